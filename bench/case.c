@@ -1,0 +1,115 @@
+/* The geometry of a case. */
+#include "case.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LINE_BYTES = 64 };
+
+void append_case(case_list *list, const bench_case *c) {
+    list->items = realloc(list->items, (list->count + 1) * sizeof *c); /* NOLINT: failure ends the program */
+    if (!list->items) {
+        perror("tm-bench");
+        exit(EXIT_FAILURE);
+    }
+    list->items[list->count++] = *c;
+}
+
+bool lists_axis(const bench_case *c, int axis) {
+    for (int i = 0; i < c->axis_count; i++)
+        if (c->axes[i] == axis)
+            return true;
+    return false;
+}
+
+void make_dense(placement *p) {
+    int64_t stride = 1;
+    for (int axis = p->rank - 1; axis >= 0; axis--) {
+        p->strides[axis] = stride;
+        stride *= p->shape[axis];
+    }
+}
+
+bool is_dense(const placement *p) {
+    placement dense = *p;
+    make_dense(&dense);
+    return memcmp(dense.strides, p->strides, sizeof p->strides) == 0;
+}
+
+void derive_output(bench_case *c) {
+    bool keeps_type = c->x.dtype <= TM_F64 || is_copy(c) || c->op == TM_OP_MIN || c->op == TM_OP_MAX;
+    placement y = {.dtype = keeps_type ? c->x.dtype : c->op == TM_OP_SUM ? TM_I64 : TM_F32};
+    for (int axis = 0; axis < c->x.rank; axis++) {
+        if (c->op == TM_OP_TRANSPOSE)
+            y.shape[y.rank++] = c->x.shape[c->axes[axis]];
+        else if (c->op == TM_OP_BROADCAST || !lists_axis(c, axis))
+            y.shape[y.rank++] = c->x.shape[axis];
+    }
+    for (int i = 0; c->op == TM_OP_BROADCAST && i < c->axis_count; i++)
+        c->x.shape[c->axes[i]] = 1;
+    make_dense(&y);
+    c->y = y;
+}
+
+void shrink_case(bench_case *c, int64_t most_elements) {
+    bool dense = is_dense(&c->x), shrunk = false;
+    placement x = c->x;
+    if (c->op == TM_OP_BROADCAST)
+        memcpy(x.shape, c->y.shape, sizeof x.shape);
+    for (; element_count(&x) > most_elements; shrunk = true) {
+        int longest = 0;
+        for (int axis = 1; axis < x.rank; axis++)
+            longest = x.shape[axis] > x.shape[longest] ? axis : longest;
+        x.shape[longest] = (x.shape[longest] + 1) / 2;
+    }
+    if (!shrunk)
+        return;
+    c->x = x;
+    derive_output(c);
+    if (dense)
+        make_dense(&c->x);
+}
+
+int64_t element_count(const placement *p) {
+    int64_t count = 1;
+    for (int axis = 0; axis < p->rank; axis++)
+        count *= p->shape[axis];
+    return count;
+}
+
+int64_t buffer_bytes(const placement *p) {
+    int64_t span = p->offset + 1;
+    for (int axis = 0; axis < p->rank; axis++)
+        span += p->strides[axis] > 0 ? (p->shape[axis] - 1) * p->strides[axis] : 0;
+    return span * (int64_t)tm_dtype_size(p->dtype);
+}
+
+typedef struct {
+    int64_t bytes, size;
+} step;
+
+static int by_bytes(const void *a, const void *b) {
+    const step *first = a, *second = b;
+    return (first->bytes > second->bytes) - (first->bytes < second->bytes);
+}
+
+int64_t bytes_read(const bench_case *c) {
+    int64_t run = (int64_t)tm_dtype_size(c->x.dtype), runs = 1;
+    step steps[TM_MAX_RANK];
+    for (int axis = 0; axis < c->x.rank; axis++)
+        steps[axis] = (step){llabs(c->x.strides[axis]) * run, c->x.shape[axis]};
+    qsort(steps, (size_t)c->x.rank, sizeof *steps, by_bytes);
+    for (int i = 0; i < c->x.rank; i++) {
+        if (runs == 1 && steps[i].bytes < run + LINE_BYTES)
+            run += (steps[i].size - 1) * steps[i].bytes;
+        else
+            runs *= steps[i].size;
+    }
+    int64_t whole = buffer_bytes(&c->x);
+    return runs > whole / run ? whole : run * runs;
+}
+
+int64_t bytes_written(const bench_case *c) {
+    return element_count(&c->y) * (int64_t)tm_dtype_size(c->y.dtype) * output_count(c);
+}

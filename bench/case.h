@@ -1,0 +1,89 @@
+/* A benchmark case: one call, as a line of a case file describes it. */
+#pragma once
+
+#include <stdbool.h>
+#include <tensormath/tensormath.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The columns of a case file, which are also the flags for a single case. */
+typedef enum {
+    FIELD_NAME,
+    FIELD_GROUP,
+    FIELD_OP,
+    FIELD_DTYPE,
+    FIELD_SHAPE,
+    FIELD_AXES,
+    FIELD_STRIDES,
+    FIELD_OFFSET,
+    FIELD_OUT_STRIDES,
+    FIELD_OUT_OFFSET,
+    FIELD_COUNT
+} case_field;
+
+extern const char *const field_names[FIELD_COUNT];
+
+typedef struct {
+    char text[256];
+} phrase;
+
+/* A tensor within its buffer, in elements. */
+typedef struct {
+    tm_dtype dtype;
+    int rank;
+    int64_t shape[TM_MAX_RANK], strides[TM_MAX_RANK], offset;
+} placement;
+
+typedef struct {
+    phrase name, group;
+    tm_operation op;
+    int axis_count;
+    int axes[TM_MAX_RANK]; /* reduced, permuted or repeated; none is negative */
+    placement x, y;
+} bench_case;
+
+typedef struct {
+    bench_case *items;
+    size_t count;
+} case_list;
+
+phrase format_phrase(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Reads a case from its fields; a missing one is "". Lists are split at spaces and at `separator`. On failure
+ * `problem` says what is wrong. */
+bool parse_case(const char *const fields[FIELD_COUNT], char separator, bench_case *c, phrase *problem);
+
+/* The field as a case file holds it. */
+phrase format_field(const bench_case *c, case_field field);
+
+void append_case(case_list *list, const bench_case *c);
+
+/* Derives a dense y from the operation, the axes and x. */
+void derive_output(bench_case *c);
+void make_dense(placement *p);
+
+/* Halves the longest axes until there are at most that many elements. */
+void shrink_case(bench_case *c, int64_t most_elements);
+
+static inline bool is_copy(const bench_case *c) {
+    return c->op == TM_OP_TRANSPOSE || c->op == TM_OP_BROADCAST;
+}
+
+static inline int output_count(const bench_case *c) {
+    return c->op == TM_OP_MOMENTS ? 2 : 1;
+}
+
+bool lists_axis(const bench_case *c, int axis);
+bool is_dense(const placement *p);
+int64_t element_count(const placement *p);
+int64_t buffer_bytes(const placement *p);
+
+/* What memory must deliver: repeated elements once, and gaps shorter than a 64-byte line too. */
+int64_t bytes_read(const bench_case *c);
+int64_t bytes_written(const bench_case *c);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,138 @@
+#include "case_file.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define REFUSE(line, format, ...) (*problem = format_phrase("line %d: " format, line, __VA_ARGS__), false)
+
+enum { MOST_CELLS = 256, MOST_FILE_BYTES = 64 << 20 };
+
+typedef struct {
+    char *next;
+    char separator;
+    int line;
+} reader;
+
+typedef struct {
+    int line, count; /* empty cells at the end are not counted */
+    const char *cells[MOST_CELLS];
+} row;
+
+static char *trim(char *begin, char *end) {
+    while (end > begin && strchr(" \t\r\n", end[-1]))
+        end--;
+    *end = '\0';
+    return begin + strspn(begin, " \t");
+}
+
+/* Unquotes one cell in place. `ending` is what followed it, or '"' if its quote is never closed. */
+static char *read_cell(reader *r, char *ending) {
+    r->next += strspn(r->next, " ");
+    char *begin = r->next, *end = begin;
+    bool quoted = *r->next == '"';
+    for (r->next += quoted; *r->next && (quoted || (*r->next != r->separator && !strchr("\r\n", *r->next))); r->next++) {
+        if (quoted && *r->next == '"' && r->next[1] != '"') {
+            quoted = false;
+            continue;
+        }
+        r->next += quoted && *r->next == '"';
+        r->line += *r->next == '\n';
+        *end++ = *r->next;
+    }
+    *ending = (char)(quoted ? '"' : *r->next);
+    r->next += (r->next[0] == '\r' && r->next[1] == '\n') + (r->next[0] != '\0');
+    return trim(begin, end);
+}
+
+static bool read_row(reader *r, row *cells, phrase *problem) {
+    *cells = (row){.line = r->line};
+    char ending = r->separator;
+    for (int i = 0; ending == r->separator; i++) {
+        const char *cell = read_cell(r, &ending);
+        if (ending == '"')
+            return REFUSE(cells->line, "the quote that opens cell %d is never closed", i + 1);
+        if (*cell == '\0')
+            continue;
+        if (i >= MOST_CELLS)
+            return REFUSE(cells->line, "there are more than %d cells", MOST_CELLS);
+        cells->cells[i] = cell;
+        cells->count = i + 1;
+    }
+    r->line++;
+    return true;
+}
+
+/* Other columns are the user's own, and are passed over. */
+static bool find_columns(const row *header, int columns[FIELD_COUNT], phrase *problem) {
+    for (int field = 0; field < FIELD_COUNT; field++) {
+        columns[field] = -1;
+        for (int i = 0; i < header->count; i++) {
+            if (!header->cells[i] || strcasecmp(header->cells[i], field_names[field]) != 0)
+                continue;
+            if (columns[field] >= 0)
+                return REFUSE(header->line, "the header has two columns named %s", field_names[field]);
+            columns[field] = i;
+        }
+        if (columns[field] < 0 && field >= FIELD_OP && field <= FIELD_AXES)
+            return REFUSE(header->line, "the first row must be a header, but has no column named %s", field_names[field]);
+    }
+    return true;
+}
+
+static bool add_case(const row *cells, const row *header, const int columns[FIELD_COUNT], case_list *cases, phrase *problem) {
+    if (cells->count > header->count)
+        return REFUSE(cells->line, "there are %d cells, but the header has %d; a list has spaces between its numbers",
+                      cells->count, header->count);
+    const char *fields[FIELD_COUNT];
+    for (int field = 0; field < FIELD_COUNT; field++)
+        fields[field] = columns[field] >= 0 && cells->cells[columns[field]] ? cells->cells[columns[field]] : "";
+    bench_case c;
+    phrase cause;
+    if (!parse_case(fields, ' ', &c, &cause))
+        return REFUSE(cells->line, "%s", cause.text);
+    append_case(cases, &c);
+    return true;
+}
+
+bool parse_case_file(char *text, size_t size, case_list *cases, phrase *problem) {
+    if (memchr(text, '\0', size))
+        return REFUSE(1, "%s", "this is not UTF-8 text; save it as \"CSV UTF-8\"");
+    text[size] = '\0';
+    text += strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    /* Spreadsheets use semicolons where the comma is the decimal mark. */
+    const char *separator = strpbrk(text, ",;\t");
+    reader r = {text, (char)(separator ? *separator : ','), 1};
+
+    row header = {0}, cells;
+    int columns[FIELD_COUNT];
+    size_t count_before = cases->count;
+    while (*r.next) {
+        if (!read_row(&r, &cells, problem))
+            return false;
+        if (cells.count == 0)
+            continue;
+        if (header.count > 0 ? !add_case(&cells, &header, columns, cases, problem) : !find_columns(&cells, columns, problem))
+            return false;
+        if (header.count == 0)
+            header = cells;
+    }
+    return cases->count > count_before || REFUSE(r.line, "%s", "the file ends without a case");
+}
+
+bool read_case_file(const char *path, case_list *cases, phrase *problem) {
+    FILE *file = fopen(path, "rb");
+    char *text = malloc(MOST_FILE_BYTES + 1);
+    size_t size = file && text ? fread(text, 1, MOST_FILE_BYTES, file) : 0;
+    bool read = file && text && feof(file);
+    if (read)
+        read = parse_case_file(text, size, cases, problem);
+    else
+        *problem = format_phrase("%s", size == MOST_FILE_BYTES ? "too large to be a case file" : strerror(errno));
+    free(text);
+    if (file)
+        fclose(file);
+    return read;
+}

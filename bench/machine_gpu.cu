@@ -1,0 +1,172 @@
+// The benchmark on a GPU. A time is that of a replayed graph of calls, so it includes the gaps between kernels.
+#include "gpu.cuh"
+
+#include <algorithm>
+
+cudaStream_t bench_stream;
+void *bench_scratch;
+
+namespace {
+
+constexpr int THREADS = 256, BLOCKS = 1024, ALL_THREADS = THREADS * BLOCKS;
+
+__device__ int64_t thread_number() {
+    return blockIdx.x * THREADS + threadIdx.x;
+}
+
+__global__ void fill_words(tm_dtype dtype, uint64_t *words, int64_t count) {
+    for (int64_t i = thread_number(); i < count; i += ALL_THREADS)
+        words[i] = random_word(dtype, i);
+}
+
+void fill(tm_dtype dtype, void *memory, int64_t words) {
+    fill_words<<<BLOCKS, THREADS, 0, bench_stream>>>(dtype, (uint64_t *)memory, words);
+    CHECK(cudaGetLastError());
+}
+
+// A thread tallies one of `parts` interleaved parts of a group.
+__global__ void tally_parts(const __grid_constant__ probe p, int64_t parts, tally *tallies) {
+    int64_t i = thread_number();
+    if (i < parts * p.groups.count)
+        tallies[i] = tally_group(&p, i / parts, i % parts, parts);
+}
+
+// A thread judges whole outputs, from the tallies if there are any.
+__global__ void judge(const __grid_constant__ probe p, int64_t parts, const tally *tallies, unsigned *wrong) {
+    for (int64_t i = thread_number(); i < p.outputs.count; i += ALL_THREADS) {
+        tally total = {0, 0, 0, INFINITY, -INFINITY};
+        for (int64_t part = 0; part < parts; part++)
+            merge_tally(&total, tallies[i * parts + part]);
+        if (!(parts ? reduction_is_right(&p, i, total) : output_is_right(&p, i)))
+            atomicAdd(wrong, 1);
+    }
+}
+
+int64_t count_wrong(const probe *p) {
+    tally *tallies = (tally *)bench_scratch;
+    unsigned *counter = (unsigned *)(tallies + ALL_THREADS), wrong;
+    int64_t parts = std::min<int64_t>({ALL_THREADS / p->groups.count, p->positions.count / 16, 1 << 16});
+    CHECK(cudaMemsetAsync(counter, 0, sizeof *counter, bench_stream));
+    tally_parts<<<BLOCKS, THREADS, 0, bench_stream>>>(*p, parts, tallies);
+    judge<<<BLOCKS, THREADS, 0, bench_stream>>>(*p, parts, tallies, counter);
+    CHECK(cudaGetLastError());
+    CHECK(cudaMemcpyAsync(&wrong, counter, sizeof wrong, cudaMemcpyDeviceToHost, bench_stream));
+    CHECK(cudaStreamSynchronize(bench_stream));
+    return wrong;
+}
+
+// Each block reads LOADS vectors a thread, and writes `share` vectors of the output.
+template <int LOADS>
+__global__ void stream_vectors(const uint4 *x, int64_t x_count, uint4 *y, int64_t y_count, int share) {
+    uint4 loaded[LOADS], mixed = {};
+    for (int i = 0; i < LOADS; i++) {
+        int64_t index = ((int64_t)blockIdx.x * LOADS + i) * THREADS + threadIdx.x;
+        loaded[i] = index < x_count ? __ldg(x + index) : mixed;
+    }
+    for (const uint4 &v : loaded)
+        mixed = {mixed.x ^ v.x, mixed.y ^ v.y, mixed.z ^ v.z, mixed.w ^ v.w};
+    for (int i = threadIdx.x; i < share; i += THREADS)
+        if ((int64_t)blockIdx.x * share + i < y_count)
+            y[(int64_t)blockIdx.x * share + i] = mixed;
+    if ((mixed.x ^ mixed.y) == 0x9e3779b9 && (mixed.z ^ mixed.w) == 0x7f4a7c15) // keeps every load alive
+        y[0] = mixed;
+}
+
+void (*const stream_kernels[])(const uint4 *, int64_t, uint4 *, int64_t, int) = {stream_vectors<1>, stream_vectors<2>,
+                                                                                 stream_vectors<4>, stream_vectors<8>};
+
+void stream(int variant, const void *x, int64_t x_bytes, void *y, int64_t y_bytes) {
+    int64_t x_count = x_bytes / 16, y_count = y_bytes / 16;
+    int64_t blocks = (std::max<int64_t>({x_count, y_count, 1}) - 1) / (THREADS << variant) + 1;
+    int share = (int)((y_count + 8 * blocks - 1) / (8 * blocks) * 8); // whole 128-byte lines
+    stream_kernels[variant]<<<blocks, THREADS, 0, bench_stream>>>((const uint4 *)x, x_count, (uint4 *)y, y_count, share);
+    CHECK(cudaGetLastError());
+}
+
+cudaGraph_t capture(series s, int calls) {
+    cudaGraph_t graph;
+    CHECK(cudaStreamBeginCapture(bench_stream, cudaStreamCaptureModeGlobal));
+    for (int i = 0; i < calls; i++)
+        s.call(s.state, i);
+    CHECK(cudaStreamEndCapture(bench_stream, &graph));
+    return graph;
+}
+
+double time_series(series s, int calls) {
+    constexpr int REPLAYS = 5;
+    cudaGraph_t graph = capture(s, calls);
+    cudaGraphExec_t executable;
+    cudaEvent_t marks[REPLAYS + 1];
+    CHECK(cudaGraphInstantiate(&executable, graph));
+    for (cudaEvent_t &mark : marks) {
+        CHECK(cudaEventCreate(&mark));
+        CHECK(cudaGraphLaunch(executable, bench_stream));
+        CHECK(cudaEventRecord(mark, bench_stream));
+    }
+    CHECK(cudaStreamSynchronize(bench_stream));
+    float milliseconds[REPLAYS];
+    for (int i = 0; i < REPLAYS; i++)
+        CHECK(cudaEventElapsedTime(&milliseconds[i], marks[i], marks[i + 1]));
+    for (cudaEvent_t mark : marks)
+        CHECK(cudaEventDestroy(mark));
+    CHECK(cudaGraphExecDestroy(executable));
+    CHECK(cudaGraphDestroy(graph));
+    std::sort(milliseconds, milliseconds + REPLAYS);
+    return 1000.0 * milliseconds[REPLAYS / 2] / calls;
+}
+
+__global__ void do_nothing() {}
+
+void launch_bare(const void *launches, int) {
+    for (size_t i = 0; i < *(const size_t *)launches; i++)
+        CHECK(cudaLaunchKernel((const void *)do_nothing, 1, 1, nullptr, 0, bench_stream));
+}
+
+// Few enough calls that the launch queue never fills.
+double host_time(series s) {
+    constexpr int CALLS = 16;
+    s.call(s.state, 0);
+    double start = microseconds_now();
+    for (int i = 0; i < CALLS; i++)
+        s.call(s.state, i);
+    double each = (microseconds_now() - start) / CALLS;
+    CHECK(cudaStreamSynchronize(bench_stream));
+    return each;
+}
+
+double host_overhead(series s) {
+    size_t launches;
+    cudaGraph_t graph = capture(s, 1);
+    CHECK(cudaGraphGetNodes(graph, nullptr, &launches));
+    CHECK(cudaGraphDestroy(graph));
+    double ours = INFINITY, bare = INFINITY;
+    for (int round = 0; round < 5; round++) {
+        ours = fmin(ours, host_time(s));
+        bare = fmin(bare, host_time({launch_bare, &launches}));
+    }
+    return ours - bare;
+}
+
+} // namespace
+
+bool open_gpu(machine *m) {
+    *m = {};
+    if (tm_context_create_cuda(0, nullptr, &m->context) != TM_OK)
+        return false;
+    cudaDeviceProp properties;
+    CHECK(cudaGetDeviceProperties(&properties, 0));
+    CHECK(cudaStreamCreate(&bench_stream));
+    CHECK(cudaMalloc(&bench_scratch, SCRATCH_BYTES));
+    require_ok(tm_context_set_stream(m->context, bench_stream));
+    m->name = format_phrase("%s", properties.name);
+    m->cold_bytes = 6 * (int64_t)properties.l2CacheSize;
+    m->least_calls = 8;
+    m->stream_variants = sizeof stream_kernels / sizeof *stream_kernels;
+    m->fill = fill;
+    m->count_wrong = count_wrong;
+    m->time = time_series;
+    m->stream = stream;
+    m->host_overhead = host_overhead;
+    m->cub = reduce_with_cub;
+    return true;
+}

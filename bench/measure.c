@@ -1,0 +1,141 @@
+#include "measure.h"
+
+enum { ALIGNMENT = 256, MOST_SETS = 100 };
+
+/* Calls rotate among several sets of buffers, so that none finds its data in the cache. */
+typedef struct {
+    const machine *machine;
+    const bench_case *c;
+    int sets, stream_variant;
+    int64_t x_bytes, y_bytes; /* of one buffer */
+    char *x, *y;
+} rig;
+
+static char *x_buffer(const rig *r, int index) {
+    return r->x + index % r->sets * r->x_bytes;
+}
+
+static char *y_buffer(const rig *r, int index, int output) {
+    return r->y + (index % r->sets * output_count(r->c) + output) * r->y_bytes;
+}
+
+static tm_tensor tensor_in(char *buffer, const placement *p) {
+    return (tm_tensor){.data = buffer + p->offset * (int64_t)tm_dtype_size(p->dtype),
+                       .dtype = p->dtype,
+                       .rank = p->rank,
+                       .shape = p->shape,
+                       .strides = p->strides};
+}
+
+static void call_library(const void *state, int index) {
+    const rig *r = state;
+    const bench_case *c = r->c;
+    tm_context *context = r->machine->context;
+    tm_tensor x = tensor_in(x_buffer(r, index), &c->x), y = tensor_in(y_buffer(r, index, 0), &c->y);
+    tm_tensor variance = tensor_in(y_buffer(r, index, output_count(c) - 1), &c->y);
+    switch (c->op) {
+    case TM_OP_SUM: require_ok(tm_reduce_sum(context, &x, c->axis_count, c->axes, &y)); break;
+    case TM_OP_MEAN: require_ok(tm_reduce_mean(context, &x, c->axis_count, c->axes, &y)); break;
+    case TM_OP_MIN: require_ok(tm_reduce_min(context, &x, c->axis_count, c->axes, &y)); break;
+    case TM_OP_MAX: require_ok(tm_reduce_max(context, &x, c->axis_count, c->axes, &y)); break;
+    case TM_OP_MOMENTS: require_ok(tm_moments(context, &x, c->axis_count, c->axes, 0, &y, &variance)); break;
+    case TM_OP_TRANSPOSE: require_ok(tm_transpose(context, &x, c->axes, &y)); break;
+    case TM_OP_BROADCAST: require_ok(tm_broadcast(context, &x, &y)); break;
+    }
+}
+
+static void call_stream(const void *state, int index) {
+    const rig *r = state;
+    r->machine->stream(r->stream_variant, x_buffer(r, index), bytes_read(r->c), y_buffer(r, index, 0), bytes_written(r->c));
+}
+
+/* CUB takes dense rows: the reduced axes are the last ones. */
+static bool cub_can_run(const bench_case *c) {
+    bool can = c->op <= TM_OP_MAX && c->axis_count > 0 && is_dense(&c->x);
+    for (int i = 0; i < c->axis_count; i++)
+        can &= c->axes[i] >= c->y.rank;
+    return can && tm_dtype_size(c->y.dtype) >= tm_dtype_size(c->x.dtype);
+}
+
+static void call_cub(const void *state, int index) {
+    const rig *r = state;
+    int64_t rows = element_count(&r->c->y);
+    r->machine->cub(r->c->op, r->c->x.dtype, tensor_in(x_buffer(r, index), &r->c->x).data, rows,
+                    element_count(&r->c->x) / rows, y_buffer(r, index, 0));
+}
+
+static void add_axis(walk *w, int64_t size, int64_t stride) {
+    w->shape[w->rank] = size;
+    w->strides[w->rank++] = stride;
+    w->count *= size;
+}
+
+static probe make_probe(const rig *r) {
+    const bench_case *c = r->c;
+    probe p = {.op = c->op,
+               .x_dtype = c->x.dtype,
+               .y_dtype = c->y.dtype,
+               .element_size = (int)tm_dtype_size(c->x.dtype),
+               .x = x_buffer(r, 0),
+               .y = {y_buffer(r, 0, 0), y_buffer(r, 0, output_count(c) - 1)},
+               .groups = {.count = 1, .offset = c->x.offset},
+               .positions = {.count = 1},
+               .outputs = {.count = 1, .offset = c->y.offset}};
+    for (int axis = 0; axis < c->x.rank; axis++) {
+        if (c->op == TM_OP_TRANSPOSE)
+            add_axis(&p.groups, c->y.shape[axis], c->x.strides[c->axes[axis]]);
+        else if (c->op == TM_OP_BROADCAST)
+            add_axis(&p.groups, c->y.shape[axis], lists_axis(c, axis) ? 0 : c->x.strides[axis]);
+        else
+            add_axis(lists_axis(c, axis) ? &p.positions : &p.groups, c->x.shape[axis], c->x.strides[axis]);
+    }
+    for (int axis = 0; axis < c->y.rank; axis++)
+        add_axis(&p.outputs, c->y.shape[axis], c->y.strides[axis]);
+    return p;
+}
+
+static void run(rig *r, measurement *result) {
+    const machine *m = r->machine;
+    /* One sequence fills both, so that no output starts out as its answer. */
+    m->fill(r->c->x.dtype, r->x, r->sets * (r->x_bytes + r->y_bytes * output_count(r->c)) / 8);
+    call_library(r, 0);
+    probe p = make_probe(r);
+    result->ran = true;
+    result->wrong = m->count_wrong(&p);
+
+    int calls = (m->least_calls + r->sets - 1) / r->sets * r->sets;
+    result->time = m->time((series){call_library, r}, calls);
+    for (r->stream_variant = 0; r->stream_variant < m->stream_variants; r->stream_variant++)
+        result->limit = fmin(result->limit, m->time((series){call_stream, r}, calls));
+    if (m->cub && cub_can_run(r->c))
+        result->cub = m->time((series){call_cub, r}, calls);
+    if (m->host_overhead)
+        result->host_overhead = m->host_overhead((series){call_library, r});
+}
+
+static int64_t aligned_bytes(const placement *p) {
+    return (buffer_bytes(p) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
+measurement measure(const machine *m, const bench_case *c) {
+    measurement result = {.time = NAN, .limit = NAN, .cub = NAN, .host_overhead = NAN};
+    rig r = {.machine = m, .c = c, .x_bytes = aligned_bytes(&c->x), .y_bytes = aligned_bytes(&c->y)};
+    int64_t moved = bytes_read(c) > bytes_written(c) ? bytes_read(c) : bytes_written(c);
+    int64_t sets = moved > 2 * m->cold_bytes ? 1 : m->cold_bytes / moved + 1 + (moved > m->cold_bytes);
+    r.sets = (int)(sets < MOST_SETS ? sets : MOST_SETS);
+
+    void *memory;
+    tm_status status = tm_alloc(m->context, (size_t)(r.sets * (r.x_bytes + r.y_bytes * output_count(c))), &memory);
+    if (status == TM_OK) {
+        r.x = memory;
+        r.y = r.x + r.sets * r.x_bytes;
+        tm_tensor x = tensor_in(r.x, &c->x), y = tensor_in(r.y, &c->y);
+        status = tm_describe_plan(m->context, c->op, &x, c->axis_count, c->axes, &y, result.plan.text, sizeof result.plan.text);
+    }
+    if (status == TM_OK)
+        run(&r, &result);
+    else
+        result.plan = format_phrase("%s", tm_last_error());
+    require_ok(tm_free(m->context, memory));
+    return result;
+}

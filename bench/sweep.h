@@ -1,0 +1,9 @@
+/* Seeded random cases of 100 to 500 MB: the shapes that nobody tuned for. */
+#pragma once
+
+#include "case.h"
+
+typedef enum { SWEEP_REDUCTIONS, SWEEP_PERMUTATIONS } sweep_kind;
+
+/* The case depends on its kind, seed and index alone. */
+bench_case sweep_case(sweep_kind kind, uint64_t seed, int index);

@@ -1,0 +1,43 @@
+/* Reads and writes one element as a long double, which holds every value of every reducible type. */
+#pragma once
+
+#include <assert.h>
+#include <float.h>
+#include <string.h>
+#include <tensormath/tensormath.h>
+
+static_assert(LDBL_MANT_DIG >= 64, "the reference needs a long double that holds any 64-bit integer");
+
+float tm_f16_value(uint16_t bits);
+
+#define TM_RETURN_AS(type, element) \
+    do { \
+        type value; \
+        memcpy(&value, element, sizeof value); \
+        return value; \
+    } while (0)
+
+static inline uint16_t tm_read_bits16(const void *element) {
+    TM_RETURN_AS(uint16_t, element);
+}
+
+static inline int64_t tm_read_integer(tm_dtype dtype, const void *element) {
+    switch (dtype) {
+    case TM_U8: TM_RETURN_AS(uint8_t, element);
+    case TM_I32: TM_RETURN_AS(int32_t, element);
+    default: TM_RETURN_AS(int64_t, element);
+    }
+}
+
+static inline long double tm_read_element(tm_dtype dtype, const void *element) {
+    switch (dtype) {
+    case TM_F16: return tm_f16_value(tm_read_bits16(element));
+    case TM_BF16: TM_RETURN_AS(float, &(uint32_t){(uint32_t)tm_read_bits16(element) << 16});
+    case TM_F32: TM_RETURN_AS(float, element);
+    case TM_F64: TM_RETURN_AS(double, element);
+    default: return (long double)tm_read_integer(dtype, element);
+    }
+}
+
+/* Rounds to the nearest value of a floating type. An integer type saturates at its limits. */
+void tm_write_element(tm_dtype dtype, void *element, long double value);

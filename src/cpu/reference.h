@@ -1,0 +1,24 @@
+/* The CPU reference: plain loops that share nothing with the planner, so that one bug cannot hide on both sides. */
+#pragma once
+
+#include "call.h"
+
+void tm_reference_reduce(const tm_reduction *call);
+void tm_reference_copy(const tm_copy *call);
+
+/* Steps a row-major index through a shape; false once it has wrapped to all zeros. */
+static inline bool tm_next_index(int rank, const int64_t *shape, int64_t *index) {
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        if (++index[axis] < shape[axis])
+            return true;
+        index[axis] = 0;
+    }
+    return false;
+}
+
+static inline int64_t tm_offset_of(int rank, const int64_t *strides, const int64_t *index) {
+    int64_t offset = 0;
+    for (int axis = 0; axis < rank; axis++)
+        offset += index[axis] * strides[axis];
+    return offset;
+}

@@ -1,0 +1,73 @@
+// Reduces groups that lie side by side, so that one aligned vector holds an element of SLOTS groups.
+//
+// A block is a rectangle of threads. Each thread owns one vector of columns and streams down every few rows
+// of them. At the end the threads trade partials through shared memory, so that a team folds each column.
+#include "reduce.cuh"
+
+namespace {
+
+template <typename Op, int SLOTS>
+__device__ __forceinline__ void add_rows(typename Op::State (&states)[SLOTS], const tm_columns_args &args,
+                                         const tm_region &input, int64_t columns) {
+    using Row = Vector<typename Op::Element, SLOTS>;
+    constexpr int LOADS = TM_COLUMN_LOAD_BYTES / sizeof(Row);
+    const uint32_t height = TM_BLOCK_THREADS >> args.width_shift;
+    const uint32_t begin = blockIdx.y * args.rows_per_split, end = min(begin + args.rows_per_split, args.rows);
+
+    for (uint32_t first = begin + (threadIdx.x >> args.width_shift); first < end; first += LOADS * height) {
+        // A load past the end repeats the last row, and is not added.
+        uint32_t indices[LOADS];
+        Place places[LOADS];
+        Row rows[LOADS];
+        for (int i = 0; i < LOADS; i++)
+            indices[i] = min(first + i * height, end - 1);
+        locate_all(args.reduced, indices, places);
+        for (int i = 0; i < LOADS; i++)
+            rows[i] = load<Row>(input, columns + places[i].source);
+
+        const int loaded = min(((end - 1 - first) >> (TM_BLOCK_SHIFT - args.width_shift)) + 1, LOADS);
+#pragma unroll
+        for (int slot = 0; slot < SLOTS; slot++)
+            add_run<Op, LOADS>(states[slot], loaded, [&](int i) { return rows[i].at[slot]; });
+    }
+}
+
+template <typename Op, int SLOTS>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, 2)
+    reduce_columns(TM_ARGUMENT(tm_columns_args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
+    using Partial = typename Op::Partial;
+    __shared__ Partial partials[SLOTS][TM_BLOCK_THREADS];
+    let_fold_start();
+    const int width = 1 << args.width_shift;
+    const uint32_t first_vector = blockIdx.x * width, vector = first_vector + (threadIdx.x & (width - 1));
+
+    typename Op::State states[SLOTS];
+    for (auto &state : states)
+        state = Op::start();
+    if (vector < args.vectors)
+        add_rows<Op>(states, args, operands.input, locate(args.kept, vector * SLOTS).source);
+    for (int slot = 0; slot < SLOTS; slot++)
+        partials[slot][threadIdx.x] = Op::settle(states[slot]);
+    __syncthreads();
+
+    // The block has SLOTS times as many partials as threads, so each lane first merges that many.
+    const Team team = my_team(31 - __clz(TM_BLOCK_THREADS / SLOTS) - args.width_shift);
+    const Partial *column = &partials[team.index % SLOTS][team.index / SLOTS];
+    Partial partial = column[team.lane * width];
+    for (int i = 1; i < SLOTS; i++)
+        partial = Op::merge(partial, column[(team.lane + i * team.size) * width]);
+    partial = fold_team<Op>(Op::tidy(partial), team.size);
+
+    const uint32_t index = first_vector * SLOTS + team.index;
+    if (index < (uint32_t)operands.groups && team.lane == 0)
+        emit<Op>(partial, operands, (uint32_t)locate(args.kept, index).target);
+}
+
+} // namespace
+
+const void *tm_columns_kernel(tm_operator op) {
+    return for_operator(op, [](auto listed) {
+        using Entry = decltype(listed);
+        return address_of(reduce_columns<typename Entry::Type, Entry::SLOTS>);
+    });
+}

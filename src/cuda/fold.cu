@@ -1,0 +1,40 @@
+// Finishes a split reduction from the partials in the workspace.
+//
+// A team takes each group, and its lanes take turns along the splits. The order is fixed, so the bits are too.
+#include "reduce.cuh"
+
+namespace {
+
+template <typename Op>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS)
+    fold_splits(TM_ARGUMENT(tm_fold_args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
+    using Partial = typename Op::Partial;
+    const Team team = my_team(args.team_shift);
+    const int64_t number = blockIdx.x * (blockDim.x >> args.team_shift) + team.index;
+    const bool active = number < operands.groups;
+    const Partial empty = Op::settle(Op::start());
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+#endif
+
+    Partial total = empty;
+    for (int first = team.lane; active && first < operands.splits; first += TM_FOLD_LOADS * team.size) {
+        Partial partials[TM_FOLD_LOADS];
+        for (int i = 0; i < TM_FOLD_LOADS; i++) {
+            int split = first + i * team.size;
+            partials[i] = split < operands.splits ? load_record<Partial>(operands.workspace, split * operands.groups + number) : empty;
+        }
+        for (const Partial &partial : partials)
+            total = Op::merge(total, partial);
+        total = Op::tidy(total);
+    }
+    total = fold_team<Op>(total, team.size);
+    if (active && team.lane == 0)
+        write_outputs<Op>(total, operands, number);
+}
+
+} // namespace
+
+const void *tm_fold_kernel(tm_operator op) {
+    return for_operator(op, [](auto listed) { return address_of(fold_splits<typename decltype(listed)::Type>); });
+}

@@ -1,0 +1,80 @@
+/* Turns a plan into launches. Nothing is decided here. */
+#include "error.h"
+#include "kernels.h"
+#include "runtime.h"
+
+#include <assert.h>
+
+static_assert(sizeof(tm_reduce_plan) <= 4096 && sizeof(tm_copy_plan) <= 4096, "kernel arguments fit every GPU");
+
+static tm_status launch(const tm_visit *visit, const void *kernel, tm_launch shape, void *args, void *operands,
+                        bool may_start_early) {
+    cudaLaunchAttribute early = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                                 .val.programmaticStreamSerializationAllowed = 1};
+    cudaLaunchConfig_t config = {.gridDim = {shape.blocks, shape.splits, 1},
+                                 .blockDim = {shape.threads, 1, 1},
+                                 .dynamicSmemBytes = shape.shared_bytes,
+                                 .stream = visit->context->stream,
+                                 .attrs = &early,
+                                 .numAttrs = may_start_early};
+    void *arguments[] = {args, operands};
+    return TM_CUDA(visit, cudaLaunchKernelExC, &config, kernel, arguments);
+}
+
+static const void *reduction_kernel(const tm_reduce_plan *plan) {
+    switch (plan->strategy) {
+    case TM_ROWS: return tm_rows_kernel(plan->op);
+    case TM_COLUMNS: return tm_columns_kernel(plan->op);
+    case TM_STAGED: return tm_staged_kernel(plan->op);
+    case TM_STRIDED: return tm_strided_kernel(plan->op, plan->args.strided.reduced.rank);
+    default: return tm_strided_wide_kernel(plan->op);
+    }
+}
+
+static const void *copy_kernel(const tm_copy_plan *plan) {
+    switch (plan->strategy) {
+    case TM_TILED: return tm_tiled_kernel(plan->element_size);
+    case TM_PACKED: return tm_packed_kernel(plan->element_size);
+    case TM_DIRECT: return tm_direct_kernel(plan->element_size, plan->args.direct.elements.rank);
+    default: return tm_direct_wide_kernel(plan->element_size);
+    }
+}
+
+static tm_status check_view(const tm_visit *visit, const tm_view *view) {
+    return view->count ? tm_check_reachable(visit, view->name, view->data) : TM_OK;
+}
+
+static tm_status enqueue_reduction(tm_visit *visit, tm_context *context, const tm_reduction *call) {
+    TM_TRY(tm_enter(visit, context, call->function));
+    TM_TRY(check_view(visit, &call->x));
+    for (int i = 0; i < call->output_count; i++)
+        TM_TRY(check_view(visit, &call->outputs[i].view));
+
+    tm_reduce_plan plan;
+    tm_plan_reduction(&context->planner, call, context->workspace, &plan);
+    TM_TRY(launch(visit, reduction_kernel(&plan), plan.launch, &plan.args, &plan.operands, false));
+    if (plan.operands.splits == 1)
+        return TM_OK;
+    return launch(visit, tm_fold_kernel(plan.op), plan.fold_launch, &plan.fold, &plan.operands,
+                  context->planner.has_dependent_launch);
+}
+
+static tm_status enqueue_copy(tm_visit *visit, tm_context *context, const tm_copy *call) {
+    TM_TRY(tm_enter(visit, context, call->function));
+    TM_TRY(check_view(visit, &call->x));
+    TM_TRY(check_view(visit, &call->y));
+
+    tm_copy_plan plan;
+    tm_plan_copy(&context->planner, call, &plan);
+    return launch(visit, copy_kernel(&plan), plan.launch, &plan.args, &plan.operands, false);
+}
+
+tm_status tm_cuda_reduce(tm_context *context, const tm_reduction *call) {
+    tm_visit visit;
+    return tm_leave(&visit, enqueue_reduction(&visit, context, call));
+}
+
+tm_status tm_cuda_copy(tm_context *context, const tm_copy *call) {
+    tm_visit visit;
+    return tm_leave(&visit, enqueue_copy(&visit, context, call));
+}

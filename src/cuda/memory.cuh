@@ -1,0 +1,88 @@
+// Every global load and store of every kernel goes through here.
+#pragma once
+
+#include "plan/kernel_args.h"
+
+#include <cuda_pipeline_primitives.h>
+
+// The widest machine type of a size, so that one instruction moves it.
+template <int BYTES> struct WordOf;
+template <> struct WordOf<1> { using Type = uint8_t; };
+template <> struct WordOf<2> { using Type = uint16_t; };
+template <> struct WordOf<4> { using Type = uint32_t; };
+template <> struct WordOf<8> { using Type = uint2; };
+template <> struct WordOf<16> { using Type = uint4; };
+template <int BYTES> using Word = typename WordOf<BYTES>::Type;
+
+template <typename T, int COUNT>
+struct alignas(sizeof(T) * COUNT) Vector {
+    T at[COUNT];
+};
+
+template <typename To, typename From>
+__device__ __forceinline__ To bits_as(const From &from) {
+    static_assert(sizeof(To) == sizeof(From));
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
+}
+
+// For memory that no running kernel writes.
+template <typename T>
+__device__ __forceinline__ T load(const tm_region &region, int64_t offset) {
+    return bits_as<T>(__ldg(reinterpret_cast<const Word<sizeof(T)> *>(region.data + offset)));
+}
+
+template <typename T>
+__device__ __forceinline__ void store(const tm_region &region, int64_t offset, const T &value) {
+    *reinterpret_cast<Word<sizeof(T)> *>(region.data + offset) = bits_as<Word<sizeof(T)>>(value);
+}
+
+// Starts to copy an aligned vector to shared memory.
+__device__ __forceinline__ void copy_vector_async(void *shared, const tm_region &region, int64_t offset) {
+    __pipeline_memcpy_async(shared, region.data + offset, TM_VECTOR_BYTES);
+}
+
+// Waits for the copies of the whole block.
+__device__ __forceinline__ void await_copies() {
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+    __syncthreads();
+}
+
+// Records pass between kernels that may run together, so they bypass the caches of a multiprocessor.
+template <typename Record>
+struct RecordWords {
+    static constexpr int BYTES = sizeof(Record) % 16 ? 8 : 16, COUNT = sizeof(Record) / BYTES;
+    Word<BYTES> at[COUNT];
+};
+
+template <typename Record>
+__device__ __forceinline__ Record load_record(const tm_region &region, int64_t index) {
+    RecordWords<Record> words;
+    for (int i = 0; i < words.COUNT; i++)
+        words.at[i] = __ldcg(reinterpret_cast<const Word<words.BYTES> *>(region.data + index * sizeof(Record)) + i);
+    return bits_as<Record>(words);
+}
+
+template <typename Record>
+__device__ __forceinline__ void store_record(const tm_region &region, int64_t index, const Record &record) {
+    auto words = bits_as<RecordWords<Record>>(record);
+    for (int i = 0; i < words.COUNT; i++)
+        store(region, index * sizeof(Record) + i * words.BYTES, words.at[i]);
+}
+
+// The low bits of an address, for alignment.
+__device__ __forceinline__ int32_t address_bits(const tm_region &region, int64_t offset) {
+    return (int32_t)((uintptr_t)region.data + offset);
+}
+
+__device__ __forceinline__ char *dynamic_shared() {
+    extern __shared__ uint4 shared_vectors[];
+    return reinterpret_cast<char *>(shared_vectors);
+}
+
+template <typename T>
+__device__ __forceinline__ T &shared_at(int32_t offset) {
+    return *reinterpret_cast<T *>(dynamic_shared() + offset);
+}

@@ -1,0 +1,55 @@
+// Min and max.
+#pragma once
+
+#include "operator.cuh"
+
+#include <limits>
+
+// Maps elements to integers of the same order. Among floats -0 falls below +0, and NaNs beyond both infinities.
+template <typename T>
+struct OrderedKey {
+    static constexpr bool IS_FLOAT = !std::is_integral_v<T>;
+    using Key = std::conditional_t<sizeof(T) == 8, int64_t, int32_t>;
+    using Bits = std::conditional_t<IS_FLOAT, std::conditional_t<sizeof(T) == 2, int16_t, Key>, T>;
+
+    static constexpr Key ALL_ONES = std::numeric_limits<Bits>::max(); // as a float, a NaN
+    static constexpr Key HIGHEST = std::is_same_v<T, __half>          ? 0x7c00
+                                   : std::is_same_v<T, __nv_bfloat16> ? 0x7f80
+                                   : std::is_same_v<T, float>         ? 0x7f800000
+                                   : std::is_same_v<T, double>        ? (Key)0x7ff0000000000000
+                                                                      : ALL_ONES;
+    static constexpr Key LOWEST = IS_FLOAT ? -1 - HIGHEST : std::numeric_limits<Bits>::min();
+
+    // Its own inverse.
+    TM_OPERATION Key reflect(Key bits) { return IS_FLOAT ? bits ^ (bits >> (8 * sizeof(Key) - 1) & ALL_ONES) : bits; }
+    TM_OPERATION Key of(T x) { return reflect(bits_as<Bits>(x)); }
+};
+
+// Tracks both ends, which also catches a NaN of either sign.
+template <typename T>
+struct Range {
+    using Element = T;
+    static constexpr int MOST_OUTPUTS = 1;
+    using Order = OrderedKey<T>;
+    using Key = typename Order::Key;
+    struct Partial {
+        Key low, high;
+    };
+    using State = Partial;
+    using Run = Partial;
+
+    TM_OPERATION State start() { return {Order::HIGHEST, Order::LOWEST}; }
+    TM_OPERATION Run open(State &state, T) { return state; }
+    TM_OPERATION void add(Run &run, T x) { run = merge(run, {Order::of(x), Order::of(x)}); }
+    TM_OPERATION void close(State &state, Run run, int) { state = run; }
+    TM_OPERATION Partial settle(State state) { return state; }
+    TM_OPERATION Partial merge(Partial a, Partial b) { return {min(a.low, b.low), max(a.high, b.high)}; }
+    TM_OPERATION Partial tidy(Partial range) { return range; }
+
+    TM_OPERATION void finish(Partial range, const tm_reduce_operands &, const tm_output &output, int64_t offset) {
+        Key key = output.statistic == TM_STAT_MIN ? range.low : range.high;
+        if (Order::IS_FLOAT && (range.low < Order::LOWEST || range.high > Order::HIGHEST))
+            key = Order::ALL_ONES;
+        store(output.region, offset, (typename Order::Bits)Order::reflect(key));
+    }
+};

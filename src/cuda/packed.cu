@@ -1,0 +1,108 @@
+// Copies any mix of short, odd or unaligned axes, by way of shared memory.
+//
+// A block copies a tile to shared memory in the input's order, and writes it out as lines of the output.
+// A team of threads takes each line; its lanes take turns gathering an aligned vector and storing it. The few
+// elements at a line's ends are stored singly.
+#include "kernels.cuh"
+#include "stage.cuh"
+
+namespace {
+
+// Where the elements of a line with a single axis lie in shared memory.
+struct EvenPattern {
+    int32_t stride;
+
+    template <int COUNT>
+    __device__ __forceinline__ void find(int32_t line, int32_t position, int32_t (&offsets)[COUNT]) const {
+        for (int i = 0; i < COUNT; i++)
+            offsets[i] = line + (position + i) * stride;
+    }
+};
+
+// The same for several axes, from a table of one period and a vector more.
+struct TablePattern {
+    const tm_packed_args &args;
+
+    __device__ __forceinline__ void build(int overhang) const {
+        for (uint32_t i = threadIdx.x; i < args.period.value + overhang; i += TM_BLOCK_THREADS)
+            shared_at<int32_t>(args.table_offset + i * sizeof(int32_t)) = (int32_t)locate(args.pattern, i).source;
+    }
+
+    template <int COUNT>
+    __device__ __forceinline__ void find(int32_t line, int32_t position, int32_t (&offsets)[COUNT]) const {
+        const Division d = divide(position, args.period);
+        const int32_t *entries = &shared_at<int32_t>(args.table_offset) + d.remainder;
+        for (int i = 0; i < COUNT; i++)
+            offsets[i] = line + (int32_t)d.quotient * args.period_bytes + entries[i];
+    }
+};
+
+template <int SIZE, int COUNT, typename Pattern>
+__device__ __forceinline__ Vector<Word<SIZE>, COUNT> gather(Pattern pattern, int32_t line, int32_t position) {
+    int32_t offsets[COUNT];
+    Vector<Word<SIZE>, COUNT> elements;
+    pattern.find(line, position, offsets);
+    for (int i = 0; i < COUNT; i++)
+        elements.at[i] = shared_at<Word<SIZE>>(offsets[i]);
+    return elements;
+}
+
+template <int SIZE, typename Pattern>
+__device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm_region &output, const TilePlace &tile,
+                                            int32_t origin, Pattern pattern) {
+    constexpr int WIDTH = TM_PACKED_STORE_BYTES(SIZE) / SIZE, SECTOR = TM_SECTOR_BYTES / SIZE;
+    const int team = 1 << args.team_shift, lane = threadIdx.x & (team - 1);
+    const bool cut_before = args.is_cut && !tile.is_first, cut_after = args.is_cut && !tile.is_last;
+    const int32_t cut_mask = args.cuts_at_sectors ? SECTOR - 1 : 0;
+
+#pragma unroll 1
+    for (int32_t i = threadIdx.x >> args.team_shift; i < args.line_count; i += TM_BLOCK_THREADS >> args.team_shift) {
+        const Place place = locate(args.lines, i);
+        const int32_t line = origin + (int32_t)place.source;
+        const int64_t target = tile.place.target + place.target;
+        // Positions count from the line's start, which lies `phase` elements into a sector.
+        const int32_t phase = (uint32_t)address_bits(output, target) / SIZE % SECTOR;
+        const auto round_up = [&](int32_t position, int32_t mask) { return position + (-(position + phase) & mask); };
+        const int32_t begin = cut_before ? round_up(tile.overlap * args.period.value, cut_mask) : 0;
+        const int32_t end = cut_after ? round_up(args.tiles.axis[0].step * args.period.value, cut_mask) : args.line_length;
+
+        int32_t vectors_begin = end, vectors_end = end;
+        if (args.line_stride == SIZE) {
+            vectors_begin = min(round_up(begin, WIDTH - 1), end);
+            vectors_end = vectors_begin + ((end - vectors_begin) & -WIDTH);
+            // Lane 0 keeps to sector boundaries, so that one instruction writes whole sectors.
+            int32_t position = vectors_begin - ((vectors_begin + phase) & (SECTOR - 1) & (team * WIDTH - 1)) + lane * WIDTH;
+            position += position < vectors_begin ? team * WIDTH : 0;
+#pragma unroll 1
+            for (; position < vectors_end; position += team * WIDTH)
+                store(output, target + position * SIZE, gather<SIZE, WIDTH>(pattern, line, position));
+        }
+#pragma unroll 1
+        for (int32_t single = begin + lane; single < end - (vectors_end - vectors_begin); single += team) {
+            int32_t position = single < vectors_begin ? single : single + (vectors_end - vectors_begin);
+            store(output, target + position * args.line_stride, gather<SIZE, 1>(pattern, line, position));
+        }
+    }
+}
+
+template <int SIZE>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, 6)
+    copy_packed(TM_ARGUMENT(tm_packed_args) args, TM_ARGUMENT(tm_copy_operands) operands) {
+    const TilePlace tile = locate_tile(args.tiles, blockIdx.x);
+    const int32_t origin = stage_tile(args.stage, operands.input, tile.place.source);
+    if (args.period.value == 1) {
+        await_copies();
+        write_lines<SIZE>(args, operands.output, tile, origin, EvenPattern{args.period_bytes});
+    } else {
+        const TablePattern pattern = {args};
+        pattern.build(TM_PACKED_STORE_BYTES(SIZE) / SIZE - 1);
+        await_copies();
+        write_lines<SIZE>(args, operands.output, tile, origin, pattern);
+    }
+}
+
+} // namespace
+
+const void *tm_packed_kernel(int element_size) {
+    return for_element_size(element_size, [](auto size) { return address_of(copy_packed<decltype(size)::value>); });
+}

@@ -1,0 +1,58 @@
+// Reduces any layout at all, by the index map alone.
+//
+// A team of 1 to 256 threads takes a group, or one split of it, and its lanes take turns along the positions.
+// The kernel is stamped out for each number of reduced axes, and once more with 64-bit indices.
+#include "reduce.cuh"
+
+namespace {
+
+template <typename Op, typename Args, typename Index, int RANK>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS)
+    reduce_strided(TM_ARGUMENT(Args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
+    using T = typename Op::Element;
+    let_fold_start();
+    const Team team = my_team(args.team_shift);
+    const Index teams = TM_BLOCK_THREADS >> args.team_shift, groups = operands.groups;
+    const Index begin = blockIdx.y * (Index)args.length_per_split;
+    const Index end = min(begin + (Index)args.length_per_split, (Index)args.length);
+
+    for (Index first_group = blockIdx.x * teams; first_group < groups; first_group += gridDim.x * teams) {
+        const bool active = first_group + team.index < groups;
+        const Place group = locate(args.kept, first_group + team.index);
+        typename Op::State state = Op::start();
+        for (Index first = begin + team.lane; active && first < end; first += TM_STRIDED_LOADS * team.size) {
+            // A load past the end repeats the last element, and is not added.
+            Index indices[TM_STRIDED_LOADS];
+            Place places[TM_STRIDED_LOADS];
+            T elements[TM_STRIDED_LOADS];
+            for (int i = 0; i < TM_STRIDED_LOADS; i++)
+                indices[i] = min(first + i * team.size, end - 1);
+            locate_all<RANK>(args.reduced, indices, places);
+            for (int i = 0; i < TM_STRIDED_LOADS; i++)
+                elements[i] = load<T>(operands.input, group.source + places[i].source);
+            const int loaded = (int)min(((end - 1 - first) >> args.team_shift) + 1, (Index)TM_STRIDED_LOADS);
+            add_run<Op, TM_STRIDED_LOADS>(state, loaded, [&](int i) { return elements[i]; });
+        }
+        typename Op::Partial partial = fold_team<Op>(Op::settle(state), team.size);
+        if (active && team.lane == 0)
+            emit<Op>(partial, operands, group.target);
+        __syncthreads(); // before the next fold reuses shared memory
+    }
+}
+
+} // namespace
+
+const void *tm_strided_kernel(tm_operator op, int rank) {
+    return for_operator(op, [rank](auto listed) {
+        using Op = typename decltype(listed)::Type;
+        return for_rank(rank, [](auto fixed) {
+            return address_of(reduce_strided<Op, tm_strided_args, uint32_t, decltype(fixed)::value>);
+        });
+    });
+}
+
+const void *tm_strided_wide_kernel(tm_operator op) {
+    return for_operator(op, [](auto listed) {
+        return address_of(reduce_strided<typename decltype(listed)::Type, tm_strided_wide_args, uint64_t, ANY_RANK>);
+    });
+}

@@ -1,0 +1,79 @@
+private_include = include_directories('.')
+
+sources = files(
+  'context.c',
+  'cpu/backend.c',
+  'cpu/copy.c',
+  'cpu/element.c',
+  'cpu/reduce.c',
+  'dtype.c',
+  'error.c',
+  'operations.c',
+  'plan/axes.c',
+  'plan/columns.c',
+  'plan/copy.c',
+  'plan/describe.c',
+  'plan/direct.c',
+  'plan/layout.c',
+  'plan/packed.c',
+  'plan/reduce.c',
+  'plan/rows.c',
+  'plan/staged.c',
+  'plan/strided.c',
+  'plan/tile.c',
+  'plan/tiled.c',
+  'plan/tuning.c',
+  'validate.c',
+  'view.c',
+)
+if has_cuda
+  sources += files(
+    'cuda/strided.cu',
+    'cuda/columns.cu',
+    'cuda/direct.cu',
+    'cuda/fold.cu',
+    'cuda/packed.cu',
+    'cuda/rows.cu',
+    'cuda/staged.cu',
+    'cuda/tiled.cu',
+    'cuda/backend.c',
+    'cuda/launch.c',
+    'cuda/runtime.c',
+  )
+else
+  sources += files('cuda/absent.c')
+endif
+
+version_arg = '-DTM_VERSION_TEXT="@0@"'.format(meson.project_version())
+
+# The tests link this too, to reach the planner.
+core = static_library(
+  'tensormath-core',
+  sources,
+  include_directories: [public_include, private_include],
+  c_args: version_arg,
+  gnu_symbol_visibility: 'hidden',
+  dependencies: [math_dep, cuda_deps],
+  pic: true,
+)
+core_dep = declare_dependency(
+  link_with: core,
+  include_directories: [public_include, private_include],
+  dependencies: [math_dep, cuda_deps],
+)
+
+exports = files('exports.map')
+tensormath = library(
+  'tensormath',
+  objects: core.extract_all_objects(recursive: false),
+  dependencies: [math_dep, cuda_deps],
+  link_args: '-Wl,--version-script=' + exports[0].full_path(),
+  link_depends: exports,
+  link_language: 'c',
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+)
+tensormath_dep = declare_dependency(link_with: tensormath, include_directories: public_include)
+meson.override_dependency('tensormath', tensormath_dep)
+install_headers('../include/tensormath/tensormath.h', subdir: 'tensormath')

@@ -1,0 +1,71 @@
+#include "axes.h"
+
+#include "arithmetic.h"
+
+static int64_t stride_in(const tm_axis *axis, tm_stride_set set) {
+    return set == TM_BY_SOURCE ? axis->source : axis->target;
+}
+
+void tm_push_axis(tm_axes *axes, tm_axis axis) {
+    if (axis.size != 1)
+        axes->axis[axes->rank++] = axis;
+}
+
+void tm_sort_axes(tm_axes *axes, tm_stride_set set) {
+    for (int i = 1; i < axes->rank; i++) {
+        tm_axis moving = axes->axis[i];
+        uint64_t order = tm_stride_order(stride_in(&moving, set));
+        int place = i;
+        for (; place > 0 && tm_stride_order(stride_in(&axes->axis[place - 1], set)) > order; place--)
+            axes->axis[place] = axes->axis[place - 1];
+        axes->axis[place] = moving;
+    }
+}
+
+static bool continues(int64_t inner_stride, int64_t inner_size, int64_t outer_stride) {
+    int64_t reach;
+    return !__builtin_mul_overflow(inner_stride, inner_size, &reach) && reach == outer_stride;
+}
+
+void tm_fuse_axes(tm_axes *axes) {
+    int last = 0;
+    for (int i = 1; i < axes->rank; i++) {
+        tm_axis *inner = &axes->axis[last], outer = axes->axis[i];
+        if (continues(inner->source, inner->size, outer.source) && continues(inner->target, inner->size, outer.target))
+            inner->size *= outer.size;
+        else
+            axes->axis[++last] = outer;
+    }
+    if (axes->rank > 0)
+        axes->rank = last + 1;
+}
+
+int64_t tm_count_from(const tm_axes *axes, int first) {
+    int64_t count = 1;
+    for (int i = first; i < axes->rank; i++)
+        count *= axes->axis[i].size;
+    return count;
+}
+
+int64_t tm_stride_bits(const tm_axes *axes, int first, tm_stride_set set) {
+    int64_t bits = 0;
+    for (int i = first; i < axes->rank; i++)
+        bits |= stride_in(&axes->axis[i], set);
+    return bits;
+}
+
+tm_divisor tm_make_divisor(int64_t value) {
+    int shift = tm_ceil_log2(value);
+    uint64_t excess = ((uint64_t)1 << shift) - (uint64_t)value;
+    return (tm_divisor){(uint32_t)value, (uint32_t)((excess << 32) / (uint64_t)value + 1), (uint32_t)shift};
+}
+
+void tm_make_map(const tm_axes *axes, int first, tm_map *map) {
+    map->rank = (int)tm_max(axes->rank - first, 1);
+    for (int i = 0; i < map->rank; i++) {
+        tm_axis axis = first + i < axes->rank ? axes->axis[first + i] : (tm_axis){.size = 1};
+        map->axis[i].size = tm_make_divisor(axis.size);
+        map->axis[i].source = axis.source;
+        map->axis[i].target = axis.target;
+    }
+}

@@ -1,0 +1,30 @@
+/* Lists of axes, and the index maps made from them. */
+#pragma once
+
+#include "kernel_args.h"
+
+typedef enum { TM_BY_SOURCE, TM_BY_TARGET } tm_stride_set;
+
+/* Appends an axis, unless its size is 1. */
+void tm_push_axis(tm_axes *axes, tm_axis axis);
+
+/* The place of a stride in memory order: by magnitude, with the repeating stride 0 outermost. */
+static inline uint64_t tm_stride_order(int64_t stride) {
+    return (stride < 0 ? -(uint64_t)stride : (uint64_t)stride) - 1;
+}
+
+void tm_sort_axes(tm_axes *axes, tm_stride_set set);
+
+/* Joins each pair of neighbours that acts as one axis in both stride sets. */
+void tm_fuse_axes(tm_axes *axes);
+
+/* The product of the sizes from axis `first` outward. */
+int64_t tm_count_from(const tm_axes *axes, int first);
+
+/* The strides from axis `first` outward, or-ed together: their common alignment shows in the low bits. */
+int64_t tm_stride_bits(const tm_axes *axes, int first, tm_stride_set set);
+
+tm_divisor tm_make_divisor(int64_t value);
+
+/* Maps the axes from `first` outward, which must count fewer than 2^31 elements. */
+void tm_make_map(const tm_axes *axes, int first, tm_map *map);

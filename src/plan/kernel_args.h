@@ -1,0 +1,181 @@
+/* What the planner hands to the kernels: plain structs, shared by C and CUDA. */
+#pragma once
+
+#include "call.h"
+
+enum {
+    TM_BLOCK_SHIFT = 8,
+    TM_BLOCK_THREADS = 1 << TM_BLOCK_SHIFT,
+    TM_WARP_THREADS = 32,
+    TM_VECTOR_BYTES = 16,
+    TM_SECTOR_BYTES = 32,     /* a write of less makes the L2 cache read the rest from memory */
+    TM_ROW_LOADS = 4,         /* vectors that a thread of the rows kernel has in flight */
+    TM_STRIDED_LOADS = 8,     /* elements that a thread of a strided kernel has in flight */
+    TM_FOLD_LOADS = 4,        /* partials that a thread of the fold kernel has in flight */
+    TM_COLUMN_LOAD_BYTES = 128, /* what a thread of the columns kernel has in flight */
+    TM_RUN_LENGTH = 16,       /* most elements in one run of an operator; see cuda/operators/operator.cuh */
+    TM_TABLE_QUAD = 4,        /* positions that one load from a staged tile's table gives */
+};
+
+/* An axis and two stride sets. `source` is in bytes where data is read. `target` is in bytes where data is
+ * written or, for a reduction's kept axes, in output numbers. */
+typedef struct {
+    int64_t size, source, target;
+} tm_axis;
+
+/* Innermost first. As an index map it takes any 64-bit index, at the cost of real divisions. */
+typedef struct {
+    int rank;
+    tm_axis axis[TM_MAX_RANK];
+} tm_axes;
+
+/* n / value = (high word of n * magic + n) >> shift, for n below 2^31. */
+typedef struct {
+    uint32_t value, magic, shift;
+} tm_divisor;
+
+/* Maps a flat index below 2^31 to its source and target offsets. The rank is at least 1. */
+typedef struct {
+    int rank;
+    struct {
+        tm_divisor size;
+        int64_t source, target;
+    } axis[TM_MAX_RANK];
+} tm_map;
+
+/* Maps a tile's number to its first element. Tiles start `step` apart, but the last one of an axis moves
+ * back by `overlap` to end with the axis: all tiles have one shape, and no kernel tests for edges. */
+typedef struct {
+    int rank;
+    struct {
+        tm_divisor tiles;
+        int32_t step, overlap;
+        int64_t source, target;
+    } axis[TM_MAX_RANK];
+} tm_grid;
+
+/* Global memory that a kernel may touch: data[low] to data[high - 1]. */
+typedef struct {
+    char *data;
+    int64_t low, high;
+} tm_region;
+
+/* How a tile is copied to shared memory, as runs of adjacent bytes. Shared and global strides agree modulo
+ * 16, so whole vectors move at any alignment and the copy can still be indexed through strides. */
+typedef struct {
+    int64_t corner; /* from the tile's first element to its lowest address */
+    int32_t origin; /* the way back, in shared memory */
+    int32_t run_bytes, vectors;
+    tm_divisor vectors_per_run;
+    tm_map runs; /* global to shared */
+} tm_stage;
+
+/* ---- Reductions ---- */
+
+typedef struct {
+    tm_region region;
+    tm_dtype dtype;
+    tm_statistic statistic;
+    tm_axes axes; /* output number to `target` bytes */
+} tm_output;
+
+typedef struct {
+    tm_region input, workspace;
+    int64_t groups;
+    double length, inverse_length;   /* of a group; the inverse is NaN if it is empty */
+    double freedom, inverse_freedom; /* length - correction; the inverse is NaN unless that is positive */
+    int splits;                      /* above 1, blocks write partials to the workspace and not outputs */
+    int output_count;
+    tm_output outputs[TM_MAX_OUTPUTS];
+} tm_reduce_operands;
+
+typedef struct {
+    int team_shift;
+    uint32_t vectors, vectors_per_split; /* of a group */
+    uint32_t leftovers, leftovers_per_split; /* its elements that are in no whole vector */
+    tm_divisor vectors_per_row, leftovers_per_row;
+    tm_map kept, rows;
+} tm_rows_args;
+
+typedef struct {
+    int width_shift; /* threads across a block */
+    uint32_t vectors, rows, rows_per_split;
+    tm_map kept, reduced; /* the first counts single columns */
+} tm_columns_args;
+
+typedef struct {
+    int team_shift;
+    bool team_is_adjacent; /* else adjacent threads take adjacent groups */
+    uint32_t groups, positions; /* of a tile */
+    tm_divisor groups_per_pass;
+    uint32_t tiles, tiles_per_split;       /* along a group */
+    int32_t step_positions, step_bytes;    /* one step along the reduced axis that tiles cut */
+    int32_t table_offset;                  /* in shared memory; used if `reduced` has several axes */
+    tm_stage stage;
+    tm_grid kept_tiles, reduced_tiles;
+    tm_map kept, reduced; /* within a tile; the source is shared memory */
+} tm_staged_args;
+
+#define TM_STRIDED_FIELDS \
+    int team_shift; \
+    int64_t length, length_per_split
+
+typedef struct {
+    TM_STRIDED_FIELDS;
+    tm_map kept, reduced;
+} tm_strided_args;
+
+typedef struct {
+    TM_STRIDED_FIELDS;
+    tm_axes kept, reduced;
+} tm_strided_wide_args;
+
+typedef struct {
+    int team_shift;
+} tm_fold_args;
+
+/* ---- Copies ---- */
+
+typedef struct {
+    tm_region input, output;
+} tm_copy_operands;
+
+typedef struct {
+    int64_t count;
+    tm_map elements;
+} tm_direct_args;
+
+typedef struct {
+    int64_t count;
+    tm_axes elements;
+} tm_direct_wide_args;
+
+/* A batch of matrices, whose rows are contiguous in the input and whose columns are in the output. */
+typedef struct {
+    int row_shift, column_shift; /* vectors along a tile's row, and down its column */
+    uint32_t row_count, column_count;
+    tm_divisor tiles_down, tiles_across;
+    tm_map batch, rows, columns;
+} tm_tiled_args;
+
+/* A tile is written as lines: stretches of the output with one stride. Along a line, the place in shared
+ * memory follows a pattern that repeats every `period` elements, `period_bytes` further on. */
+typedef struct {
+    int team_shift;
+    int32_t line_count, line_length;
+    int64_t line_stride; /* in the output */
+    tm_divisor period;
+    int32_t period_bytes, table_offset;
+    bool is_cut;       /* tiles cut the lines, along the grid's first axis */
+    bool cuts_at_sectors; /* each cut moves on to a sector boundary; tiles overlap enough for that */
+    tm_stage stage;
+    tm_grid tiles;
+    tm_map lines, pattern; /* the source is shared memory */
+} tm_packed_args;
+
+/* Elements that a thread of the direct kernel moves. */
+#define TM_DIRECT_ITEMS(element_size) ((element_size) <= 4 ? 8 : 32 / (element_size))
+
+/* Bytes that a thread of the packed kernel stores at once. Narrow elements stop at 8, as wider stores put
+ * the threads of a warp on the same shared-memory banks. */
+#define TM_PACKED_STORE_BYTES(element_size) ((element_size) <= 2 ? 8 : 16)

@@ -1,0 +1,24 @@
+/* Simplification: many calls become one canonical layout that addresses the same elements. */
+#pragma once
+
+#include "axes.h"
+
+/* Outputs are numbered in the first output's memory order. Both lists run in the input's memory order, with
+ * no negative source stride. */
+typedef struct {
+    int element_size;
+    int64_t length; /* of a group */
+    tm_axes kept, reduced;
+} tm_reduce_layout;
+
+/* The axes run in the output's memory order, with positive target strides. An inner axis that is contiguous
+ * on both sides widens the element, as far as alignment allows. */
+typedef struct {
+    int element_size;
+    int64_t count;
+    tm_axes axes;
+} tm_copy_layout;
+
+/* Both need an output that is not empty. The operands' workspace and splits are left to the caller. */
+void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, tm_reduce_operands *operands);
+void tm_simplify_copy(const tm_copy *call, tm_copy_layout *layout, tm_copy_operands *operands);

@@ -1,0 +1,102 @@
+/* Chooses a reduction's operator and strategy, and splits long groups over blocks. */
+#include "strategies.h"
+
+static const struct {
+    tm_strategy strategy;
+    tm_fit (*plan)(const tm_reduce_problem *problem, tm_reduce_plan *plan);
+} strategies[] = {
+    {TM_ROWS, tm_plan_rows},       {TM_COLUMNS, tm_plan_columns},           {TM_STAGED, tm_plan_staged},
+    {TM_STRIDED, tm_plan_strided}, {TM_STRIDED_WIDE, tm_plan_strided_wide}, /* fits anything */
+};
+enum { STRATEGY_COUNT = sizeof strategies / sizeof *strategies };
+
+#define OPERATOR_ROW(kind, dtype, accumulation, partial_bytes, column_slots, ...) \
+    {TM_KIND_##kind, TM_##dtype, TM_ACCUMULATE_##accumulation, partial_bytes, column_slots},
+
+static const struct {
+    tm_operator_kind kind;
+    tm_dtype dtype;
+    tm_accumulation accumulation;
+    int partial_bytes, column_slots;
+} operators[] = {TM_OPERATORS(OPERATOR_ROW)};
+
+static tm_operator_kind kind_of(const tm_reduction *call) {
+    switch (call->outputs[call->output_count - 1].statistic) {
+    case TM_STAT_VARIANCE: return TM_KIND_MOMENTS;
+    case TM_STAT_MIN:
+    case TM_STAT_MAX: return TM_KIND_RANGE;
+    default: return TM_KIND_SUM;
+    }
+}
+
+/* A FAST operator follows its WIDE twin in the list, so the last match wins. */
+static tm_operator choose_operator(const tm_reduction *call, tm_accumulation accumulation) {
+    tm_operator_kind kind = kind_of(call);
+    int op = TM_OPERATOR_COUNT - 1;
+    while (op > 0 && (operators[op].kind != kind || operators[op].dtype != call->x.dtype ||
+                      operators[op].accumulation > accumulation))
+        op--;
+    return (tm_operator)op;
+}
+
+static int64_t count_splits(const tm_reduce_problem *problem, tm_walk walk, int64_t groups) {
+    const tm_tuning *tuning = problem->tuning;
+    int64_t wave = (int64_t)problem->planner->multiprocessors * walk.wave_blocks;
+    int64_t block_bytes = tm_saturating_product(walk.steps, walk.step_bytes);
+    /* Either all blocks run at once, or each is short enough that the last ones do not run long alone. */
+    int64_t splits = walk.blocks <= wave ? wave / walk.blocks
+                                         : tm_min(block_bytes / tuning->split_most_bytes,
+                                                  tm_ceil_div(wave * tuning->split_wave_limit, walk.blocks));
+    splits = tm_min(splits, block_bytes / tuning->split_least_bytes);
+    splits = tm_min(splits, TM_WORKSPACE_BYTES / problem->partial_bytes / groups);
+    return tm_clamp(splits, 1, TM_MOST_SPLITS);
+}
+
+int64_t tm_split_walk(const tm_reduce_problem *problem, tm_walk walk, tm_reduce_plan *plan) {
+    int64_t groups = plan->operands.groups, steps = tm_max(walk.steps, 1);
+    int64_t steps_per_split = tm_ceil_div(steps, count_splits(problem, walk, groups));
+    int64_t splits = tm_ceil_div(steps, steps_per_split);
+    plan->operands.splits = (int)splits;
+    plan->launch.blocks = (uint32_t)tm_min(walk.blocks, INT32_MAX);
+    plan->launch.splits = (uint32_t)splits;
+    if (splits > 1) {
+        plan->fold.team_shift = tm_ceil_log2(tm_min(tm_ceil_div(splits, TM_FOLD_LOADS), TM_BLOCK_THREADS));
+        int64_t threads = groups << plan->fold.team_shift;
+        plan->fold_launch = (tm_launch){(uint32_t)tm_ceil_div(threads, TM_BLOCK_THREADS), 1,
+                                        (uint32_t)tm_round_up(tm_min(threads, TM_BLOCK_THREADS), TM_WARP_THREADS), 0};
+    }
+    return steps_per_split;
+}
+
+bool tm_scatters_outputs(const tm_reduce_problem *problem) {
+    const tm_reduce_layout *layout = &problem->layout;
+    if (layout->kept.rank < 2 || layout->length >= problem->tuning->scatter_group_bytes / layout->element_size)
+        return false;
+    const tm_axis *inner = &layout->kept.axis[0];
+    return inner->target != 1 || inner->size < TM_SECTOR_BYTES / problem->output_bytes;
+}
+
+static tm_fit try_strategy(int row, const tm_reduce_problem *problem, tm_reduce_plan *plan) {
+    plan->strategy = strategies[row].strategy;
+    plan->launch = (tm_launch){.threads = TM_BLOCK_THREADS};
+    return strategies[row].plan(problem, plan);
+}
+
+void tm_plan_reduction(const tm_planner *planner, const tm_reduction *call, void *workspace, tm_reduce_plan *plan) {
+    tm_reduce_problem problem;
+    problem.planner = planner;
+    problem.tuning = &planner->tuning;
+    tm_simplify_reduction(call, &problem.layout, &plan->operands);
+    plan->operands.workspace = (tm_region){workspace, 0, TM_WORKSPACE_BYTES};
+    plan->op = choose_operator(call, planner->accumulation);
+    problem.partial_bytes = operators[plan->op].partial_bytes;
+    problem.column_slots = operators[plan->op].column_slots;
+    problem.output_bytes = call->outputs[0].view.element_size;
+
+    for (int row = 0; row < STRATEGY_COUNT; row++)
+        if (strategies[row].strategy == planner->forced && try_strategy(row, &problem, plan) != TM_CANNOT_RUN)
+            return;
+    for (int row = 0; row < STRATEGY_COUNT; row++)
+        if (try_strategy(row, &problem, plan) == TM_FITS)
+            return;
+}

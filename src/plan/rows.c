@@ -1,0 +1,43 @@
+/* Plans for the kernel that reads groups as contiguous rows: cuda/rows.cu. */
+#include "strategies.h"
+
+tm_fit tm_plan_rows(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
+    const tm_reduce_layout *layout = &problem->layout;
+    const tm_tuning *tuning = problem->tuning;
+    const tm_axes *reduced = &layout->reduced;
+    int size = layout->element_size;
+    if (reduced->rank == 0 || reduced->axis[0].source != size)
+        return TM_CANNOT_RUN;
+
+    /* Every row takes as many vectors as the worst aligned one holds. */
+    int64_t alignment = tm_alignment((intptr_t)plan->operands.input.data | tm_stride_bits(reduced, 1, TM_BY_SOURCE) |
+                                         tm_stride_bits(&layout->kept, 0, TM_BY_SOURCE),
+                                     TM_VECTOR_BYTES);
+    int64_t row_bytes = reduced->axis[0].size * size, rows = tm_count_from(reduced, 1);
+    int64_t row_vectors = (row_bytes - (TM_VECTOR_BYTES - alignment)) / TM_VECTOR_BYTES;
+    int64_t row_leftovers = (row_bytes - row_vectors * TM_VECTOR_BYTES) / size;
+    int64_t groups = plan->operands.groups, vectors = rows * row_vectors, leftovers = rows * row_leftovers;
+    if (row_vectors < 1 || tm_max(groups, tm_max(vectors, leftovers)) > INT32_MAX / 2)
+        return TM_CANNOT_RUN;
+
+    tm_rows_args *args = &plan->args.rows;
+    args->team_shift = tm_floor_log2(tm_min(vectors / tuning->rows_vectors_per_thread, TM_BLOCK_THREADS));
+    int64_t team = (int64_t)1 << args->team_shift, threads = groups * team;
+    int64_t block_threads = threads < (int64_t)problem->planner->multiprocessors * TM_BLOCK_THREADS
+                                ? tm_max(team, TM_WARP_THREADS)
+                                : TM_BLOCK_THREADS;
+    tm_walk walk = {tm_ceil_div(threads, block_threads), tm_ceil_div(vectors, team * TM_ROW_LOADS),
+                    block_threads * TM_ROW_LOADS * TM_VECTOR_BYTES, tuning->wave_blocks};
+    plan->launch.threads = (uint32_t)block_threads;
+    args->vectors_per_split = (uint32_t)(tm_split_walk(problem, walk, plan) * team * TM_ROW_LOADS);
+    args->vectors = (uint32_t)vectors;
+    args->leftovers = (uint32_t)leftovers;
+    args->leftovers_per_split = (uint32_t)tm_ceil_div(leftovers, plan->operands.splits);
+    args->vectors_per_row = tm_make_divisor(row_vectors);
+    args->leftovers_per_row = tm_make_divisor(tm_max(row_leftovers, 1));
+    tm_make_map(&layout->kept, 0, &args->kept);
+    tm_make_map(reduced, 1, &args->rows);
+
+    int64_t least_bytes = leftovers ? tuning->rows_least_unaligned_bytes : tuning->rows_least_aligned_bytes * (rows > 1 ? 2 : 1);
+    return row_bytes >= least_bytes && !tm_scatters_outputs(problem) ? TM_FITS : TM_RUNS_SLOWLY;
+}

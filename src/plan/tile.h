@@ -1,0 +1,55 @@
+/* Tiles: boxes of a layout that a block copies to shared memory. */
+#pragma once
+
+#include "axes.h"
+
+typedef struct {
+    tm_axis whole;
+    bool reduced;
+    int64_t extent; /* the tile's size along the axis */
+    int64_t step;   /* from one tile to the next; below the extent if tiles share a halo */
+    int64_t shared; /* the stride in shared memory */
+} tm_tile_axis;
+
+typedef struct {
+    int element_size, rank;
+    int64_t volume;                 /* the product of the extents */
+    tm_tile_axis axis[TM_MAX_RANK]; /* in the input's memory order */
+    int kept_rank;
+    int by_target[TM_MAX_RANK]; /* the kept axes, in the output's memory order */
+} tm_tile;
+
+static inline bool tm_is_whole(const tm_tile_axis *axis) {
+    return axis->extent == axis->whole.size;
+}
+
+/* A tile of one element. `reduced` may be NULL. */
+void tm_start_tile(tm_tile *tile, int element_size, const tm_axes *kept, const tm_axes *reduced);
+
+void tm_set_extent(tm_tile *tile, tm_tile_axis *axis, int64_t extent);
+
+/* Elements in the tile's innermost stretch of the input: up to and including the first axis that it cuts. */
+int64_t tm_input_stretch(const tm_tile *tile);
+
+/* Grows the tile to about `budget` elements, keeping its stretches of the input and of the output in
+ * proportion: one element of the second counts as `output_weight` of the first. */
+void tm_grow_tile(tm_tile *tile, int64_t budget, double output_weight);
+
+/* Shrinks a cut axis so that its last tile repeats little of the one before, and steps keep to sector
+ * boundaries where they can. Neighbours share `halo` indices. */
+void tm_even_out(tm_tile *tile, tm_tile_axis *axis, int64_t halo, int64_t stride_bits);
+
+/* Gives each axis its stride in shared memory and returns the bytes used. A new run starts at
+ * `padded_axis`, if that is not -1, so that its steps fall on different banks. */
+int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, int padded_axis, tm_stage *stage);
+
+/* The number of tiles over the kept or the reduced axes. */
+int64_t tm_tile_count(const tm_tile *tile, bool reduced);
+
+/* Appends an axis to a grid, unless one tile covers it. */
+void tm_push_grid_axis(tm_grid *grid, const tm_tile_axis *axis);
+
+/* The axis within a tile, with shared memory as its source. */
+static inline tm_axis tm_inner_axis(const tm_tile_axis *axis) {
+    return (tm_axis){axis->extent, axis->shared, axis->whole.target};
+}

@@ -1,0 +1,38 @@
+/* A tensor of a test case, in a host buffer with guard regions on both sides. */
+#pragma once
+
+#include "case.h"
+
+enum { POISON = 0xf7 }; /* as any type, far from every answer of the tests */
+
+typedef struct {
+    tm_dtype dtype;
+    int rank;
+    int64_t shape[TM_MAX_RANK], strides[TM_MAX_RANK];
+    bool strided;
+    int64_t element_size, count;
+    int64_t origin, bytes; /* of element 0, and of the whole buffer */
+} buffer_layout;
+
+buffer_layout input_layout(const test_case *c);
+buffer_layout output_layout(const test_case *c);
+
+/* The same shape, dense and with no guards. */
+buffer_layout dense_layout(const buffer_layout *layout, tm_dtype dtype);
+
+tm_tensor tensor_at(const buffer_layout *layout, char *buffer);
+
+/* Each element's byte offset in the buffer, in row-major order. */
+int64_t *list_offsets(const buffer_layout *layout);
+
+bool case_lists_axis(const test_case *c, int axis);
+
+static inline bool case_is_copy(const test_case *c) {
+    return c->op == TM_OP_TRANSPOSE || c->op == TM_OP_BROADCAST;
+}
+
+/* The input's buffer. What is not an element is poison, or NaN for a floating type. */
+char *make_input(const test_case *c, const buffer_layout *layout);
+
+/* Calls the case's operation. The second output is for moments. */
+tm_status call_case(tm_context *context, const test_case *c, const tm_tensor *x, const tm_tensor y[2]);

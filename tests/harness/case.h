@@ -1,0 +1,69 @@
+/* A test case: one call and its data. check_case runs it in every way that the tested backend has. */
+#pragma once
+
+#include "plan/plan.h"
+#include "test.h"
+
+/* What each group holds, by position. */
+typedef enum {
+    DATA_NOISE,
+    DATA_OFFSET,   /* noise about `level` */
+    DATA_SORTED,   /* a ramp about `level` */
+    DATA_STEP,     /* `level` in the first half, 0.1 in the second */
+    DATA_CONSTANT, /* `level` */
+    DATA_OUTLIER,  /* 1.1, but `level` at the position `where` */
+    DATA_BITS,     /* any bits at all, NaNs and infinities too */
+    DATA_LISTED    /* `values`, repeated */
+} data_kind;
+
+/* Where a tensor lies in its buffer, in elements. */
+typedef struct {
+    bool strided; /* else dense, with NULL strides */
+    int64_t strides[TM_MAX_RANK];
+    int64_t offset; /* of its lowest element */
+} test_view;
+
+typedef struct {
+    tm_operation op;
+    tm_dtype dtype, out_dtype; /* 0 for the usual output type */
+    int rank;
+    int64_t shape[TM_MAX_RANK]; /* x's, but for a broadcast y's */
+    int axis_count;
+    int axes[TM_MAX_RANK]; /* reduced, permuted or repeated */
+    bool keeps_axes;
+    test_view x, y;
+    double correction;
+    tm_accumulation accumulation;
+
+    data_kind data;
+    uint64_t seed;
+    double level, where; /* `where` runs from 0, the first position, to 1, the last */
+    int value_count;
+    const long double *values;
+    const long double *answers; /* if not NULL, what the reference must give for each output of the first group */
+} test_case;
+
+#define VALUES(...) \
+    .data = DATA_LISTED, .value_count = COUNT_OF(((long double[]){__VA_ARGS__})), .values = (long double[]){__VA_ARGS__}
+#define ANSWERS(...) .answers = (long double[]){__VA_ARGS__}
+
+extern const tm_dtype reducible_dtypes[7], copied_dtypes[5]; /* the second has one of each size */
+
+/* Runs the case with poisoned outputs and guard regions, on a GPU once for each strategy that can run it and
+ * each tuning, and holds every output element to the contract's bounds around the reference. */
+void check_case(const test_case *c);
+
+/* How often check_case has run a strategy, without a split and with one. */
+extern int64_t strategy_runs[TM_STRATEGY_COUNT][2];
+
+/* A case of at most about that many elements. */
+test_case random_reduction(uint64_t seed, int64_t most_elements);
+test_case random_copy(uint64_t seed, int64_t most_elements);
+
+typedef struct {
+    char text[1024];
+} case_text;
+
+/* The text leaves out listed values and answers. */
+case_text format_case(const test_case *c);
+bool parse_test_case(const char *text, test_case *c);

@@ -1,0 +1,13 @@
+/* Each suite runs its tests on the backend in `tested`, and returns the number that failed. */
+#pragma once
+
+/* X(name): the suite is name_suite, in test_name.c. */
+#define HOST_SUITES(X) X(accuracy) X(bench) X(errors) X(large) X(layouts) X(planner) X(reference) X(values)
+#if HAS_CUDA
+#define SUITES(X) HOST_SUITES(X) X(execution)
+#else
+#define SUITES(X) HOST_SUITES(X)
+#endif
+
+#define DECLARE_SUITE(name) int name##_suite(void);
+SUITES(DECLARE_SUITE)

@@ -1,0 +1,149 @@
+/* The benchmark's case files, sweeps, result check and CSV output. */
+#include "case_file.h"
+#include "harness/test.h"
+#include "report.h"
+#include "sweep.h"
+
+#include <stdlib.h>
+
+#define HEADER "name,group,op,dtype,shape,axes,strides,offset"
+
+static bool parse(const char *text, size_t size, case_list *cases, phrase *problem) {
+    char *copy = memcpy(allocate((int64_t)size), text, size);
+    *cases = (case_list){0};
+    bool parsed = parse_case_file(copy, size, cases, problem);
+    free(copy);
+    return parsed;
+}
+
+static bench_case parse_one(const char *text) {
+    case_list cases;
+    phrase problem;
+    if (!parse(text, strlen(text), &cases, &problem))
+        FAIL("%s", problem.text);
+    assert_int_equal(cases.count, 1);
+    bench_case c = cases.items[0];
+    free(cases.items);
+    return c;
+}
+
+static void assert_same_case(const bench_case *a, const bench_case *b) {
+    for (case_field field = 0; field < FIELD_COUNT; field++)
+        assert_string_equal(format_field(a, field).text, format_field(b, field).text);
+}
+
+static void a_file_reads_the_same_however_it_was_saved(void **state) {
+    bench_case clean = parse_one(HEADER "\ncrop,views,max,f16,4 6,1,8 1,9\n");
+    assert_true(clean.op == TM_OP_MAX && clean.x.dtype == TM_F16 && clean.x.shape[1] == 6 && clean.axes[0] == 1);
+    assert_true(clean.x.strides[0] == 8 && clean.x.offset == 9 && clean.y.rank == 1 && clean.y.shape[0] == 4);
+    const char *const forms[] = {
+        "\xef\xbb\xbf" HEADER "\r\ncrop,views,max,f16,4 6,1,8 1,9\r\n",
+        HEADER "\rcrop,views,max,f16,4 6,1,8 1,9",
+        "\n,,,\n" HEADER ",,\n\n,,,,,,,\n\"crop\",\"views\",\"max\",\"f16\",\"4 6\",\"1\",\"8 1\",\"9\",,\n,,\n",
+        "name;group;op;dtype;shape;axes;strides;offset\ncrop;views;max;f16;4 6;1;8 1;9\n",
+        "Offset, Notes, OP, dtype, shape, axes, strides, name, group\n9, \"a \"\"b\"\",\nc\", MAX, F16,  4  6 , -1, 8 1, crop, views\n",
+    };
+    for (int i = 0; i < COUNT_OF(forms); i++) {
+        bench_case c = parse_one(forms[i]);
+        assert_same_case(&c, &clean);
+    }
+}
+
+static void a_bad_line_is_named(void **state) {
+    const char *const bad[][2] = {
+        {HEADER "\n\na,g,sum,f32,4,0,,\nb,g,add,f32,4,0,,\n", "line 4: op is \"add\", but must be one of: sum"},
+        {HEADER "\r\na,g,sum,f31,4,0,,\r\n", "line 2: dtype is \"f31\""},
+        {HEADER "\na,g,sum,f32,2.68E+08,0,,\n", "line 2: shape is \"2.68E+08\""},
+        {HEADER "\na,g,sum,f32,\"65,536\",0,,\n", "line 2: shape is \"65,536\""},
+        {HEADER "\na,g,sum,f32,4 0,0,,\n", "line 2: shape is \"4 0\""},
+        {HEADER "\na,g,sum,f32,4 4,2,,\n", "line 2: axes is \"2\""},
+        {HEADER "\na,g,transpose,f32,4 4,1,,\n", "a transpose must list all 2"},
+        {HEADER "\na,g,sum,f32,4 4,1,1,\n", "strides has 1 numbers"},
+        {HEADER "\na,g,sum,f32,4,0,-1,2\n", "offset is 2, but must be at least 3"},
+        {HEADER "\na,g,sum,f32,4,4,4,0,1,2\n", "line 2: there are 10 cells, but the header has 8"},
+        {HEADER "\n\"a,g,sum,f32,4,0,,\n", "line 2: the quote that opens cell 1 is never closed"},
+        {"My cases\n" HEADER "\n", "line 1: the first row must be a header"},
+        {HEADER "\n", "without a case"},
+    };
+    case_list cases;
+    phrase problem;
+    for (int i = 0; i < COUNT_OF(bad); i++) {
+        if (parse(bad[i][0], strlen(bad[i][0]), &cases, &problem) || !strstr(problem.text, bad[i][1]))
+            FAIL("\"%s\" lacks \"%s\"", problem.text, bad[i][1]);
+        free(cases.items);
+    }
+    assert_false(parse("\xff\xfen\0a\0", 6, &cases, &problem));
+    assert_non_null(strstr(problem.text, "not UTF-8"));
+}
+
+static phrase as_csv(const bench_case *c, char **text) {
+    size_t size;
+    FILE *out = open_memstream(text, &size);
+    fputs(csv_header().text, out);
+    write_csv_row(out, c, &(measurement){.ran = true, .plan = {"rows: a, b"}, .time = 1});
+    fclose(out);
+    return format_phrase("%s", strchr(*text, '\n') + 1);
+}
+
+static void names_stay_text_in_the_results(void **state) {
+    char *text;
+    bench_case c = parse_one(HEADER "\n\"=1+\"\"2\"\",3\",@g,sum,f32,4,0,,\n");
+    const char start[] = "\"'=1+\"\"2\"\",3\",\"'@g\",sum,f32,4,0,";
+    assert_memory_equal(as_csv(&c, &text).text, start, strlen(start));
+    free(text);
+}
+
+static void sweeps_keep_their_size_and_read_back(void **state) {
+    for (int i = 0; i < 400; i++) {
+        char *text;
+        bench_case c = sweep_case((sweep_kind)(i % 2), 7, i);
+        assert_in_range(bytes_read(&c), 100000000, 500000000);
+        as_csv(&c, &text);
+        bench_case again = parse_one(text);
+        assert_same_case(&again, &c);
+        free(text);
+    }
+}
+
+static void the_limit_counts_what_memory_must_deliver(void **state) {
+    bench_case short_gaps = parse_one(HEADER "\na,g,sum,f32,100 3,0,4 1,\n"), long_gaps = parse_one(HEADER "\na,g,sum,f32,100 3,0,40 1,\n");
+    bench_case repeated = parse_one(HEADER "\na,g,broadcast,f32,100 3,0,,\n");
+    assert_int_equal(bytes_read(&short_gaps), 399 * 4);
+    assert_int_equal(bytes_read(&long_gaps), 300 * 4);
+    assert_true(bytes_read(&repeated) == 12 && bytes_written(&repeated) == 1200);
+}
+
+static int64_t (*honest_count)(const probe *p);
+
+static int64_t count_after_spoiling(const probe *p) {
+    char *last = (char *)p->y[p->op == TM_OP_MOMENTS] + (p->outputs.count - 1) * 4;
+    *(float *)last = *(float *)last * 1.001F;
+    return honest_count(p);
+}
+
+static void the_result_check_finds_one_wrong_output(void **state) {
+    const char *const ops[] = {"sum", "mean", "min", "max", "moments", "transpose", "broadcast"};
+    machine honest, spoiling;
+    open_cpu(&honest);
+    spoiling = honest;
+    honest_count = honest.count_wrong;
+    spoiling.count_wrong = count_after_spoiling;
+    for (int i = 0; i < COUNT_OF(ops); i++) {
+        bench_case c = parse_one(format_phrase(HEADER "\na,g,%s,f32,7 9,%s,,\n", ops[i], i == 5 ? "1 0" : "1").text);
+        measurement right = measure(&honest, &c), wrong = measure(&spoiling, &c);
+        assert_true(right.ran && right.wrong == 0 && wrong.wrong == 1);
+    }
+    tm_context_destroy(honest.context);
+}
+
+int bench_suite(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_file_reads_the_same_however_it_was_saved),
+        cmocka_unit_test(a_bad_line_is_named),
+        cmocka_unit_test(names_stay_text_in_the_results),
+        cmocka_unit_test(sweeps_keep_their_size_and_read_back),
+        cmocka_unit_test(the_limit_counts_what_memory_must_deliver),
+        cmocka_unit_test(the_result_check_finds_one_wrong_output),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,251 @@
+/* Simplifying and planning, with no GPU and no data: the tensors' addresses are made up. */
+#include "harness/buffer.h"
+#include "plan/layout.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define REQUIRE(c, condition) \
+    do { \
+        if (!(condition)) \
+            FAIL("%s does not hold for%s", #condition, format_case(c).text); \
+    } while (0)
+
+typedef struct {
+    buffer_layout x, y;
+    tm_reduction reduction;
+    tm_copy copy;
+} checked_call;
+
+static char *made_up_address(uintptr_t address) {
+    return (char *)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static void validate(const test_case *c, checked_call *call) {
+    static const tm_statistic statistics[] = {0, TM_STAT_SUM, TM_STAT_MEAN, TM_STAT_MIN, TM_STAT_MAX, TM_STAT_VARIANCE};
+    call->x = input_layout(c);
+    call->y = output_layout(c);
+    tm_tensor x = tensor_at(&call->x, made_up_address(1ULL << 20)), y = tensor_at(&call->y, made_up_address(1ULL << 61));
+    if (c->op == TM_OP_TRANSPOSE)
+        assert_ok(tm_validate_transpose("test", &x, c->axes, &y, &call->copy));
+    else if (c->op == TM_OP_BROADCAST)
+        assert_ok(tm_validate_broadcast("test", &x, &y, &call->copy));
+    else
+        assert_ok(tm_validate_reduction("test", &x, c->axis_count, c->axes, 0, 1, &(tm_wanted){statistics[c->op], "y", &y},
+                                        &call->reduction));
+}
+
+/* Summed over all elements, this tells apart two sets of (from, to) pairs in whatever order. */
+static uint64_t fingerprint(const char *from, const char *to) {
+    return random_bits(&(uint64_t){random_bits(&(uint64_t){(uintptr_t)from}) + (uintptr_t)to});
+}
+
+/* Walks x's shape; y's strides are 0 on the reduced axes. */
+static uint64_t fingerprint_views(const tm_view *x, const tm_view *y, int64_t count, int bytes_each) {
+    uint64_t sum = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const char *from = x->data, *to = y->data;
+        for (int64_t axis = x->rank - 1, rest = i; axis >= 0; rest /= x->shape[axis--]) {
+            from += rest % x->shape[axis] * x->strides[axis];
+            to += rest % x->shape[axis] * y->strides[axis];
+        }
+        for (int byte = 0; byte < bytes_each; byte++)
+            sum += fingerprint(from + byte, to + byte);
+    }
+    return sum;
+}
+
+static tm_axis offsets_at(const tm_axes *axes, int64_t index) {
+    tm_axis sum = {0};
+    for (int i = 0; i < axes->rank; index /= axes->axis[i++].size) {
+        sum.source += index % axes->axis[i].size * axes->axis[i].source;
+        sum.target += index % axes->axis[i].size * axes->axis[i].target;
+    }
+    return sum;
+}
+
+static void a_simplified_reduction_pairs_the_same_elements(void **state) {
+    for (uint64_t seed = 0; seed < 3000; seed++) {
+        test_case c = random_reduction(seed, 3000);
+        checked_call call;
+        validate(&c, &call);
+        if (call.y.count == 0)
+            continue;
+        tm_reduce_layout layout;
+        tm_reduce_operands operands;
+        tm_simplify_reduction(&call.reduction, &layout, &operands);
+        uint64_t sum = 0;
+        for (int64_t group = 0; group < operands.groups; group++) {
+            tm_axis kept = offsets_at(&layout.kept, group);
+            const char *to = operands.outputs[0].region.data + offsets_at(&operands.outputs[0].axes, kept.target).target;
+            for (int64_t i = 0; i < layout.length; i++)
+                sum += fingerprint(operands.input.data + kept.source + offsets_at(&layout.reduced, i).source, to);
+        }
+        REQUIRE(&c, sum == fingerprint_views(&call.reduction.x, &call.reduction.outputs[0].view, call.x.count, 1));
+    }
+}
+
+static void a_simplified_copy_pairs_the_same_bytes(void **state) {
+    for (uint64_t seed = 0; seed < 3000; seed++) {
+        test_case c = random_copy(seed, 3000);
+        checked_call call;
+        validate(&c, &call);
+        if (call.y.count == 0)
+            continue;
+        tm_copy_layout layout;
+        tm_copy_operands operands;
+        tm_simplify_copy(&call.copy, &layout, &operands);
+        uint64_t sum = 0;
+        for (int64_t i = 0; i < layout.count; i++) {
+            tm_axis at = offsets_at(&layout.axes, i);
+            const char *from = operands.input.data + at.source, *to = operands.output.data + at.target;
+            REQUIRE(&c, ((uintptr_t)from | (uintptr_t)to) % (uintptr_t)layout.element_size == 0);
+            for (int byte = 0; byte < layout.element_size; byte++)
+                sum += fingerprint(from + byte, to + byte);
+        }
+        REQUIRE(&c, sum == fingerprint_views(&call.copy.x, &call.copy.y, call.y.count, call.copy.y.element_size));
+    }
+}
+
+static void dense_axes_fuse(void **state) {
+    checked_call call;
+    tm_reduce_layout layout;
+    tm_reduce_operands operands;
+    validate(&(test_case){TM_OP_SUM, TM_F32, SHAPE(32, 1, 64, 56, 56), AXES(4, 0, 3)}, &call);
+    tm_simplify_reduction(&call.reduction, &layout, &operands);
+    assert_true(layout.kept.rank == 1 && layout.reduced.rank == 2 && layout.reduced.axis[0].size == 3136);
+
+    tm_copy_layout copy;
+    validate(&(test_case){TM_OP_TRANSPOSE, TM_F16, SHAPE(6, 5, 2, 4), AXES(1, 0, 2, 3)}, &call);
+    tm_simplify_copy(&call.copy, &copy, &(tm_copy_operands){0});
+    assert_true(copy.element_size == 16 && copy.axes.rank == 2 && copy.count == 30);
+}
+
+static void division_by_multiplying_is_exact(void **state) {
+    uint64_t random = 0;
+    for (int i = 0; i < 200000; i++) {
+        uint32_t value = 1 + (uint32_t)(random_below(&random, INT32_MAX) >> i % 31);
+        uint32_t top = INT32_MAX / value * value;
+        const uint32_t numerators[] = {0, value - 1, value, top - 1, top, INT32_MAX};
+        tm_divisor d = tm_make_divisor(value);
+        for (int j = 0; j < COUNT_OF(numerators); j++)
+            assert_int_equal(((uint32_t)((uint64_t)numerators[j] * d.magic >> 32) + numerators[j]) >> d.shift, numerators[j] / value);
+    }
+}
+
+static void check_launch(const test_case *c, tm_launch launch) {
+    REQUIRE(c, launch.blocks >= 1 && launch.blocks <= INT32_MAX && launch.splits >= 1 && launch.splits <= 65535);
+    REQUIRE(c, launch.threads >= 32 && launch.threads <= TM_BLOCK_THREADS && launch.threads % 32 == 0);
+    REQUIRE(c, launch.shared_bytes <= TM_SHARED_BYTES);
+}
+
+static int64_t map_count(const tm_map *map) {
+    int64_t count = 1;
+    for (int i = 0; i < map->rank; i++)
+        count *= map->axis[i].size.value;
+    return count;
+}
+
+/* The low bits of the offsets that a map can give, from axis `first` outward. */
+static int64_t map_bits(const tm_map *map, int first, bool of_target) {
+    int64_t bits = 0;
+    for (int i = first; i < map->rank; i++)
+        bits |= of_target ? map->axis[i].target : map->axis[i].source;
+    return bits;
+}
+
+static void check_stage(const test_case *c, const tm_stage *stage, int32_t tile_bytes) {
+    int64_t end = stage->run_bytes;
+    for (int i = 0; i < stage->runs.rank; i++) {
+        REQUIRE(c, (stage->runs.axis[i].source - stage->runs.axis[i].target) % 16 == 0);
+        end += (stage->runs.axis[i].size.value - 1) * stage->runs.axis[i].target;
+    }
+    REQUIRE(c, end <= tile_bytes && stage->vectors == map_count(&stage->runs) * stage->vectors_per_run.value);
+}
+
+static void check_reduction_plan(const test_case *c, const checked_call *call, const tm_reduce_plan *plan) {
+#define OPERATOR_FACTS(kind, dtype, accumulation, partial_bytes, column_slots, ...) {TM_##dtype, partial_bytes, column_slots},
+    static const struct {
+        tm_dtype dtype;
+        int partial_bytes, slots;
+    } operators[] = {TM_OPERATORS(OPERATOR_FACTS)};
+    int64_t length = call->x.count / call->y.count, splits = plan->launch.splits, size = call->x.element_size;
+    check_launch(c, plan->launch);
+    REQUIRE(c, operators[plan->op].dtype == c->dtype && splits == plan->operands.splits);
+    if (splits > 1) {
+        check_launch(c, plan->fold_launch);
+        REQUIRE(c, splits * call->y.count * operators[plan->op].partial_bytes <= 8 << 20);
+    }
+    const tm_rows_args *rows = &plan->args.rows;
+    const tm_columns_args *columns = &plan->args.columns;
+    const tm_staged_args *staged = &plan->args.staged;
+    if (plan->strategy == TM_ROWS) {
+        REQUIRE(c, rows->vectors * (16 / size) + rows->leftovers == length && map_count(&rows->kept) == call->y.count);
+        REQUIRE(c, splits * rows->vectors_per_split >= rows->vectors && splits * rows->vectors_per_split <= INT32_MAX);
+    } else if (plan->strategy == TM_COLUMNS) {
+        int64_t bits = (intptr_t)plan->operands.input.data | map_bits(&columns->kept, 1, false) | map_bits(&columns->reduced, 0, false);
+        REQUIRE(c, bits % (operators[plan->op].slots * size) == 0 && columns->rows == length);
+        REQUIRE(c, splits * columns->rows_per_split >= length && splits * columns->rows_per_split <= INT32_MAX);
+    } else if (plan->strategy == TM_STAGED) {
+        check_stage(c, &staged->stage, staged->table_offset);
+        REQUIRE(c, (int64_t)staged->tiles * staged->positions >= length && splits * staged->tiles_per_split >= staged->tiles);
+        REQUIRE(c, staged->tiles == 1 || staged->groups << staged->team_shift <= TM_BLOCK_THREADS);
+    } else if (plan->strategy == TM_STRIDED) {
+        REQUIRE(c, length <= INT32_MAX && call->y.count <= INT32_MAX && splits * plan->args.strided.length_per_split >= length);
+    }
+}
+
+static void check_copy_plan(const test_case *c, const checked_call *call, const tm_copy_plan *plan) {
+    int64_t count = call->y.count * call->y.element_size / plan->element_size;
+    const tm_tiled_args *tiled = &plan->args.tiled;
+    const tm_packed_args *packed = &plan->args.packed;
+    check_launch(c, plan->launch);
+    if (plan->strategy == TM_TILED) {
+        int64_t bits = (intptr_t)plan->operands.input.data | (intptr_t)plan->operands.output.data | map_bits(&tiled->rows, 0, false) |
+                       map_bits(&tiled->columns, 0, true) | map_bits(&tiled->batch, 0, false) | map_bits(&tiled->batch, 0, true);
+        REQUIRE(c, bits % 16 == 0 && map_count(&tiled->batch) * tiled->row_count * tiled->column_count == count);
+    } else if (plan->strategy == TM_PACKED) {
+        check_stage(c, &packed->stage, packed->table_offset);
+        REQUIRE(c, (int64_t)plan->launch.blocks * packed->line_count * packed->line_length >= count);
+    } else if (plan->strategy == TM_DIRECT) {
+        REQUIRE(c, count <= INT32_MAX && map_count(&plan->args.direct.elements) == count);
+    }
+}
+
+static void plans_keep_their_limits_at_any_size(void **state) {
+    int64_t plans[TM_STRATEGY_COUNT] = {0}, past_32_bits = 0;
+    for (uint64_t seed = 0; seed < 30000; seed++) {
+        test_case c = (seed % 2 ? random_reduction : random_copy)(seed, 1LL << (10 + seed / 2 % 38));
+        checked_call call;
+        validate(&c, &call);
+        past_32_bits += call.x.count > 1LL << 32;
+        for (tm_strategy forced = TM_ANY_STRATEGY; forced < TM_STRATEGY_COUNT && call.y.count > 0; forced++) {
+            tm_planner planner = {.multiprocessors = 1 + (int)(seed % 200), .tuning = tm_default_tuning, .forced = forced};
+            if (case_is_copy(&c)) {
+                tm_copy_plan plan;
+                tm_plan_copy(&planner, &call.copy, &plan);
+                check_copy_plan(&c, &call, &plan);
+                plans[plan.strategy]++;
+            } else {
+                tm_reduce_plan plan;
+                tm_plan_reduction(&planner, &call.reduction, NULL, &plan);
+                check_reduction_plan(&c, &call, &plan);
+                plans[plan.strategy]++;
+            }
+        }
+    }
+    assert_true(past_32_bits > 1000);
+    for (tm_strategy strategy = TM_ROWS; strategy < TM_STRATEGY_COUNT; strategy++)
+        assert_true(plans[strategy] > 1000);
+}
+
+int planner_suite(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_simplified_reduction_pairs_the_same_elements),
+        cmocka_unit_test(a_simplified_copy_pairs_the_same_bytes),
+        cmocka_unit_test(dense_axes_fuse),
+        cmocka_unit_test(division_by_multiplying_is_exact),
+        cmocka_unit_test(plans_keep_their_limits_at_any_size),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
