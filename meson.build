@@ -32,6 +32,8 @@ if has_cuda
   add_project_arguments(
     f'-gencode=arch=compute_@newest@,code=compute_@newest@',
     '-Xcompiler=-fvisibility=hidden',
+    '--compress-mode=size',
+    '-Xfatbin=-compress-all',
     language: 'cuda',
   )
   # nvcc's host stubs need the C++ runtime, which a C program would not link by itself.

@@ -7,7 +7,8 @@ static const test_case layouts[] = {
     {SHAPE(150001), AXES(0)},
     {SHAPE(40000, 8), AXES(0)},
     {SHAPE(700, 3, 49), AXES(0, 2)},
-    {SHAPE(300, 17), AXES(1)},
+    {SHAPE(300, 16), AXES(1)},
+    {SHAPE(64, 33), AXES(0)},
 };
 
 /* `far` is 10^7 deviations, or as many as the type can tell apart; `huge` is near the end of its range. */

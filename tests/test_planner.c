@@ -139,10 +139,14 @@ static void check_launch(const test_case *c, tm_launch launch) {
     REQUIRE(c, launch.shared_bytes <= TM_SHARED_BYTES);
 }
 
+static const tm_map_axis *axis_of(const tm_map *map, int i) {
+    return i < map->rank - 1 ? &map->inner[i] : &map->outer;
+}
+
 static int64_t map_count(const tm_map *map) {
     int64_t count = 1;
     for (int i = 0; i < map->rank; i++)
-        count *= map->axis[i].size.value;
+        count *= axis_of(map, i)->size.value;
     return count;
 }
 
@@ -150,15 +154,15 @@ static int64_t map_count(const tm_map *map) {
 static int64_t map_bits(const tm_map *map, int first, bool of_target) {
     int64_t bits = 0;
     for (int i = first; i < map->rank; i++)
-        bits |= of_target ? map->axis[i].target : map->axis[i].source;
+        bits |= of_target ? axis_of(map, i)->target : axis_of(map, i)->source;
     return bits;
 }
 
 static void check_stage(const test_case *c, const tm_stage *stage, int32_t tile_bytes) {
     int64_t end = stage->run_bytes;
     for (int i = 0; i < stage->runs.rank; i++) {
-        REQUIRE(c, (stage->runs.axis[i].source - stage->runs.axis[i].target) % 16 == 0);
-        end += (stage->runs.axis[i].size.value - 1) * stage->runs.axis[i].target;
+        REQUIRE(c, (axis_of(&stage->runs, i)->source - axis_of(&stage->runs, i)->target) % 16 == 0);
+        end += (axis_of(&stage->runs, i)->size.value - 1) * axis_of(&stage->runs, i)->target;
     }
     REQUIRE(c, end <= tile_bytes && stage->vectors == map_count(&stage->runs) * stage->vectors_per_run.value);
 }
@@ -178,20 +182,24 @@ static void check_reduction_plan(const test_case *c, const checked_call *call, c
     }
     const tm_rows_args *rows = &plan->args.rows;
     const tm_columns_args *columns = &plan->args.columns;
-    const tm_staged_args *staged = &plan->args.staged;
+    const tm_panel_args *panel = &plan->args.panel;
     if (plan->strategy == TM_ROWS) {
         REQUIRE(c, rows->vectors * (16 / size) + rows->leftovers == length && map_count(&rows->kept) == call->y.count);
-        REQUIRE(c, splits * rows->vectors_per_split >= rows->vectors && splits * rows->vectors_per_split <= INT32_MAX);
+        REQUIRE(c, rows->vectors + (splits * TM_ROW_LOADS << rows->team_shift) <= INT32_MAX);
     } else if (plan->strategy == TM_COLUMNS) {
         int64_t bits = (intptr_t)plan->operands.input.data | map_bits(&columns->kept, 1, false) | map_bits(&columns->reduced, 0, false);
         REQUIRE(c, bits % (operators[plan->op].slots * size) == 0 && columns->rows == length);
-        REQUIRE(c, splits * columns->rows_per_split >= length && splits * columns->rows_per_split <= INT32_MAX);
+        
     } else if (plan->strategy == TM_STAGED) {
-        check_stage(c, &staged->stage, staged->table_offset);
-        REQUIRE(c, (int64_t)staged->tiles * staged->positions >= length && splits * staged->tiles_per_split >= staged->tiles);
-        REQUIRE(c, staged->tiles == 1 || staged->groups << staged->team_shift <= TM_BLOCK_THREADS);
+        check_stage(c, &plan->args.staged.stage, (int32_t)plan->launch.shared_bytes);
+        REQUIRE(c, length <= TM_LONGEST_RUN && (int64_t)plan->launch.blocks * plan->args.staged.groups >= call->y.count);
+    } else if (plan->strategy == TM_PANEL) {
+        check_stage(c, &panel->stage, panel->tile_bytes);
+        REQUIRE(c, (int64_t)panel->tiles * panel->positions >= length && splits <= panel->tiles);
+        REQUIRE(c, panel->tiles == 1 || panel->groups << panel->team_shift <= TM_BLOCK_THREADS);
+        REQUIRE(c, panel->tiles == 1 || 2 * panel->tile_bytes <= (int32_t)plan->launch.shared_bytes);
     } else if (plan->strategy == TM_STRIDED) {
-        REQUIRE(c, length <= INT32_MAX && call->y.count <= INT32_MAX && splits * plan->args.strided.length_per_split >= length);
+        REQUIRE(c, length <= INT32_MAX && call->y.count <= INT32_MAX);
     }
 }
 

@@ -12,9 +12,9 @@ __device__ __forceinline__ void add_rows(typename Op::State (&states)[SLOTS], co
     using Row = Vector<typename Op::Element, SLOTS>;
     constexpr int LOADS = TM_COLUMN_LOAD_BYTES / sizeof(Row);
     const uint32_t height = TM_BLOCK_THREADS >> args.width_shift;
-    const uint32_t begin = blockIdx.y * args.rows_per_split, end = min(begin + args.rows_per_split, args.rows);
+    const uint32_t step = LOADS * height, end = args.rows;
 
-    for (uint32_t first = begin + (threadIdx.x >> args.width_shift); first < end; first += LOADS * height) {
+    for (uint32_t first = blockIdx.y * step + (threadIdx.x >> args.width_shift); first < end; first += gridDim.y * step) {
         // A load past the end repeats the last row, and is not added.
         uint32_t indices[LOADS];
         Place places[LOADS];
@@ -36,7 +36,7 @@ template <typename Op, int SLOTS>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, 2)
     reduce_columns(TM_ARGUMENT(tm_columns_args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
     using Partial = typename Op::Partial;
-    __shared__ Partial partials[SLOTS][TM_BLOCK_THREADS];
+    __shared__ Partial partials[SLOTS][TM_BLOCK_THREADS + 1];
     let_fold_start();
     const int width = 1 << args.width_shift;
     const uint32_t first_vector = blockIdx.x * width, vector = first_vector + (threadIdx.x & (width - 1));
@@ -50,17 +50,21 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 2)
         partials[slot][threadIdx.x] = Op::settle(states[slot]);
     __syncthreads();
 
-    // The block has SLOTS times as many partials as threads, so each lane first merges that many.
-    const Team team = my_team(31 - __clz(TM_BLOCK_THREADS / SLOTS) - args.width_shift);
-    const Partial *column = &partials[team.index % SLOTS][team.index / SLOTS];
-    Partial partial = column[team.lane * width];
-    for (int i = 1; i < SLOTS; i++)
-        partial = Op::merge(partial, column[(team.lane + i * team.size) * width]);
-    partial = fold_team<Op>(Op::tidy(partial), team.size);
-
-    const uint32_t index = first_vector * SLOTS + team.index;
-    if (index < (uint32_t)operands.groups && team.lane == 0)
-        emit<Op>(partial, operands, (uint32_t)locate(args.kept, index).target);
+    // There are SLOTS partials for each thread: of one column, or in a flat block of several.
+    const int height = TM_BLOCK_THREADS >> args.width_shift;
+    const Team team = my_team(31 - __clz(max(height / SLOTS, 1)));
+    for (uint32_t column = team.index; column < (uint32_t)width * SLOTS; column += TM_BLOCK_THREADS) {
+        const Partial *rows = &partials[column % SLOTS][column / SLOTS];
+        Partial partial = rows[team.lane * width];
+#pragma unroll
+        for (int i = 1; i < SLOTS && i < height; i++)
+            partial = Op::merge(partial, rows[(team.lane + i * team.size) * width]);
+        if (team.size > 1)
+            partial = fold_team<Op>(Op::tidy(partial), team.size);
+        const uint32_t index = first_vector * SLOTS + column;
+        if (index < (uint32_t)operands.groups && team.lane == 0)
+            emit<Op>(partial, operands, (uint32_t)locate(args.kept, index).target);
+    }
 }
 
 } // namespace

@@ -24,24 +24,32 @@ __device__ __forceinline__ void step_along(const Axis &axis, Index steps, Place 
 
 constexpr int ANY_RANK = 0;
 
-// Maps COUNT indices together, so that a rank known only at run time costs one loop for all of them.
+template <int COUNT>
+__device__ __forceinline__ void peel_axis(const tm_map_axis &axis, uint32_t (&indices)[COUNT], Place (&places)[COUNT]) {
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        Division d = divide(indices[i], axis.size);
+        step_along(axis, d.remainder, places[i]);
+        indices[i] = d.quotient;
+    }
+}
+
+// Maps COUNT indices together, so that a rank known only at run time costs one loop for all of them. Ranks 1
+// and 2 stay clear of the loop, whose indexed reads of the arguments are slow.
 template <int RANK = ANY_RANK, int COUNT>
 __device__ __forceinline__ void locate_all(const tm_map &map, uint32_t (&indices)[COUNT], Place (&places)[COUNT]) {
-    const int last = (RANK == ANY_RANK ? map.rank : RANK) - 1;
+    const int inner_rank = (RANK == ANY_RANK ? map.rank : RANK) - 1;
     for (Place &place : places)
         place = {};
+    if (inner_rank > 0) {
+        peel_axis(map.inner[0], indices, places);
 #pragma unroll(RANK == ANY_RANK ? 1 : RANK)
-    for (int axis = 0; axis < last; axis++) {
-#pragma unroll
-        for (int i = 0; i < COUNT; i++) {
-            Division d = divide(indices[i], map.axis[axis].size);
-            step_along(map.axis[axis], d.remainder, places[i]);
-            indices[i] = d.quotient;
-        }
+        for (int axis = 1; axis < inner_rank; axis++)
+            peel_axis(map.inner[axis], indices, places);
     }
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
-        step_along(map.axis[last], indices[i], places[i]);
+        step_along(map.outer, indices[i], places[i]);
 }
 
 __device__ __forceinline__ Place locate(const tm_map &map, uint32_t index) {
@@ -73,23 +81,20 @@ __device__ __forceinline__ void locate_all(const tm_axes &axes, uint64_t (&indic
 
 struct TilePlace {
     Place place;
-    // Along the grid's first axis:
-    bool is_first, is_last;
-    int32_t overlap; // indices that the tile before has covered
+    bool is_first, is_last; // along the grid's first cut
 };
 
 __device__ __forceinline__ TilePlace locate_tile(const tm_grid &grid, uint32_t index) {
-    TilePlace tile = {{}, true, true, 0};
-#pragma unroll 1
-    for (int i = 0; i < grid.rank; i++) {
-        const auto &axis = grid.axis[i];
-        Division d = divide(index, axis.tiles);
-        bool is_last = d.remainder == axis.tiles.value - 1;
-        int32_t overlap = is_last ? axis.overlap : 0;
-        step_along(axis, (int64_t)d.remainder * axis.step - overlap, tile.place);
-        if (i == 0)
-            tile = {tile.place, d.remainder == 0, is_last, overlap};
-        index = d.quotient;
-    }
-    return tile;
+    const Division first = divide(index, grid.cuts[0].tiles.size), second = divide(first.quotient, grid.cuts[1].tiles.size);
+    Place place = locate(grid.rest, second.quotient);
+    const auto enter = [&place](const tm_cut &cut, uint32_t tile) {
+        const bool is_last = tile == cut.tiles.size.value - 1;
+        step_along(cut.tiles, tile, place);
+        place.source -= is_last ? cut.source_overlap : 0;
+        place.target -= is_last ? cut.target_overlap : 0;
+        return is_last;
+    };
+    const bool is_last = enter(grid.cuts[0], first.remainder);
+    enter(grid.cuts[1], second.remainder);
+    return {place, first.remainder == 0, is_last};
 }

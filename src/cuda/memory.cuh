@@ -27,6 +27,24 @@ __device__ __forceinline__ To bits_as(const From &from) {
     return to;
 }
 
+__device__ __forceinline__ char *dynamic_shared() {
+    extern __shared__ uint4 shared_vectors[];
+    return reinterpret_cast<char *>(shared_vectors);
+}
+
+template <typename T>
+__device__ __forceinline__ T &shared_at(int32_t offset) {
+    return *reinterpret_cast<T *>(dynamic_shared() + offset);
+}
+
+// The same memory, with offsets that count from another place.
+__device__ __forceinline__ tm_region moved(tm_region region, int64_t offset) {
+    region.data += offset;
+    region.low -= offset;
+    region.high -= offset;
+    return region;
+}
+
 // For memory that no running kernel writes.
 template <typename T>
 __device__ __forceinline__ T load(const tm_region &region, int64_t offset) {
@@ -39,8 +57,8 @@ __device__ __forceinline__ void store(const tm_region &region, int64_t offset, c
 }
 
 // Starts to copy an aligned vector to shared memory.
-__device__ __forceinline__ void copy_vector_async(void *shared, const tm_region &region, int64_t offset) {
-    __pipeline_memcpy_async(shared, region.data + offset, TM_VECTOR_BYTES);
+__device__ __forceinline__ void copy_vector_async(int32_t shared, const tm_region &region, int64_t offset) {
+    __pipeline_memcpy_async(&shared_at<uint4>(shared), region.data + offset, TM_VECTOR_BYTES);
 }
 
 // Waits for the copies of the whole block.
@@ -75,14 +93,4 @@ __device__ __forceinline__ void store_record(const tm_region &region, int64_t in
 // The low bits of an address, for alignment.
 __device__ __forceinline__ int32_t address_bits(const tm_region &region, int64_t offset) {
     return (int32_t)((uintptr_t)region.data + offset);
-}
-
-__device__ __forceinline__ char *dynamic_shared() {
-    extern __shared__ uint4 shared_vectors[];
-    return reinterpret_cast<char *>(shared_vectors);
-}
-
-template <typename T>
-__device__ __forceinline__ T &shared_at(int32_t offset) {
-    return *reinterpret_cast<T *>(dynamic_shared() + offset);
 }

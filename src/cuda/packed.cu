@@ -20,20 +20,31 @@ struct EvenPattern {
 };
 
 // The same for several axes, from a table of one period and a vector more.
+template <int WIDTH>
 struct TablePattern {
     const tm_packed_args &args;
+    static constexpr int COLUMNS = TM_PATTERN_COLUMNS(WIDTH);
 
-    __device__ __forceinline__ void build(int overhang) const {
-        for (uint32_t i = threadIdx.x; i < args.period.value + overhang; i += TM_BLOCK_THREADS)
-            shared_at<int32_t>(args.table_offset + i * sizeof(int32_t)) = (int32_t)locate(args.pattern, i).source;
+    __device__ __forceinline__ uint16_t &entry(uint32_t row, uint32_t column) const {
+        return shared_at<uint16_t>(args.table_offset + (row * COLUMNS + column) * sizeof(uint16_t));
+    }
+
+    // Entries count from the tile's corner, so none is negative.
+    __device__ __forceinline__ void build() const {
+        for (uint32_t i = threadIdx.x; i < args.period.value + WIDTH - 1; i += TM_BLOCK_THREADS) {
+            const uint16_t offset = (uint16_t)(args.stage.origin + locate(args.pattern, i).source);
+            entry(i % WIDTH, i / WIDTH) = offset;
+            if (i >= WIDTH && i % WIDTH < WIDTH - 1)
+                entry(i % WIDTH + WIDTH, i / WIDTH - 1) = offset;
+        }
     }
 
     template <int COUNT>
     __device__ __forceinline__ void find(int32_t line, int32_t position, int32_t (&offsets)[COUNT]) const {
         const Division d = divide(position, args.period);
-        const int32_t *entries = &shared_at<int32_t>(args.table_offset) + d.remainder;
+        const int32_t start = line - args.stage.origin + (int32_t)d.quotient * args.period_bytes;
         for (int i = 0; i < COUNT; i++)
-            offsets[i] = line + (int32_t)d.quotient * args.period_bytes + entries[i];
+            offsets[i] = start + entry(d.remainder % WIDTH + i, d.remainder / WIDTH);
     }
 };
 
@@ -50,8 +61,9 @@ __device__ __forceinline__ Vector<Word<SIZE>, COUNT> gather(Pattern pattern, int
 template <int SIZE, typename Pattern>
 __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm_region &output, const TilePlace &tile,
                                             int32_t origin, Pattern pattern) {
-    constexpr int WIDTH = TM_PACKED_STORE_BYTES(SIZE) / SIZE, SECTOR = TM_SECTOR_BYTES / SIZE;
+    constexpr int WIDTH = TM_PACKED_STORE_BYTES(SIZE) / SIZE, SECTOR = TM_SECTOR_BYTES / SIZE, CACHE_LINE = 128 / SIZE;
     const int team = 1 << args.team_shift, lane = threadIdx.x & (team - 1);
+    const tm_cut &cut = args.tiles.cuts[0];
     const bool cut_before = args.is_cut && !tile.is_first, cut_after = args.is_cut && !tile.is_last;
     const int32_t cut_mask = args.cuts_at_sectors ? SECTOR - 1 : 0;
 
@@ -60,18 +72,18 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
         const Place place = locate(args.lines, i);
         const int32_t line = origin + (int32_t)place.source;
         const int64_t target = tile.place.target + place.target;
-        // Positions count from the line's start, which lies `phase` elements into a sector.
-        const int32_t phase = (uint32_t)address_bits(output, target) / SIZE % SECTOR;
+        // Positions count from the line's start, which lies `phase` elements into a cache line.
+        const int32_t phase = (uint32_t)address_bits(output, target) / SIZE % CACHE_LINE;
         const auto round_up = [&](int32_t position, int32_t mask) { return position + (-(position + phase) & mask); };
-        const int32_t begin = cut_before ? round_up(tile.overlap * args.period.value, cut_mask) : 0;
-        const int32_t end = cut_after ? round_up(args.tiles.axis[0].step * args.period.value, cut_mask) : args.line_length;
+        const int32_t begin = cut_before ? round_up(tile.is_last ? cut.overlap * args.period.value : 0, cut_mask) : 0;
+        const int32_t end = cut_after ? round_up(cut.step * args.period.value, cut_mask) : args.line_length;
 
         int32_t vectors_begin = end, vectors_end = end;
         if (args.line_stride == SIZE) {
             vectors_begin = min(round_up(begin, WIDTH - 1), end);
             vectors_end = vectors_begin + ((end - vectors_begin) & -WIDTH);
-            // Lane 0 keeps to sector boundaries, so that one instruction writes whole sectors.
-            int32_t position = vectors_begin - ((vectors_begin + phase) & (SECTOR - 1) & (team * WIDTH - 1)) + lane * WIDTH;
+            // The team keeps to its own alignment, so that one instruction writes whole sectors and lines.
+            int32_t position = vectors_begin - ((vectors_begin + phase) & (CACHE_LINE - 1) & (team * WIDTH - 1)) + lane * WIDTH;
             position += position < vectors_begin ? team * WIDTH : 0;
 #pragma unroll 1
             for (; position < vectors_end; position += team * WIDTH)
@@ -94,8 +106,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 6)
         await_copies();
         write_lines<SIZE>(args, operands.output, tile, origin, EvenPattern{args.period_bytes});
     } else {
-        const TablePattern pattern = {args};
-        pattern.build(TM_PACKED_STORE_BYTES(SIZE) / SIZE - 1);
+        const TablePattern<TM_PACKED_STORE_BYTES(SIZE) / SIZE> pattern = {args};
+        pattern.build();
         await_copies();
         write_lines<SIZE>(args, operands.output, tile, origin, pattern);
     }

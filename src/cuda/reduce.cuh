@@ -19,17 +19,21 @@ __device__ __forceinline__ Team my_team(int shift) {
     return {1 << shift, (int)threadIdx.x & ((1 << shift) - 1), threadIdx.x >> shift};
 }
 
-// CUB fixes a fold's width when it compiles, so each power of two up to WIDEST has its own.
+// Folds teams of up to WIDEST lanes. CUB's WarpReduce fixes the width when it compiles, and for a part of a warp
+// matches lane masks as it runs, so narrower teams use its shuffles directly.
 template <typename Op, int WIDEST>
 __device__ __forceinline__ typename Op::Partial fold_lanes(typename Op::Partial partial, int width) {
+#pragma unroll
+    for (int distance = 1; distance < WIDEST && distance < width; distance *= 2)
+        partial = Op::merge(partial, cub::ShuffleDown<TM_WARP_THREADS>(partial, distance, TM_WARP_THREADS - 1, ~0U));
+    return partial;
+}
+
+template <typename Op>
+__device__ __forceinline__ typename Op::Partial fold_warp(const typename Op::Partial &partial) {
     using Partial = typename Op::Partial;
-    if constexpr (WIDEST > 2) {
-        if (width < WIDEST)
-            return fold_lanes<Op, WIDEST / 2>(partial, width);
-    }
-    using WarpReduce = cub::WarpReduce<Partial, WIDEST>;
-    typename WarpReduce::TempStorage unused; // a power of two folds by shuffles alone
-    return WarpReduce(unused).Reduce(partial, [](const Partial &a, const Partial &b) { return Op::merge(a, b); });
+    typename cub::WarpReduce<Partial>::TempStorage unused; // a whole warp folds by shuffles alone
+    return cub::WarpReduce<Partial>(unused).Reduce(partial, [](const Partial &a, const Partial &b) { return Op::merge(a, b); });
 }
 
 // Lane 0 gets the team's result, folded in a fixed order. Every thread of the block must call.
@@ -37,10 +41,10 @@ template <typename Op>
 __device__ __forceinline__ typename Op::Partial fold_team(typename Op::Partial partial, int team_size) {
     constexpr int WARPS = TM_BLOCK_THREADS / TM_WARP_THREADS;
     __shared__ typename Op::Partial warp_partials[WARPS];
-    if (team_size == 1)
-        return partial;
-    partial = fold_lanes<Op, TM_WARP_THREADS>(partial, team_size);
-    if (team_size <= TM_WARP_THREADS)
+    if (team_size < TM_WARP_THREADS)
+        return fold_lanes<Op, TM_WARP_THREADS / 2>(partial, team_size);
+    partial = fold_warp<Op>(partial);
+    if (team_size == TM_WARP_THREADS)
         return partial;
     const int warp = threadIdx.x / TM_WARP_THREADS, team_warps = team_size / TM_WARP_THREADS;
     if (threadIdx.x % TM_WARP_THREADS == 0)
@@ -51,15 +55,22 @@ __device__ __forceinline__ typename Op::Partial fold_team(typename Op::Partial p
     return fold_lanes<Op, WARPS>(warp_partials[warp + (threadIdx.x & (team_warps - 1))], team_warps);
 }
 
-template <typename Op>
-__device__ __forceinline__ void write_outputs(const typename Op::Partial &partial, const tm_reduce_operands &operands,
-                                              int64_t number) {
+template <typename Op, int COUNT>
+__device__ __forceinline__ void write_outputs(const typename Op::Partial (&partials)[COUNT], const tm_reduce_operands &operands,
+                                              const int64_t (&numbers)[COUNT]) {
 #pragma unroll
-    for (int i = 0; i < Op::MOST_OUTPUTS; i++) {
-        const tm_output &output = operands.outputs[i];
-        if (i == 0 || i < operands.output_count)
-            Op::finish(partial, operands, output,
-                       output.axes.rank == 1 ? number * output.axes.axis[0].target : locate(output.axes, number).target);
+    for (int k = 0; k < Op::MOST_OUTPUTS; k++) {
+        if (k > 0 && k >= operands.output_count)
+            break;
+        Destination<COUNT> to = {operands.outputs[k]};
+        for (int i = 0; i < COUNT; i++)
+            to.offsets[i] = numbers[i] * to.output.axes.axis[0].target;
+        if (to.output.axes.rank > 1) {
+#pragma unroll
+            for (int i = 0; i < COUNT; i++)
+                to.offsets[i] = locate(to.output.axes, numbers[i]).target;
+        }
+        Op::finish(partials, operands, to);
     }
 }
 
@@ -69,7 +80,7 @@ __device__ __forceinline__ void emit(const typename Op::Partial &partial, const 
     if (operands.splits > 1)
         store_record(operands.workspace, blockIdx.y * operands.groups + number, Op::tidy(partial));
     else
-        write_outputs<Op>(partial, operands, number);
+        write_outputs<Op, 1>({partial}, operands, {number});
 }
 
 // Lets the fold kernel load while this one runs. It still waits for this grid to end before it reads.
@@ -86,7 +97,7 @@ struct Listed {
     static constexpr int SLOTS = COLUMN_SLOTS;
 };
 
-#define TM_OPERATOR_CASE(kind, dtype, accumulation, partial_bytes, column_slots, ...) \
+#define TM_OPERATOR_CASE(kind, dtype, accumulation, partial_bytes, column_slots, longest_run, ...) \
     case TM_OPERATOR_ID(kind, dtype, accumulation): \
         static_assert(sizeof(__VA_ARGS__::Partial) == partial_bytes); \
         return choose(Listed<__VA_ARGS__, column_slots>());

@@ -18,11 +18,11 @@ __device__ __forceinline__ void add_vectors(typename Op::State &state, const tm_
     using T = typename Op::Element;
     constexpr int WIDTH = TM_VECTOR_BYTES / sizeof(T);
     constexpr int RUN_VECTORS = TM_RUN_LENGTH / WIDTH < TM_ROW_LOADS ? TM_RUN_LENGTH / WIDTH : TM_ROW_LOADS;
-    const uint32_t begin = blockIdx.y * args.vectors_per_split, end = min(begin + args.vectors_per_split, args.vectors);
+    const uint32_t step = TM_ROW_LOADS * team.size, end = args.vectors;
     const bool one_row = args.vectors == args.vectors_per_row.value;
     const int64_t first_vector = group + head_bytes(input, group);
 
-    for (uint32_t first = begin + team.lane; first < end; first += TM_ROW_LOADS * team.size) {
+    for (uint32_t first = blockIdx.y * step + team.lane; first < end; first += gridDim.y * step) {
         // A load past the end repeats the last vector, and is not added.
         uint32_t indices[TM_ROW_LOADS];
         int64_t offsets[TM_ROW_LOADS];
@@ -58,8 +58,7 @@ template <typename Op>
 __device__ __forceinline__ void add_leftovers(typename Op::State &state, const tm_rows_args &args, const tm_region &input,
                                               int64_t group, Team team) {
     using T = typename Op::Element;
-    const uint32_t begin = blockIdx.y * args.leftovers_per_split, end = min(begin + args.leftovers_per_split, args.leftovers);
-    for (uint32_t i = begin + team.lane; i < end; i += team.size) {
+    for (uint32_t i = blockIdx.y * team.size + team.lane; i < args.leftovers; i += gridDim.y * team.size) {
         Division leftover = divide(i, args.leftovers_per_row);
         int64_t row = group + locate(args.rows, leftover.quotient).source;
         int32_t along = leftover.remainder * sizeof(T);

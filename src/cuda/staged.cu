@@ -1,134 +1,57 @@
-// Reduces any mix of short, odd or unaligned axes, by way of shared memory.
+// Reduces groups of a few elements, by way of shared memory.
 //
-// A block copies a tile of groups x positions to shared memory, where single elements are cheap to reach.
-// A team of threads takes each group, its lanes taking turns along the positions. If the tile holds whole
-// groups, the block may pass over more groups than it has teams; if not, it walks from tile to tile.
+// A block copies a tile of whole groups to shared memory. Each thread reduces four groups side by side, so that
+// they share the cost of the loop and of choosing the output's type. A warp's groups are consecutive.
 #include "reduce.cuh"
 #include "stage.cuh"
 
 namespace {
 
-using Quad = Vector<uint16_t, TM_TABLE_QUAD>;
-
-// Lists the offset of each position, ordered so that one load gives a lane its next four.
-__device__ __forceinline__ void build_table(const tm_staged_args &args) {
-    const uint32_t lane_mask = (1 << args.team_shift) - 1;
-    for (uint32_t position = threadIdx.x; position < args.positions; position += TM_BLOCK_THREADS) {
-        uint32_t turn = position >> args.team_shift;
-        uint32_t quad = (turn / TM_TABLE_QUAD << args.team_shift) + (position & lane_mask);
-        shared_at<Quad>(args.table_offset + quad * sizeof(Quad)).at[turn % TM_TABLE_QUAD] =
-            (uint16_t)locate(args.reduced, position).source;
-    }
-}
-
-// A lane's way through positions that are evenly spaced.
-struct EvenWalk {
-    int32_t next, stride;
-
-    __device__ __forceinline__ void take_quad(int32_t *offsets) {
-        for (int i = 0; i < TM_TABLE_QUAD; i++, next += stride)
-            offsets[i] = next;
-    }
-};
-
-// A lane's way through the table.
-struct TableWalk {
-    int32_t group, next, stride;
-
-    __device__ __forceinline__ void take_quad(int32_t *offsets) {
-        Quad quad = shared_at<Quad>(next);
-        next += stride;
-        for (int i = 0; i < TM_TABLE_QUAD; i++)
-            offsets[i] = group + quad.at[i];
-    }
-};
-
-template <typename Op, typename Walk>
-__device__ __forceinline__ void add_positions(typename Op::State &state, Walk walk, int count) {
-    using T = typename Op::Element;
-    int32_t offsets[TM_RUN_LENGTH];
-#pragma unroll 1
-    for (; count >= TM_RUN_LENGTH; count -= TM_RUN_LENGTH) {
-        for (int i = 0; i < TM_RUN_LENGTH; i += TM_TABLE_QUAD)
-            walk.take_quad(offsets + i);
-        add_run<Op, TM_RUN_LENGTH>(state, TM_RUN_LENGTH, [&](int i) { return shared_at<T>(offsets[i]); });
-    }
-    if (count <= 0)
-        return;
-    walk.take_quad(offsets);
-    auto run = Op::open(state, shared_at<T>(offsets[0]));
-#pragma unroll 1
-    for (int left = count;; walk.take_quad(offsets)) {
-        for (int i = 0; i < TM_TABLE_QUAD; i++)
-            if (i == 0 || i < left)
-                Op::add(run, shared_at<T>(offsets[i]));
-        if ((left -= TM_TABLE_QUAD) <= 0)
-            break;
-    }
-    Op::close(state, run, count);
-}
+constexpr int GROUPS = TM_STAGED_GROUPS;
 
 template <typename Op>
-__device__ __forceinline__ void add_group(typename Op::State &state, const tm_staged_args &args, int32_t group,
-                                          int positions, int lane) {
-    const int count = (positions - lane + (1 << args.team_shift) - 1) >> args.team_shift;
-    if (args.reduced.rank == 1) {
-        const int32_t stride = (int32_t)args.reduced.axis[0].source;
-        add_positions<Op>(state, EvenWalk{group + lane * stride, stride << args.team_shift}, count);
-    } else {
-        constexpr int32_t QUAD_BYTES = sizeof(Quad);
-        add_positions<Op>(state, TableWalk{group, args.table_offset + lane * QUAD_BYTES, QUAD_BYTES << args.team_shift}, count);
+__device__ __forceinline__ void reduce_groups(const tm_staged_args &args, int32_t origin, const Place (&groups)[GROUPS],
+                                              typename Op::Partial (&partials)[GROUPS]) {
+    using T = typename Op::Element;
+    typename Op::State states[GROUPS];
+    typename Op::Run runs[GROUPS];
+    for (int i = 0; i < GROUPS; i++) {
+        const T first = shared_at<T>(origin + (int32_t)groups[i].source);
+        states[i] = Op::start();
+        runs[i] = Op::open(states[i], first);
+        Op::add(runs[i], first);
     }
-}
-
-// Hands the partials of a team whose lanes were spread over the block to adjacent threads. Overwrites the tile.
-template <typename Partial>
-__device__ __forceinline__ Partial regroup(const Partial &partial, Team team, uint32_t groups) {
-    __syncthreads();
-    shared_at<Partial>(threadIdx.x * sizeof(Partial)) = partial;
-    __syncthreads();
-    return shared_at<Partial>((team.lane * groups + min(team.index, groups - 1)) * sizeof(Partial));
+#pragma unroll 2
+    for (uint32_t position = 1; position < args.positions; position++)
+        for (int i = 0; i < GROUPS; i++)
+            Op::add(runs[i], shared_at<T>(origin + (int32_t)groups[i].source + args.offsets[position]));
+    for (int i = 0; i < GROUPS; i++) {
+        Op::close(states[i], runs[i], args.positions);
+        partials[i] = Op::settle(states[i]);
+    }
 }
 
 template <typename Op>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
     reduce_staged(TM_ARGUMENT(tm_staged_args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
-    let_fold_start();
-    const Place block = locate_tile(args.kept_tiles, blockIdx.x).place;
-    const uint32_t first_tile = blockIdx.y * args.tiles_per_split, end_tile = min(first_tile + args.tiles_per_split, args.tiles);
-    const Team team = my_team(args.team_shift);
-    const Division spread = divide(threadIdx.x, args.groups_per_pass);
-    const uint32_t slot = args.team_is_adjacent ? team.index : spread.remainder;
-    const int lane = args.team_is_adjacent ? team.lane : spread.quotient;
+    const Place tile = locate_tile(args.tiles, blockIdx.x).place;
+    const int32_t origin = stage_tile(args.stage, operands.input, tile.source);
+    await_copies();
 
-    int32_t origin = 0, positions = 0;
-    for (uint32_t pass = 0; pass < args.groups; pass += args.groups_per_pass.value) {
-        const bool active = pass + slot < args.groups && lane < team.size;
-        Place group = locate(args.kept, pass + slot);
-        typename Op::State state = Op::start();
-        for (uint32_t tile = first_tile; tile < end_tile; tile++) {
-            if (pass == 0) {
-                const TilePlace at = locate_tile(args.reduced_tiles, tile);
-                if (tile != first_tile)
-                    __syncthreads();
-                origin = stage_tile(args.stage, operands.input, block.source + at.place.source) + at.overlap * args.step_bytes;
-                positions = args.positions - at.overlap * args.step_positions;
-                if (tile == first_tile && args.reduced.rank > 1)
-                    build_table(args);
-                await_copies();
-            }
-            if (active)
-                add_group<Op>(state, args, origin + (int32_t)group.source, positions, lane);
-        }
-
-        typename Op::Partial partial = Op::settle(state);
-        if (!args.team_is_adjacent) {
-            partial = regroup(partial, team, args.groups);
-            group = locate(args.kept, team.index);
-        }
-        partial = fold_team<Op>(partial, team.size);
-        if (pass + team.index < args.groups && team.lane == 0)
-            emit<Op>(partial, operands, block.target + group.target);
+    const uint32_t lane = threadIdx.x % TM_WARP_THREADS;
+    for (uint32_t first = (threadIdx.x - lane) * GROUPS; first < args.groups; first += TM_BLOCK_THREADS * GROUPS) {
+        // A thread past the end repeats the last group, and writes the same bits again.
+        uint32_t indices[GROUPS];
+        Place groups[GROUPS];
+        typename Op::Partial partials[GROUPS];
+        int64_t numbers[GROUPS];
+        for (int i = 0; i < GROUPS; i++)
+            indices[i] = min(first + i * TM_WARP_THREADS + lane, args.groups - 1);
+        locate_all(args.kept, indices, groups);
+        reduce_groups<Op>(args, origin, groups, partials);
+        for (int i = 0; i < GROUPS; i++)
+            numbers[i] = tile.target + groups[i].target;
+        write_outputs<Op>(partials, operands, numbers);
     }
 }
 

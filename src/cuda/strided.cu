@@ -13,14 +13,13 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     let_fold_start();
     const Team team = my_team(args.team_shift);
     const Index teams = TM_BLOCK_THREADS >> args.team_shift, groups = operands.groups;
-    const Index begin = blockIdx.y * (Index)args.length_per_split;
-    const Index end = min(begin + (Index)args.length_per_split, (Index)args.length);
+    const Index step = TM_STRIDED_LOADS * team.size, end = args.length;
 
     for (Index first_group = blockIdx.x * teams; first_group < groups; first_group += gridDim.x * teams) {
         const bool active = first_group + team.index < groups;
         const Place group = locate(args.kept, first_group + team.index);
         typename Op::State state = Op::start();
-        for (Index first = begin + team.lane; active && first < end; first += TM_STRIDED_LOADS * team.size) {
+        for (Index first = blockIdx.y * step + team.lane; active && first < end; first += gridDim.y * step) {
             // A load past the end repeats the last element, and is not added.
             Index indices[TM_STRIDED_LOADS];
             Place places[TM_STRIDED_LOADS];

@@ -34,7 +34,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
         const int64_t source = matrix.source + (int64_t)first_column * SIZE + vector * TM_VECTOR_BYTES;
 #pragma unroll 1
         for (int row = threadIdx.x >> args.row_shift; row < rows; row += TM_BLOCK_THREADS >> args.row_shift)
-            copy_vector_async(&shared_at<uint4>(tile_offset<SIZE>(args, row, vector)), operands.input,
+            copy_vector_async(tile_offset<SIZE>(args, row, vector), operands.input,
                               source + locate(args.rows, first_row + row).source);
     }
     await_copies();

@@ -60,12 +60,14 @@ tm_divisor tm_make_divisor(int64_t value) {
     return (tm_divisor){(uint32_t)value, (uint32_t)((excess << 32) / (uint64_t)value + 1), (uint32_t)shift};
 }
 
+tm_map_axis tm_make_map_axis(tm_axis axis) {
+    return (tm_map_axis){tm_make_divisor(axis.size), axis.source, axis.target};
+}
+
 void tm_make_map(const tm_axes *axes, int first, tm_map *map) {
     map->rank = (int)tm_max(axes->rank - first, 1);
-    for (int i = 0; i < map->rank; i++) {
-        tm_axis axis = first + i < axes->rank ? axes->axis[first + i] : (tm_axis){.size = 1};
-        map->axis[i].size = tm_make_divisor(axis.size);
-        map->axis[i].source = axis.source;
-        map->axis[i].target = axis.target;
-    }
+    for (int i = 0; i < map->rank - 1; i++)
+        map->inner[i] = tm_make_map_axis(axes->axis[first + i]);
+    tm_axis outer = first < axes->rank ? axes->axis[axes->rank - 1] : (tm_axis){.size = 1};
+    map->outer = (tm_map_axis){{.value = (uint32_t)outer.size}, outer.source, outer.target};
 }

@@ -25,6 +25,7 @@ int64_t tm_count_from(const tm_axes *axes, int first);
 int64_t tm_stride_bits(const tm_axes *axes, int first, tm_stride_set set);
 
 tm_divisor tm_make_divisor(int64_t value);
+tm_map_axis tm_make_map_axis(tm_axis axis);
 
 /* Maps the axes from `first` outward, which must count fewer than 2^31 elements. */
 void tm_make_map(const tm_axes *axes, int first, tm_map *map);

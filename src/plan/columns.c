@@ -1,6 +1,20 @@
 /* Plans for the kernel that reads adjacent groups as one aligned vector: cuda/columns.cu. */
 #include "strategies.h"
 
+/* Short columns get a wide block, which leaves each thread enough rows to pay for the fold. Little data gets a
+ * narrow one, so that more blocks share it without a split. */
+static int choose_width_shift(const tm_reduce_problem *problem, int64_t groups, int vector_bytes) {
+    const tm_reduce_layout *layout = &problem->layout;
+    const tm_tuning *tuning = problem->tuning;
+    bool is_small = groups * layout->length < tuning->columns_small_bytes / layout->element_size;
+    int64_t height = tm_clamp(layout->length / (is_small ? tuning->columns_small_rows : tuning->columns_thread_rows), 1, TM_BLOCK_THREADS);
+    int64_t least_width = (is_small ? TM_SECTOR_BYTES : tuning->columns_width_bytes) / vector_bytes;
+    int64_t width = tm_clamp(least_width, TM_BLOCK_THREADS >> tm_floor_log2(height), TM_BLOCK_THREADS);
+    /* Several short rows share a block only if the columns are too short to fill it. */
+    int64_t enough = tm_max(layout->kept.axis[0].size / problem->column_slots, TM_BLOCK_THREADS >> tm_floor_log2(height));
+    return tm_ceil_log2(tm_min(tm_min(width, enough), groups / problem->column_slots));
+}
+
 tm_fit tm_plan_columns(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_tuning *tuning = problem->tuning;
@@ -15,20 +29,18 @@ tm_fit tm_plan_columns(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
                      vector_bytes) < vector_bytes)
         return TM_CANNOT_RUN;
 
-    /* A block has no more columns than threads, so that the fold gives each a team. */
     tm_columns_args *args = &plan->args.columns;
     int64_t vectors = groups / slots, loads = TM_COLUMN_LOAD_BYTES / vector_bytes;
-    int64_t widest = tm_min(tuning->columns_width, TM_BLOCK_THREADS / slots);
-    args->width_shift = tm_ceil_log2(tm_min(widest, kept->axis[0].size / slots));
+    args->width_shift = choose_width_shift(problem, groups, vector_bytes);
     int64_t step_rows = (TM_BLOCK_THREADS >> args->width_shift) * loads;
     tm_walk walk = {tm_ceil_div(vectors, (int64_t)1 << args->width_shift), tm_ceil_div(rows, step_rows),
                     (int64_t)TM_BLOCK_THREADS * TM_COLUMN_LOAD_BYTES, tuning->columns_wave_blocks};
-    args->rows_per_split = (uint32_t)(tm_split_walk(problem, walk, plan) * step_rows);
+    tm_split_walk(problem, walk, plan);
     args->vectors = (uint32_t)vectors;
     args->rows = (uint32_t)rows;
     tm_make_map(kept, 0, &args->kept);
     tm_make_map(&layout->reduced, 0, &args->reduced);
-    return row_bytes >= tuning->columns_least_bytes && rows >= tm_max(step_rows, tuning->columns_least_rows) &&
+    return row_bytes >= tuning->columns_least_bytes && rows >= tuning->columns_least_rows &&
                    !tm_scatters_outputs(problem)
                ? TM_FITS
                : TM_RUNS_SLOWLY;

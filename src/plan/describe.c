@@ -6,7 +6,7 @@
 const char *tm_strategy_name(tm_strategy strategy) {
     static const char *const names[TM_STRATEGY_COUNT] = {
         [TM_ANY_STRATEGY] = "any", [TM_ROWS] = "rows",       [TM_COLUMNS] = "columns",
-        [TM_STAGED] = "staged",    [TM_STRIDED] = "strided", [TM_STRIDED_WIDE] = "strided-wide",
+        [TM_STAGED] = "staged", [TM_PANEL] = "panel",    [TM_STRIDED] = "strided", [TM_STRIDED_WIDE] = "strided-wide",
         [TM_TILED] = "tiled",      [TM_PACKED] = "packed",   [TM_DIRECT] = "direct",
         [TM_DIRECT_WIDE] = "direct-wide"};
     return names[strategy];
@@ -20,6 +20,7 @@ static phrase reduction_details(const tm_reduce_plan *plan) {
     phrase p;
     const tm_rows_args *rows = &plan->args.rows;
     const tm_staged_args *staged = &plan->args.staged;
+    const tm_panel_args *panel = &plan->args.panel;
     switch (plan->strategy) {
     case TM_ROWS:
         snprintf(p.text, sizeof p.text, "%d threads a group, rows of %u vectors and %u single elements",
@@ -29,8 +30,12 @@ static phrase reduction_details(const tm_reduce_plan *plan) {
         snprintf(p.text, sizeof p.text, "blocks %d vectors wide", 1 << plan->args.columns.width_shift);
         break;
     case TM_STAGED:
+        snprintf(p.text, sizeof p.text, "tiles of %u groups x %u positions, read in runs of %d bytes", staged->groups,
+                 staged->positions, staged->stage.run_bytes);
+        break;
+    case TM_PANEL:
         snprintf(p.text, sizeof p.text, "tiles of %u groups x %u positions, read in runs of %d bytes, %d threads a group",
-                 staged->groups, staged->positions, staged->stage.run_bytes, 1 << staged->team_shift);
+                 panel->groups, panel->positions, panel->stage.run_bytes, 1 << panel->team_shift);
         break;
     default:
         snprintf(p.text, sizeof p.text, "single elements, %d threads a group",

@@ -2,8 +2,6 @@
 #include "strategies.h"
 #include "tile.h"
 
-enum { LONGEST_PERIOD = 1024 }; /* bounds the table that each block builds */
-
 /* The tile's innermost stretch of the output with one stride: the first `rank` axes in the output's order. */
 typedef struct {
     int rank;
@@ -17,7 +15,7 @@ static line find_line(tm_tile *tile) {
     for (; found.rank < tile->rank && tm_is_whole(found.last); found.rank++) {
         tm_tile_axis *next = &tile->axis[tile->by_target[found.rank]];
         int64_t period = found.period * found.last->extent;
-        if (next->extent == 1 || period > LONGEST_PERIOD || next->whole.target != tm_saturating_product(period, stride))
+        if (next->extent == 1 || period > TM_LONGEST_PERIOD || next->whole.target != tm_saturating_product(period, stride))
             break;
         found.period = period;
         found.last = next;
@@ -39,15 +37,24 @@ static int64_t choose_halo(const tm_copy_problem *problem, const tm_tile *tile, 
     return halo < l.last->extent && halo * 100 <= l.last->extent * problem->tuning->packed_halo_percent ? halo : 0;
 }
 
+/* How much sooner than the input's runs the output's lines are long enough. */
+static double output_weight(const tm_copy_problem *problem, const tm_copy_operands *operands) {
+    const tm_copy_layout *layout = &problem->layout;
+    if ((operands->input.high - operands->input.low) / layout->element_size < layout->count / 8)
+        return 0; /* a small input that is repeated comes from the cache, however it is read */
+    /* A line that ends inside a sector costs more than a run that does, unless a halo can move the end. */
+    int64_t bits = (intptr_t)operands->output.data | tm_stride_bits(&layout->axes, 1, TM_BY_TARGET);
+    bool is_long = layout->axes.axis[0].size * layout->element_size >= problem->tuning->packed_long_line_bytes;
+    return bits % TM_SECTOR_BYTES == 0 || is_long ? 1 : problem->tuning->packed_ragged_weight_percent / 100.0;
+}
+
 /* Chooses a tile of about `budget` elements. Returns the shared memory that it needs. */
 static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_tile *tile, line *l, tm_copy_plan *plan) {
     const tm_copy_layout *layout = &problem->layout;
     const tm_region *input = &plan->operands.input;
     tm_packed_args *args = &plan->args.packed;
-    /* A small input that is repeated comes from the cache, however it is read. */
-    bool input_is_minor = (input->high - input->low) / layout->element_size < layout->count / 8;
     tm_start_tile(tile, layout->element_size, &layout->axes, NULL);
-    tm_grow_tile(tile, budget, input_is_minor ? 0 : problem->tuning->packed_output_weight_percent / 100.0);
+    tm_grow_tile(tile, budget, output_weight(problem, &plan->operands));
 
     *l = find_line(tile);
     int64_t halo = choose_halo(problem, tile, *l, &plan->operands.output);
@@ -58,7 +65,21 @@ static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_ti
     }
     int64_t tile_bytes = tm_lay_out_tile(tile, input, -1, &args->stage);
     args->table_offset = (int32_t)tile_bytes;
-    return tile_bytes + (l->period > 1 ? (l->period + TM_VECTOR_BYTES) * (int64_t)sizeof(int32_t) : 0);
+    int width = TM_PACKED_STORE_BYTES(layout->element_size) / layout->element_size;
+    int table_entries = l->period > 1 ? TM_PATTERN_ROWS(width) * TM_PATTERN_COLUMNS(width) : 0;
+    return tile_bytes + table_entries * (int64_t)sizeof(uint16_t);
+}
+
+/* A team is as large as it can be while its lanes keep to different banks and each stores enough to pay for
+ * finding the line. The rest of a warp takes neighbouring lines. */
+static int choose_team_shift(const tm_copy_problem *problem, const tm_packed_args *args, int64_t shared_stride) {
+    const tm_tuning *tuning = problem->tuning;
+    int size = problem->layout.element_size, store_bytes = args->line_stride == size ? TM_PACKED_STORE_BYTES(size) : size;
+    int64_t line_bytes = (int64_t)args->line_length * size;
+    int64_t banks = shared_stride ? TM_BANK_ROW_BYTES / tm_alignment(shared_stride * store_bytes / size, TM_BANK_ROW_BYTES) : TM_WARP_THREADS;
+    int64_t team = tm_min(banks * tuning->packed_bank_conflicts * tm_max(size / 2, 1), line_bytes * size / tuning->packed_lane_bytes);
+    team = tm_max(tm_clamp(team, TM_SECTOR_BYTES / store_bytes, TM_WARP_THREADS), TM_BLOCK_THREADS / args->line_count);
+    return (int)tm_min(tm_floor_log2(team), tm_ceil_log2(tm_ceil_div(line_bytes, store_bytes)));
 }
 
 static void map_threads(const tm_copy_problem *problem, const tm_tile *tile, line l, tm_packed_args *args) {
@@ -75,12 +96,7 @@ static void map_threads(const tm_copy_problem *problem, const tm_tile *tile, lin
     args->period = tm_make_divisor(l.period);
     args->period_bytes = (int32_t)l.last->shared;
     args->is_cut = !tm_is_whole(l.last);
-
-    /* Small teams let a warp take neighbouring lines, whose elements lie on different banks. */
-    int size = tile->element_size, store_bytes = args->line_stride == size ? TM_PACKED_STORE_BYTES(size) : size;
-    int64_t team = tm_max(problem->tuning->packed_team_bytes / store_bytes, TM_BLOCK_THREADS / args->line_count);
-    int64_t stores = tm_ceil_div((int64_t)args->line_length * size, store_bytes);
-    args->team_shift = (int)tm_min(tm_floor_log2(team), tm_ceil_log2(stores));
+    args->team_shift = choose_team_shift(problem, args, tile->axis[tile->by_target[0]].shared);
 }
 
 tm_fit tm_plan_packed(const tm_copy_problem *problem, tm_copy_plan *plan) {
@@ -91,10 +107,10 @@ tm_fit tm_plan_packed(const tm_copy_problem *problem, tm_copy_plan *plan) {
     tm_tile tile;
     line l;
     int size = layout->element_size;
-    int64_t budget = tm_max(tm_tile_bytes(problem->planner, problem->tuning->packed_tile_bytes, layout->count, size) / size, 1);
+    int64_t budget = tm_tile_bytes(problem->planner, problem->tuning->packed_tile_bytes, layout->count, size) / size;
     int64_t bytes;
     while ((bytes = choose_tile(problem, budget, &tile, &l, plan)) > TM_SHARED_BYTES)
-        budget = tm_max(tm_min(budget, tile.volume) * (TM_SHARED_BYTES * 3 / 4) / bytes, 1);
+        budget = tm_shrink_budget(&tile, budget, bytes);
     int64_t blocks = tm_tile_count(&tile, false);
     if (blocks > INT32_MAX)
         return TM_CANNOT_RUN;
@@ -104,12 +120,7 @@ tm_fit tm_plan_packed(const tm_copy_problem *problem, tm_copy_plan *plan) {
     const tm_tile_axis *first = NULL;
     for (int i = tile.rank - 1; i >= 0; i--)
         first = tm_is_whole(&tile.axis[tile.by_target[i]]) ? first : &tile.axis[tile.by_target[i]];
-    args->tiles.rank = 0;
-    if (first)
-        tm_push_grid_axis(&args->tiles, first);
-    for (int i = 0; i < tile.rank; i++)
-        if (&tile.axis[i] != first)
-            tm_push_grid_axis(&args->tiles, &tile.axis[i]);
+    tm_make_grid(&tile, false, first, &args->tiles);
 
     map_threads(problem, &tile, l, args);
     plan->launch.blocks = (uint32_t)blocks;

@@ -7,7 +7,7 @@
 
 enum {
     TM_WORKSPACE_BYTES = 8 << 20,
-    TM_SHARED_BYTES = 47 << 10, /* what any GPU gives a block unasked, less the kernels' static use */
+    
     TM_MOST_SPLITS = 65535,     /* the limit of a grid's y dimension */
 };
 
@@ -16,6 +16,7 @@ typedef enum {
     TM_ROWS,
     TM_COLUMNS,
     TM_STAGED,
+    TM_PANEL,
     TM_STRIDED,
     TM_STRIDED_WIDE,
     TM_TILED,
@@ -47,6 +48,7 @@ typedef struct {
         tm_rows_args rows;
         tm_columns_args columns;
         tm_staged_args staged;
+        tm_panel_args panel;
         tm_strided_args strided;
         tm_strided_wide_args strided_wide;
     } args;

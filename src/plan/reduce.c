@@ -5,19 +5,19 @@ static const struct {
     tm_strategy strategy;
     tm_fit (*plan)(const tm_reduce_problem *problem, tm_reduce_plan *plan);
 } strategies[] = {
-    {TM_ROWS, tm_plan_rows},       {TM_COLUMNS, tm_plan_columns},           {TM_STAGED, tm_plan_staged},
+    {TM_ROWS, tm_plan_rows},       {TM_COLUMNS, tm_plan_columns},           {TM_STAGED, tm_plan_staged}, {TM_PANEL, tm_plan_panel},
     {TM_STRIDED, tm_plan_strided}, {TM_STRIDED_WIDE, tm_plan_strided_wide}, /* fits anything */
 };
 enum { STRATEGY_COUNT = sizeof strategies / sizeof *strategies };
 
-#define OPERATOR_ROW(kind, dtype, accumulation, partial_bytes, column_slots, ...) \
-    {TM_KIND_##kind, TM_##dtype, TM_ACCUMULATE_##accumulation, partial_bytes, column_slots},
+#define OPERATOR_ROW(kind, dtype, accumulation, partial_bytes, column_slots, longest_run, ...) \
+    {TM_KIND_##kind, TM_##dtype, TM_ACCUMULATE_##accumulation, partial_bytes, column_slots, longest_run},
 
 static const struct {
     tm_operator_kind kind;
     tm_dtype dtype;
     tm_accumulation accumulation;
-    int partial_bytes, column_slots;
+    int partial_bytes, column_slots, longest_run;
 } operators[] = {TM_OPERATORS(OPERATOR_ROW)};
 
 static tm_operator_kind kind_of(const tm_reduction *call) {
@@ -52,20 +52,19 @@ static int64_t count_splits(const tm_reduce_problem *problem, tm_walk walk, int6
     return tm_clamp(splits, 1, TM_MOST_SPLITS);
 }
 
-int64_t tm_split_walk(const tm_reduce_problem *problem, tm_walk walk, tm_reduce_plan *plan) {
+void tm_split_walk(const tm_reduce_problem *problem, tm_walk walk, tm_reduce_plan *plan) {
     int64_t groups = plan->operands.groups, steps = tm_max(walk.steps, 1);
-    int64_t steps_per_split = tm_ceil_div(steps, count_splits(problem, walk, groups));
-    int64_t splits = tm_ceil_div(steps, steps_per_split);
+    int64_t splits = tm_ceil_div(steps, tm_ceil_div(steps, count_splits(problem, walk, groups)));
     plan->operands.splits = (int)splits;
     plan->launch.blocks = (uint32_t)tm_min(walk.blocks, INT32_MAX);
     plan->launch.splits = (uint32_t)splits;
     if (splits > 1) {
         plan->fold.team_shift = tm_ceil_log2(tm_min(tm_ceil_div(splits, TM_FOLD_LOADS), TM_BLOCK_THREADS));
+        plan->fold.rehearses = problem->planner->has_dependent_launch && problem->tuning->fold_rehearses;
         int64_t threads = groups << plan->fold.team_shift;
         plan->fold_launch = (tm_launch){(uint32_t)tm_ceil_div(threads, TM_BLOCK_THREADS), 1,
                                         (uint32_t)tm_round_up(tm_min(threads, TM_BLOCK_THREADS), TM_WARP_THREADS), 0};
     }
-    return steps_per_split;
 }
 
 bool tm_scatters_outputs(const tm_reduce_problem *problem) {
@@ -91,6 +90,7 @@ void tm_plan_reduction(const tm_planner *planner, const tm_reduction *call, void
     plan->op = choose_operator(call, planner->accumulation);
     problem.partial_bytes = operators[plan->op].partial_bytes;
     problem.column_slots = operators[plan->op].column_slots;
+    problem.longest_run = operators[plan->op].longest_run;
     problem.output_bytes = call->outputs[0].view.element_size;
 
     for (int row = 0; row < STRATEGY_COUNT; row++)

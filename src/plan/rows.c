@@ -1,6 +1,15 @@
 /* Plans for the kernel that reads groups as contiguous rows: cuda/rows.cu. */
 #include "strategies.h"
 
+/* Each thread takes enough vectors to pay for its part in the fold, if the device has that many for each. */
+static int choose_team_shift(const tm_reduce_problem *problem, int64_t groups, int64_t vectors) {
+    const tm_tuning *tuning = problem->tuning;
+    int64_t device_threads = (int64_t)problem->planner->multiprocessors * tuning->wave_blocks * TM_BLOCK_THREADS;
+    int64_t most = problem->partial_bytes > 16 ? tuning->rows_moments_vectors : tuning->rows_vectors;
+    int64_t each = tm_clamp(groups * vectors / device_threads, tuning->rows_least_vectors, most);
+    return tm_floor_log2(tm_min(vectors / each, TM_BLOCK_THREADS));
+}
+
 tm_fit tm_plan_rows(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_tuning *tuning = problem->tuning;
@@ -21,7 +30,7 @@ tm_fit tm_plan_rows(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
         return TM_CANNOT_RUN;
 
     tm_rows_args *args = &plan->args.rows;
-    args->team_shift = tm_floor_log2(tm_min(vectors / tuning->rows_vectors_per_thread, TM_BLOCK_THREADS));
+    args->team_shift = choose_team_shift(problem, groups, vectors);
     int64_t team = (int64_t)1 << args->team_shift, threads = groups * team;
     int64_t block_threads = threads < (int64_t)problem->planner->multiprocessors * TM_BLOCK_THREADS
                                 ? tm_max(team, TM_WARP_THREADS)
@@ -29,15 +38,15 @@ tm_fit tm_plan_rows(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
     tm_walk walk = {tm_ceil_div(threads, block_threads), tm_ceil_div(vectors, team * TM_ROW_LOADS),
                     block_threads * TM_ROW_LOADS * TM_VECTOR_BYTES, tuning->wave_blocks};
     plan->launch.threads = (uint32_t)block_threads;
-    args->vectors_per_split = (uint32_t)(tm_split_walk(problem, walk, plan) * team * TM_ROW_LOADS);
+    tm_split_walk(problem, walk, plan);
     args->vectors = (uint32_t)vectors;
     args->leftovers = (uint32_t)leftovers;
-    args->leftovers_per_split = (uint32_t)tm_ceil_div(leftovers, plan->operands.splits);
+    
     args->vectors_per_row = tm_make_divisor(row_vectors);
     args->leftovers_per_row = tm_make_divisor(tm_max(row_leftovers, 1));
     tm_make_map(&layout->kept, 0, &args->kept);
     tm_make_map(reduced, 1, &args->rows);
 
-    int64_t least_bytes = leftovers ? tuning->rows_least_unaligned_bytes : tuning->rows_least_aligned_bytes * (rows > 1 ? 2 : 1);
+    int64_t least_bytes = leftovers ? tuning->rows_least_unaligned_bytes : tuning->rows_least_aligned_bytes;
     return row_bytes >= least_bytes && !tm_scatters_outputs(problem) ? TM_FITS : TM_RUNS_SLOWLY;
 }

@@ -11,7 +11,7 @@ typedef struct {
     const tm_planner *planner;
     const tm_tuning *tuning;
     tm_reduce_layout layout;
-    int partial_bytes, column_slots; /* of the operator */
+    int partial_bytes, column_slots, longest_run; /* of the operator */
     int output_bytes;                /* for one group */
 } tm_reduce_problem;
 
@@ -24,6 +24,7 @@ typedef struct {
 tm_fit tm_plan_rows(const tm_reduce_problem *problem, tm_reduce_plan *plan);
 tm_fit tm_plan_columns(const tm_reduce_problem *problem, tm_reduce_plan *plan);
 tm_fit tm_plan_staged(const tm_reduce_problem *problem, tm_reduce_plan *plan);
+tm_fit tm_plan_panel(const tm_reduce_problem *problem, tm_reduce_plan *plan);
 tm_fit tm_plan_strided(const tm_reduce_problem *problem, tm_reduce_plan *plan);
 tm_fit tm_plan_strided_wide(const tm_reduce_problem *problem, tm_reduce_plan *plan);
 
@@ -38,9 +39,9 @@ typedef struct {
     int wave_blocks; /* blocks that a multiprocessor is sure to run at once */
 } tm_walk;
 
-/* Splits the walk over as many blocks as fill the device, sets both launches' grids, and returns the steps
- * in a split. */
-int64_t tm_split_walk(const tm_reduce_problem *problem, tm_walk walk, tm_reduce_plan *plan);
+/* Sets both launches' grids, with as many splits as fill the device. The splits take turns along the walk: blocks
+ * that run together then read adjacent memory, where equal shares would crowd onto a few DRAM channels. */
+void tm_split_walk(const tm_reduce_problem *problem, tm_walk walk, tm_reduce_plan *plan);
 
 /* Whether groups are so short, and their outputs so far apart, that the writes need a tile too. */
 bool tm_scatters_outputs(const tm_reduce_problem *problem);

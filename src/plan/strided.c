@@ -9,12 +9,12 @@ static int choose_team_shift(const tm_reduce_layout *layout, int64_t groups) {
     return tm_floor_log2(tm_min(layout->length / TM_STRIDED_LOADS, most));
 }
 
-static int64_t split_length(const tm_reduce_problem *problem, int team_shift, tm_reduce_plan *plan) {
+static void split_length(const tm_reduce_problem *problem, int team_shift, tm_reduce_plan *plan) {
     int64_t step = (int64_t)TM_STRIDED_LOADS << team_shift, length = problem->layout.length;
     tm_walk walk = {tm_ceil_div(plan->operands.groups, TM_BLOCK_THREADS >> team_shift), tm_ceil_div(length, step),
                     (int64_t)TM_BLOCK_THREADS * TM_STRIDED_LOADS * problem->layout.element_size,
                     problem->tuning->wave_blocks};
-    return tm_saturating_product(tm_split_walk(problem, walk, plan), step);
+    tm_split_walk(problem, walk, plan);
 }
 
 tm_fit tm_plan_strided(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
@@ -24,7 +24,7 @@ tm_fit tm_plan_strided(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
     tm_strided_args *args = &plan->args.strided;
     args->team_shift = choose_team_shift(layout, plan->operands.groups);
     args->length = layout->length;
-    args->length_per_split = split_length(problem, args->team_shift, plan);
+    split_length(problem, args->team_shift, plan);
     tm_make_map(&layout->kept, 0, &args->kept);
     tm_make_map(&layout->reduced, 0, &args->reduced);
     return TM_FITS;
@@ -35,7 +35,7 @@ tm_fit tm_plan_strided_wide(const tm_reduce_problem *problem, tm_reduce_plan *pl
     tm_strided_wide_args *args = &plan->args.strided_wide;
     args->team_shift = choose_team_shift(layout, plan->operands.groups);
     args->length = layout->length;
-    args->length_per_split = split_length(problem, args->team_shift, plan);
+    split_length(problem, args->team_shift, plan);
     args->kept = layout->kept;
     args->reduced = layout->reduced;
     return TM_FITS;

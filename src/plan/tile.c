@@ -95,10 +95,6 @@ static int64_t tiles_along(const tm_tile_axis *axis) {
     return tm_ceil_div(axis->whole.size - axis->extent, axis->step) + 1;
 }
 
-static int64_t last_overlap(const tm_tile_axis *axis, int64_t tiles) {
-    return (axis->step - (axis->whole.size - axis->extent - (tiles - 2) * axis->step));
-}
-
 /* The smallest pitch of at least `least` that agrees with the global stride modulo 16 and lies near an odd
  * number of vectors, which spreads steps over the banks. */
 static int64_t choose_pitch(int64_t least, int64_t stride) {
@@ -126,12 +122,14 @@ int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, int padded_axis, 
 
     int64_t start_bits = 0; /* of every offset at which a run may start */
     stage->corner = 0;
+    stage->span = tile->element_size;
     for (int i = 0; i < tile->rank; i++) {
         const tm_tile_axis *axis = &tile->axis[i];
         int64_t stride = axis->whole.source;
         start_bits |= i >= first_outer ? stride : 0;
         start_bits |= tm_is_whole(axis) ? 0 : axis->step * stride | (axis->whole.size - axis->extent) * stride;
         stage->corner += stride < 0 ? (axis->extent - 1) * stride : 0;
+        stage->span += (axis->extent - 1) * tm_abs(stride);
     }
     start_bits |= (intptr_t)(input->data + stage->corner);
     int64_t slack = TM_VECTOR_BYTES - tm_alignment(start_bits, TM_VECTOR_BYTES);
@@ -161,6 +159,7 @@ int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, int padded_axis, 
     stage->run_bytes = (int32_t)run_bytes;
     stage->vectors_per_run = tm_make_divisor(tm_ceil_div(run_bytes + slack, TM_VECTOR_BYTES));
     stage->vectors = (int32_t)(stage->vectors_per_run.value * tm_count_from(&runs, 0));
+    tm_fuse_axes(&runs);
     tm_make_map(&runs, 0, &stage->runs);
     return tm_round_up(bytes, TM_VECTOR_BYTES);
 }
@@ -173,14 +172,36 @@ int64_t tm_tile_count(const tm_tile *tile, bool reduced) {
     return count;
 }
 
-void tm_push_grid_axis(tm_grid *grid, const tm_tile_axis *axis) {
-    if (tm_is_whole(axis))
-        return;
-    int64_t tiles = tiles_along(axis);
-    int i = grid->rank++;
-    grid->axis[i].tiles = tm_make_divisor(tiles);
-    grid->axis[i].step = (int32_t)axis->step;
-    grid->axis[i].overlap = (int32_t)last_overlap(axis, tiles);
-    grid->axis[i].source = axis->whole.source;
-    grid->axis[i].target = axis->whole.target;
+static tm_axis tile_steps(const tm_tile_axis *axis) {
+    return (tm_axis){tiles_along(axis), axis->step * axis->whole.source, axis->step * axis->whole.target};
+}
+
+static tm_cut make_cut(const tm_tile_axis *axis) {
+    tm_axis steps = tile_steps(axis);
+    int64_t overlap = (steps.size - 1) * axis->step - (axis->whole.size - axis->extent);
+    return (tm_cut){tm_make_map_axis(steps), (int32_t)axis->step, (int32_t)overlap, overlap * axis->whole.source,
+                    overlap * axis->whole.target};
+}
+
+void tm_make_grid(const tm_tile *tile, bool reduced, const tm_tile_axis *first, tm_grid *grid) {
+    int cuts = 0;
+    tm_axes rest;
+    rest.rank = 0;
+    grid->cuts[0] = grid->cuts[1] = (tm_cut){.tiles.size = {.value = 1}};
+    if (first)
+        grid->cuts[cuts++] = make_cut(first);
+    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
+        if (axis->reduced != reduced || axis == first || tm_is_whole(axis))
+            continue;
+        if (axis->extent > 1)
+            grid->cuts[cuts++] = make_cut(axis);
+        else
+            tm_push_axis(&rest, axis->whole);
+    }
+    tm_fuse_axes(&rest);
+    tm_make_map(&rest, 0, &grid->rest);
+}
+
+int64_t tm_shrink_budget(const tm_tile *tile, int64_t budget, int64_t needed_bytes) {
+    return tm_max(tm_min(budget, tile->volume) * (TM_SHARED_BYTES * 7 / 8) / needed_bytes, 1);
 }

@@ -46,8 +46,12 @@ int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, int padded_axis, 
 /* The number of tiles over the kept or the reduced axes. */
 int64_t tm_tile_count(const tm_tile *tile, bool reduced);
 
-/* Appends an axis to a grid, unless one tile covers it. */
-void tm_push_grid_axis(tm_grid *grid, const tm_tile_axis *axis);
+/* Numbers the tiles over the kept or the reduced axes: along `first`, unless that is NULL, then along the axes
+ * that tiles cut, then in the input's order. */
+void tm_make_grid(const tm_tile *tile, bool reduced, const tm_tile_axis *first, tm_grid *grid);
+
+/* The budget to try next, after a tile that needed too much shared memory. */
+int64_t tm_shrink_budget(const tm_tile *tile, int64_t budget, int64_t needed_bytes);
 
 /* The axis within a tile, with shared memory as its source. */
 static inline tm_axis tm_inner_axis(const tm_tile_axis *axis) {

@@ -6,31 +6,38 @@ typedef struct {
     int split_least_bytes;
     int split_most_bytes;
     int split_wave_limit;
-
-    int rows_vectors_per_thread;
+    int fold_rehearses;
+    int rows_vectors;
+    int rows_moments_vectors;
+    int rows_least_vectors;
     int rows_least_aligned_bytes;
     int rows_least_unaligned_bytes;
-
     int columns_wave_blocks;
-    int columns_width;
+    int columns_width_bytes;
+    int columns_thread_rows;
+    int columns_small_bytes;
+    int columns_small_rows;
     int columns_least_bytes;
     int columns_least_rows;
-
     int staged_tile_bytes;
-    int staged_run_bytes;
-    int staged_least_run_bytes;
-    int staged_bank_conflicts;
+    int staged_group_bytes;
+    int panel_tile_bytes;
+    int panel_piece_bytes;
+    int panel_run_bytes;
+    int panel_wave_blocks;
+    int panel_bank_conflicts;
+    int tile_least_run_bytes;
     int scatter_group_bytes;
-
     int direct_least_bytes;
     int tiled_row_bytes;
     int tiled_column_bytes;
     int tiled_least_fill_percent;
     int packed_tile_bytes;
-    int packed_output_weight_percent;
-    int packed_team_bytes;
+    int packed_ragged_weight_percent;
+    int packed_long_line_bytes;
+    int packed_lane_bytes;
+    int packed_bank_conflicts;
     int packed_halo_percent;
-
     int tile_least_bytes;
 } tm_tuning;
 

@@ -3,6 +3,21 @@
 
 #include "operator.cuh"
 
+template <typename Op, int COUNT>
+__device__ __forceinline__ void put_mean_or_variance(const typename Op::Partial (&partials)[COUNT],
+                                                     const tm_reduce_operands &operands, const Destination<COUNT> &to) {
+    double values[COUNT];
+    if (to.output.statistic == TM_STAT_MEAN) {
+        for (int i = 0; i < COUNT; i++)
+            values[i] = Op::mean(partials[i], operands.length, operands.inverse_length);
+    } else {
+        for (int i = 0; i < COUNT; i++)
+            values[i] = quotient(Op::squares_about_mean(partials[i], operands.length, operands.inverse_length), operands.freedom,
+                                 operands.inverse_freedom);
+    }
+    to.put_rounded(values);
+}
+
 // Keeps s = sum(x - p) and q = sum((x - p)^2) about a pivot p. Moving the pivot by d is exact algebra,
 // s' = s + n d and q' = q + d (s + s'), so any p near the mean will do. The pivot starts at the first element
 // and moves to the running mean before each later run, so neither an offset nor an outlier costs digits.
@@ -104,15 +119,16 @@ struct Moments {
         return m;
     }
 
-    TM_OPERATION void finish(const Partial &m, const tm_reduce_operands &operands, const tm_output &output, int64_t offset) {
-        double mean_deviation = quotient(m.sum, operands.length, operands.inverse_length), value;
-        if (output.statistic == TM_STAT_MEAN) {
-            value = (double)m.pivot + mean_deviation;
-        } else {
-            double squares = fma(-m.sum, mean_deviation, m.squares);
-            value = quotient(squares < 0 ? 0 : squares, operands.freedom, operands.inverse_freedom);
-        }
-        store_real(output, offset, value);
+    TM_OPERATION double mean(const Partial &m, double n, double inverse) { return (double)m.pivot + quotient(m.sum, n, inverse); }
+
+    TM_OPERATION double squares_about_mean(const Partial &m, double n, double inverse) {
+        double squares = fma(-m.sum, quotient(m.sum, n, inverse), m.squares);
+        return squares < 0 ? 0 : squares;
+    }
+
+    template <int COUNT>
+    TM_OPERATION void finish(const Partial (&partials)[COUNT], const tm_reduce_operands &operands, const Destination<COUNT> &to) {
+        put_mean_or_variance<Moments>(partials, operands, to);
     }
 };
 
@@ -137,15 +153,16 @@ struct ByteMoments {
     TM_OPERATION Partial merge(Partial a, Partial b) { return {a.sum + b.sum, a.squares + b.squares}; }
     TM_OPERATION Partial tidy(Partial m) { return m; }
 
-    TM_OPERATION void finish(Partial m, const tm_reduce_operands &operands, const tm_output &output, int64_t offset) {
-        double n = operands.length, mean = quotient((double)m.sum, n, operands.inverse_length), value = mean;
-        if (output.statistic == TM_STAT_VARIANCE) {
-            // About the integer nearest the mean both sums are still exact, and little is left to cancel.
-            int64_t pivot = __double2int_rn(mean), sum = m.sum - pivot * (int64_t)n;
-            double squares = (double)(m.squares - pivot * (m.sum + sum));
-            squares = fma(-(double)sum, quotient((double)sum, n, operands.inverse_length), squares);
-            value = quotient(squares, operands.freedom, operands.inverse_freedom);
-        }
-        store_real(output, offset, value);
+    TM_OPERATION double mean(Partial m, double n, double inverse) { return quotient((double)m.sum, n, inverse); }
+
+    // About the integer nearest the mean both sums are still exact, and little is left to cancel.
+    TM_OPERATION double squares_about_mean(Partial m, double n, double inverse) {
+        const int64_t pivot = __double2int_rn((double)m.sum * inverse), sum = m.sum - pivot * (int64_t)n;
+        return fma(-(double)sum, quotient((double)sum, n, inverse), (double)(m.squares - pivot * (m.sum + sum)));
+    }
+
+    template <int COUNT>
+    TM_OPERATION void finish(const Partial (&partials)[COUNT], const tm_reduce_operands &operands, const Destination<COUNT> &to) {
+        put_mean_or_variance<ByteMoments>(partials, operands, to);
     }
 };

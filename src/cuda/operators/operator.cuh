@@ -3,13 +3,13 @@
 //   Element              the input's type
 //   MOST_OUTPUTS         how many outputs a call can have
 //   State start()        one thread's running result, good for any number of elements
-//   Run open(state, x)   begins a run, whose first element is x. A run has at most TM_RUN_LENGTH elements,
-//   add(run, x)            few enough for narrow arithmetic to stay within the error bounds,
-//   close(state, run, n)   and then joins the state
+//   Run open(state, x)   begins a run, whose first element is x. The operator list bounds a run's length,
+//   add(run, x)            so that narrow arithmetic stays within the error bounds.
+//   close(state, run, n)   Then it joins the state.
 //   Partial settle(state)  a result that can be merged with others
 //   merge(a, b)          combines two; b may be empty, and a is not much shorter than b
 //   tidy(partial)        restores full accuracy after at most 32 partials were merged
-//   finish(partial, operands, output, offset)  writes one output
+//   finish(partials, operands, to)  writes one output for each of a few groups
 #pragma once
 
 #include "cuda/memory.cuh"
@@ -73,13 +73,28 @@ __device__ __forceinline__ double compensated_value(double sum, double lost) {
     return isfinite(sum) ? sum + lost : sum;
 }
 
-__device__ __forceinline__ void store_real(const tm_output &output, int64_t offset, double value) {
-    if (output.dtype == TM_F32)
-        store(output.region, offset, (float)value);
-    else if (output.dtype == TM_F16)
-        store(output.region, offset, __double2half(value));
-    else if (output.dtype == TM_BF16)
-        store(output.region, offset, __double2bfloat16(value));
-    else
-        store(output.region, offset, value);
-}
+// Where one output of COUNT groups goes. Writing several at once shares the branches on its statistic and type.
+template <int COUNT>
+struct Destination {
+    const tm_output &output;
+    int64_t offsets[COUNT];
+
+    // Stores value(i) for each group i.
+    template <typename Value>
+    __device__ __forceinline__ void put(Value value) const {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            store(output.region, offsets[i], value(i));
+    }
+
+    __device__ __forceinline__ void put_rounded(const double (&values)[COUNT]) const {
+        if (output.dtype == TM_F32)
+            put([&](int i) { return (float)values[i]; });
+        else if (output.dtype == TM_F16)
+            put([&](int i) { return __double2half(values[i]); });
+        else if (output.dtype == TM_BF16)
+            put([&](int i) { return __double2bfloat16(values[i]); });
+        else
+            put([&](int i) { return values[i]; });
+    }
+};

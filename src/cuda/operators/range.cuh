@@ -46,10 +46,13 @@ struct Range {
     TM_OPERATION Partial merge(Partial a, Partial b) { return {min(a.low, b.low), max(a.high, b.high)}; }
     TM_OPERATION Partial tidy(Partial range) { return range; }
 
-    TM_OPERATION void finish(Partial range, const tm_reduce_operands &, const tm_output &output, int64_t offset) {
-        Key key = output.statistic == TM_STAT_MIN ? range.low : range.high;
-        if (Order::IS_FLOAT && (range.low < Order::LOWEST || range.high > Order::HIGHEST))
-            key = Order::ALL_ONES;
-        store(output.region, offset, (typename Order::Bits)Order::reflect(key));
+    template <int COUNT>
+    TM_OPERATION void finish(const Partial (&ranges)[COUNT], const tm_reduce_operands &, const Destination<COUNT> &to) {
+        to.put([&](int i) {
+            const auto [low, high] = ranges[i];
+            const bool has_nan = Order::IS_FLOAT && (low < Order::LOWEST || high > Order::HIGHEST);
+            const Key key = has_nan ? Order::ALL_ONES : to.output.statistic == TM_STAT_MIN ? low : high;
+            return (typename Order::Bits)Order::reflect(key);
+        });
     }
 };

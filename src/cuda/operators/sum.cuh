@@ -3,10 +3,15 @@
 
 #include "operator.cuh"
 
-__device__ __forceinline__ void store_sum_or_mean(double sum, const tm_reduce_operands &operands, const tm_output &output,
-                                                  int64_t offset) {
-    store_real(output, offset,
-               output.statistic == TM_STAT_MEAN ? quotient(sum, operands.length, operands.inverse_length) : sum);
+template <int COUNT, typename Sum>
+__device__ __forceinline__ void put_sum_or_mean(const tm_reduce_operands &operands, const Destination<COUNT> &to, Sum sum) {
+    double values[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        values[i] = sum(i);
+    if (to.output.statistic == TM_STAT_MEAN)
+        for (double &value : values)
+            value = quotient(value, operands.length, operands.inverse_length);
+    to.put_rounded(values);
 }
 
 // Runs are summed in Real and then in double, with compensation where the bounds leave no room for drift.
@@ -39,8 +44,9 @@ struct FloatSum {
     TM_OPERATION Partial merge(Partial a, Partial b) { return a + b; }
     TM_OPERATION Partial tidy(Partial sum) { return sum; }
 
-    TM_OPERATION void finish(Partial sum, const tm_reduce_operands &operands, const tm_output &output, int64_t offset) {
-        store_sum_or_mean(sum, operands, output, offset);
+    template <int COUNT>
+    TM_OPERATION void finish(const Partial (&sums)[COUNT], const tm_reduce_operands &operands, const Destination<COUNT> &to) {
+        put_sum_or_mean(operands, to, [&](int i) { return sums[i]; });
     }
 };
 
@@ -50,21 +56,22 @@ struct IntegerSum {
     using Element = T;
     static constexpr int MOST_OUTPUTS = 1;
     using Run = std::conditional_t<(sizeof(T) <= 2), int32_t, std::conditional_t<sizeof(T) == 4, int64_t, __int128>>;
-    using Partial = std::conditional_t<(sizeof(T) <= 2), int64_t, __int128>;
-    using State = Partial;
+    using State = std::conditional_t<(sizeof(T) <= 2), int64_t, __int128>;
+    using Partial = Vector<uint64_t, sizeof(State) / 8>; // CUB shuffles an __int128 through local memory
 
     TM_OPERATION State start() { return 0; }
     TM_OPERATION Run open(State &, T) { return 0; }
     TM_OPERATION void add(Run &run, T x) { run += x; }
     TM_OPERATION void close(State &state, Run run, int) { state += run; }
-    TM_OPERATION Partial settle(State state) { return state; }
-    TM_OPERATION Partial merge(Partial a, Partial b) { return a + b; }
+    TM_OPERATION Partial settle(State state) { return bits_as<Partial>(state); }
+    TM_OPERATION Partial merge(Partial a, Partial b) { return settle(bits_as<State>(a) + bits_as<State>(b)); }
     TM_OPERATION Partial tidy(Partial sum) { return sum; }
 
-    TM_OPERATION void finish(Partial sum, const tm_reduce_operands &operands, const tm_output &output, int64_t offset) {
-        if (output.dtype == TM_I64)
-            store(output.region, offset, (int64_t)sum);
+    template <int COUNT>
+    TM_OPERATION void finish(const Partial (&sums)[COUNT], const tm_reduce_operands &operands, const Destination<COUNT> &to) {
+        if (to.output.dtype == TM_I64)
+            to.put([&](int i) { return sums[i].at[0]; });
         else
-            store_sum_or_mean(to_double(sum), operands, output, offset);
+            put_sum_or_mean(operands, to, [&](int i) { return to_double(bits_as<State>(sums[i])); });
     }
 };

@@ -1,0 +1,45 @@
+#include "group_tile.h"
+
+bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64_t budget) {
+    const tm_reduce_layout *layout = &problem->layout;
+    if (layout->length > budget)
+        return false;
+    tm_start_tile(tile, layout->element_size, &layout->kept, &layout->reduced);
+    for (int i = 0; i < tile->rank; i++)
+        if (tile->axis[i].reduced)
+            tm_set_extent(tile, &tile->axis[i], tile->axis[i].whole.size);
+    /* The longer the groups, the less the writes matter. */
+    tm_grow_tile(tile, budget, (double)tm_min(layout->length, 16) * problem->output_bytes / layout->element_size);
+    int64_t stretch = tm_input_stretch(tile);
+    return stretch == tile->volume || stretch * layout->element_size >= problem->tuning->tile_least_run_bytes;
+}
+
+/* The kept axis, if any, whose steps would put the groups of one warp on the same few banks. */
+static int find_padded_axis(const tm_tile *tile) {
+    int64_t groups = 1;
+    for (int i = 0; i < tile->rank && groups < TM_WARP_THREADS; i++) {
+        const tm_tile_axis *axis = &tile->axis[i];
+        if (axis->reduced || axis->extent == 1)
+            continue;
+        if (axis->whole.source % (TM_BANK_ROW_BYTES / 2) == 0 && groups * tile->element_size < TM_BANK_ROW_BYTES / 2)
+            return i;
+        groups *= axis->extent;
+    }
+    return -1;
+}
+
+int64_t tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile, tm_stage *stage) {
+    for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
+        tm_even_out(tile, axis, 0, axis->whole.source | axis->whole.target * problem->output_bytes);
+    return tm_lay_out_tile(tile, input, find_padded_axis(tile), stage);
+}
+
+void tm_list_tile_axes(const tm_reduce_problem *problem, const tm_tile *tile, tm_axes *kept, tm_axes *reduced) {
+    kept->rank = reduced->rank = 0;
+    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
+        tm_push_axis(axis->reduced ? reduced : kept, tm_inner_axis(axis));
+    if (tm_scatters_outputs(problem))
+        tm_sort_axes(kept, TM_BY_TARGET);
+    tm_fuse_axes(kept);
+    tm_fuse_axes(reduced);
+}

@@ -1,0 +1,103 @@
+/* Plans for the kernel that gives each group of a tile a team of threads: cuda/panel.cu. */
+#include "group_tile.h"
+
+enum { BANK_BYTES = 4 };
+
+/* A tile with no more groups than threads, so that each thread can follow one group from tile to tile. */
+static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *tile, int64_t budget) {
+    tm_start_tile(tile, problem->layout.element_size, &problem->layout.kept, &problem->layout.reduced);
+    int64_t run = problem->tuning->panel_run_bytes / tile->element_size, groups = 1;
+    for (int i = 0; i < tile->rank && tile->volume < run; i++) {
+        tm_tile_axis *axis = &tile->axis[i];
+        int64_t extent = tm_clamp(budget / tile->volume, 1, axis->whole.size);
+        if (!axis->reduced) {
+            int64_t enough = (int64_t)1 << tm_ceil_log2(groups * tm_ceil_div(run, tile->volume));
+            bool all_fit = axis->whole.size <= TM_BLOCK_THREADS / groups;
+            extent = tm_min(extent, (all_fit ? TM_BLOCK_THREADS : tm_min(enough, TM_BLOCK_THREADS)) / groups);
+            groups *= extent;
+        }
+        tm_set_extent(tile, axis, extent);
+        if (!tm_is_whole(axis))
+            break;
+    }
+    for (int i = 0; i < tile->rank; i++) {
+        tm_tile_axis *axis = &tile->axis[i];
+        if (!axis->reduced)
+            continue;
+        tm_set_extent(tile, axis, tm_clamp(budget / (tile->volume / axis->extent), 1, axis->whole.size));
+        if (!tm_is_whole(axis))
+            break;
+    }
+}
+
+/* Adjacent threads share a group when its positions are the tile's inner axis and either the groups of a warp
+ * would meet on a bank or there are too few to fill one. */
+static bool keeps_team_adjacent(const tm_reduce_problem *problem, const tm_axes *kept, const tm_axes *reduced, int64_t team) {
+    if (team == 1 || kept->rank == 0)
+        return true;
+    int64_t stride = kept->axis[0].source;
+    int64_t conflicts = tm_alignment(stride, TM_BANK_ROW_BYTES) / tm_max(problem->layout.element_size, BANK_BYTES);
+    return reduced->axis[0].source < stride && (team >= TM_WARP_THREADS || conflicts > problem->tuning->panel_bank_conflicts);
+}
+
+/* Fills in how threads walk a tile that has been laid out. Returns the shared memory needed in all. */
+static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile, int64_t tile_bytes, tm_panel_args *args) {
+    tm_axes kept, reduced;
+    tm_list_tile_axes(problem, tile, &kept, &reduced);
+    tm_make_map(&kept, 0, &args->kept);
+    tm_make_map(&reduced, 0, &args->reduced);
+    args->groups = (uint32_t)tm_count_from(&kept, 0);
+    args->positions = (uint32_t)tm_count_from(&reduced, 0);
+    args->step_positions = args->step_bytes = 0;
+    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
+        if (axis->reduced && axis->extent > 1) {
+            args->step_positions = (int32_t)(args->positions / axis->extent);
+            args->step_bytes = (int32_t)axis->shared;
+        }
+    }
+
+    args->team_shift = tm_floor_log2(tm_min(TM_BLOCK_THREADS / args->groups, args->positions));
+    int64_t team = (int64_t)1 << args->team_shift;
+    args->team_is_adjacent = keeps_team_adjacent(problem, &kept, &reduced, team);
+    args->groups_per_pass = tm_make_divisor(tm_min(args->groups, TM_BLOCK_THREADS / team));
+    args->tile_bytes = (int32_t)tile_bytes;
+    args->table_offset = (int32_t)(args->positions < problem->layout.length ? 2 * tile_bytes : tile_bytes);
+    int64_t table_bytes = reduced.rank > 1 ? tm_round_up(args->positions, team * TM_TABLE_QUAD) * (int64_t)sizeof(uint16_t) : 0;
+    int64_t exchange_bytes = args->team_is_adjacent ? 0 : (int64_t)TM_BLOCK_THREADS * problem->partial_bytes;
+    return tm_max(args->table_offset + table_bytes, exchange_bytes);
+}
+
+/* Chooses a tile of about `budget` elements, or less if a block must hold two. Returns the shared memory needed. */
+static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm_tile *tile, tm_reduce_plan *plan) {
+    if (!tm_take_whole_groups(problem, tile, *budget)) {
+        *budget = tm_min(*budget, problem->tuning->panel_piece_bytes / problem->layout.element_size);
+        take_pieces_of_groups(problem, tile, *budget);
+    }
+    int64_t bytes = tm_stage_groups(problem, &plan->operands.input, tile, &plan->args.panel.stage);
+    return bytes > TM_SHARED_BYTES ? bytes : map_threads(problem, tile, bytes, &plan->args.panel);
+}
+
+tm_fit tm_plan_panel(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
+    const tm_reduce_layout *layout = &problem->layout;
+    const tm_tuning *tuning = problem->tuning;
+    if (layout->length == 0)
+        return TM_CANNOT_RUN;
+
+    tm_tile tile;
+    int size = layout->element_size;
+    int64_t budget = tm_tile_bytes(problem->planner, tuning->panel_tile_bytes, plan->operands.groups * layout->length, size) / size;
+    int64_t bytes;
+    while ((bytes = choose_tile(problem, &budget, &tile, plan)) > TM_SHARED_BYTES)
+        budget = tm_shrink_budget(&tile, budget, bytes);
+
+    tm_walk walk = {tm_tile_count(&tile, false), tm_tile_count(&tile, true), tile.volume * size, tuning->panel_wave_blocks};
+    if (tm_max(walk.blocks, walk.steps) > INT32_MAX / 2)
+        return TM_CANNOT_RUN;
+    tm_panel_args *args = &plan->args.panel;
+    tm_make_grid(&tile, false, NULL, &args->kept_tiles);
+    tm_make_grid(&tile, true, NULL, &args->reduced_tiles);
+    args->tiles = (uint32_t)walk.steps;
+    tm_split_walk(problem, walk, plan);
+    plan->launch.shared_bytes = (uint32_t)bytes;
+    return args->stage.run_bytes > size ? TM_FITS : TM_RUNS_SLOWLY;
+}
