@@ -38,20 +38,20 @@ void print_result(FILE *out, const bench_case *c, const measurement *m) {
     fflush(out);
 }
 
-static void print_group(FILE *out, const case_list *cases, const measurement *results, size_t first) {
-    const char *group = cases->items[first].group.text;
+/* Prints the group of case `first`, unless an earlier case has; or with no name, all cases. */
+static void print_group(FILE *out, const case_list *cases, const measurement *results, size_t first, const char *name) {
     size_t count = 0, worst = first;
     double logarithms = 0;
     for (size_t i = 0; i < cases->count; i++) {
-        if (!counts(&results[i]) || strcmp(cases->items[i].group.text, group) != 0)
+        if (!counts(&results[i]) || (name && strcmp(cases->items[i].group.text, name) != 0))
             continue;
         if (i < first)
-            return; /* printed already */
+            return;
         count++;
         logarithms += log(share_of_limit(&results[i]));
         worst = share_of_limit(&results[i]) < share_of_limit(&results[worst]) ? i : worst;
     }
-    fprintf(out, "%-22s %5zu %8.1f %8.1f  %s\n", group, count, exp(logarithms / (double)count),
+    fprintf(out, "%-22s %5zu %8.1f %8.1f  %s\n", name ? name : "(all)", count, exp(logarithms / (double)count),
             share_of_limit(&results[worst]), cases->items[worst].name.text);
 }
 
@@ -69,9 +69,10 @@ static void print_in_full(FILE *out, const bench_case *c, const measurement *m) 
 
 void print_summary(FILE *out, const case_list *cases, const measurement *results, int slowest) {
     fprintf(out, "\n%-22s %5s %8s %8s  %s\n", "group, % of the limit", "cases", "geomean", "worst", "worst case");
-    for (size_t i = 0; i < cases->count; i++)
-        if (counts(&results[i]))
-            print_group(out, cases, results, i);
+    for (int all = 0; all < 2; all++)
+        for (size_t i = 0; i < cases->count; i++)
+            if (counts(&results[i]))
+                print_group(out, cases, results, i, all ? NULL : cases->items[i].group.text);
 
     if (slowest > 0)
         fprintf(out, "\nslowest:\n");

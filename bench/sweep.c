@@ -125,6 +125,8 @@ bench_case sweep_case(sweep_kind kind, uint64_t seed, int index) {
         derive_output(&c);
         if (!reduces)
             choose_view(&state, &c.y, 0.1, false);
+        if (!reduces && !is_dense(&c.y))
+            c.group = format_phrase("gapped-outputs");
         if ((double)bytes_read(&c) >= least_bytes && (double)bytes_read(&c) <= most_bytes)
             return c;
     }

@@ -13,31 +13,23 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     const int64_t number = blockIdx.x * (blockDim.x >> args.team_shift) + team.index;
     const bool active = number < operands.groups;
     const Partial empty = Op::settle(Op::start());
-
-    // A rehearsal takes the same path with no partials, and what it writes is overwritten.
-#pragma unroll 1
-    for (int round = args.rehearses ? 0 : 1; round < 2; round++) {
 #if __CUDA_ARCH__ >= 900
-        if (round == 1)
-            cudaGridDependencySynchronize();
+    cudaGridDependencySynchronize();
 #endif
-        const int splits = active ? round * operands.splits : 0;
-        Partial total = empty;
-        int first = team.lane;
+
+    Partial total = empty;
 #pragma unroll 1
-        do {
-            Partial partials[TM_FOLD_LOADS];
-            for (int i = 0; i < TM_FOLD_LOADS; i++, first += team.size)
-                partials[i] = first < splits ? load_record<Partial>(operands.workspace, first * operands.groups + number) : empty;
-            for (const Partial &partial : partials)
-                total = Op::merge(total, partial);
-            total = Op::tidy(total);
-        } while (first < splits);
-        total = fold_team<Op>(total, team.size);
-        if (active && team.lane == 0)
-            write_outputs<Op, 1>({total}, operands, {number});
-        __syncthreads(); // before the next fold reuses shared memory
+    for (int split = team.lane; active && split < operands.splits;) {
+        Partial partials[TM_FOLD_LOADS];
+        for (int i = 0; i < TM_FOLD_LOADS; i++, split += team.size)
+            partials[i] = split < operands.splits ? load_record<Partial>(operands.workspace, split * operands.groups + number) : empty;
+        for (const Partial &partial : partials)
+            total = Op::merge(total, partial);
+        total = Op::tidy(total);
     }
+    total = fold_team<Op>(total, team.size);
+    if (active && team.lane == 0)
+        write_outputs<Op, 1>({total}, operands, {number});
 }
 
 } // namespace

@@ -84,17 +84,23 @@ struct TilePlace {
     bool is_first, is_last; // along the grid's first cut
 };
 
+// CUTS may be 1 for a grid that is known to have no second cut.
+template <int CUTS = 2>
 __device__ __forceinline__ TilePlace locate_tile(const tm_grid &grid, uint32_t index) {
-    const Division first = divide(index, grid.cuts[0].tiles.size), second = divide(first.quotient, grid.cuts[1].tiles.size);
-    Place place = locate(grid.rest, second.quotient);
-    const auto enter = [&place](const tm_cut &cut, uint32_t tile) {
-        const bool is_last = tile == cut.tiles.size.value - 1;
-        step_along(cut.tiles, tile, place);
-        place.source -= is_last ? cut.source_overlap : 0;
-        place.target -= is_last ? cut.target_overlap : 0;
-        return is_last;
-    };
-    const bool is_last = enter(grid.cuts[0], first.remainder);
-    enter(grid.cuts[1], second.remainder);
-    return {place, first.remainder == 0, is_last};
+    TilePlace tile = {};
+#pragma unroll
+    for (int i = 0; i < CUTS; i++) {
+        const tm_cut &cut = grid.cuts[i];
+        const Division d = divide(index, cut.tiles.size);
+        const bool is_last = d.remainder == cut.tiles.size.value - 1;
+        step_along(cut.tiles, d.remainder, tile.place);
+        tile.place.source -= is_last ? cut.source_overlap : 0;
+        tile.place.target -= is_last ? cut.target_overlap : 0;
+        if (i == 0)
+            tile = {tile.place, d.remainder == 0, is_last};
+        index = d.quotient;
+    }
+    const Place rest = locate(grid.rest, index);
+    tile.place = {tile.place.source + rest.source, tile.place.target + rest.target};
+    return tile;
 }

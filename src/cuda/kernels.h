@@ -11,7 +11,7 @@ extern "C" {
 const void *tm_rows_kernel(tm_operator op);
 const void *tm_columns_kernel(tm_operator op);
 const void *tm_staged_kernel(tm_operator op);
-const void *tm_panel_kernel(tm_operator op);
+const void *tm_panel_kernel(tm_operator op, bool in_pieces);
 const void *tm_strided_kernel(tm_operator op, int rank);
 const void *tm_strided_wide_kernel(tm_operator op);
 const void *tm_fold_kernel(tm_operator op);

@@ -26,7 +26,7 @@ static const void *reduction_kernel(const tm_reduce_plan *plan) {
     case TM_ROWS: return tm_rows_kernel(plan->op);
     case TM_COLUMNS: return tm_columns_kernel(plan->op);
     case TM_STAGED: return tm_staged_kernel(plan->op);
-    case TM_PANEL: return tm_panel_kernel(plan->op);
+    case TM_PANEL: return tm_panel_kernel(plan->op, plan->args.panel.tiles > 1);
     case TM_STRIDED: return tm_strided_kernel(plan->op, plan->args.strided.reduced.rank);
     default: return tm_strided_wide_kernel(plan->op);
     }

@@ -27,14 +27,19 @@ __device__ __forceinline__ To bits_as(const From &from) {
     return to;
 }
 
-__device__ __forceinline__ char *dynamic_shared() {
-    extern __shared__ uint4 shared_vectors[];
-    return reinterpret_cast<char *>(shared_vectors);
+extern __shared__ __align__(128) char dynamic_shared[];
+
+// Kernels pass shared memory around as 32-bit addresses. This is where the block's dynamic part starts.
+__device__ __forceinline__ int32_t shared_start() {
+    int32_t address = (int32_t)__cvta_generic_to_shared(dynamic_shared);
+    asm("" : "+r"(address)); // or it is worked out again, from a slow special register, in every branch
+    return address;
 }
 
+// The start cancels out when this compiles. __cvta_shared_to_generic would be plainer, but hangs nvcc 13.0.
 template <typename T>
-__device__ __forceinline__ T &shared_at(int32_t offset) {
-    return *reinterpret_cast<T *>(dynamic_shared() + offset);
+__device__ __forceinline__ T &shared_at(int32_t address) {
+    return *reinterpret_cast<T *>(dynamic_shared + (address - (int32_t)__cvta_generic_to_shared(dynamic_shared)));
 }
 
 // The same memory, with offsets that count from another place.

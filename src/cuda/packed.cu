@@ -23,10 +23,11 @@ struct EvenPattern {
 template <int WIDTH>
 struct TablePattern {
     const tm_packed_args &args;
+    int32_t table;
     static constexpr int COLUMNS = TM_PATTERN_COLUMNS(WIDTH);
 
     __device__ __forceinline__ uint16_t &entry(uint32_t row, uint32_t column) const {
-        return shared_at<uint16_t>(args.table_offset + (row * COLUMNS + column) * sizeof(uint16_t));
+        return shared_at<uint16_t>(table + (row * COLUMNS + column) * sizeof(uint16_t));
     }
 
     // Entries count from the tile's corner, so none is negative.
@@ -79,9 +80,9 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
         const int32_t end = cut_after ? round_up(cut.step * args.period.value, cut_mask) : args.line_length;
 
         int32_t vectors_begin = end, vectors_end = end;
-        if (args.line_stride == SIZE) {
-            vectors_begin = min(round_up(begin, WIDTH - 1), end);
-            vectors_end = vectors_begin + ((end - vectors_begin) & -WIDTH);
+        if (args.grain > 0) {
+            vectors_begin = min(round_up(begin, args.grain - 1), end);
+            vectors_end = vectors_begin + ((end - vectors_begin) & -args.grain);
             // The team keeps to its own alignment, so that one instruction writes whole sectors and lines.
             int32_t position = vectors_begin - ((vectors_begin + phase) & (CACHE_LINE - 1) & (team * WIDTH - 1)) + lane * WIDTH;
             position += position < vectors_begin ? team * WIDTH : 0;
@@ -101,12 +102,12 @@ template <int SIZE>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, 6)
     copy_packed(TM_ARGUMENT(tm_packed_args) args, TM_ARGUMENT(tm_copy_operands) operands) {
     const TilePlace tile = locate_tile(args.tiles, blockIdx.x);
-    const int32_t origin = stage_tile(args.stage, operands.input, tile.place.source);
+    const int32_t origin = stage_tile(args.stage, operands.input, tile.place.source, shared_start());
     if (args.period.value == 1) {
         await_copies();
         write_lines<SIZE>(args, operands.output, tile, origin, EvenPattern{args.period_bytes});
     } else {
-        const TablePattern<TM_PACKED_STORE_BYTES(SIZE) / SIZE> pattern = {args};
+        const TablePattern<TM_PACKED_STORE_BYTES(SIZE) / SIZE> pattern = {args, shared_start() + args.table_offset};
         pattern.build();
         await_copies();
         write_lines<SIZE>(args, operands.output, tile, origin, pattern);

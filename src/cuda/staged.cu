@@ -35,7 +35,7 @@ template <typename Op>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
     reduce_staged(TM_ARGUMENT(tm_staged_args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
     const Place tile = locate_tile(args.tiles, blockIdx.x).place;
-    const int32_t origin = stage_tile(args.stage, operands.input, tile.source);
+    const int32_t origin = stage_tile(args.stage, operands.input, tile.source, shared_start());
     await_copies();
 
     const uint32_t lane = threadIdx.x % TM_WARP_THREADS;

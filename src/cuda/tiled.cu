@@ -11,8 +11,8 @@ namespace {
 
 // Swizzles a row's vectors by the output vector that the row belongs to, so that reads meet on no bank.
 template <int SIZE>
-__device__ __forceinline__ int32_t tile_offset(const tm_tiled_args &args, int row, int vector) {
-    return ((row << args.row_shift) + (vector ^ (row / (TM_VECTOR_BYTES / SIZE) % 8))) * TM_VECTOR_BYTES;
+__device__ __forceinline__ int32_t tile_address(const tm_tiled_args &args, int row, int vector) {
+    return shared_start() + ((row << args.row_shift) + (vector ^ (row / (TM_VECTOR_BYTES / SIZE) % 8))) * TM_VECTOR_BYTES;
 }
 
 template <int SIZE>
@@ -34,7 +34,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
         const int64_t source = matrix.source + (int64_t)first_column * SIZE + vector * TM_VECTOR_BYTES;
 #pragma unroll 1
         for (int row = threadIdx.x >> args.row_shift; row < rows; row += TM_BLOCK_THREADS >> args.row_shift)
-            copy_vector_async(tile_offset<SIZE>(args, row, vector), operands.input,
+            copy_vector_async(tile_address<SIZE>(args, row, vector), operands.input,
                               source + locate(args.rows, first_row + row).source);
     }
     await_copies();
@@ -45,7 +45,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     const int64_t target = matrix.target + (int64_t)(first_row + top) * SIZE;
 #pragma unroll 1
     for (int word = threadIdx.x >> args.column_shift; word * PER_WORD < columns; word += TM_BLOCK_THREADS >> args.column_shift) {
-        const int32_t start = tile_offset<SIZE>(args, top, word / WORDS) + word % WORDS * PER_WORD * SIZE;
+        const int32_t start = tile_address<SIZE>(args, top, word / WORDS) + word % WORDS * PER_WORD * SIZE;
         Vector<Element, PER_VECTOR> turned[PER_WORD];
 #pragma unroll
         for (int i = 0; i < PER_VECTOR; i++) {

@@ -72,7 +72,8 @@ typedef struct {
 } tm_region;
 
 /* How a tile is copied to shared memory, as runs of adjacent bytes. Shared and global strides agree modulo
- * 16, so whole vectors move at any alignment and the copy can still be indexed through strides. */
+ * 16, so whole vectors move at any alignment and the copy can still be indexed through strides. Where banks
+ * allow they agree modulo 32, as otherwise each sector is fetched from the L2 cache twice. */
 typedef struct {
     int64_t corner; /* from the tile's first element to its lowest address */
     int64_t span;   /* from there to its end */
@@ -151,7 +152,6 @@ typedef struct {
 
 typedef struct {
     int team_shift;
-    bool rehearses; /* runs once on nothing while it waits, to have its code in the cache */
 } tm_fold_args;
 
 /* ---- Copies ---- */
@@ -173,6 +173,7 @@ typedef struct {
 /* A batch of matrices, whose rows are contiguous in the input and whose columns are in the output. */
 typedef struct {
     int row_shift, column_shift; /* vectors along a tile's row, and down its column */
+    
     uint32_t row_count, column_count;
     tm_divisor tiles_down, tiles_across;
     tm_map batch, rows, columns;
@@ -187,6 +188,7 @@ typedef struct {
     tm_divisor period;
     int32_t period_bytes, table_offset;
     
+    int32_t grain; /* elements: vectors fill the whole multiples of this within a line; 0 for no vectors */
     bool is_cut;       /* tiles cut the lines, along the grid's first axis */
     bool cuts_at_sectors; /* each cut moves on to a sector boundary; tiles overlap enough for that */
     tm_stage stage;

@@ -54,6 +54,7 @@ static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_ti
     const tm_region *input = &plan->operands.input;
     tm_packed_args *args = &plan->args.packed;
     tm_start_tile(tile, layout->element_size, &layout->axes, NULL);
+    tile->spreads_all = layout->element_size <= problem->tuning->packed_spread_size;
     tm_grow_tile(tile, budget, output_weight(problem, &plan->operands));
 
     *l = find_line(tile);
@@ -74,7 +75,7 @@ static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_ti
  * finding the line. The rest of a warp takes neighbouring lines. */
 static int choose_team_shift(const tm_copy_problem *problem, const tm_packed_args *args, int64_t shared_stride) {
     const tm_tuning *tuning = problem->tuning;
-    int size = problem->layout.element_size, store_bytes = args->line_stride == size ? TM_PACKED_STORE_BYTES(size) : size;
+    int size = problem->layout.element_size, store_bytes = TM_PACKED_STORE_BYTES(size);
     int64_t line_bytes = (int64_t)args->line_length * size;
     int64_t banks = shared_stride ? TM_BANK_ROW_BYTES / tm_alignment(shared_stride * store_bytes / size, TM_BANK_ROW_BYTES) : TM_WARP_THREADS;
     int64_t team = tm_min(banks * tuning->packed_bank_conflicts * tm_max(size / 2, 1), line_bytes * size / tuning->packed_lane_bytes);
@@ -82,21 +83,32 @@ static int choose_team_shift(const tm_copy_problem *problem, const tm_packed_arg
     return (int)tm_min(tm_floor_log2(team), tm_ceil_log2(tm_ceil_div(line_bytes, store_bytes)));
 }
 
-static void map_threads(const tm_copy_problem *problem, const tm_tile *tile, line l, tm_packed_args *args) {
+static void map_threads(const tm_copy_problem *problem, const tm_tile *tile, line l, const tm_region *output, tm_packed_args *args) {
     tm_axes pattern, lines;
     pattern.rank = lines.rank = 0;
     for (int i = 0; i < tile->rank; i++)
         tm_push_axis(i < l.rank ? &pattern : &lines, tm_inner_axis(&tile->axis[tile->by_target[i]]));
-    tm_sort_axes(&lines, TM_BY_SOURCE);
     tm_make_map(&pattern, 0, &args->pattern);
-    tm_make_map(&lines, 0, &args->lines);
     args->line_count = (int32_t)tm_count_from(&lines, 0);
     args->line_length = (int32_t)(l.period * l.last->extent);
     args->line_stride = tile->axis[tile->by_target[0]].whole.target;
     args->period = tm_make_divisor(l.period);
     args->period_bytes = (int32_t)l.last->shared;
     args->is_cut = !tm_is_whole(l.last);
-    args->team_shift = choose_team_shift(problem, args, tile->axis[tile->by_target[0]].shared);
+    /* Each write of part of a sector costs a read of it, so one instruction should write all that a tile has
+     * of a sector: for short lines that takes single elements, in the output's order. */
+    int size = tile->element_size, sector = TM_SECTOR_BYTES / size;
+    int64_t line_bytes = (int64_t)args->line_length * size;
+    bool is_ragged = ((intptr_t)output->data | line_bytes | tm_stride_bits(&problem->layout.axes, l.rank, TM_BY_TARGET)) % TM_SECTOR_BYTES != 0;
+    if (args->line_stride != size || (is_ragged && args->line_length <= problem->tuning->packed_single_length)) {
+        args->grain = 0;
+        args->team_shift = tm_ceil_log2(tm_min(args->line_length, tm_max(TM_WARP_THREADS, TM_BLOCK_THREADS / args->line_count)));
+    } else {
+        tm_sort_axes(&lines, TM_BY_SOURCE);
+        args->team_shift = choose_team_shift(problem, args, tile->axis[tile->by_target[0]].shared);
+        args->grain = 1 << args->team_shift >= sector ? sector : TM_PACKED_STORE_BYTES(size) / size;
+    }
+    tm_make_map(&lines, 0, &args->lines);
 }
 
 tm_fit tm_plan_packed(const tm_copy_problem *problem, tm_copy_plan *plan) {
@@ -122,7 +134,7 @@ tm_fit tm_plan_packed(const tm_copy_problem *problem, tm_copy_plan *plan) {
         first = tm_is_whole(&tile.axis[tile.by_target[i]]) ? first : &tile.axis[tile.by_target[i]];
     tm_make_grid(&tile, false, first, &args->tiles);
 
-    map_threads(problem, &tile, l, args);
+    map_threads(problem, &tile, l, &plan->operands.output, args);
     plan->launch.blocks = (uint32_t)blocks;
     plan->launch.shared_bytes = (uint32_t)bytes;
     return args->stage.run_bytes > size || args->stage.vectors < tile.volume ? TM_FITS : TM_RUNS_SLOWLY;

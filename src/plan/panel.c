@@ -3,13 +3,35 @@
 
 enum { BANK_BYTES = 4 };
 
+/* Lengthens the kept or the reduced axes, from the inside out, until the tile has `most` groups or positions or
+ * has spent its budget. */
+static void fill_axes(tm_tile *tile, bool reduced, int64_t most, int64_t budget) {
+    int64_t taken = 1;
+    for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
+        if (axis->reduced != reduced)
+            continue;
+        if (!tm_is_whole(axis))
+            tm_set_extent(tile, axis, tm_clamp(tm_min(budget / (tile->volume / axis->extent), most / taken), axis->extent, axis->whole.size));
+        if (!tm_is_whole(axis))
+            return;
+        taken *= axis->extent;
+    }
+}
+
+/* Positions along several axes need a table, which costs a block time to build and room to keep. */
+static int64_t most_positions(const tm_reduce_problem *problem) {
+    const tm_axes *reduced = &problem->layout.reduced;
+    int64_t most = problem->tuning->panel_table_positions;
+    return reduced->rank > 1 && reduced->axis[0].size < most ? most : INT32_MAX;
+}
+
 /* A tile with no more groups than threads, so that each thread can follow one group from tile to tile. */
 static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *tile, int64_t budget) {
     tm_start_tile(tile, problem->layout.element_size, &problem->layout.kept, &problem->layout.reduced);
     int64_t run = problem->tuning->panel_run_bytes / tile->element_size, groups = 1;
     for (int i = 0; i < tile->rank && tile->volume < run; i++) {
         tm_tile_axis *axis = &tile->axis[i];
-        int64_t extent = tm_clamp(budget / tile->volume, 1, axis->whole.size);
+        int64_t extent = tm_clamp(tm_min(budget / tile->volume, most_positions(problem) * groups / tile->volume), 1, axis->whole.size);
         if (!axis->reduced) {
             int64_t enough = (int64_t)1 << tm_ceil_log2(groups * tm_ceil_div(run, tile->volume));
             bool all_fit = axis->whole.size <= TM_BLOCK_THREADS / groups;
@@ -20,14 +42,9 @@ static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *til
         if (!tm_is_whole(axis))
             break;
     }
-    for (int i = 0; i < tile->rank; i++) {
-        tm_tile_axis *axis = &tile->axis[i];
-        if (!axis->reduced)
-            continue;
-        tm_set_extent(tile, axis, tm_clamp(budget / (tile->volume / axis->extent), 1, axis->whole.size));
-        if (!tm_is_whole(axis))
-            break;
-    }
+    fill_axes(tile, true, most_positions(problem), budget);
+    fill_axes(tile, false, TM_BLOCK_THREADS, budget);
+    fill_axes(tile, true, INT32_MAX, budget);
 }
 
 /* Adjacent threads share a group when its positions are the tile's inner axis and either the groups of a warp
@@ -62,14 +79,15 @@ static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile
     args->groups_per_pass = tm_make_divisor(tm_min(args->groups, TM_BLOCK_THREADS / team));
     args->tile_bytes = (int32_t)tile_bytes;
     args->table_offset = (int32_t)(args->positions < problem->layout.length ? 2 * tile_bytes : tile_bytes);
-    int64_t table_bytes = reduced.rank > 1 ? tm_round_up(args->positions, team * TM_TABLE_QUAD) * (int64_t)sizeof(uint16_t) : 0;
+    /* Lanes fetch one quad ahead. */
+    int64_t table_bytes = reduced.rank > 1 ? tm_round_up(args->positions + team * TM_TABLE_QUAD, team * TM_TABLE_QUAD) * (int64_t)sizeof(uint16_t) : 0;
     int64_t exchange_bytes = args->team_is_adjacent ? 0 : (int64_t)TM_BLOCK_THREADS * problem->partial_bytes;
     return tm_max(args->table_offset + table_bytes, exchange_bytes);
 }
 
 /* Chooses a tile of about `budget` elements, or less if a block must hold two. Returns the shared memory needed. */
 static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm_tile *tile, tm_reduce_plan *plan) {
-    if (!tm_take_whole_groups(problem, tile, *budget)) {
+    if (problem->layout.length > most_positions(problem) || !tm_take_whole_groups(problem, tile, *budget)) {
         *budget = tm_min(*budget, problem->tuning->panel_piece_bytes / problem->layout.element_size);
         take_pieces_of_groups(problem, tile, *budget);
     }

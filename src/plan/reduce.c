@@ -43,10 +43,16 @@ static int64_t count_splits(const tm_reduce_problem *problem, tm_walk walk, int6
     const tm_tuning *tuning = problem->tuning;
     int64_t wave = (int64_t)problem->planner->multiprocessors * walk.wave_blocks;
     int64_t block_bytes = tm_saturating_product(walk.steps, walk.step_bytes);
-    /* Either all blocks run at once, or each is short enough that the last ones do not run long alone. */
-    int64_t splits = walk.blocks <= wave ? wave / walk.blocks
-                                         : tm_min(block_bytes / tuning->split_most_bytes,
-                                                  tm_ceil_div(wave * tuning->split_wave_limit, walk.blocks));
+    /* The fewest splits that leave little of the last wave of blocks empty. */
+    int64_t splits = 1;
+    for (int64_t waves = 1; waves <= tuning->split_most_waves && walk.blocks < wave * tuning->split_most_waves; waves++) {
+        int64_t fitting = (uint32_t)(waves * wave) / (uint32_t)walk.blocks;
+        if (waves > 1 && fitting > block_bytes / tuning->split_wave_bytes)
+            break;
+        splits = tm_max(fitting, 1);
+        if (fitting * walk.blocks * 100 >= waves * wave * tuning->split_fill_percent)
+            break;
+    }
     splits = tm_min(splits, block_bytes / tuning->split_least_bytes);
     splits = tm_min(splits, TM_WORKSPACE_BYTES / problem->partial_bytes / groups);
     return tm_clamp(splits, 1, TM_MOST_SPLITS);
@@ -60,7 +66,7 @@ void tm_split_walk(const tm_reduce_problem *problem, tm_walk walk, tm_reduce_pla
     plan->launch.splits = (uint32_t)splits;
     if (splits > 1) {
         plan->fold.team_shift = tm_ceil_log2(tm_min(tm_ceil_div(splits, TM_FOLD_LOADS), TM_BLOCK_THREADS));
-        plan->fold.rehearses = problem->planner->has_dependent_launch && problem->tuning->fold_rehearses;
+        
         int64_t threads = groups << plan->fold.team_shift;
         plan->fold_launch = (tm_launch){(uint32_t)tm_ceil_div(threads, TM_BLOCK_THREADS), 1,
                                         (uint32_t)tm_round_up(tm_min(threads, TM_BLOCK_THREADS), TM_WARP_THREADS), 0};

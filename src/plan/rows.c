@@ -7,7 +7,8 @@ static int choose_team_shift(const tm_reduce_problem *problem, int64_t groups, i
     int64_t device_threads = (int64_t)problem->planner->multiprocessors * tuning->wave_blocks * TM_BLOCK_THREADS;
     int64_t most = problem->partial_bytes > 16 ? tuning->rows_moments_vectors : tuning->rows_vectors;
     int64_t each = tm_clamp(groups * vectors / device_threads, tuning->rows_least_vectors, most);
-    return tm_floor_log2(tm_min(vectors / each, TM_BLOCK_THREADS));
+    int64_t least = tm_min(vectors / TM_ROW_LOADS, tuning->rows_least_team);
+    return tm_floor_log2(tm_clamp(vectors / each, least, TM_BLOCK_THREADS));
 }
 
 tm_fit tm_plan_rows(const tm_reduce_problem *problem, tm_reduce_plan *plan) {

@@ -5,6 +5,7 @@
 void tm_start_tile(tm_tile *tile, int element_size, const tm_axes *kept, const tm_axes *reduced) {
     tile->element_size = element_size;
     tile->volume = 1;
+    tile->spreads_all = false;
     tile->kept_rank = kept->rank;
     tile->rank = kept->rank + (reduced ? reduced->rank : 0);
     for (int i = 0; i < tile->rank; i++) {
@@ -50,17 +51,28 @@ int64_t tm_input_stretch(const tm_tile *tile) {
     return stretch_along(tile, tile->rank, NULL).elements;
 }
 
+/* Whether tiles of this extent, evened out, would cover much of a short axis twice. */
+static bool wastes(int64_t size, int64_t extent) {
+    if (size >= 100)
+        return false;
+    int32_t tiles = (int32_t)(size + extent - 1) / (int32_t)extent, even = ((int32_t)size + tiles - 1) / tiles;
+    return tiles * even * 10 > size * 11;
+}
+
 /* Doubles an axis, or takes all of it when that is near. False if there is no room to grow. */
-static bool double_extent(tm_tile *tile, int index, int64_t budget) {
+static bool double_extent(tm_tile *tile, int index, int64_t budget, bool thrifty) {
     if (index < 0)
         return false;
     tm_tile_axis *axis = &tile->axis[index];
     int64_t others = (uint32_t)tile->volume / (uint32_t)axis->extent, size = axis->whole.size;
     int64_t extent = 2 * axis->extent;
-    if (size <= 3 * axis->extent && others * size <= budget + budget / 4)
+    while (extent < size && wastes(size, extent))
+        extent++;
+    if (size <= extent + extent / 2 && others * size <= budget + budget / 4)
         extent = size;
     else if (others * extent > budget)
-        extent = (uint32_t)budget / (uint32_t)others;
+        for (extent = (uint32_t)budget / (uint32_t)others; thrifty && extent > axis->extent && wastes(size, extent);)
+            extent--;
     if (extent <= axis->extent)
         return false;
     tile->volume = others * extent;
@@ -73,8 +85,9 @@ void tm_grow_tile(tm_tile *tile, int64_t budget, double output_weight) {
         stretch input = stretch_along(tile, tile->rank, NULL);
         stretch output = stretch_along(tile, tile->kept_rank, tile->by_target);
         bool output_first = (double)output.elements * output_weight <= (double)input.elements;
-        grew = double_extent(tile, output_first ? output.axis : input.axis, budget) ||
-               double_extent(tile, output_first ? input.axis : output.axis, budget);
+        int first = output_first ? output.axis : input.axis, second = output_first ? input.axis : output.axis;
+        grew = double_extent(tile, first, budget, true) || double_extent(tile, second, budget, true) ||
+               (tile->volume < budget * 2 / 5 && double_extent(tile, first, budget, false));
     }
 }
 
@@ -95,11 +108,11 @@ static int64_t tiles_along(const tm_tile_axis *axis) {
     return tm_ceil_div(axis->whole.size - axis->extent, axis->step) + 1;
 }
 
-/* The smallest pitch of at least `least` that agrees with the global stride modulo 16 and lies near an odd
- * number of vectors, which spreads steps over the banks. */
-static int64_t choose_pitch(int64_t least, int64_t stride) {
-    int64_t pitch = least + ((stride - least) & (TM_VECTOR_BYTES - 1));
-    return (pitch + TM_VECTOR_BYTES / 2) / TM_VECTOR_BYTES % 2 ? pitch : pitch + TM_VECTOR_BYTES;
+/* A pitch of at least `least` that agrees with the global stride modulo `unit`, and lies near an odd number of
+ * units, which spreads steps over the banks. */
+static int64_t choose_pitch(int64_t least, int64_t stride, int64_t unit) {
+    int64_t pitch = least + ((stride - least) & (unit - 1));
+    return (pitch + unit / 2) & unit ? pitch : pitch + unit;
 }
 
 /* Takes axes into the run while they leave gaps too short to skip. Returns the first axis left out. */
@@ -140,7 +153,8 @@ int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, int padded_axis, 
     for (int i = first_outer; i < tile->rank; i++) {
         tm_tile_axis *axis = &tile->axis[i];
         int64_t stride = tm_abs(axis->whole.source);
-        axis->shared = axis->extent > 1 && stride > 0 ? choose_pitch(bytes, stride) : 0;
+        int64_t unit = (i == padded_axis || tile->spreads_all) && stride % TM_SECTOR_BYTES == 0 ? TM_VECTOR_BYTES : TM_SECTOR_BYTES;
+        axis->shared = axis->extent > 1 && stride > 0 ? choose_pitch(bytes, stride, unit) : 0;
         bytes += (axis->extent - 1) * axis->shared;
         if (axis->shared)
             tm_push_axis(&runs, (tm_axis){axis->extent, stride, axis->shared});
@@ -161,7 +175,7 @@ int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, int padded_axis, 
     stage->vectors = (int32_t)(stage->vectors_per_run.value * tm_count_from(&runs, 0));
     tm_fuse_axes(&runs);
     tm_make_map(&runs, 0, &stage->runs);
-    return tm_round_up(bytes, TM_VECTOR_BYTES);
+    return tm_round_up(bytes + (start_bits % TM_SECTOR_BYTES ? TM_VECTOR_BYTES : 0), TM_SECTOR_BYTES);
 }
 
 int64_t tm_tile_count(const tm_tile *tile, bool reduced) {

@@ -15,6 +15,7 @@ typedef struct {
     int element_size, rank;
     int64_t volume;                 /* the product of the extents */
     tm_tile_axis axis[TM_MAX_RANK]; /* in the input's memory order */
+    bool spreads_all; /* a warp steps across runs, so banks matter more than sectors fetched twice */
     int kept_rank;
     int by_target[TM_MAX_RANK]; /* the kept axes, in the output's memory order */
 } tm_tile;

@@ -73,6 +73,7 @@ tm_fit tm_plan_tiled(const tm_copy_problem *problem, tm_copy_plan *plan) {
     plan->launch.blocks = (uint32_t)blocks;
     plan->launch.shared_bytes = (uint32_t)bytes;
 
-    bool fills_tiles = problem->layout.count * size * 100 >= blocks * bytes * tuning->tiled_least_fill_percent;
+    int64_t filled = problem->layout.count * size / blocks;
+    bool fills_tiles = filled * 100 >= bytes * tuning->tiled_least_fill_percent && filled >= tm_min(tuning->tiled_least_bytes, most_bytes / 2);
     return fills_tiles && output_bits % TM_SECTOR_BYTES == 0 ? TM_FITS : TM_RUNS_SLOWLY;
 }

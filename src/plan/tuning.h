@@ -4,9 +4,6 @@
 typedef struct {
     int wave_blocks;
     int split_least_bytes;
-    int split_most_bytes;
-    int split_wave_limit;
-    int fold_rehearses;
     int rows_vectors;
     int rows_moments_vectors;
     int rows_least_vectors;
@@ -39,6 +36,14 @@ typedef struct {
     int packed_bank_conflicts;
     int packed_halo_percent;
     int tile_least_bytes;
+    int split_most_waves;
+    int split_wave_bytes;
+    int split_fill_percent;
+    int rows_least_team;
+    int packed_single_length;
+    int tiled_least_bytes;
+    int panel_table_positions;
+    int packed_spread_size;
 } tm_tuning;
 
 extern const tm_tuning tm_default_tuning;
