@@ -33,7 +33,8 @@ static char *read_cell(reader *r, char *ending) {
     r->next += strspn(r->next, " ");
     char *begin = r->next, *end = begin;
     bool quoted = *r->next == '"';
-    for (r->next += quoted; *r->next && (quoted || (*r->next != r->separator && !strchr("\r\n", *r->next))); r->next++) {
+    for (r->next += quoted; *r->next && (quoted || (*r->next != r->separator && !strchr("\r\n", *r->next)));
+         r->next++) {
         if (quoted && *r->next == '"' && r->next[1] != '"') {
             quoted = false;
             continue;
@@ -77,18 +78,22 @@ static bool find_columns(const row *header, int columns[FIELD_COUNT], phrase *pr
             columns[field] = i;
         }
         if (columns[field] < 0 && field >= FIELD_OP && field <= FIELD_AXES)
-            return REFUSE(header->line, "the first row must be a header, but has no column named %s", field_names[field]);
+            return REFUSE(header->line, "the first row must be a header, but has no column named %s",
+                          field_names[field]);
     }
     return true;
 }
 
-static bool add_case(const row *cells, const row *header, const int columns[FIELD_COUNT], case_list *cases, phrase *problem) {
+static bool add_case(const row *cells, const row *header, const int columns[FIELD_COUNT], case_list *cases,
+                     phrase *problem) {
     if (cells->count > header->count)
-        return REFUSE(cells->line, "there are %d cells, but the header has %d; a list has spaces between its numbers",
+        return REFUSE(cells->line,
+                      "there are %d cells, but the header has %d; a list has spaces between its numbers",
                       cells->count, header->count);
     const char *fields[FIELD_COUNT];
     for (int field = 0; field < FIELD_COUNT; field++)
-        fields[field] = columns[field] >= 0 && cells->cells[columns[field]] ? cells->cells[columns[field]] : "";
+        fields[field] =
+            columns[field] >= 0 && cells->cells[columns[field]] ? cells->cells[columns[field]] : "";
     bench_case c;
     phrase cause;
     if (!parse_case(fields, ' ', &c, &cause))
@@ -114,7 +119,8 @@ bool parse_case_file(char *text, size_t size, case_list *cases, phrase *problem)
             return false;
         if (cells.count == 0)
             continue;
-        if (header.count > 0 ? !add_case(&cells, &header, columns, cases, problem) : !find_columns(&cells, columns, problem))
+        if (header.count > 0 ? !add_case(&cells, &header, columns, cases, problem)
+                             : !find_columns(&cells, columns, problem))
             return false;
         if (header.count == 0)
             header = cells;
@@ -130,7 +136,8 @@ bool read_case_file(const char *path, case_list *cases, phrase *problem) {
     if (read)
         read = parse_case_file(text, size, cases, problem);
     else
-        *problem = format_phrase("%s", size == MOST_FILE_BYTES ? "too large to be a case file" : strerror(errno));
+        *problem =
+            format_phrase("%s", size == MOST_FILE_BYTES ? "too large to be a case file" : strerror(errno));
     free(text);
     if (file)
         fclose(file);

@@ -13,7 +13,9 @@ namespace {
 template <typename Total>
 struct Add {
     template <typename A, typename B>
-    __device__ Total operator()(A a, B b) const { return (Total)a + (Total)b; }
+    __device__ Total operator()(A a, B b) const {
+        return (Total)a + (Total)b;
+    }
 };
 
 template <typename T>
@@ -32,17 +34,19 @@ void run(const void *x, int64_t rows, int64_t length, void *y, Op op, Total star
     size_t bytes = SCRATCH_BYTES;
     auto starts = thrust::make_transform_iterator(thrust::counting_iterator<int64_t>(0), RowStart{length});
     if (rows == 1)
-        CHECK(cub::DeviceReduce::Reduce(bench_scratch, bytes, (const T *)x, (T *)y, length, op, start, bench_stream));
+        CHECK(cub::DeviceReduce::Reduce(bench_scratch, bytes, (const T *)x, (T *)y, length, op, start,
+                                        bench_stream));
     else
-        CHECK(cub::DeviceSegmentedReduce::Reduce(bench_scratch, bytes, (const T *)x, (T *)y, rows, starts, starts + 1, op,
-                                                 start, bench_stream));
+        CHECK(cub::DeviceSegmentedReduce::Reduce(bench_scratch, bytes, (const T *)x, (T *)y, rows, starts,
+                                                 starts + 1, op, start, bench_stream));
 }
 
 template <typename T, typename Total>
 void reduce_as(tm_operation op, const void *x, int64_t rows, int64_t length, void *y) {
     using Limits = cuda::std::numeric_limits<T>;
     if (op == TM_OP_MIN || op == TM_OP_MAX)
-        run<T>(x, rows, length, y, Extreme<T>{op == TM_OP_MIN}, op == TM_OP_MIN ? Limits::max() : Limits::lowest());
+        run<T>(x, rows, length, y, Extreme<T>{op == TM_OP_MIN},
+               op == TM_OP_MIN ? Limits::max() : Limits::lowest());
     else
         run<T>(x, rows, length, y, Add<Total>{}, Total(0));
 }

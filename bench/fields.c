@@ -15,13 +15,29 @@
 /* Far more elements than any memory holds, and few enough that byte counts cannot overflow. */
 static const double most_elements = 0x1p50;
 
-const char *const field_names[FIELD_COUNT] = {"name",    "group",  "op",          "dtype",     "shape", "axes",
-                                              "strides", "offset", "out_strides", "out_offset"};
-static const char *const op_names[] = {
-    [TM_OP_SUM] = "sum",         [TM_OP_MEAN] = "mean",           [TM_OP_MIN] = "min",            [TM_OP_MAX] = "max",
-    [TM_OP_MOMENTS] = "moments", [TM_OP_TRANSPOSE] = "transpose", [TM_OP_BROADCAST] = "broadcast"};
-static const char *const dtype_names[] = {[TM_F16] = "f16", "bf16", "f32", "f64", "i8",  "i16", "i32",
-                                          "i64",            "u8",   "u16", "u32", "u64", "c64", "c128"};
+const char *const field_names[FIELD_COUNT] = {"name", "group",   "op",     "dtype",       "shape",
+                                              "axes", "strides", "offset", "out_strides", "out_offset"};
+static const char *const op_names[] = {[TM_OP_SUM] = "sum",
+                                       [TM_OP_MEAN] = "mean",
+                                       [TM_OP_MIN] = "min",
+                                       [TM_OP_MAX] = "max",
+                                       [TM_OP_MOMENTS] = "moments",
+                                       [TM_OP_TRANSPOSE] = "transpose",
+                                       [TM_OP_BROADCAST] = "broadcast"};
+static const char *const dtype_names[] = {[TM_F16] = "f16",
+                                          "bf16",
+                                          "f32",
+                                          "f64",
+                                          "i8",
+                                          "i16",
+                                          "i32",
+                                          "i64",
+                                          "u8",
+                                          "u16",
+                                          "u32",
+                                          "u64",
+                                          "c64",
+                                          "c128"};
 
 phrase format_phrase(const char *format, ...) {
     phrase p;
@@ -38,7 +54,8 @@ typedef struct {
 } source;
 
 /* Finds the field among names[1] onward. */
-static bool parse_name(source s, case_field field, const char *const *names, int count, int *value, phrase *problem) {
+static bool parse_name(source s, case_field field, const char *const *names, int count, int *value,
+                       phrase *problem) {
     phrase known = {""};
     for (*value = 1; *value < count; ++*value) {
         if (strcasecmp(s.fields[field], names[*value]) == 0)
@@ -54,11 +71,14 @@ static bool parse_list(source s, case_field field, int most, int64_t *values, in
         char *end;
         errno = 0;
         int64_t value = strtoll(next, &end, 10);
-        if (end == next || !strchr(gaps, *end) || errno == ERANGE || (double)value > most_elements || (double)value < -most_elements)
-            return REFUSE("%s is \"%.60s\", but takes only whole numbers below 2^50, in plain digits, with %s between them",
+        if (end == next || !strchr(gaps, *end) || errno == ERANGE || (double)value > most_elements ||
+            (double)value < -most_elements)
+            return REFUSE("%s is \"%.60s\", but takes only whole numbers below 2^50, in plain digits, with "
+                          "%s between them",
                           field_names[field], s.fields[field], s.separator == ',' ? "commas" : "spaces");
         if (*count == most)
-            return REFUSE("%s is \"%.60s\", but takes at most %d of these numbers", field_names[field], s.fields[field], most);
+            return REFUSE("%s is \"%.60s\", but takes at most %d of these numbers", field_names[field],
+                          s.fields[field], most);
         values[*count] = value;
         next = end;
     }
@@ -72,7 +92,8 @@ static bool parse_shape(source s, placement *x, phrase *problem) {
     for (int axis = 0; axis < x->rank; axis++)
         count *= x->shape[axis] > 0 ? (double)x->shape[axis] : 0;
     if (count == 0 || count > most_elements)
-        return REFUSE("shape is \"%.60s\", but needs 1 to 8 positive sizes with a product below 2^50", s.fields[FIELD_SHAPE]);
+        return REFUSE("shape is \"%.60s\", but needs 1 to 8 positive sizes with a product below 2^50",
+                      s.fields[FIELD_SHAPE]);
     return true;
 }
 
@@ -84,7 +105,8 @@ static bool parse_axes(source s, bench_case *c, phrase *problem) {
     for (int i = 0; i < count; i++) {
         int64_t axis = axes[i] < 0 ? axes[i] + rank : axes[i];
         if (axis < 0 || axis >= rank || lists_axis(c, (int)axis))
-            return REFUSE("axes is \"%.60s\", but must name distinct axes from 0 to %d", s.fields[FIELD_AXES], rank - 1);
+            return REFUSE("axes is \"%.60s\", but must name distinct axes from 0 to %d", s.fields[FIELD_AXES],
+                          rank - 1);
         c->axes[c->axis_count++] = (int)axis;
     }
     if (c->op == TM_OP_TRANSPOSE && count != rank)
@@ -100,14 +122,18 @@ static bool parse_view(source s, case_field field, placement *p, phrase *problem
         !parse_list(s, field + 1, 1, &p->offset, &offset_count, problem))
         return false;
     if (stride_count != 0 && stride_count != p->rank)
-        return REFUSE("%s has %d numbers, but the tensor has %d axes", field_names[field], stride_count, p->rank);
+        return REFUSE("%s has %d numbers, but the tensor has %d axes", field_names[field], stride_count,
+                      p->rank);
     double before = 0, after = 0;
     for (int axis = 0; axis < p->rank; axis++)
-        *(p->strides[axis] < 0 ? &before : &after) += (double)(p->shape[axis] - 1) * (double)llabs(p->strides[axis]);
+        *(p->strides[axis] < 0 ? &before : &after) +=
+            (double)(p->shape[axis] - 1) * (double)llabs(p->strides[axis]);
     if (before + after > most_elements)
-        return REFUSE("%s is \"%.60s\", which spans more than 2^50 elements", field_names[field], s.fields[field]);
+        return REFUSE("%s is \"%.60s\", which spans more than 2^50 elements", field_names[field],
+                      s.fields[field]);
     if ((double)p->offset < before)
-        return REFUSE("%s is %" PRId64 ", but must be at least %.0f for the tensor to start inside its buffer",
+        return REFUSE("%s is %" PRId64
+                      ", but must be at least %.0f for the tensor to start inside its buffer",
                       field_names[field + 1], p->offset, before);
     return true;
 }

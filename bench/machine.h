@@ -1,4 +1,5 @@
-/* What the benchmark needs of the place where it runs, beyond the library. A failure here ends the program. */
+/* What the benchmark needs of the place where it runs, beyond the library. A failure here ends the program.
+ */
 #pragma once
 
 #include "probe.h"

@@ -1,7 +1,9 @@
-// The benchmark on a GPU. A time is that of a replayed graph of calls, so it includes the gaps between kernels.
+// The benchmark on a GPU. A time is that of a replayed graph of calls, so it includes the gaps between
+// kernels.
 #include "gpu.cuh"
 
 #include <algorithm>
+#include <cuda.h>
 
 cudaStream_t bench_stream;
 void *bench_scratch;
@@ -72,14 +74,15 @@ __global__ void stream_vectors(const uint4 *x, int64_t x_count, uint4 *y, int64_
         y[0] = mixed;
 }
 
-void (*const stream_kernels[])(const uint4 *, int64_t, uint4 *, int64_t, int) = {stream_vectors<1>, stream_vectors<2>,
-                                                                                 stream_vectors<4>, stream_vectors<8>};
+void (*const stream_kernels[])(const uint4 *, int64_t, uint4 *, int64_t, int) = {
+    stream_vectors<1>, stream_vectors<2>, stream_vectors<4>, stream_vectors<8>};
 
 void stream(int variant, const void *x, int64_t x_bytes, void *y, int64_t y_bytes) {
     int64_t x_count = x_bytes / 16, y_count = y_bytes / 16;
     int64_t blocks = (std::max<int64_t>({x_count, y_count, 1}) - 1) / (THREADS << variant) + 1;
     int share = (int)((y_count + 8 * blocks - 1) / (8 * blocks) * 8); // whole 128-byte lines
-    stream_kernels[variant]<<<blocks, THREADS, 0, bench_stream>>>((const uint4 *)x, x_count, (uint4 *)y, y_count, share);
+    stream_kernels[variant]<<<blocks, THREADS, 0, bench_stream>>>((const uint4 *)x, x_count, (uint4 *)y,
+                                                                  y_count, share);
     CHECK(cudaGetLastError());
 }
 
@@ -115,11 +118,25 @@ double time_series(series s, int calls) {
     return 1000.0 * milliseconds[REPLAYS / 2] / calls;
 }
 
-__global__ void do_nothing() {}
+template <typename Function>
+Function *driver_function(const char *name) {
+    void *function;
+    CHECK(cudaGetDriverEntryPointByVersion(name, &function, CUDART_VERSION, cudaEnableDefault));
+    return reinterpret_cast<Function *>(function);
+}
 
-void launch_bare(const void *launches, int) {
-    for (size_t i = 0; i < *(const size_t *)launches; i++)
-        CHECK(cudaLaunchKernel((const void *)do_nothing, 1, 1, nullptr, 0, bench_stream));
+// The kernels and arguments of one captured call, to launch again with nothing in between.
+struct BareLaunches {
+    CUDA_KERNEL_NODE_PARAMS kernels[4];
+    size_t count = 4;
+};
+
+void launch_bare(const void *state, int) {
+    static const auto launch = driver_function<decltype(cuLaunchKernel)>("cuLaunchKernel");
+    const BareLaunches *bare = (const BareLaunches *)state;
+    for (const auto *k = bare->kernels; k < bare->kernels + bare->count; k++)
+        CHECK((cudaError_t)launch(k->func, k->gridDimX, k->gridDimY, k->gridDimZ, k->blockDimX, k->blockDimY,
+                                  k->blockDimZ, k->sharedMemBytes, bench_stream, k->kernelParams, nullptr));
 }
 
 // Few enough calls that the launch queue never fills.
@@ -135,15 +152,20 @@ double host_time(series s) {
 }
 
 double host_overhead(series s) {
-    size_t launches;
+    static const auto read_node =
+        driver_function<decltype(cuGraphKernelNodeGetParams)>("cuGraphKernelNodeGetParams");
+    BareLaunches launches;
+    cudaGraphNode_t nodes[4];
     cudaGraph_t graph = capture(s, 1);
-    CHECK(cudaGraphGetNodes(graph, nullptr, &launches));
-    CHECK(cudaGraphDestroy(graph));
+    CHECK(cudaGraphGetNodes(graph, nodes, &launches.count));
+    for (size_t i = 0; i < launches.count; i++)
+        CHECK((cudaError_t)read_node(nodes[i], &launches.kernels[i]));
     double ours = INFINITY, bare = INFINITY;
     for (int round = 0; round < 5; round++) {
         ours = fmin(ours, host_time(s));
         bare = fmin(bare, host_time({launch_bare, &launches}));
     }
+    CHECK(cudaGraphDestroy(graph));
     return ours - bare;
 }
 

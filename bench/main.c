@@ -18,7 +18,9 @@ static FILE *open_csv(const char *path) {
         FILE *existing = fopen(path, "r");
         if (!existing || !fgets(first_line.text, sizeof first_line.text, existing) ||
             strcmp(first_line.text, csv_header().text) != 0)
-            refuse("--csv would overwrite %s, which does not hold results; to run its cases, give it without --csv", path);
+            refuse("--csv would overwrite %s, which does not hold results; to run its cases, give it without "
+                   "--csv",
+                   path);
         fclose(existing);
     }
     FILE *file = fopen(path, "w");

@@ -46,7 +46,8 @@ static void call_library(const void *state, int index) {
 
 static void call_stream(const void *state, int index) {
     const rig *r = state;
-    r->machine->stream(r->stream_variant, x_buffer(r, index), bytes_read(r->c), y_buffer(r, index, 0), bytes_written(r->c));
+    r->machine->stream(r->stream_variant, x_buffer(r, index), bytes_read(r->c), y_buffer(r, index, 0),
+                       bytes_written(r->c));
 }
 
 /* CUB takes dense rows: the reduced axes are the last ones. */
@@ -125,12 +126,14 @@ measurement measure(const machine *m, const bench_case *c) {
     r.sets = (int)(sets < MOST_SETS ? sets : MOST_SETS);
 
     void *memory;
-    tm_status status = tm_alloc(m->context, (size_t)(r.sets * (r.x_bytes + r.y_bytes * output_count(c))), &memory);
+    tm_status status =
+        tm_alloc(m->context, (size_t)(r.sets * (r.x_bytes + r.y_bytes * output_count(c))), &memory);
     if (status == TM_OK) {
         r.x = memory;
         r.y = r.x + r.sets * r.x_bytes;
         tm_tensor x = tensor_in(r.x, &c->x), y = tensor_in(r.y, &c->y);
-        status = tm_describe_plan(m->context, c->op, &x, c->axis_count, c->axes, &y, result.plan.text, sizeof result.plan.text);
+        status = tm_describe_plan(m->context, c->op, &x, c->axis_count, c->axes, &y, result.plan.text,
+                                  sizeof result.plan.text);
     }
     if (status == TM_OK)
         run(&r, &result);

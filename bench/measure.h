@@ -4,9 +4,9 @@
 #include "machine.h"
 
 typedef struct {
-    phrase plan;   /* or why the library refused the case */
+    phrase plan; /* or why the library refused the case */
     bool ran;
-    int64_t wrong; /* outputs */
+    int64_t wrong;                          /* outputs */
     double time, limit, cub, host_overhead; /* microseconds; NaN if not measured */
 } measurement;
 

@@ -51,8 +51,9 @@ void refuse(const char *format, ...) {
 /* Sets values[option] to each given option's value, or to "" if it takes none. */
 static void read_flags(int argc, char **argv, const char *values[OPTION_COUNT]) {
     struct option known[OPTION_COUNT + 1] = {
-        [ONLY] = {"only", required_argument},   [CSV] = {"csv", optional_argument},     [CPU] = {"cpu", no_argument},
-        [FAST] = {"fast", no_argument},         [SWEEP] = {"sweep", required_argument}, [COUNT] = {"count", required_argument},
+        [ONLY] = {"only", required_argument},   [CSV] = {"csv", optional_argument},
+        [CPU] = {"cpu", no_argument},           [FAST] = {"fast", no_argument},
+        [SWEEP] = {"sweep", required_argument}, [COUNT] = {"count", required_argument},
         [SEED] = {"seed", required_argument},   [HELP] = {"help", no_argument}};
     for (int option = 0; option < OPTION_COUNT; option++) {
         if (option < FIELD_COUNT)
@@ -71,14 +72,16 @@ static void read_flags(int argc, char **argv, const char *values[OPTION_COUNT]) 
     }
 }
 
-static int64_t read_number(const char *name, const char *text, int64_t otherwise, int64_t least, int64_t most) {
+static int64_t read_number(const char *name, const char *text, int64_t otherwise, int64_t least,
+                           int64_t most) {
     if (!text)
         return otherwise;
     char *end;
     errno = 0;
     int64_t value = strtoll(text, &end, 10);
     if (end == text || *end || errno || value < least || value > most)
-        refuse("--%s is \"%s\", but must be a whole number from %jd to %jd", name, text, (intmax_t)least, (intmax_t)most);
+        refuse("--%s is \"%s\", but must be a whole number from %jd to %jd", name, text, (intmax_t)least,
+               (intmax_t)most);
     return value;
 }
 
@@ -86,7 +89,8 @@ static void add_sweep(const char *const values[OPTION_COUNT], case_list *cases) 
     bool reductions = strcmp(values[SWEEP], "reductions") == 0;
     if (!reductions && strcmp(values[SWEEP], "permutations") != 0)
         refuse("--sweep is \"%s\", but must be reductions or permutations", values[SWEEP]);
-    int64_t count = read_number("count", values[COUNT], 200, 1, 100000), seed = read_number("seed", values[SEED], 1, 0, INT64_MAX);
+    int64_t count = read_number("count", values[COUNT], 200, 1, 100000),
+            seed = read_number("seed", values[SEED], 1, 0, INT64_MAX);
     for (int i = 0; i < count; i++) {
         bench_case c = sweep_case(reductions ? SWEEP_REDUCTIONS : SWEEP_PERMUTATIONS, (uint64_t)seed, i);
         append_case(cases, &c);

@@ -1,5 +1,6 @@
 /* Makes the benchmark's data and checks its results, with plain code that shares nothing with the library and
- * runs on the CPU and the GPU alike. It guards against timing a wrong answer; the tests hold the exact bounds. */
+ * runs on the CPU and the GPU alike. It guards against timing a wrong answer; the tests hold the exact
+ * bounds. */
 #pragma once
 
 #include "case.h"
@@ -37,9 +38,10 @@ ANYWHERE uint64_t random_word(tm_dtype dtype, uint64_t index) {
 ANYWHERE double half_value(uint16_t bits, int fraction_bits) {
     int bias = (1 << (14 - fraction_bits)) - 1, exponent = (bits & 0x7fff) >> fraction_bits;
     int fraction = bits & ((1 << fraction_bits) - 1);
-    double magnitude = exponent > 2 * bias ? (fraction ? NAN : INFINITY)
-                       : exponent == 0     ? ldexp((double)fraction, 1 - bias - fraction_bits)
-                                           : ldexp((double)(fraction + (1 << fraction_bits)), exponent - bias - fraction_bits);
+    double magnitude =
+        exponent > 2 * bias ? (fraction ? NAN : INFINITY)
+        : exponent == 0     ? ldexp((double)fraction, 1 - bias - fraction_bits)
+                        : ldexp((double)(fraction + (1 << fraction_bits)), exponent - bias - fraction_bits);
     return bits >> 15 ? -magnitude : magnitude;
 }
 
@@ -103,7 +105,10 @@ ANYWHERE tally tally_group(const probe *p, int64_t group, int64_t first, int64_t
 }
 
 ANYWHERE bool is_near(const probe *p, double got, double want, double scale) {
-    double ulp = p->y_dtype == TM_F16 ? 0x1p-10 : p->y_dtype == TM_BF16 ? 0x1p-7 : p->y_dtype == TM_F32 ? 0x1p-23 : 0;
+    double ulp = p->y_dtype == TM_F16    ? 0x1p-10
+                 : p->y_dtype == TM_BF16 ? 0x1p-7
+                 : p->y_dtype == TM_F32  ? 0x1p-23
+                                         : 0;
     double slack = p->element_size == 2 ? 0x1p-16 : 0x1p-32, allowed = ulp * fabs(want) + slack * scale;
     if (p->y_dtype == TM_F16 && isinf(got))
         return got * want > 0 && fabs(want) + allowed > 65504;
@@ -119,8 +124,8 @@ ANYWHERE bool reduction_is_right(const probe *p, int64_t group, tally t) {
         return is_near(p, got, t.sum, t.magnitudes);
     double shift = t.sum / n - value_at(p->x_dtype, p->x, walk_to(&p->groups, group));
     return is_near(p, got, t.sum / n, t.magnitudes / n) &&
-           (p->op == TM_OP_MEAN ||
-            is_near(p, value_at(p->y_dtype, p->y[1], output), t.squares / n - shift * shift, 64 * t.squares / n));
+           (p->op == TM_OP_MEAN || is_near(p, value_at(p->y_dtype, p->y[1], output),
+                                           t.squares / n - shift * shift, 64 * t.squares / n));
 }
 
 ANYWHERE bool output_is_right(const probe *p, int64_t index) {

@@ -23,15 +23,15 @@ static phrase figure(double value, int decimals, const char *absent) {
 }
 
 void print_heading(FILE *out) {
-    fprintf(out, "%-22s %-7s %-12s %10s %8s %8s %8s %8s\n", "case", "result", "strategy", "time us", "GB/s", "% limit",
-            "x CUB", "host us");
+    fprintf(out, "%-22s %-7s %-12s %10s %8s %8s %8s %8s\n", "case", "result", "strategy", "time us", "GB/s",
+            "% limit", "x CUB", "host us");
 }
 
 void print_result(FILE *out, const bench_case *c, const measurement *m) {
     fprintf(out, "%-22s %-7s ", c->name.text, verdict(m));
     if (m->ran)
-        fprintf(out, "%-12.*s %10.2f %8.1f %8.1f %8s %8s\n", (int)strcspn(m->plan.text, ":"), m->plan.text, m->time,
-                gigabytes_a_second(c, m), share_of_limit(m), figure(m->cub / m->time, 2, "-").text,
+        fprintf(out, "%-12.*s %10.2f %8.1f %8.1f %8s %8s\n", (int)strcspn(m->plan.text, ":"), m->plan.text,
+                m->time, gigabytes_a_second(c, m), share_of_limit(m), figure(m->cub / m->time, 2, "-").text,
                 figure(m->host_overhead, 2, "-").text);
     else
         fprintf(out, "%s\n", m->plan.text);
@@ -39,7 +39,8 @@ void print_result(FILE *out, const bench_case *c, const measurement *m) {
 }
 
 /* Prints the group of case `first`, unless an earlier case has; or with no name, all cases. */
-static void print_group(FILE *out, const case_list *cases, const measurement *results, size_t first, const char *name) {
+static void print_group(FILE *out, const case_list *cases, const measurement *results, size_t first,
+                        const char *name) {
     size_t count = 0, worst = first;
     double logarithms = 0;
     for (size_t i = 0; i < cases->count; i++) {
@@ -51,8 +52,8 @@ static void print_group(FILE *out, const case_list *cases, const measurement *re
         logarithms += log(share_of_limit(&results[i]));
         worst = share_of_limit(&results[i]) < share_of_limit(&results[worst]) ? i : worst;
     }
-    fprintf(out, "%-22s %5zu %8.1f %8.1f  %s\n", name ? name : "(all)", count, exp(logarithms / (double)count),
-            share_of_limit(&results[worst]), cases->items[worst].name.text);
+    fprintf(out, "%-22s %5zu %8.1f %8.1f  %s\n", name ? name : "(all)", count,
+            exp(logarithms / (double)count), share_of_limit(&results[worst]), cases->items[worst].name.text);
 }
 
 static void print_in_full(FILE *out, const bench_case *c, const measurement *m) {
@@ -68,7 +69,8 @@ static void print_in_full(FILE *out, const bench_case *c, const measurement *m) 
 }
 
 void print_summary(FILE *out, const case_list *cases, const measurement *results, int slowest) {
-    fprintf(out, "\n%-22s %5s %8s %8s  %s\n", "group, % of the limit", "cases", "geomean", "worst", "worst case");
+    fprintf(out, "\n%-22s %5s %8s %8s  %s\n", "group, % of the limit", "cases", "geomean", "worst",
+            "worst case");
     for (int all = 0; all < 2; all++)
         for (size_t i = 0; i < cases->count; i++)
             if (counts(&results[i]))
@@ -92,7 +94,8 @@ phrase csv_header(void) {
     phrase header = {""};
     for (case_field field = 0; field < FIELD_COUNT; field++)
         header = format_phrase("%s%s,", header.text, field_names[field]);
-    return format_phrase("%sresult,plan,time_us,gb_per_s,limit_us,percent_of_limit,cub_us,host_us\n", header.text);
+    return format_phrase("%sresult,plan,time_us,gb_per_s,limit_us,percent_of_limit,cub_us,host_us\n",
+                         header.text);
 }
 
 /* A leading apostrophe keeps a spreadsheet from running text that looks like a formula. */
@@ -110,8 +113,9 @@ void write_csv_row(FILE *out, const bench_case *c, const measurement *m) {
         fprintf(out, "%s,", format_field(c, field).text);
     fprintf(out, "%s,", verdict(m));
     write_text(out, m->plan.text);
-    fprintf(out, "%s,%s,%s,%s,%s,%s\n", figure(m->time, 3, "").text, figure(gigabytes_a_second(c, m), 1, "").text,
-            figure(m->limit, 3, "").text, figure(share_of_limit(m), 1, "").text, figure(m->cub, 3, "").text,
+    fprintf(out, "%s,%s,%s,%s,%s,%s\n", figure(m->time, 3, "").text,
+            figure(gigabytes_a_second(c, m), 1, "").text, figure(m->limit, 3, "").text,
+            figure(share_of_limit(m), 1, "").text, figure(m->cub, 3, "").text,
             figure(m->host_overhead, 2, "").text);
     fflush(out);
 }

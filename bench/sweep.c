@@ -53,14 +53,16 @@ static int64_t styled_size(uint64_t *state, double wanted) {
 
 /* A quarter of the axes are tiny; the others share the remaining elements at random. */
 static void choose_shape(uint64_t *state, placement *x) {
-    double left = (least_bytes + fraction(state) * (most_bytes - least_bytes)) / (double)tm_dtype_size(x->dtype);
+    double left =
+        (least_bytes + fraction(state) * (most_bytes - least_bytes)) / (double)tm_dtype_size(x->dtype);
     int order[TM_MAX_RANK] = {0};
     shuffle(state, x->rank, order);
     for (int i = 0; i < x->rank; i++) {
         int remaining = x->rank - i;
-        int64_t size = remaining == 1        ? styled_size(state, left)
-                       : chance(state, 0.25) ? 2 + below(state, 4)
-                                             : styled_size(state, pow(left, (0.4 + 1.2 * fraction(state)) / remaining));
+        int64_t size = remaining == 1 ? styled_size(state, left)
+                       : chance(state, 0.25)
+                           ? 2 + below(state, 4)
+                           : styled_size(state, pow(left, (0.4 + 1.2 * fraction(state)) / remaining));
         x->shape[order[i]] = size;
         left /= (double)size;
     }
@@ -71,7 +73,9 @@ static void crop(uint64_t *state, placement *p, const int *order, double probabi
     int64_t stride = 1;
     for (int i = p->rank - 1; i >= 0; i--) {
         int axis = order[i];
-        int64_t margin = i > 0 && chance(state, probability) ? 1 + below(state, 1 + (p->shape[axis] > 64 ? 16 : p->shape[axis] / 4)) : 0;
+        int64_t margin = i > 0 && chance(state, probability)
+                             ? 1 + below(state, 1 + (p->shape[axis] > 64 ? 16 : p->shape[axis] / 4))
+                             : 0;
         p->strides[axis] = stride;
         p->offset += below(state, margin + 1) * stride;
         stride *= p->shape[axis] + margin;

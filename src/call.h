@@ -35,7 +35,8 @@ typedef struct {
 } tm_copy;
 
 tm_status tm_validate_reduction(const char *function, const tm_tensor *x, int axis_count, const int *axes,
-                                double correction, int output_count, const tm_wanted *outputs, tm_reduction *call);
-tm_status tm_validate_transpose(const char *function, const tm_tensor *x, const int *permutation, const tm_tensor *y,
-                                tm_copy *call);
+                                double correction, int output_count, const tm_wanted *outputs,
+                                tm_reduction *call);
+tm_status tm_validate_transpose(const char *function, const tm_tensor *x, const int *permutation,
+                                const tm_tensor *y, tm_copy *call);
 tm_status tm_validate_broadcast(const char *function, const tm_tensor *x, const tm_tensor *y, tm_copy *call);

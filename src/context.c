@@ -28,7 +28,8 @@ tm_status tm_context_set_stream(tm_context *context, struct CUstream_st *stream)
 tm_status tm_context_set_accumulation(tm_context *context, tm_accumulation accumulation) {
     TM_TRY(tm_require(__func__, "context", context));
     if (accumulation != TM_ACCUMULATE_WIDE && accumulation != TM_ACCUMULATE_FAST)
-        return TM_INVALID(__func__, "accumulation is %d, but must be TM_ACCUMULATE_WIDE or TM_ACCUMULATE_FAST",
+        return TM_INVALID(__func__,
+                          "accumulation is %d, but must be TM_ACCUMULATE_WIDE or TM_ACCUMULATE_FAST",
                           (int)accumulation);
     context->planner.accumulation = accumulation;
     return TM_OK;
@@ -53,8 +54,8 @@ tm_status tm_free(tm_context *context, void *memory) {
     return context->backend->free(context, __func__, memory);
 }
 
-static tm_status check_transfer(const char *function, const tm_context *context, const void *memory, const void *host,
-                                size_t bytes) {
+static tm_status check_transfer(const char *function, const tm_context *context, const void *memory,
+                                const void *host, size_t bytes) {
     TM_TRY(tm_require(function, "context", context));
     if (bytes > 0 && (!memory || !host))
         return TM_INVALID(function, "%s is NULL, but bytes is %zu", memory ? "host" : "memory", bytes);

@@ -11,8 +11,10 @@ typedef struct {
     tm_status (*synchronize)(tm_context *context, const char *function);
     tm_status (*alloc)(tm_context *context, const char *function, size_t bytes, void **memory);
     tm_status (*free)(tm_context *context, const char *function, void *memory);
-    tm_status (*upload)(tm_context *context, const char *function, void *memory, const void *host, size_t bytes);
-    tm_status (*download)(tm_context *context, const char *function, void *host, const void *memory, size_t bytes);
+    tm_status (*upload)(tm_context *context, const char *function, void *memory, const void *host,
+                        size_t bytes);
+    tm_status (*download)(tm_context *context, const char *function, void *host, const void *memory,
+                          size_t bytes);
     tm_status (*reduce)(tm_context *context, const tm_reduction *call);
     tm_status (*copy)(tm_context *context, const tm_copy *call);
     bool uses_planner;

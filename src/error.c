@@ -18,7 +18,8 @@ tm_list_text tm_list(int count, const int64_t *values) {
     tm_list_text list = {""};
     size_t used = 0;
     for (int i = 0; i < count; i++)
-        used += (size_t)snprintf(list.text + used, sizeof list.text - used, "%s%" PRId64, i ? ", " : "", values[i]);
+        used += (size_t)snprintf(list.text + used, sizeof list.text - used, "%s%" PRId64, i ? ", " : "",
+                                 values[i]);
     return list;
 }
 

@@ -4,11 +4,11 @@
 #include <tensormath/tensormath.h>
 
 /* Returns from the calling function unless the call succeeds. */
-#define TM_TRY(call) \
-    do { \
-        tm_status tried = (call); \
-        if (tried != TM_OK) \
-            return tried; \
+#define TM_TRY(call)                                                                                         \
+    do {                                                                                                     \
+        tm_status tried = (call);                                                                            \
+        if (tried != TM_OK)                                                                                  \
+            return tried;                                                                                    \
     } while (0)
 
 /* Records "function: message" for tm_last_error, and yields the status. */

@@ -24,7 +24,6 @@ sources = files(
   'plan/strided.c',
   'plan/tile.c',
   'plan/tiled.c',
-  'plan/tuning.c',
   'validate.c',
   'view.c',
 )

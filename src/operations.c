@@ -4,32 +4,36 @@
 
 #include <stdio.h>
 
-static tm_status reduce(tm_context *context, const char *function, const tm_tensor *x, int axis_count, const int *axes,
-                        double correction, int output_count, const tm_wanted *outputs) {
+static tm_status reduce(tm_context *context, const char *function, const tm_tensor *x, int axis_count,
+                        const int *axes, double correction, int output_count, const tm_wanted *outputs) {
     tm_reduction call;
     TM_TRY(tm_require(function, "context", context));
     TM_TRY(tm_validate_reduction(function, x, axis_count, axes, correction, output_count, outputs, &call));
     return call.outputs[0].view.count ? context->backend->reduce(context, &call) : TM_OK;
 }
 
-tm_status tm_reduce_sum(tm_context *context, const tm_tensor *x, int axis_count, const int *axes, const tm_tensor *y) {
+tm_status tm_reduce_sum(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
+                        const tm_tensor *y) {
     return reduce(context, __func__, x, axis_count, axes, 0, 1, &(tm_wanted){TM_STAT_SUM, "y", y});
 }
 
-tm_status tm_reduce_mean(tm_context *context, const tm_tensor *x, int axis_count, const int *axes, const tm_tensor *y) {
+tm_status tm_reduce_mean(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
+                         const tm_tensor *y) {
     return reduce(context, __func__, x, axis_count, axes, 0, 1, &(tm_wanted){TM_STAT_MEAN, "y", y});
 }
 
-tm_status tm_reduce_min(tm_context *context, const tm_tensor *x, int axis_count, const int *axes, const tm_tensor *y) {
+tm_status tm_reduce_min(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
+                        const tm_tensor *y) {
     return reduce(context, __func__, x, axis_count, axes, 0, 1, &(tm_wanted){TM_STAT_MIN, "y", y});
 }
 
-tm_status tm_reduce_max(tm_context *context, const tm_tensor *x, int axis_count, const int *axes, const tm_tensor *y) {
+tm_status tm_reduce_max(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
+                        const tm_tensor *y) {
     return reduce(context, __func__, x, axis_count, axes, 0, 1, &(tm_wanted){TM_STAT_MAX, "y", y});
 }
 
-tm_status tm_moments(tm_context *context, const tm_tensor *x, int axis_count, const int *axes, double correction,
-                     const tm_tensor *mean, const tm_tensor *variance) {
+tm_status tm_moments(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
+                     double correction, const tm_tensor *mean, const tm_tensor *variance) {
     tm_wanted outputs[2];
     int count = 0;
     if (mean)
@@ -59,7 +63,8 @@ tm_status tm_broadcast(tm_context *context, const tm_tensor *x, const tm_tensor 
 static bool describe_unplanned(const tm_context *context, const tm_view *y, char *text, size_t size) {
     if (y->count > 0 && context->backend->uses_planner)
         return false;
-    snprintf(text, size, "%s", y->count ? "reference: plain loops on the CPU" : "nothing: the output is empty");
+    snprintf(text, size, "%s",
+             y->count ? "reference: plain loops on the CPU" : "nothing: the output is empty");
     return true;
 }
 
@@ -83,7 +88,8 @@ tm_status tm_describe_plan(tm_context *context, tm_operation operation, const tm
             tm_describe_copy(&context->planner, &call, text, size);
     } else {
         tm_reduction call;
-        TM_TRY(tm_validate_reduction(__func__, x, axis_count, axes, 0, 1, &(tm_wanted){statistics[operation], "y", y}, &call));
+        TM_TRY(tm_validate_reduction(__func__, x, axis_count, axes, 0, 1,
+                                     &(tm_wanted){statistics[operation], "y", y}, &call));
         if (!describe_unplanned(context, &call.outputs[0].view, text, size))
             tm_describe_reduction(&context->planner, &call, text, size);
     }

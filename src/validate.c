@@ -27,8 +27,9 @@ static tm_status mark_reduced_axes(tm_reduction *call, int axis_count, const int
     if (axis_count == TM_ALL_AXES)
         return TM_OK;
     if (axis_count < 0 || axis_count > call->x.rank)
-        return TM_INVALID(call->function, "axis_count is %d, but must be TM_ALL_AXES or from 0 to x's rank, %d",
-                          axis_count, call->x.rank);
+        return TM_INVALID(call->function,
+                          "axis_count is %d, but must be TM_ALL_AXES or from 0 to x's rank, %d", axis_count,
+                          call->x.rank);
     if (axis_count > 0 && !axes)
         return TM_INVALID(call->function, "axes is NULL, but axis_count is %d", axis_count);
     int resolved[TM_MAX_RANK];
@@ -55,8 +56,8 @@ static tm_status check_output_type(const tm_reduction *call, tm_statistic statis
     bool exact_allowed = statistic == TM_STAT_SUM && !tm_dtype_is_floating(call->x.dtype);
     if (tm_dtype_is_floating(y->dtype) || (exact_allowed && y->dtype == TM_I64))
         return TM_OK;
-    return TM_FAIL(TM_ERROR_UNSUPPORTED, call->function, "%s has type %s, but for %s input it must be %s", y->name,
-                   tm_dtype_name(y->dtype), tm_dtype_name(call->x.dtype),
+    return TM_FAIL(TM_ERROR_UNSUPPORTED, call->function, "%s has type %s, but for %s input it must be %s",
+                   y->name, tm_dtype_name(y->dtype), tm_dtype_name(call->x.dtype),
                    exact_allowed ? "F16, BF16, F32, F64 or I64" : "F16, BF16, F32 or F64");
 }
 
@@ -75,8 +76,9 @@ static tm_status match_reduced_shape(const tm_reduction *call, tm_view *y) {
     if (has_shape(y, x->rank, with_ones))
         return TM_OK;
     if (!has_shape(y, kept_count, dropped))
-        return TM_INVALID(call->function, "%s has shape (%s), but reducing x (%s) over axes {%s} gives (%s) or (%s)",
-                          y->name, tm_list(y->rank, y->shape).text, tm_list(x->rank, x->shape).text,
+        return TM_INVALID(call->function,
+                          "%s has shape (%s), but reducing x (%s) over axes {%s} gives (%s) or (%s)", y->name,
+                          tm_list(y->rank, y->shape).text, tm_list(x->rank, x->shape).text,
                           tm_list(axis_count, axes).text, tm_list(kept_count, dropped).text,
                           tm_list(x->rank, with_ones).text);
     y->rank = x->rank;
@@ -100,13 +102,15 @@ static tm_status add_output(tm_reduction *call, const tm_wanted *wanted) {
 }
 
 tm_status tm_validate_reduction(const char *function, const tm_tensor *x, int axis_count, const int *axes,
-                                double correction, int output_count, const tm_wanted *outputs, tm_reduction *call) {
+                                double correction, int output_count, const tm_wanted *outputs,
+                                tm_reduction *call) {
     call->function = function;
     call->correction = correction;
     call->output_count = 0;
     TM_TRY(tm_view_from_tensor(function, "x", x, &call->x));
     if (!tm_dtype_is_reducible(x->dtype))
-        return TM_FAIL(TM_ERROR_UNSUPPORTED, function, "x has type %s, but reductions take F16, BF16, F32, F64, U8, I32 and I64",
+        return TM_FAIL(TM_ERROR_UNSUPPORTED, function,
+                       "x has type %s, but reductions take F16, BF16, F32, F64, U8, I32 and I64",
                        tm_dtype_name(x->dtype));
     TM_TRY(mark_reduced_axes(call, axis_count, axes));
     if (!(correction >= 0))
@@ -123,8 +127,8 @@ static tm_status begin_copy(const char *function, const tm_tensor *x, const tm_t
     return check_same_type(function, &call->x, &call->y);
 }
 
-tm_status tm_validate_transpose(const char *function, const tm_tensor *x, const int *permutation, const tm_tensor *y,
-                                tm_copy *call) {
+tm_status tm_validate_transpose(const char *function, const tm_tensor *x, const int *permutation,
+                                const tm_tensor *y, tm_copy *call) {
     TM_TRY(begin_copy(function, x, y, call));
     const tm_view source = call->x;
     int order[TM_MAX_RANK];
@@ -158,10 +162,11 @@ tm_status tm_validate_broadcast(const char *function, const tm_tensor *x, const 
         call->x.strides[axis] = repeated ? 0 : source.strides[axis - added];
     }
     if (!fits)
-        return TM_INVALID(function,
-                          "y has shape (%s), but x (%s) does not repeat to it: counted from the end, each axis of x "
-                          "must be 1 or match one of y",
-                          tm_list(y->rank, y->shape).text, tm_list(source.rank, source.shape).text);
+        return TM_INVALID(
+            function,
+            "y has shape (%s), but x (%s) does not repeat to it: counted from the end, each axis of x "
+            "must be 1 or match one of y",
+            tm_list(y->rank, y->shape).text, tm_list(source.rank, source.shape).text);
     call->x.rank = y->rank;
     call->x.count = call->y.count;
     return tm_check_output_place(function, &call->y, &call->x);

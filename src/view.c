@@ -34,7 +34,8 @@ static bool measure_span(tm_view *view, const int64_t *strides) {
         int64_t size = view->shape[axis], reach;
         if (size == 1)
             continue;
-        if (__builtin_mul_overflow(strides ? strides[axis] : dense, view->element_size, &view->strides[axis]) ||
+        if (__builtin_mul_overflow(strides ? strides[axis] : dense, view->element_size,
+                                   &view->strides[axis]) ||
             __builtin_mul_overflow(view->strides[axis], size - 1, &reach) || reach == INT64_MIN ||
             __builtin_add_overflow(span, magnitude(reach), &span))
             return false;
@@ -48,17 +49,20 @@ static bool measure_span(tm_view *view, const int64_t *strides) {
 static tm_status check_address(const char *function, const tm_view *view) {
     uintptr_t address = (uintptr_t)view->data;
     if (!address)
-        return TM_INVALID(function, "%s has NULL data, but it has %" PRId64 " elements", view->name, view->count);
+        return TM_INVALID(function, "%s has NULL data, but it has %" PRId64 " elements", view->name,
+                          view->count);
     if (address & (uintptr_t)(view->element_size - 1))
         return TM_INVALID(function, "%s has data at %p, but %s data must be aligned to %d bytes", view->name,
                           (void *)view->data, tm_dtype_name(view->dtype), view->element_size);
     if ((uintptr_t)-view->low >= address || (uintptr_t)view->high > UINTPTR_MAX - address)
-        return TM_INVALID(function, "%s spans bytes %" PRId64 " to %" PRId64 " from %p, which leaves the address space",
+        return TM_INVALID(function,
+                          "%s spans bytes %" PRId64 " to %" PRId64 " from %p, which leaves the address space",
                           view->name, view->low, view->high, (void *)view->data);
     return TM_OK;
 }
 
-tm_status tm_view_from_tensor(const char *function, const char *name, const tm_tensor *tensor, tm_view *view) {
+tm_status tm_view_from_tensor(const char *function, const char *name, const tm_tensor *tensor,
+                              tm_view *view) {
     TM_TRY(tm_require(function, name, tensor));
     *view = (tm_view){.name = name,
                       .data = tensor->data,
@@ -70,8 +74,8 @@ tm_status tm_view_from_tensor(const char *function, const char *name, const tm_t
     if (view->rank < 0)
         return TM_INVALID(function, "%s has rank %d, but a rank cannot be negative", name, view->rank);
     if (view->rank > TM_MAX_RANK)
-        return TM_FAIL(TM_ERROR_UNSUPPORTED, function, "%s has rank %d, but the highest is %d", name, view->rank,
-                       TM_MAX_RANK);
+        return TM_FAIL(TM_ERROR_UNSUPPORTED, function, "%s has rank %d, but the highest is %d", name,
+                       view->rank, TM_MAX_RANK);
     if (view->rank > 0 && !tensor->shape)
         return TM_INVALID(function, "%s has a NULL shape, but its rank is %d", name, view->rank);
     for (int axis = 0; axis < view->rank; axis++)
@@ -81,7 +85,8 @@ tm_status tm_view_from_tensor(const char *function, const char *name, const tm_t
     if (view->count == 0)
         return TM_OK;
     if (!measure_span(view, tensor->strides))
-        return TM_INVALID(function, "%s has shape (%s) and strides (%s), but its span must be below 2^63 bytes", name,
+        return TM_INVALID(function,
+                          "%s has shape (%s) and strides (%s), but its span must be below 2^63 bytes", name,
                           tm_list(view->rank, view->shape).text,
                           tensor->strides ? tm_list(view->rank, tensor->strides).text : "dense");
     return check_address(function, view);
@@ -99,7 +104,8 @@ static axis_order order_by_stride(const tm_view *view) {
         if (view->shape[axis] == 1)
             continue;
         int place = order.count++;
-        for (; place > 0 && magnitude(view->strides[order.axis[place - 1]]) > magnitude(view->strides[axis]); place--)
+        for (; place > 0 && magnitude(view->strides[order.axis[place - 1]]) > magnitude(view->strides[axis]);
+             place--)
             order.axis[place] = order.axis[place - 1];
         order.axis[place] = axis;
     }
@@ -116,9 +122,11 @@ static bool ranges_meet(const tm_view *a, const tm_view *b) {
 }
 
 static tm_status refuse_overlap(const char *function, const tm_view *a, const tm_view *b, const char *rule) {
-    return TM_INVALID(function, "%s (bytes %#" PRIxPTR " to %#" PRIxPTR ") overlaps %s (bytes %#" PRIxPTR " to %#" PRIxPTR "), but %s",
-                      a->name, address_at(a, a->low), address_at(a, a->high - 1), b->name, address_at(b, b->low),
-                      address_at(b, b->high - 1), rule);
+    return TM_INVALID(function,
+                      "%s (bytes %#" PRIxPTR " to %#" PRIxPTR ") overlaps %s (bytes %#" PRIxPTR
+                      " to %#" PRIxPTR "), but %s",
+                      a->name, address_at(a, a->low), address_at(a, a->high - 1), b->name,
+                      address_at(b, b->low), address_at(b, b->high - 1), rule);
 }
 
 tm_status tm_check_output_place(const char *function, const tm_view *output, const tm_view *input) {
@@ -151,7 +159,8 @@ static bool can_touch(const tm_view *a, const tm_view *b, const axis_order *orde
     int64_t step = gap < 0 ? -magnitude(a->strides[axis]) : magnitude(a->strides[axis]);
     int64_t most = a->shape[axis] - 1, steps = gap / step < most ? gap / step : most;
     int64_t rest = gap - steps * step;
-    return can_touch(a, b, order, count - 1, rest) || (steps < most && can_touch(a, b, order, count - 1, rest - step));
+    return can_touch(a, b, order, count - 1, rest) ||
+           (steps < most && can_touch(a, b, order, count - 1, rest - step));
 }
 
 tm_status tm_check_outputs_apart(const char *function, const tm_view *a, const tm_view *b) {
@@ -160,6 +169,7 @@ tm_status tm_check_outputs_apart(const char *function, const tm_view *a, const t
     axis_order order = order_by_stride(a);
     if (memcmp(a->strides, b->strides, sizeof a->strides) != 0 ||
         can_touch(a, b, &order, order.count, (int64_t)(address_at(b, 0) - address_at(a, 0))))
-        return refuse_overlap(function, b, a, "outputs may only interleave, with equal byte strides and no byte shared");
+        return refuse_overlap(function, b, a,
+                              "outputs may only interleave, with equal byte strides and no byte shared");
     return TM_OK;
 }

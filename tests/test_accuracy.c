@@ -4,11 +4,8 @@
 #include <math.h>
 
 static const test_case layouts[] = {
-    {SHAPE(150001), AXES(0)},
-    {SHAPE(40000, 8), AXES(0)},
-    {SHAPE(700, 3, 49), AXES(0, 2)},
-    {SHAPE(300, 16), AXES(1)},
-    {SHAPE(64, 33), AXES(0)},
+    {SHAPE(150001), AXES(0)},  {SHAPE(40000, 8), AXES(0)}, {SHAPE(700, 3, 49), AXES(0, 2)},
+    {SHAPE(300, 16), AXES(1)}, {SHAPE(64, 33), AXES(0)},
 };
 
 /* `far` is 10^7 deviations, or as many as the type can tell apart; `huge` is near the end of its range. */
@@ -17,9 +14,9 @@ static const struct {
     tm_accumulation accumulation;
     double near, far, huge;
 } types[] = {
-    {TM_F16, TM_ACCUMULATE_WIDE, 100, 1000, 6e4}, {TM_BF16, TM_ACCUMULATE_WIDE, 30, 200, 1e15},
-    {TM_F32, TM_ACCUMULATE_WIDE, 1e4, 1e7, 3e38}, {TM_F32, TM_ACCUMULATE_FAST, 1e4, 1e7, 1e15},
-    {TM_F64, TM_ACCUMULATE_WIDE, 1e4, 1e7, 1e150}, {TM_U8, TM_ACCUMULATE_WIDE, 100, 250, 255},
+    {TM_F16, TM_ACCUMULATE_WIDE, 100, 1000, 6e4},       {TM_BF16, TM_ACCUMULATE_WIDE, 30, 200, 1e15},
+    {TM_F32, TM_ACCUMULATE_WIDE, 1e4, 1e7, 3e38},       {TM_F32, TM_ACCUMULATE_FAST, 1e4, 1e7, 1e15},
+    {TM_F64, TM_ACCUMULATE_WIDE, 1e4, 1e7, 1e150},      {TM_U8, TM_ACCUMULATE_WIDE, 100, 250, 255},
     {TM_I32, TM_ACCUMULATE_WIDE, 3e5, 3e8, 2147483000}, {TM_I64, TM_ACCUMULATE_WIDE, 3e8, 0x1p62, -0x1p63},
 };
 

@@ -34,14 +34,17 @@ static void assert_same_case(const bench_case *a, const bench_case *b) {
 
 static void a_file_reads_the_same_however_it_was_saved(void **state) {
     bench_case clean = parse_one(HEADER "\ncrop,views,max,f16,4 6,1,8 1,9\n");
-    assert_true(clean.op == TM_OP_MAX && clean.x.dtype == TM_F16 && clean.x.shape[1] == 6 && clean.axes[0] == 1);
+    assert_true(clean.op == TM_OP_MAX && clean.x.dtype == TM_F16 && clean.x.shape[1] == 6 &&
+                clean.axes[0] == 1);
     assert_true(clean.x.strides[0] == 8 && clean.x.offset == 9 && clean.y.rank == 1 && clean.y.shape[0] == 4);
     const char *const forms[] = {
         "\xef\xbb\xbf" HEADER "\r\ncrop,views,max,f16,4 6,1,8 1,9\r\n",
         HEADER "\rcrop,views,max,f16,4 6,1,8 1,9",
-        "\n,,,\n" HEADER ",,\n\n,,,,,,,\n\"crop\",\"views\",\"max\",\"f16\",\"4 6\",\"1\",\"8 1\",\"9\",,\n,,\n",
+        "\n,,,\n" HEADER
+        ",,\n\n,,,,,,,\n\"crop\",\"views\",\"max\",\"f16\",\"4 6\",\"1\",\"8 1\",\"9\",,\n,,\n",
         "name;group;op;dtype;shape;axes;strides;offset\ncrop;views;max;f16;4 6;1;8 1;9\n",
-        "Offset, Notes, OP, dtype, shape, axes, strides, name, group\n9, \"a \"\"b\"\",\nc\", MAX, F16,  4  6 , -1, 8 1, crop, views\n",
+        "Offset, Notes, OP, dtype, shape, axes, strides, name, group\n9, \"a \"\"b\"\",\nc\", MAX, F16,  4  "
+        "6 , -1, 8 1, crop, views\n",
     };
     for (int i = 0; i < COUNT_OF(forms); i++) {
         bench_case c = parse_one(forms[i]);
@@ -51,7 +54,8 @@ static void a_file_reads_the_same_however_it_was_saved(void **state) {
 
 static void a_bad_line_is_named(void **state) {
     const char *const bad[][2] = {
-        {HEADER "\n\na,g,sum,f32,4,0,,\nb,g,add,f32,4,0,,\n", "line 4: op is \"add\", but must be one of: sum"},
+        {HEADER "\n\na,g,sum,f32,4,0,,\nb,g,add,f32,4,0,,\n",
+         "line 4: op is \"add\", but must be one of: sum"},
         {HEADER "\r\na,g,sum,f31,4,0,,\r\n", "line 2: dtype is \"f31\""},
         {HEADER "\na,g,sum,f32,2.68E+08,0,,\n", "line 2: shape is \"2.68E+08\""},
         {HEADER "\na,g,sum,f32,\"65,536\",0,,\n", "line 2: shape is \"65,536\""},
@@ -106,7 +110,8 @@ static void sweeps_keep_their_size_and_read_back(void **state) {
 }
 
 static void the_limit_counts_what_memory_must_deliver(void **state) {
-    bench_case short_gaps = parse_one(HEADER "\na,g,sum,f32,100 3,0,4 1,\n"), long_gaps = parse_one(HEADER "\na,g,sum,f32,100 3,0,40 1,\n");
+    bench_case short_gaps = parse_one(HEADER "\na,g,sum,f32,100 3,0,4 1,\n"),
+               long_gaps = parse_one(HEADER "\na,g,sum,f32,100 3,0,40 1,\n");
     bench_case repeated = parse_one(HEADER "\na,g,broadcast,f32,100 3,0,,\n");
     assert_int_equal(bytes_read(&short_gaps), 399 * 4);
     assert_int_equal(bytes_read(&long_gaps), 300 * 4);
@@ -129,7 +134,8 @@ static void the_result_check_finds_one_wrong_output(void **state) {
     honest_count = honest.count_wrong;
     spoiling.count_wrong = count_after_spoiling;
     for (int i = 0; i < COUNT_OF(ops); i++) {
-        bench_case c = parse_one(format_phrase(HEADER "\na,g,%s,f32,7 9,%s,,\n", ops[i], i == 5 ? "1 0" : "1").text);
+        bench_case c =
+            parse_one(format_phrase(HEADER "\na,g,%s,f32,7 9,%s,,\n", ops[i], i == 5 ? "1 0" : "1").text);
         measurement right = measure(&honest, &c), wrong = measure(&spoiling, &c);
         assert_true(right.ran && right.wrong == 0 && wrong.wrong == 1);
     }

@@ -1,4 +1,5 @@
-/* Every refusal of the contract: its status and message, with memory untouched and the context still usable. */
+/* Every refusal of the contract: its status and message, with memory untouched and the context still usable.
+ */
 #include "harness/test.h"
 
 #include <math.h>
@@ -8,13 +9,20 @@ enum { FLOATS = 1024 };
 static float original[FLOATS];
 static float *x, *y, *z; /* parts of one block */
 
-#define STRIDED(memory, type, shape_list, stride_list) \
-    (&(tm_tensor){.data = (memory), .dtype = (type), .rank = COUNT_OF(((int64_t[])shape_list)), \
-                  .shape = (int64_t[])shape_list, .strides = (int64_t[])stride_list})
-#define LIST(...) {__VA_ARGS__}
+#define STRIDED(memory, type, shape_list, stride_list)                                                       \
+    (&(tm_tensor){.data = (memory),                                                                          \
+                  .dtype = (type),                                                                           \
+                  .rank = COUNT_OF(((int64_t[])shape_list)),                                                 \
+                  .shape = (int64_t[])shape_list,                                                            \
+                  .strides = (int64_t[])stride_list})
+#define LIST(...)                                                                                            \
+    { __VA_ARGS__ }
 #define X456 TENSOR(x, TM_F32, 4, 5, 6)
 #define Y46 TENSOR(y, TM_F32, 4, 6)
-#define AXIS(axis) 1, (int[]){axis}
+#define AXIS(axis)                                                                                           \
+    1, (int[]) {                                                                                             \
+        axis                                                                                                 \
+    }
 
 static int set_up(void **state) {
     for (int i = 0; i < FLOATS; i++)
@@ -31,7 +39,8 @@ static int tear_down(void **state) {
 
 static void assert_refused(tm_status got, tm_status wanted, const char *message) {
     if (got != wanted || !strstr(tm_last_error(), message))
-        FAIL("got %s \"%s\", not %s \"%s\"", tm_status_name(got), tm_last_error(), tm_status_name(wanted), message);
+        FAIL("got %s \"%s\", not %s \"%s\"", tm_status_name(got), tm_last_error(), tm_status_name(wanted),
+             message);
     float now[FLOATS], sum;
     assert_ok(tm_download(tested, now, x, sizeof now));
     assert_memory_equal(now, original, sizeof now);
@@ -58,8 +67,10 @@ static void null_arguments(void **state) {
     invalid(tm_moments(tested, X456, AXIS(1), 0, NULL, NULL), "tm_moments: mean and variance are both NULL");
     invalid(tm_transpose(NULL, X456, NULL, Y46), "tm_transpose: context is NULL");
     invalid(tm_broadcast(tested, X456, NULL), "tm_broadcast: y is NULL");
-    invalid(tm_reduce_sum(tested, TENSOR(NULL, TM_F32, 4, 5, 6), AXIS(1), Y46), "x has NULL data, but it has 120 elements");
-    invalid(tm_reduce_sum(tested, &(tm_tensor){.data = x, .dtype = TM_F32, .rank = 3}, AXIS(1), Y46), "x has a NULL shape");
+    invalid(tm_reduce_sum(tested, TENSOR(NULL, TM_F32, 4, 5, 6), AXIS(1), Y46),
+            "x has NULL data, but it has 120 elements");
+    invalid(tm_reduce_sum(tested, &(tm_tensor){.data = x, .dtype = TM_F32, .rank = 3}, AXIS(1), Y46),
+            "x has a NULL shape");
     invalid(tm_context_create_cpu(NULL), "tm_context_create_cpu: context is NULL");
     invalid(tm_context_create_cuda(0, NULL, NULL), "tm_context_create_cuda: context is NULL");
     invalid(tm_context_set_stream(NULL, NULL), "tm_context_set_stream: context is NULL");
@@ -74,22 +85,32 @@ static void null_arguments(void **state) {
 }
 
 static void bad_tensors(void **state) {
-    invalid(tm_reduce_sum(tested, TENSOR(x, TM_F32, 4, -5, 6), AXIS(1), Y46), "x has shape (4, -5, 6), but sizes cannot be negative");
-    invalid(tm_reduce_sum(tested, &(tm_tensor){.data = x, .dtype = TM_F32, .rank = -1}, AXIS(1), Y46), "x has rank -1");
-    unsupported(tm_reduce_sum(tested, TENSOR(x, TM_F32, 1, 1, 1, 1, 1, 1, 1, 1, 1), AXIS(1), Y46), "x has rank 9, but the highest is 8");
+    invalid(tm_reduce_sum(tested, TENSOR(x, TM_F32, 4, -5, 6), AXIS(1), Y46),
+            "x has shape (4, -5, 6), but sizes cannot be negative");
+    invalid(tm_reduce_sum(tested, &(tm_tensor){.data = x, .dtype = TM_F32, .rank = -1}, AXIS(1), Y46),
+            "x has rank -1");
+    unsupported(tm_reduce_sum(tested, TENSOR(x, TM_F32, 1, 1, 1, 1, 1, 1, 1, 1, 1), AXIS(1), Y46),
+                "x has rank 9, but the highest is 8");
     invalid(tm_reduce_sum(tested, TENSOR(x, 0, 4, 5, 6), AXIS(1), Y46), "x has dtype 0");
     invalid(tm_reduce_sum(tested, X456, AXIS(1), TENSOR(y, TM_C128 + 1, 4, 6)), "y has dtype 15");
-    invalid(tm_reduce_sum(tested, TENSOR((char *)x + 2, TM_F32, 4, 5, 6), AXIS(1), Y46), "F32 data must be aligned to 4 bytes");
-    invalid(tm_transpose(tested, TENSOR(x, TM_C128, 2), NULL, TENSOR(y + 2, TM_C128, 2)), "aligned to 16 bytes");
+    invalid(tm_reduce_sum(tested, TENSOR((char *)x + 2, TM_F32, 4, 5, 6), AXIS(1), Y46),
+            "F32 data must be aligned to 4 bytes");
+    invalid(tm_transpose(tested, TENSOR(x, TM_C128, 2), NULL, TENSOR(y + 2, TM_C128, 2)),
+            "aligned to 16 bytes");
 }
 
 static void counts_and_spans_past_the_limit(void **state) {
     const tm_tensor *one = TENSOR(y, TM_F32, 1);
-    invalid(tm_reduce_sum(tested, STRIDED(x, TM_F32, LIST(1LL << 32, 1LL << 31), LIST(0, 0)), AXIS(0), one), "count must be below 2^63");
-    invalid(tm_reduce_sum(tested, TENSOR(x, TM_F32, 1LL << 61), AXIS(0), one), "span must be below 2^63 bytes");
-    invalid(tm_reduce_sum(tested, STRIDED(x, TM_U8, LIST(2), LIST(INT64_MIN)), AXIS(0), one), "span must be below 2^63 bytes");
-    invalid(tm_reduce_sum(tested, STRIDED(x, TM_U8, LIST(2, 2), LIST(1LL << 62, -(1LL << 62))), AXIS(0), one), "span must be");
-    invalid(tm_reduce_sum(tested, STRIDED(x, TM_U8, LIST(2), LIST(-(1LL << 62))), AXIS(0), one), "leaves the address space");
+    invalid(tm_reduce_sum(tested, STRIDED(x, TM_F32, LIST(1LL << 32, 1LL << 31), LIST(0, 0)), AXIS(0), one),
+            "count must be below 2^63");
+    invalid(tm_reduce_sum(tested, TENSOR(x, TM_F32, 1LL << 61), AXIS(0), one),
+            "span must be below 2^63 bytes");
+    invalid(tm_reduce_sum(tested, STRIDED(x, TM_U8, LIST(2), LIST(INT64_MIN)), AXIS(0), one),
+            "span must be below 2^63 bytes");
+    invalid(tm_reduce_sum(tested, STRIDED(x, TM_U8, LIST(2, 2), LIST(1LL << 62, -(1LL << 62))), AXIS(0), one),
+            "span must be");
+    invalid(tm_reduce_sum(tested, STRIDED(x, TM_U8, LIST(2), LIST(-(1LL << 62))), AXIS(0), one),
+            "leaves the address space");
     void *memory = x;
     assert_refused(tm_alloc(tested, SIZE_MAX, &memory), TM_ERROR_OUT_OF_MEMORY, "tm_alloc");
     assert_null(memory);
@@ -101,28 +122,36 @@ static void bad_axes(void **state) {
     invalid(tm_reduce_sum(tested, X456, 2, (int[]){1, -2}, Y46), "axes[1] is -2, which repeats axis 1");
     invalid(tm_reduce_sum(tested, X456, -1, (int[]){1}, Y46), "axis_count is -1");
     invalid(tm_reduce_sum(tested, X456, 4, (int[]){0, 1, 2, 0}, Y46), "axis_count is 4");
-    invalid(tm_transpose(tested, X456, (int[]){0, 1, 1}, TENSOR(y, TM_F32, 4, 5, 5)), "permutation[2] is 1, which repeats axis 1");
-    invalid(tm_transpose(tested, X456, (int[]){0, 1, 3}, TENSOR(y, TM_F32, 4, 5, 6)), "permutation[2] is 3, but x has rank 3");
+    invalid(tm_transpose(tested, X456, (int[]){0, 1, 1}, TENSOR(y, TM_F32, 4, 5, 5)),
+            "permutation[2] is 1, which repeats axis 1");
+    invalid(tm_transpose(tested, X456, (int[]){0, 1, 3}, TENSOR(y, TM_F32, 4, 5, 6)),
+            "permutation[2] is 3, but x has rank 3");
 }
 
 static void wrong_output_shapes(void **state) {
     invalid(tm_reduce_sum(tested, X456, AXIS(1), TENSOR(y, TM_F32, 4, 3)),
-            "tm_reduce_sum: y has shape (4, 3), but reducing x (4, 5, 6) over axes {1} gives (4, 6) or (4, 1, 6)");
+            "tm_reduce_sum: y has shape (4, 3), but reducing x (4, 5, 6) over axes {1} gives (4, 6) or (4, "
+            "1, 6)");
     invalid(tm_reduce_sum(tested, X456, 2, (int[]){0, 1}, TENSOR(y, TM_F32, 1, 6)), "gives (6) or (1, 1, 6)");
     invalid(tm_moments(tested, X456, AXIS(1), 0, Y46, TENSOR(z, TM_F32, 24)), "variance has shape (24)");
-    invalid(tm_transpose(tested, X456, NULL, TENSOR(y, TM_F32, 4, 5, 6)), "transposing x (4, 5, 6) by (2, 1, 0) gives (6, 5, 4)");
-    invalid(tm_broadcast(tested, TENSOR(x, TM_F32, 4), Y46), "y has shape (4, 6), but x (4) does not repeat to it");
+    invalid(tm_transpose(tested, X456, NULL, TENSOR(y, TM_F32, 4, 5, 6)),
+            "transposing x (4, 5, 6) by (2, 1, 0) gives (6, 5, 4)");
+    invalid(tm_broadcast(tested, TENSOR(x, TM_F32, 4), Y46),
+            "y has shape (4, 6), but x (4) does not repeat to it");
     invalid(tm_broadcast(tested, TENSOR(x, TM_F32, 1, 4, 6), Y46), "does not repeat");
 }
 
 static void types_that_an_operation_does_not_take(void **state) {
     const tm_dtype others[] = {TM_U32, TM_U64, TM_C64, TM_C128};
     for (int i = 0; i < COUNT_OF(others); i++)
-        unsupported(tm_reduce_sum(tested, TENSOR(x, others[i], 4), AXIS(0), TENSOR(y, TM_F32, 1)), "but reductions take");
-    unsupported(tm_reduce_sum(tested, X456, AXIS(1), TENSOR(y, TM_I64, 4, 6)), "y has type I64, but for F32 input");
+        unsupported(tm_reduce_sum(tested, TENSOR(x, others[i], 4), AXIS(0), TENSOR(y, TM_F32, 1)),
+                    "but reductions take");
+    unsupported(tm_reduce_sum(tested, X456, AXIS(1), TENSOR(y, TM_I64, 4, 6)),
+                "y has type I64, but for F32 input");
     unsupported(tm_reduce_sum(tested, TENSOR(x, TM_I32, 4), AXIS(0), TENSOR(y, TM_I32, 1)), "F64 or I64");
     unsupported(tm_reduce_mean(tested, TENSOR(x, TM_I32, 4), AXIS(0), TENSOR(y, TM_I64, 1)), "F32 or F64");
-    unsupported(tm_reduce_max(tested, X456, AXIS(1), TENSOR(y, TM_F64, 4, 6)), "y has type F64, but must have x's type, F32");
+    unsupported(tm_reduce_max(tested, X456, AXIS(1), TENSOR(y, TM_F64, 4, 6)),
+                "y has type F64, but must have x's type, F32");
     unsupported(tm_transpose(tested, X456, NULL, TENSOR(y, TM_I32, 6, 5, 4)), "must have x's type");
 }
 
@@ -134,10 +163,13 @@ static void bad_settings(void **state) {
 }
 
 static void overlap(void **state) {
-    invalid(tm_reduce_sum(tested, X456, AXIS(1), STRIDED(y, TM_F32, LIST(4, 6), LIST(0, 1))), "y overlaps itself");
-    invalid(tm_reduce_sum(tested, X456, AXIS(1), STRIDED(y, TM_F32, LIST(4, 6), LIST(5, 1))), "stride 5, but must step at least 6");
+    invalid(tm_reduce_sum(tested, X456, AXIS(1), STRIDED(y, TM_F32, LIST(4, 6), LIST(0, 1))),
+            "y overlaps itself");
+    invalid(tm_reduce_sum(tested, X456, AXIS(1), STRIDED(y, TM_F32, LIST(4, 6), LIST(5, 1))),
+            "stride 5, but must step at least 6");
     invalid(tm_reduce_sum(tested, X456, AXIS(1), TENSOR(x + 119, TM_F32, 4, 6)), "may not meet the input's");
-    invalid(tm_reduce_sum(tested, X456, AXIS(1), STRIDED(x + 142, TM_F32, LIST(4, 6), LIST(-6, -1))), "may not meet the input's");
+    invalid(tm_reduce_sum(tested, X456, AXIS(1), STRIDED(x + 142, TM_F32, LIST(4, 6), LIST(-6, -1))),
+            "may not meet the input's");
     invalid(tm_transpose(tested, X456, NULL, TENSOR(x, TM_F32, 6, 5, 4)), "overlaps x");
     invalid(tm_moments(tested, X456, AXIS(1), 0, Y46, Y46), "overlaps mean");
     invalid(tm_moments(tested, X456, AXIS(1), 0, Y46, TENSOR(y + 23, TM_F32, 4, 6)), "overlaps mean");
@@ -158,9 +190,11 @@ static void outputs_may_interleave(void **state) {
         float variance, untouched;
     } records[2];
     const tm_tensor *input = TENSOR(x, TM_F32, 2, 3);
-    assert_ok(tm_moments(tested, input, AXIS(1), 1, STRIDED(y, TM_F64, LIST(2), LIST(2)), STRIDED(y + 2, TM_F32, LIST(2), LIST(4))));
+    assert_ok(tm_moments(tested, input, AXIS(1), 1, STRIDED(y, TM_F64, LIST(2), LIST(2)),
+                         STRIDED(y + 2, TM_F32, LIST(2), LIST(4))));
     assert_ok(tm_download(tested, records, y, sizeof records));
-    assert_true(records[0].mean == 1 && records[1].mean == 4 && records[0].variance == 1 && records[1].variance == 1);
+    assert_true(records[0].mean == 1 && records[1].mean == 4 && records[0].variance == 1 &&
+                records[1].variance == 1);
     assert_true(records[0].untouched == original[y - x + 3]);
     assert_ok(tm_moments(tested, X456, AXIS(1), 0, STRIDED(y + 6, TM_F32, LIST(4, 6), LIST(12, 1)),
                          STRIDED(y, TM_F32, LIST(4, 6), LIST(12, 1))));
@@ -169,10 +203,13 @@ static void outputs_may_interleave(void **state) {
 
 static void empty_tensors_with_huge_axes_return_at_once(void **state) {
     const int64_t huge = INT64_MAX;
-    assert_ok(tm_reduce_sum(tested, TENSOR(NULL, TM_F32, huge, 0, huge), AXIS(0), TENSOR(NULL, TM_F32, 0, huge)));
-    assert_ok(tm_transpose(tested, TENSOR(NULL, TM_F32, huge, 0, huge), NULL, TENSOR(NULL, TM_F32, huge, 0, huge)));
+    assert_ok(
+        tm_reduce_sum(tested, TENSOR(NULL, TM_F32, huge, 0, huge), AXIS(0), TENSOR(NULL, TM_F32, 0, huge)));
+    assert_ok(
+        tm_transpose(tested, TENSOR(NULL, TM_F32, huge, 0, huge), NULL, TENSOR(NULL, TM_F32, huge, 0, huge)));
     assert_ok(tm_broadcast(tested, TENSOR(x, TM_F32, 1), TENSOR(NULL, TM_F32, huge, 0)));
-    assert_ok(tm_reduce_sum(tested, TENSOR(NULL, TM_F32, huge, huge, 0), TM_ALL_AXES, NULL, TENSOR(y, TM_F32, 1, 1, 1)));
+    assert_ok(tm_reduce_sum(tested, TENSOR(NULL, TM_F32, huge, huge, 0), TM_ALL_AXES, NULL,
+                            TENSOR(y, TM_F32, 1, 1, 1)));
     float sum;
     assert_ok(tm_download(tested, &sum, y, sizeof sum));
     assert_true(sum == 0);
@@ -196,7 +233,8 @@ static void devices_and_their_memory(void **state) {
     invalid(tm_upload(tested, original, original + 1, 4), "a plain host pointer");
     invalid(tm_free(tested, original), "a plain host pointer");
     void *memory;
-    assert_refused(tm_alloc(tested, (size_t)1 << 50, &memory), TM_ERROR_OUT_OF_MEMORY, "no room for 1125899906842624 bytes");
+    assert_refused(tm_alloc(tested, (size_t)1 << 50, &memory), TM_ERROR_OUT_OF_MEMORY,
+                   "no room for 1125899906842624 bytes");
 }
 
 static void names_and_sizes(void **state) {

@@ -1,4 +1,5 @@
-/* Tensors of several gigabytes, whose counts and offsets pass 31 and 32 bits. Answers are known by construction. */
+/* Tensors of several gigabytes, whose counts and offsets pass 31 and 32 bits. Answers are known by
+ * construction. */
 #include "context.h"
 #include "cpu/element.h"
 #include "harness/case.h"
@@ -21,10 +22,12 @@ static char *filled(tm_dtype dtype, int64_t count, long double value) {
 static void set(tm_dtype dtype, char *memory, int64_t index, long double value) {
     char element[8];
     tm_write_element(dtype, element, value);
-    assert_ok(tm_upload(tested, memory + index * (int64_t)tm_dtype_size(dtype), element, tm_dtype_size(dtype)));
+    assert_ok(
+        tm_upload(tested, memory + index * (int64_t)tm_dtype_size(dtype), element, tm_dtype_size(dtype)));
 }
 
-/* Checks that all `count` elements are within a share of the wanted value, and spoils them for the next call. */
+/* Checks that all `count` elements are within a share of the wanted value, and spoils them for the next call.
+ */
 static void assert_all(tm_dtype dtype, char *memory, int64_t count, long double want, long double share) {
     size_t size = tm_dtype_size(dtype), bytes = (size_t)count * size;
     char *host = allocate((int64_t)bytes);
@@ -32,7 +35,8 @@ static void assert_all(tm_dtype dtype, char *memory, int64_t count, long double 
     for (int64_t i = 0; i < count; i++) {
         long double got = tm_read_element(dtype, host + (size_t)i * size);
         if (!(fabsl(got - want) <= share * fabsl(want)))
-            FAIL("%s: element %jd is %.21Lg, not %.21Lg", tm_strategy_name(tested->planner.forced), (intmax_t)i, got, want);
+            FAIL("%s: element %jd is %.21Lg, not %.21Lg", tm_strategy_name(tested->planner.forced),
+                 (intmax_t)i, got, want);
     }
     assert_ok(tm_upload(tested, memory, memset(host, 0x77, bytes), bytes));
     free(host);
@@ -55,11 +59,14 @@ static void a_count_past_32_bits(void **state) {
     char *x = filled(TM_U8, rows * columns, 0), *y = filled(TM_I64, columns, 9);
     set(TM_U8, x, rows * columns - 1, 1);
     while (next_strategy(TM_ROWS, TM_STRIDED_WIDE)) {
-        assert_ok(tm_reduce_max(tested, TENSOR(x, TM_U8, rows, columns), TM_ALL_AXES, NULL, TENSOR(y, TM_U8, 1, 1)));
+        assert_ok(tm_reduce_max(tested, TENSOR(x, TM_U8, rows, columns), TM_ALL_AXES, NULL,
+                                TENSOR(y, TM_U8, 1, 1)));
         assert_all(TM_U8, y, 1, 1, 0);
-        assert_ok(tm_reduce_sum(tested, TENSOR(x, TM_U8, rows, columns), TM_ALL_AXES, NULL, TENSOR(y, TM_I64, 1, 1)));
+        assert_ok(tm_reduce_sum(tested, TENSOR(x, TM_U8, rows, columns), TM_ALL_AXES, NULL,
+                                TENSOR(y, TM_I64, 1, 1)));
         assert_all(TM_I64, y, 1, 1, 0);
-        assert_ok(tm_reduce_sum(tested, TENSOR(x, TM_U8, rows, columns), 1, (int[]){0}, TENSOR(y, TM_I64, columns)));
+        assert_ok(tm_reduce_sum(tested, TENSOR(x, TM_U8, rows, columns), 1, (int[]){0},
+                                TENSOR(y, TM_I64, columns)));
         assert_all(TM_I64, y, columns - 1, 0, 0);
         assert_all(TM_I64, y + (columns - 1) * 8, 1, 1, 0);
     }
@@ -81,10 +88,12 @@ static void outputs_past_32_bits(void **state) {
 static void an_offset_past_31_bits(void **state) {
     for (int64_t columns = 8388609; columns <= 8388612; columns += 3) {
         char *x = filled(TM_F32, 64 * columns, 0), *y = filled(TM_F32, columns, 1);
-        assert_ok(tm_transpose(tested, TENSOR(y, TM_F32, columns), NULL, TENSOR(x + 63 * columns * 4, TM_F32, columns)));
+        assert_ok(tm_transpose(tested, TENSOR(y, TM_F32, columns), NULL,
+                               TENSOR(x + 63 * columns * 4, TM_F32, columns)));
         assert_all(TM_F32, y, columns, 1, 0);
         while (next_strategy(TM_COLUMNS, TM_STRIDED_WIDE)) {
-            assert_ok(tm_reduce_sum(tested, TENSOR(x, TM_F32, 64, columns), 1, (int[]){0}, TENSOR(y, TM_F32, columns)));
+            assert_ok(tm_reduce_sum(tested, TENSOR(x, TM_F32, 64, columns), 1, (int[]){0},
+                                    TENSOR(y, TM_F32, columns)));
             assert_all(TM_F32, y, columns, 1, 0);
         }
         release(x, y);
@@ -96,9 +105,12 @@ static void long_groups_keep_the_bounds(void **state) {
     const struct {
         tm_dtype dtype;
         long double usual, outlier, mean_share, variance_share;
-    } rows[] = {{TM_F16, 1.099609375, 60000, 0x1p-16, 0x1p-14}, {TM_BF16, 1.1015625, 0x1p23, 0x1p-16, 0x1p-14},
-                {TM_F32, 1.1F, 1e7, 0x1p-40, 0x1p-26},          {TM_F64, 1.1, 1e12, 0x1p-44, 0x1p-40},
-                {TM_I32, 2e9, -7, 0x1p-40, 0x1p-26},            {TM_U8, 255, 254, 0x1p-40, 0x1p-26}};
+    } rows[] = {{TM_F16, 1.099609375, 60000, 0x1p-16, 0x1p-14},
+                {TM_BF16, 1.1015625, 0x1p23, 0x1p-16, 0x1p-14},
+                {TM_F32, 1.1F, 1e7, 0x1p-40, 0x1p-26},
+                {TM_F64, 1.1, 1e12, 0x1p-44, 0x1p-40},
+                {TM_I32, 2e9, -7, 0x1p-40, 0x1p-26},
+                {TM_U8, 255, 254, 0x1p-40, 0x1p-26}};
     const int64_t length = 1 << 28;
     for (int i = 0; i < 2 * COUNT_OF(rows); i++) {
         tm_dtype dtype = rows[i / 2].dtype;
@@ -106,12 +118,14 @@ static void long_groups_keep_the_bounds(void **state) {
         char *x = filled(dtype, length * width, rows[i / 2].usual), *y = filled(TM_F64, 2 * width, 0);
         for (int64_t column = 0; column < width; column++)
             set(dtype, x, (column % 3) * (length - 1) / 2 * width + column, rows[i / 2].outlier);
-        long double n = length, gap = rows[i / 2].outlier - rows[i / 2].usual, mean = rows[i / 2].usual + gap / n;
+        long double n = length, gap = rows[i / 2].outlier - rows[i / 2].usual,
+                    mean = rows[i / 2].usual + gap / n;
         const tm_tensor *input = TENSOR(x, dtype, length, width), *first = TENSOR(y, TM_F64, width);
         while (next_strategy(TM_ROWS, TM_STRIDED_WIDE)) {
             assert_ok(tm_reduce_sum(tested, input, 1, (int[]){0}, first));
             assert_all(TM_F64, y, width, mean * n, rows[i / 2].mean_share);
-            assert_ok(tm_moments(tested, input, 1, (int[]){0}, 0, first, TENSOR(y + 8 * width, TM_F64, width)));
+            assert_ok(
+                tm_moments(tested, input, 1, (int[]){0}, 0, first, TENSOR(y + 8 * width, TM_F64, width)));
             assert_all(TM_F64, y, width, mean, rows[i / 2].mean_share);
             assert_all(TM_F64, y + 8 * width, width, gap * gap * (n - 1) / n / n, rows[i / 2].variance_share);
         }
@@ -133,11 +147,13 @@ static void check_byte_transpose(int64_t rows, int64_t columns) {
     assert_ok(tm_transpose(tested, &view, (int[]){0, 1}, TENSOR(x, TM_U8, rows, columns)));
     while (next_strategy(TM_TILED, TM_DIRECT_WIDE)) {
         char *y = filled(TM_U8, count, 255);
-        assert_ok(tm_transpose(tested, TENSOR(x, TM_U8, rows, columns), NULL, TENSOR(y, TM_U8, columns, rows)));
+        assert_ok(
+            tm_transpose(tested, TENSOR(x, TM_U8, rows, columns), NULL, TENSOR(y, TM_U8, columns, rows)));
         assert_ok(tm_download(tested, host, y, (size_t)count));
         for (int64_t column = 0; column < columns; column++)
             if (memcmp(host + column * rows, pattern + 3 * column, (size_t)rows) != 0)
-                FAIL("%s: row %jd of the output is wrong", tm_strategy_name(tested->planner.forced), (intmax_t)column);
+                FAIL("%s: row %jd of the output is wrong", tm_strategy_name(tested->planner.forced),
+                     (intmax_t)column);
         release(y, NULL);
     }
     release(source, x);
@@ -157,9 +173,12 @@ static void long_axes_beside_tiny_ones(void **state) {
 
 int large_suite(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_count_past_32_bits),        cmocka_unit_test(outputs_past_32_bits),
-        cmocka_unit_test(an_offset_past_31_bits),      cmocka_unit_test(long_groups_keep_the_bounds),
-        cmocka_unit_test(transposes_around_31_and_32_bits), cmocka_unit_test(long_axes_beside_tiny_ones),
+        cmocka_unit_test(a_count_past_32_bits),
+        cmocka_unit_test(outputs_past_32_bits),
+        cmocka_unit_test(an_offset_past_31_bits),
+        cmocka_unit_test(long_groups_keep_the_bounds),
+        cmocka_unit_test(transposes_around_31_and_32_bits),
+        cmocka_unit_test(long_axes_beside_tiny_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

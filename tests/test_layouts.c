@@ -100,7 +100,8 @@ static void transposes_of_several_tiles(void **state) {
 }
 
 static void random_cases(void **state) {
-    uint64_t first = (uint64_t)setting("TM_TEST_SEED", 1) << 32, count = (uint64_t)setting("TM_TEST_CASES", 1500);
+    uint64_t first = (uint64_t)setting("TM_TEST_SEED", 1) << 32,
+             count = (uint64_t)setting("TM_TEST_CASES", 1500);
     for (uint64_t i = 0; i < count; i++) {
         test_case c = (i % 3 ? random_reduction : random_copy)(first + i, i % 16 ? 20000 : 400000);
         check_case(&c);
@@ -130,9 +131,13 @@ static void every_strategy_has_run(void **state) {
 
 int layouts_suite(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_axis_subset),           cmocka_unit_test(every_rank_of_unfused_axes),
-        cmocka_unit_test(every_permutation_up_to_rank_5), cmocka_unit_test(reductions_of_several_tiles), cmocka_unit_test(transposes_of_several_tiles),
-        cmocka_unit_test(random_cases),                cmocka_unit_test(a_printed_case_reads_back),
+        cmocka_unit_test(every_axis_subset),
+        cmocka_unit_test(every_rank_of_unfused_axes),
+        cmocka_unit_test(every_permutation_up_to_rank_5),
+        cmocka_unit_test(reductions_of_several_tiles),
+        cmocka_unit_test(transposes_of_several_tiles),
+        cmocka_unit_test(random_cases),
+        cmocka_unit_test(a_printed_case_reads_back),
         cmocka_unit_test(every_strategy_has_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

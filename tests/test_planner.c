@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define REQUIRE(c, condition) \
-    do { \
-        if (!(condition)) \
-            FAIL("%s does not hold for%s", #condition, format_case(c).text); \
+#define REQUIRE(c, condition)                                                                                \
+    do {                                                                                                     \
+        if (!(condition))                                                                                    \
+            FAIL("%s does not hold for%s", #condition, format_case(c).text);                                 \
     } while (0)
 
 typedef struct {
@@ -22,17 +22,19 @@ static char *made_up_address(uintptr_t address) {
 }
 
 static void validate(const test_case *c, checked_call *call) {
-    static const tm_statistic statistics[] = {0, TM_STAT_SUM, TM_STAT_MEAN, TM_STAT_MIN, TM_STAT_MAX, TM_STAT_VARIANCE};
+    static const tm_statistic statistics[] = {0,           TM_STAT_SUM, TM_STAT_MEAN,
+                                              TM_STAT_MIN, TM_STAT_MAX, TM_STAT_VARIANCE};
     call->x = input_layout(c);
     call->y = output_layout(c);
-    tm_tensor x = tensor_at(&call->x, made_up_address(1ULL << 20)), y = tensor_at(&call->y, made_up_address(1ULL << 61));
+    tm_tensor x = tensor_at(&call->x, made_up_address(1ULL << 20)),
+              y = tensor_at(&call->y, made_up_address(1ULL << 61));
     if (c->op == TM_OP_TRANSPOSE)
         assert_ok(tm_validate_transpose("test", &x, c->axes, &y, &call->copy));
     else if (c->op == TM_OP_BROADCAST)
         assert_ok(tm_validate_broadcast("test", &x, &y, &call->copy));
     else
-        assert_ok(tm_validate_reduction("test", &x, c->axis_count, c->axes, 0, 1, &(tm_wanted){statistics[c->op], "y", &y},
-                                        &call->reduction));
+        assert_ok(tm_validate_reduction("test", &x, c->axis_count, c->axes, 0, 1,
+                                        &(tm_wanted){statistics[c->op], "y", &y}, &call->reduction));
 }
 
 /* Summed over all elements, this tells apart two sets of (from, to) pairs in whatever order. */
@@ -77,11 +79,14 @@ static void a_simplified_reduction_pairs_the_same_elements(void **state) {
         uint64_t sum = 0;
         for (int64_t group = 0; group < operands.groups; group++) {
             tm_axis kept = offsets_at(&layout.kept, group);
-            const char *to = operands.outputs[0].region.data + offsets_at(&operands.outputs[0].axes, kept.target).target;
+            const char *to =
+                operands.outputs[0].region.data + offsets_at(&operands.outputs[0].axes, kept.target).target;
             for (int64_t i = 0; i < layout.length; i++)
-                sum += fingerprint(operands.input.data + kept.source + offsets_at(&layout.reduced, i).source, to);
+                sum += fingerprint(operands.input.data + kept.source + offsets_at(&layout.reduced, i).source,
+                                   to);
         }
-        REQUIRE(&c, sum == fingerprint_views(&call.reduction.x, &call.reduction.outputs[0].view, call.x.count, 1));
+        REQUIRE(&c, sum == fingerprint_views(&call.reduction.x, &call.reduction.outputs[0].view, call.x.count,
+                                             1));
     }
 }
 
@@ -103,7 +108,8 @@ static void a_simplified_copy_pairs_the_same_bytes(void **state) {
             for (int byte = 0; byte < layout.element_size; byte++)
                 sum += fingerprint(from + byte, to + byte);
         }
-        REQUIRE(&c, sum == fingerprint_views(&call.copy.x, &call.copy.y, call.y.count, call.copy.y.element_size));
+        REQUIRE(&c,
+                sum == fingerprint_views(&call.copy.x, &call.copy.y, call.y.count, call.copy.y.element_size));
     }
 }
 
@@ -129,12 +135,14 @@ static void division_by_multiplying_is_exact(void **state) {
         const uint32_t numerators[] = {0, value - 1, value, top - 1, top, INT32_MAX};
         tm_divisor d = tm_make_divisor(value);
         for (int j = 0; j < COUNT_OF(numerators); j++)
-            assert_int_equal(((uint32_t)((uint64_t)numerators[j] * d.magic >> 32) + numerators[j]) >> d.shift, numerators[j] / value);
+            assert_int_equal(((uint32_t)((uint64_t)numerators[j] * d.magic >> 32) + numerators[j]) >> d.shift,
+                             numerators[j] / value);
     }
 }
 
 static void check_launch(const test_case *c, tm_launch launch) {
-    REQUIRE(c, launch.blocks >= 1 && launch.blocks <= INT32_MAX && launch.splits >= 1 && launch.splits <= 65535);
+    REQUIRE(c,
+            launch.blocks >= 1 && launch.blocks <= INT32_MAX && launch.splits >= 1 && launch.splits <= 65535);
     REQUIRE(c, launch.threads >= 32 && launch.threads <= TM_BLOCK_THREADS && launch.threads % 32 == 0);
     REQUIRE(c, launch.shared_bytes <= TM_SHARED_BYTES);
 }
@@ -168,7 +176,8 @@ static void check_stage(const test_case *c, const tm_stage *stage, int32_t tile_
 }
 
 static void check_reduction_plan(const test_case *c, const checked_call *call, const tm_reduce_plan *plan) {
-#define OPERATOR_FACTS(kind, dtype, accumulation, partial_bytes, column_slots, ...) {TM_##dtype, partial_bytes, column_slots},
+#define OPERATOR_FACTS(kind, dtype, accumulation, partial_bytes, column_slots, ...)                          \
+    {TM_##dtype, partial_bytes, column_slots},
     static const struct {
         tm_dtype dtype;
         int partial_bytes, slots;
@@ -184,15 +193,18 @@ static void check_reduction_plan(const test_case *c, const checked_call *call, c
     const tm_columns_args *columns = &plan->args.columns;
     const tm_panel_args *panel = &plan->args.panel;
     if (plan->strategy == TM_ROWS) {
-        REQUIRE(c, rows->vectors * (16 / size) + rows->leftovers == length && map_count(&rows->kept) == call->y.count);
+        REQUIRE(c, rows->vectors * (16 / size) + rows->leftovers == length &&
+                       map_count(&rows->kept) == call->y.count);
         REQUIRE(c, rows->vectors + (splits * TM_ROW_LOADS << rows->team_shift) <= INT32_MAX);
     } else if (plan->strategy == TM_COLUMNS) {
-        int64_t bits = (intptr_t)plan->operands.input.data | map_bits(&columns->kept, 1, false) | map_bits(&columns->reduced, 0, false);
+        int64_t bits = (intptr_t)plan->operands.input.data | map_bits(&columns->kept, 1, false) |
+                       map_bits(&columns->reduced, 0, false);
         REQUIRE(c, bits % (operators[plan->op].slots * size) == 0 && columns->rows == length);
-        
+
     } else if (plan->strategy == TM_STAGED) {
         check_stage(c, &plan->args.staged.stage, (int32_t)plan->launch.shared_bytes);
-        REQUIRE(c, length <= TM_LONGEST_RUN && (int64_t)plan->launch.blocks * plan->args.staged.groups >= call->y.count);
+        REQUIRE(c, length <= TM_LONGEST_RUN &&
+                       (int64_t)plan->launch.blocks * plan->args.staged.groups >= call->y.count);
     } else if (plan->strategy == TM_PANEL) {
         check_stage(c, &panel->stage, panel->tile_bytes);
         REQUIRE(c, (int64_t)panel->tiles * panel->positions >= length && splits <= panel->tiles);
@@ -209,9 +221,11 @@ static void check_copy_plan(const test_case *c, const checked_call *call, const 
     const tm_packed_args *packed = &plan->args.packed;
     check_launch(c, plan->launch);
     if (plan->strategy == TM_TILED) {
-        int64_t bits = (intptr_t)plan->operands.input.data | (intptr_t)plan->operands.output.data | map_bits(&tiled->rows, 0, false) |
-                       map_bits(&tiled->columns, 0, true) | map_bits(&tiled->batch, 0, false) | map_bits(&tiled->batch, 0, true);
-        REQUIRE(c, bits % 16 == 0 && map_count(&tiled->batch) * tiled->row_count * tiled->column_count == count);
+        int64_t bits = (intptr_t)plan->operands.input.data | (intptr_t)plan->operands.output.data |
+                       map_bits(&tiled->rows, 0, false) | map_bits(&tiled->columns, 0, true) |
+                       map_bits(&tiled->batch, 0, false) | map_bits(&tiled->batch, 0, true);
+        REQUIRE(c,
+                bits % 16 == 0 && map_count(&tiled->batch) * tiled->row_count * tiled->column_count == count);
     } else if (plan->strategy == TM_PACKED) {
         check_stage(c, &packed->stage, packed->table_offset);
         REQUIRE(c, (int64_t)plan->launch.blocks * packed->line_count * packed->line_length >= count);
@@ -228,7 +242,8 @@ static void plans_keep_their_limits_at_any_size(void **state) {
         validate(&c, &call);
         past_32_bits += call.x.count > 1LL << 32;
         for (tm_strategy forced = TM_ANY_STRATEGY; forced < TM_STRATEGY_COUNT && call.y.count > 0; forced++) {
-            tm_planner planner = {.multiprocessors = 1 + (int)(seed % 200), .tuning = tm_default_tuning, .forced = forced};
+            tm_planner planner = {
+                .multiprocessors = 1 + (int)(seed % 200), .tuning = TM_DEFAULT_TUNING, .forced = forced};
             if (case_is_copy(&c)) {
                 tm_copy_plan plan;
                 tm_plan_copy(&planner, &call.copy, &plan);

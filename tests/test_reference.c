@@ -19,7 +19,8 @@ static void values_derived_by_hand(void **state) {
     assert_true(y[0] == -4);
     assert_ok(tm_reduce_max(reference, input, 1, (int[]){1}, TENSOR(y, TM_F32, 2)));
     assert_memory_equal(y, ((float[]){6, 1}), 8);
-    assert_ok(tm_moments(reference, input, 1, (int[]){0}, 0, TENSOR(y, TM_F32, 3), TENSOR(variance, TM_F32, 3)));
+    assert_ok(
+        tm_moments(reference, input, 1, (int[]){0}, 0, TENSOR(y, TM_F32, 3), TENSOR(variance, TM_F32, 3)));
     assert_memory_equal(y, ((float[]){-1.5F, 1, 3.5F}), 12);
     assert_memory_equal(variance, ((float[]){6.25F, 1, 6.25F}), 12);
     assert_ok(tm_moments(reference, input, 1, (int[]){1}, 1, NULL, TENSOR(variance, TM_F32, 2)));
@@ -32,12 +33,15 @@ static void values_derived_by_hand(void **state) {
 
 /* Every 16-bit float reads and writes back, and a value halfway to the next goes to the even one. */
 static void narrow_floats_round_to_nearest_even(void **state) {
-    assert_true(tm_read_element(TM_F16, &(uint16_t){0x3c00}) == 1 && tm_read_element(TM_F16, &(uint16_t){0xfbff}) == -65504);
-    assert_true(tm_read_element(TM_F16, &(uint16_t){1}) == 0x1p-24 && tm_read_element(TM_BF16, &(uint16_t){0x3fc0}) == 1.5);
+    assert_true(tm_read_element(TM_F16, &(uint16_t){0x3c00}) == 1 &&
+                tm_read_element(TM_F16, &(uint16_t){0xfbff}) == -65504);
+    assert_true(tm_read_element(TM_F16, &(uint16_t){1}) == 0x1p-24 &&
+                tm_read_element(TM_BF16, &(uint16_t){0x3fc0}) == 1.5);
     for (tm_dtype dtype = TM_F16; dtype <= TM_BF16; dtype++) {
         uint16_t infinity = dtype == TM_F16 ? 0x7c00 : 0x7f80, written;
         for (uint16_t bits = 0; bits < infinity; bits++) {
-            long double value = tm_read_element(dtype, &bits), next = tm_read_element(dtype, &(uint16_t){(uint16_t)(bits + 1)});
+            long double value = tm_read_element(dtype, &bits),
+                        next = tm_read_element(dtype, &(uint16_t){(uint16_t)(bits + 1)});
             tm_write_element(dtype, &written, -value);
             assert_int_equal(written, bits | 0x8000);
             next = isinf(next) ? ldexpl(1, ilogbl(value) + 1) : next;
@@ -63,25 +67,29 @@ static void exact_integer_arithmetic(void **state) {
         wide_integer sum = 0, squares = 0;
         for (int64_t i = 0; i < LENGTH; i++) {
             int64_t deviation = random_below(&random, 100);
-            tm_write_element(dtype, x + i * (int64_t)tm_dtype_size(dtype), (long double)(offsets[type] + deviation));
+            tm_write_element(dtype, x + i * (int64_t)tm_dtype_size(dtype),
+                             (long double)(offsets[type] + deviation));
             sum += deviation;
             squares += (wide_integer)deviation * deviation;
         }
         double total, mean, variance;
         const tm_tensor *input = TENSOR(x, dtype, LENGTH);
         assert_ok(tm_reduce_sum(reference, input, TM_ALL_AXES, NULL, TENSOR(&total, TM_F64, 1)));
-        assert_ok(tm_moments(reference, input, TM_ALL_AXES, NULL, 0, TENSOR(&mean, TM_F64, 1), TENSOR(&variance, TM_F64, 1)));
+        assert_ok(tm_moments(reference, input, TM_ALL_AXES, NULL, 0, TENSOR(&mean, TM_F64, 1),
+                             TENSOR(&variance, TM_F64, 1)));
         long double exact_total = (long double)(sum + (wide_integer)offsets[type] * LENGTH);
         assert_close(total, exact_total, 0x1p-52L, "the sum");
         assert_close(mean, exact_total / LENGTH, 0x1p-52L, "the mean");
-        assert_close(variance, (long double)(squares * LENGTH - sum * sum) / LENGTH / LENGTH, 0x1p-52L, "the variance");
+        assert_close(variance, (long double)(squares * LENGTH - sum * sum) / LENGTH / LENGTH, 0x1p-52L,
+                     "the variance");
     }
     free(x);
 }
 
 static FILE *open_nist(const char *name, const char *ending) {
     char path[4096];
-    snprintf(path, sizeof path, "%s/%s%s", getenv("TM_NIST_DIR") ? getenv("TM_NIST_DIR") : NIST_DIR, name, ending);
+    snprintf(path, sizeof path, "%s/%s%s", getenv("TM_NIST_DIR") ? getenv("TM_NIST_DIR") : NIST_DIR, name,
+             ending);
     return fopen(path, "r");
 }
 
@@ -95,10 +103,12 @@ static void check_nist_set(const char *name, int64_t count, long double mean, lo
         x[i] = strtod(line, NULL);
     }
     fclose(file);
-    assert_ok(tm_moments(reference, TENSOR(x, TM_F64, count), TM_ALL_AXES, NULL, 1, TENSOR(&got_mean, TM_F64, 1),
-                         TENSOR(&got_variance, TM_F64, 1)));
+    assert_ok(tm_moments(reference, TENSOR(x, TM_F64, count), TM_ALL_AXES, NULL, 1,
+                         TENSOR(&got_mean, TM_F64, 1), TENSOR(&got_variance, TM_F64, 1)));
     /* Storing the decimals as doubles already moves the deviation of the last two sets this far. */
-    long double share = strcmp(name, "NumAcc4") == 0 ? 5.7e-9 : strcmp(name, "NumAcc3") == 0 ? 3.6e-10 : 1e-13;
+    long double share = strcmp(name, "NumAcc4") == 0   ? 5.7e-9
+                        : strcmp(name, "NumAcc3") == 0 ? 3.6e-10
+                                                       : 1e-13;
     assert_close(got_mean, mean, 1e-15, name);
     assert_close(sqrt(got_variance), deviation, share, name);
     free(x);
@@ -132,12 +142,14 @@ static void the_comparison_can_fail(void **state) {
         int output, index;
         float got;
         bool allowed;
-    } trials[] = {{0, 0, 1 + 0x1p-23F, true}, {0, 0, 1 + 0x1p-22F, false}, {0, 0, NAN, false},      {0, 0, INFINITY, false},
-                  {0, 1, NAN, true},          {0, 1, 1, false},            {0, 2, -INFINITY, false}, {0, 2, NAN, false},
-                  {1, 3, 0, true},            {1, 3, 0x1p-149F, false}};
+    } trials[] = {{0, 0, 1 + 0x1p-23F, true}, {0, 0, 1 + 0x1p-22F, false}, {0, 0, NAN, false},
+                  {0, 0, INFINITY, false},    {0, 1, NAN, true},           {0, 1, 1, false},
+                  {0, 2, -INFINITY, false},   {0, 2, NAN, false},          {1, 3, 0, true},
+                  {1, 3, 0x1p-149F, false}};
     for (int i = 0; i < COUNT_OF(trials); i++)
-        assert_int_equal(is_allowed(&e, trials[i].output, trials[i].index, TM_F32, (const char *)&trials[i].got, false),
-                         trials[i].allowed);
+        assert_int_equal(
+            is_allowed(&e, trials[i].output, trials[i].index, TM_F32, (const char *)&trials[i].got, false),
+            trials[i].allowed);
 }
 
 int reference_suite(void) {

@@ -8,7 +8,8 @@ static const tm_dtype floats[] = {TM_F16, TM_BF16, TM_F32, TM_F64};
 /* Runs listed values as a row, as aligned columns and as the inner axis of a slab, `repeats` times over. */
 static void check_listed(test_case c, int64_t repeats) {
     int64_t length = c.value_count * repeats;
-    const test_case layouts[] = {{SHAPE(length), AXES(0)}, {SHAPE(length, 16), AXES(0)}, {SHAPE(5, length), AXES(1), .x.offset = 1}};
+    const test_case layouts[] = {
+        {SHAPE(length), AXES(0)}, {SHAPE(length, 16), AXES(0)}, {SHAPE(5, length), AXES(1), .x.offset = 1}};
     for (int i = 0; i < COUNT_OF(layouts); i++) {
         c.rank = layouts[i].rank;
         c.shape[0] = layouts[i].shape[0];
@@ -54,13 +55,15 @@ static void a_nan_at_each_position(void **state) {
     for (int i = 0; i < LENGTH * 5; i++) {
         long double values[LENGTH] = {0};
         values[i % LENGTH] = NAN;
-        check_listed((test_case){(tm_operation)(TM_OP_SUM + i / LENGTH), floats[i % COUNT_OF(floats)], .data = DATA_LISTED,
-                                 .value_count = LENGTH, .values = values, ANSWERS(NAN, NAN)},
+        check_listed((test_case){(tm_operation)(TM_OP_SUM + i / LENGTH), floats[i % COUNT_OF(floats)],
+                                 .data = DATA_LISTED, .value_count = LENGTH, .values = values,
+                                 ANSWERS(NAN, NAN)},
                      1);
     }
     /* Random bits hold NaNs of both signs and with any payload, in some groups and not in others. */
     for (int i = 0; i < 2 * COUNT_OF(floats); i++)
-        check_case(&(test_case){i % 2 ? TM_OP_MIN : TM_OP_MAX, floats[i / 2], SHAPE(512, 64), AXES(1), .data = DATA_BITS});
+        check_case(&(test_case){i % 2 ? TM_OP_MIN : TM_OP_MAX, floats[i / 2], SHAPE(512, 64), AXES(1),
+                                .data = DATA_BITS});
 }
 
 static void subnormals_are_kept(void **state) {
@@ -93,16 +96,22 @@ static void corrections(void **state) {
         check_listed((test_case){TM_OP_MOMENTS, dtype, VALUES(1, 3), .correction = 1.5, ANSWERS(2, 4)}, 1);
         check_listed((test_case){TM_OP_MOMENTS, dtype, VALUES(1, 3), .correction = 2, ANSWERS(2, NAN)}, 1);
         check_listed((test_case){TM_OP_MOMENTS, dtype, VALUES(5), .correction = 1, ANSWERS(5, NAN)}, 1);
-        check_listed((test_case){TM_OP_MOMENTS, dtype, VALUES(5), .correction = INFINITY, ANSWERS(5, NAN)}, 9);
+        check_listed((test_case){TM_OP_MOMENTS, dtype, VALUES(5), .correction = INFINITY, ANSWERS(5, NAN)},
+                     9);
     }
 }
 
 static void no_cancellation_or_overflow_on_the_way(void **state) {
-    check_listed((test_case){TM_OP_MOMENTS, TM_F32, VALUES(2281.5, 2281.25), .correction = 1, ANSWERS(2281.375, 0.03125)}, 1);
+    check_listed((test_case){TM_OP_MOMENTS, TM_F32, VALUES(2281.5, 2281.25), .correction = 1,
+                             ANSWERS(2281.375, 0.03125)},
+                 1);
     const long double low = 9e19F, high = 1.1e20F;
-    check_listed((test_case){TM_OP_MOMENTS, TM_F32, VALUES(low, high), ANSWERS((low + high) / 2, (high - low) * (high - low) / 4)}, 500);
+    check_listed((test_case){TM_OP_MOMENTS, TM_F32, VALUES(low, high),
+                             ANSWERS((low + high) / 2, (high - low) * (high - low) / 4)},
+                 500);
     check_listed((test_case){TM_OP_MEAN, TM_F32, VALUES(0x1.8p127), ANSWERS(0x1.8p127)}, 500);
-    check_listed((test_case){TM_OP_MOMENTS, TM_F16, TM_F32, VALUES(65504, -65504), ANSWERS(0, 65504.0 * 65504)}, 500);
+    check_listed(
+        (test_case){TM_OP_MOMENTS, TM_F16, TM_F32, VALUES(65504, -65504), ANSWERS(0, 65504.0 * 65504)}, 500);
     check_listed((test_case){TM_OP_MEAN, TM_F16, VALUES(1), ANSWERS(1)}, 100000);
 }
 
@@ -113,10 +122,15 @@ static void integers_are_exact(void **state) {
     check_listed((test_case){TM_OP_SUM, TM_I64, VALUES(INT64_MAX, 2), ANSWERS(INT64_MIN + 1)}, 1);
     check_listed((test_case){TM_OP_SUM, TM_I64, TM_F64, VALUES(INT64_MIN), ANSWERS(-0x1p70)}, 128);
     for (int repeats = 1; repeats <= 1000; repeats *= 1000) {
-        check_listed((test_case){TM_OP_MOMENTS, TM_I64, VALUES(0x1p62L, 0x1p62L + 1), ANSWERS(0x1p62, 0.25)}, repeats);
-        check_listed((test_case){TM_OP_MOMENTS, TM_I64, VALUES(INT64_MAX, INT64_MAX - 1), ANSWERS(0x1p63, 0.25)}, repeats);
-        check_listed((test_case){TM_OP_MOMENTS, TM_I64, VALUES(-INT64_MAX, INT64_MAX), ANSWERS(0, 0x1p126)}, repeats);
-        check_listed((test_case){TM_OP_MAX, TM_I64, VALUES(INT64_MAX - 1, INT64_MAX), ANSWERS(INT64_MAX)}, repeats);
+        check_listed((test_case){TM_OP_MOMENTS, TM_I64, VALUES(0x1p62L, 0x1p62L + 1), ANSWERS(0x1p62, 0.25)},
+                     repeats);
+        check_listed(
+            (test_case){TM_OP_MOMENTS, TM_I64, VALUES(INT64_MAX, INT64_MAX - 1), ANSWERS(0x1p63, 0.25)},
+            repeats);
+        check_listed((test_case){TM_OP_MOMENTS, TM_I64, VALUES(-INT64_MAX, INT64_MAX), ANSWERS(0, 0x1p126)},
+                     repeats);
+        check_listed((test_case){TM_OP_MAX, TM_I64, VALUES(INT64_MAX - 1, INT64_MAX), ANSWERS(INT64_MAX)},
+                     repeats);
         check_listed((test_case){TM_OP_MOMENTS, TM_U8, VALUES(255, 254), ANSWERS(254.5, 0.25)}, repeats);
     }
 }
@@ -124,17 +138,19 @@ static void integers_are_exact(void **state) {
 static void awkward_layouts(void **state) {
     for (int i = 0; i < COUNT_OF(reducible_dtypes); i++) {
         tm_dtype dtype = reducible_dtypes[i];
-        check_case(&(test_case){TM_OP_SUM, dtype, TM_F64, SHAPE(4, 1025), AXES(1), .x.offset = 1, VALUES(1), ANSWERS(1025)});
-        check_case(&(test_case){TM_OP_MEAN, dtype, SHAPE(1, 32, 1024, 3), AXES(0, 1, 2, 3), .x = {true, {2097152, 4096, 4, 1}},
-                                VALUES(1, 2, 6), ANSWERS(3)});
-        check_case(&(test_case){TM_OP_SUM, dtype, SHAPE(8)}); /* no axes: a copy */
+        check_case(&(test_case){TM_OP_SUM, dtype, TM_F64, SHAPE(4, 1025), AXES(1), .x.offset = 1, VALUES(1),
+                                ANSWERS(1025)});
+        check_case(&(test_case){TM_OP_MEAN, dtype, SHAPE(1, 32, 1024, 3), AXES(0, 1, 2, 3),
+                                .x = {true, {2097152, 4096, 4, 1}}, VALUES(1, 2, 6), ANSWERS(3)});
+        check_case(&(test_case){TM_OP_SUM, dtype, SHAPE(8)});                     /* no axes: a copy */
         check_case(&(test_case){TM_OP_MOMENTS, dtype, VALUES(7), ANSWERS(7, 0)}); /* rank 0 */
     }
     for (int i = 0; i < COUNT_OF(copied_dtypes); i++) {
         tm_dtype dtype = copied_dtypes[i];
         check_case(&(test_case){TM_OP_TRANSPOSE, dtype, SHAPE(1, 462, 16, 64), AXES(0, 2, 3, 1)});
         check_case(&(test_case){TM_OP_TRANSPOSE, dtype, SHAPE(5, 7, 1), AXES(2, 0, 1)});
-        check_case(&(test_case){TM_OP_TRANSPOSE, dtype, SHAPE(1, 1, 1, 1, 1, 1, 1, 1), AXES(7, 6, 5, 4, 3, 2, 1, 0)});
+        check_case(&(test_case){TM_OP_TRANSPOSE, dtype, SHAPE(1, 1, 1, 1, 1, 1, 1, 1),
+                                AXES(7, 6, 5, 4, 3, 2, 1, 0)});
         check_case(&(test_case){TM_OP_BROADCAST, dtype, SHAPE(70, 1001), AXES(0)});
         check_case(&(test_case){TM_OP_BROADCAST, dtype, SHAPE(70, 1001), AXES(1)});
         check_case(&(test_case){TM_OP_BROADCAST, dtype, SHAPE(70, 1024), AXES(1)});

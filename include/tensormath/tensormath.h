@@ -33,20 +33,20 @@ typedef enum tm_status {
 } tm_status;
 
 typedef enum tm_dtype { /* 0 is no type, so a forgotten field is an error */
-    TM_F16 = 1,
-    TM_BF16,
-    TM_F32,
-    TM_F64,
-    TM_I8,
-    TM_I16,
-    TM_I32,
-    TM_I64,
-    TM_U8,
-    TM_U16,
-    TM_U32,
-    TM_U64,
-    TM_C64,
-    TM_C128
+                        TM_F16 = 1,
+                        TM_BF16,
+                        TM_F32,
+                        TM_F64,
+                        TM_I8,
+                        TM_I16,
+                        TM_I32,
+                        TM_I64,
+                        TM_U8,
+                        TM_U16,
+                        TM_U32,
+                        TM_U64,
+                        TM_C64,
+                        TM_C128
 } tm_dtype;
 
 /* A view of memory. The library keeps no pointer to it, its shape or its strides.
@@ -117,7 +117,8 @@ TM_API tm_status tm_download(tm_context *context, void *host, const void *memory
  * end; with axis_count 0 each element is its own group. An output either drops the reduced axes or
  * keeps each with size 1. A NaN in a group gives NaN. docs/numerics.md has the error bounds. */
 
-/* y has any floating type, or for integer x also I64, which is exact modulo 2^64. An empty group sums to 0. */
+/* y has any floating type, or for integer x also I64, which is exact modulo 2^64. An empty group sums to 0.
+ */
 TM_API tm_status tm_reduce_sum(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                                const tm_tensor *y);
 
@@ -125,7 +126,8 @@ TM_API tm_status tm_reduce_sum(tm_context *context, const tm_tensor *x, int axis
 TM_API tm_status tm_reduce_mean(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                                 const tm_tensor *y);
 
-/* y has x's type. -0 is below +0. An empty group gives the far end of the type: +inf for min, -inf for max. */
+/* y has x's type. -0 is below +0. An empty group gives the far end of the type: +inf for min, -inf for max.
+ */
 TM_API tm_status tm_reduce_min(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                                const tm_tensor *y);
 TM_API tm_status tm_reduce_max(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,

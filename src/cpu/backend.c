@@ -24,7 +24,8 @@ static tm_status cpu_free(tm_context *context, const char *function, void *memor
     return TM_OK;
 }
 
-static tm_status cpu_transfer(tm_context *context, const char *function, void *to, const void *from, size_t bytes) {
+static tm_status cpu_transfer(tm_context *context, const char *function, void *to, const void *from,
+                              size_t bytes) {
     memmove(to, from, bytes);
     return TM_OK;
 }

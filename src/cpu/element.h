@@ -10,11 +10,11 @@ static_assert(LDBL_MANT_DIG >= 64, "the reference needs a long double that holds
 
 float tm_f16_value(uint16_t bits);
 
-#define TM_RETURN_AS(type, element) \
-    do { \
-        type value; \
-        memcpy(&value, element, sizeof value); \
-        return value; \
+#define TM_RETURN_AS(type, element)                                                                          \
+    do {                                                                                                     \
+        type value;                                                                                          \
+        memcpy(&value, element, sizeof value);                                                               \
+        return value;                                                                                        \
     } while (0)
 
 static inline uint16_t tm_read_bits16(const void *element) {

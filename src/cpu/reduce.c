@@ -119,7 +119,8 @@ static long double extreme_of(const group *g, int sign) {
     return sign * best;
 }
 
-static void write_statistic(const group *g, tm_statistic statistic, double correction, tm_dtype dtype, char *output) {
+static void write_statistic(const group *g, tm_statistic statistic, double correction, tm_dtype dtype,
+                            char *output) {
     switch (statistic) {
     case TM_STAT_SUM:
         if (dtype == TM_I64)

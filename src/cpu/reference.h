@@ -1,4 +1,5 @@
-/* The CPU reference: plain loops that share nothing with the planner, so that one bug cannot hide on both sides. */
+/* The CPU reference: plain loops that share nothing with the planner, so that one bug cannot hide on both
+ * sides. */
 #pragma once
 
 #include "call.h"

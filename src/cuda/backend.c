@@ -50,19 +50,22 @@ static void cuda_release(tm_context *context) {
     (void)cuda_free(context, "tm_context_destroy", context->workspace); /* tm_last_error keeps any failure */
 }
 
-static tm_status transfer(const tm_visit *visit, const void *memory, void *to, const void *from, size_t bytes) {
+static tm_status transfer(const tm_visit *visit, const void *memory, void *to, const void *from,
+                          size_t bytes) {
     TM_TRY(tm_check_reachable(visit, "memory", memory));
     TM_TRY(TM_CUDA(visit, cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, visit->context->stream));
     return wait_for_stream(visit);
 }
 
-static tm_status cuda_upload(tm_context *context, const char *function, void *memory, const void *host, size_t bytes) {
+static tm_status cuda_upload(tm_context *context, const char *function, void *memory, const void *host,
+                             size_t bytes) {
     tm_visit visit;
     tm_status status = enter_to_wait(&visit, context, function);
     return tm_leave(&visit, status == TM_OK ? transfer(&visit, memory, memory, host, bytes) : status);
 }
 
-static tm_status cuda_download(tm_context *context, const char *function, void *host, const void *memory, size_t bytes) {
+static tm_status cuda_download(tm_context *context, const char *function, void *host, const void *memory,
+                               size_t bytes) {
     tm_visit visit;
     tm_status status = enter_to_wait(&visit, context, function);
     return tm_leave(&visit, status == TM_OK ? transfer(&visit, memory, host, memory, bytes) : status);
@@ -84,19 +87,21 @@ static tm_status find_device(const char *function, int device) {
     int count = 0;
     cudaError_t error = cudaGetDeviceCount(&count);
     if (error == cudaErrorStubLibrary || error == cudaErrorInsufficientDriver)
-        return TM_FAIL(TM_ERROR_NO_DEVICE, function, "no NVIDIA driver for CUDA %d is installed: %s", CUDART_VERSION / 1000,
-                       cudaGetErrorString(error));
+        return TM_FAIL(TM_ERROR_NO_DEVICE, function, "no NVIDIA driver for CUDA %d is installed: %s",
+                       CUDART_VERSION / 1000, cudaGetErrorString(error));
     if (error == cudaErrorNoDevice)
         return TM_FAIL(TM_ERROR_NO_DEVICE, function, "the driver sees no GPU: %s", cudaGetErrorString(error));
     TM_TRY(tm_check_cuda(&(tm_visit){.function = function}, "cudaGetDeviceCount", error));
     if (device < 0 || device >= count)
-        return TM_INVALID(function, "device is %d, but the GPUs here are numbered 0 to %d", device, count - 1);
+        return TM_INVALID(function, "device is %d, but the GPUs here are numbered 0 to %d", device,
+                          count - 1);
     return TM_OK;
 }
 
 static tm_status read_limits(const tm_visit *visit, tm_planner *planner) {
     int device = visit->context->device, major, minor;
-    TM_TRY(TM_CUDA(visit, cudaDeviceGetAttribute, &planner->multiprocessors, cudaDevAttrMultiProcessorCount, device));
+    TM_TRY(TM_CUDA(visit, cudaDeviceGetAttribute, &planner->multiprocessors, cudaDevAttrMultiProcessorCount,
+                   device));
     TM_TRY(TM_CUDA(visit, cudaDeviceGetAttribute, &major, cudaDevAttrComputeCapabilityMajor, device));
     TM_TRY(TM_CUDA(visit, cudaDeviceGetAttribute, &minor, cudaDevAttrComputeCapabilityMinor, device));
 
@@ -105,8 +110,8 @@ static tm_status read_limits(const tm_visit *visit, tm_planner *planner) {
     if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction ||
         error == cudaErrorUnsupportedPtxVersion)
         return TM_FAIL(TM_ERROR_NO_DEVICE, visit->function,
-                       "this build has no code for device %d, an sm_%d%d: rebuild with -Dcuda-archs=%d%d", device, major,
-                       minor, major, minor);
+                       "this build has no code for device %d, an sm_%d%d: rebuild with -Dcuda-archs=%d%d",
+                       device, major, minor, major, minor);
     TM_TRY(tm_check_cuda(visit, "cudaFuncGetAttributes", error));
     /* The code decides, not the GPU: a kernel built for an older one lacks the instruction that waits. */
     planner->has_dependent_launch = fold.ptxVersion >= 90;
@@ -127,7 +132,8 @@ tm_status tm_context_create_cuda(int device, struct CUstream_st *stream, tm_cont
     TM_TRY(tm_require(__func__, "context", context));
     *context = NULL;
     TM_TRY(find_device(__func__, device));
-    tm_context draft = {.backend = &cuda_backend, .planner.tuning = tm_default_tuning, .device = device, .stream = stream};
+    tm_context draft = {
+        .backend = &cuda_backend, .planner.tuning = TM_DEFAULT_TUNING, .device = device, .stream = stream};
     tm_visit visit;
     return tm_leave(&visit, set_up(&visit, &draft, __func__, context));
 }

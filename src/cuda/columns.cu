@@ -14,7 +14,8 @@ __device__ __forceinline__ void add_rows(typename Op::State (&states)[SLOTS], co
     const uint32_t height = TM_BLOCK_THREADS >> args.width_shift;
     const uint32_t step = LOADS * height, end = args.rows;
 
-    for (uint32_t first = blockIdx.y * step + (threadIdx.x >> args.width_shift); first < end; first += gridDim.y * step) {
+    for (uint32_t first = blockIdx.y * step + (threadIdx.x >> args.width_shift); first < end;
+         first += gridDim.y * step) {
         // A load past the end repeats the last row, and is not added.
         uint32_t indices[LOADS];
         Place places[LOADS];

@@ -1,8 +1,8 @@
 // Copies any layout at all, by the index map alone.
 //
-// Consecutive threads take consecutive elements of the output. With an inner axis that stays put and is widened
-// to 16-byte elements, that is a plain copy. The kernel is stamped out for each rank, and once more with
-// 64-bit indices.
+// Consecutive threads take consecutive elements of the output. With an inner axis that stays put and is
+// widened to 16-byte elements, that is a plain copy. The kernel is stamped out for each rank, and once more
+// with 64-bit indices.
 #include "index_map.cuh"
 #include "kernels.cuh"
 #include "memory.cuh"
@@ -15,7 +15,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     constexpr int ITEMS = TM_DIRECT_ITEMS(SIZE);
     constexpr Index BLOCK_ITEMS = ITEMS * TM_BLOCK_THREADS;
     const Index count = args.count;
-    for (Index first = blockIdx.x * BLOCK_ITEMS + threadIdx.x; first < count; first += gridDim.x * BLOCK_ITEMS) {
+    for (Index first = blockIdx.x * BLOCK_ITEMS + threadIdx.x; first < count;
+         first += gridDim.x * BLOCK_ITEMS) {
         Index indices[ITEMS];
         Place places[ITEMS];
         Word<SIZE> elements[ITEMS];

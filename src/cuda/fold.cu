@@ -1,6 +1,7 @@
 // Finishes a split reduction from the partials in the workspace.
 //
-// A team takes each group, and its lanes take turns along the splits. The order is fixed, so the bits are too.
+// A team takes each group, and its lanes take turns along the splits. The order is fixed, so the bits are
+// too.
 #include "reduce.cuh"
 
 namespace {
@@ -22,7 +23,9 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     for (int split = team.lane; active && split < operands.splits;) {
         Partial partials[TM_FOLD_LOADS];
         for (int i = 0; i < TM_FOLD_LOADS; i++, split += team.size)
-            partials[i] = split < operands.splits ? load_record<Partial>(operands.workspace, split * operands.groups + number) : empty;
+            partials[i] = split < operands.splits
+                              ? load_record<Partial>(operands.workspace, split * operands.groups + number)
+                              : empty;
         for (const Partial &partial : partials)
             total = Op::merge(total, partial);
         total = Op::tidy(total);
@@ -35,5 +38,6 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
 } // namespace
 
 const void *tm_fold_kernel(tm_operator op) {
-    return for_operator(op, [](auto listed) { return address_of(fold_splits<typename decltype(listed)::Type>); });
+    return for_operator(op,
+                        [](auto listed) { return address_of(fold_splits<typename decltype(listed)::Type>); });
 }

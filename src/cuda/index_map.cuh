@@ -25,7 +25,8 @@ __device__ __forceinline__ void step_along(const Axis &axis, Index steps, Place 
 constexpr int ANY_RANK = 0;
 
 template <int COUNT>
-__device__ __forceinline__ void peel_axis(const tm_map_axis &axis, uint32_t (&indices)[COUNT], Place (&places)[COUNT]) {
+__device__ __forceinline__ void peel_axis(const tm_map_axis &axis, uint32_t (&indices)[COUNT],
+                                          Place (&places)[COUNT]) {
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
         Division d = divide(indices[i], axis.size);
@@ -37,7 +38,8 @@ __device__ __forceinline__ void peel_axis(const tm_map_axis &axis, uint32_t (&in
 // Maps COUNT indices together, so that a rank known only at run time costs one loop for all of them. Ranks 1
 // and 2 stay clear of the loop, whose indexed reads of the arguments are slow.
 template <int RANK = ANY_RANK, int COUNT>
-__device__ __forceinline__ void locate_all(const tm_map &map, uint32_t (&indices)[COUNT], Place (&places)[COUNT]) {
+__device__ __forceinline__ void locate_all(const tm_map &map, uint32_t (&indices)[COUNT],
+                                           Place (&places)[COUNT]) {
     const int inner_rank = (RANK == ANY_RANK ? map.rank : RANK) - 1;
     for (Place &place : places)
         place = {};
@@ -73,7 +75,8 @@ __device__ __forceinline__ Place locate(const tm_axes &axes, uint64_t index) {
 }
 
 template <int RANK = ANY_RANK, int COUNT>
-__device__ __forceinline__ void locate_all(const tm_axes &axes, uint64_t (&indices)[COUNT], Place (&places)[COUNT]) {
+__device__ __forceinline__ void locate_all(const tm_axes &axes, uint64_t (&indices)[COUNT],
+                                           Place (&places)[COUNT]) {
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
         places[i] = locate(axes, indices[i]);

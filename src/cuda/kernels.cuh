@@ -15,7 +15,7 @@ static const void *address_of(void (*kernel)(Arguments...)) {
 
 #define TM_RANKS(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8)
 #define TM_ELEMENT_SIZES(X) X(1) X(2) X(4) X(8) X(16)
-#define TM_CONSTANT_CASE(value) \
+#define TM_CONSTANT_CASE(value)                                                                              \
     case value: return choose(std::integral_constant<int, value>());
 
 template <typename Choose>

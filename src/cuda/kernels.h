@@ -1,4 +1,5 @@
-/* The kernels' addresses, for cudaLaunchKernelExC. Each kernel takes its strategy's arguments, then the operands. */
+/* The kernels' addresses, for cudaLaunchKernelExC. Each kernel takes its strategy's arguments, then the
+ * operands. */
 #pragma once
 
 #include "plan/kernel_args.h"

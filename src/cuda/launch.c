@@ -5,10 +5,11 @@
 
 #include <assert.h>
 
-static_assert(sizeof(tm_reduce_plan) <= 4096 && sizeof(tm_copy_plan) <= 4096, "kernel arguments fit every GPU");
+static_assert(sizeof(tm_reduce_plan) <= 4096 && sizeof(tm_copy_plan) <= 4096,
+              "kernel arguments fit every GPU");
 
-static tm_status launch(const tm_visit *visit, const void *kernel, tm_launch shape, void *args, void *operands,
-                        bool may_start_early) {
+static tm_status launch(const tm_visit *visit, const void *kernel, tm_launch shape, void *args,
+                        void *operands, bool may_start_early) {
     cudaLaunchAttribute early = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
                                  .val.programmaticStreamSerializationAllowed = 1};
     cudaLaunchConfig_t config = {.gridDim = {shape.blocks, shape.splits, 1},

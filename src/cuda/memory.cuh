@@ -6,13 +6,30 @@
 #include <cuda_pipeline_primitives.h>
 
 // The widest machine type of a size, so that one instruction moves it.
-template <int BYTES> struct WordOf;
-template <> struct WordOf<1> { using Type = uint8_t; };
-template <> struct WordOf<2> { using Type = uint16_t; };
-template <> struct WordOf<4> { using Type = uint32_t; };
-template <> struct WordOf<8> { using Type = uint2; };
-template <> struct WordOf<16> { using Type = uint4; };
-template <int BYTES> using Word = typename WordOf<BYTES>::Type;
+template <int BYTES>
+struct WordOf;
+template <>
+struct WordOf<1> {
+    using Type = uint8_t;
+};
+template <>
+struct WordOf<2> {
+    using Type = uint16_t;
+};
+template <>
+struct WordOf<4> {
+    using Type = uint32_t;
+};
+template <>
+struct WordOf<8> {
+    using Type = uint2;
+};
+template <>
+struct WordOf<16> {
+    using Type = uint4;
+};
+template <int BYTES>
+using Word = typename WordOf<BYTES>::Type;
 
 template <typename T, int COUNT>
 struct alignas(sizeof(T) * COUNT) Vector {
@@ -39,7 +56,8 @@ __device__ __forceinline__ int32_t shared_start() {
 // The start cancels out when this compiles. __cvta_shared_to_generic would be plainer, but hangs nvcc 13.0.
 template <typename T>
 __device__ __forceinline__ T &shared_at(int32_t address) {
-    return *reinterpret_cast<T *>(dynamic_shared + (address - (int32_t)__cvta_generic_to_shared(dynamic_shared)));
+    return *reinterpret_cast<T *>(dynamic_shared +
+                                  (address - (int32_t)__cvta_generic_to_shared(dynamic_shared)));
 }
 
 // The same memory, with offsets that count from another place.
@@ -84,7 +102,8 @@ template <typename Record>
 __device__ __forceinline__ Record load_record(const tm_region &region, int64_t index) {
     RecordWords<Record> words;
     for (int i = 0; i < words.COUNT; i++)
-        words.at[i] = __ldcg(reinterpret_cast<const Word<words.BYTES> *>(region.data + index * sizeof(Record)) + i);
+        words.at[i] =
+            __ldcg(reinterpret_cast<const Word<words.BYTES> *>(region.data + index * sizeof(Record)) + i);
     return bits_as<Record>(words);
 }
 

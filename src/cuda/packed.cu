@@ -35,7 +35,7 @@ struct TablePattern {
         for (uint32_t i = threadIdx.x; i < args.period.value + WIDTH - 1; i += TM_BLOCK_THREADS) {
             const uint16_t offset = (uint16_t)(args.stage.origin + locate(args.pattern, i).source);
             entry(i % WIDTH, i / WIDTH) = offset;
-            if (i >= WIDTH && i % WIDTH < WIDTH - 1)
+            if (i >= WIDTH && i % WIDTH != WIDTH - 1)
                 entry(i % WIDTH + WIDTH, i / WIDTH - 1) = offset;
         }
     }
@@ -60,23 +60,28 @@ __device__ __forceinline__ Vector<Word<SIZE>, COUNT> gather(Pattern pattern, int
 }
 
 template <int SIZE, typename Pattern>
-__device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm_region &output, const TilePlace &tile,
-                                            int32_t origin, Pattern pattern) {
-    constexpr int WIDTH = TM_PACKED_STORE_BYTES(SIZE) / SIZE, SECTOR = TM_SECTOR_BYTES / SIZE, CACHE_LINE = 128 / SIZE;
+__device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm_region &output,
+                                            const TilePlace &tile, int32_t origin, Pattern pattern) {
+    constexpr int WIDTH = TM_PACKED_STORE_BYTES(SIZE) / SIZE, SECTOR = TM_SECTOR_BYTES / SIZE,
+                  CACHE_LINE = 128 / SIZE;
     const int team = 1 << args.team_shift, lane = threadIdx.x & (team - 1);
     const tm_cut &cut = args.tiles.cuts[0];
     const bool cut_before = args.is_cut && !tile.is_first, cut_after = args.is_cut && !tile.is_last;
     const int32_t cut_mask = args.cuts_at_sectors ? SECTOR - 1 : 0;
 
 #pragma unroll 1
-    for (int32_t i = threadIdx.x >> args.team_shift; i < args.line_count; i += TM_BLOCK_THREADS >> args.team_shift) {
+    for (int32_t i = threadIdx.x >> args.team_shift; i < args.line_count;
+         i += TM_BLOCK_THREADS >> args.team_shift) {
         const Place place = locate(args.lines, i);
         const int32_t line = origin + (int32_t)place.source;
         const int64_t target = tile.place.target + place.target;
         // Positions count from the line's start, which lies `phase` elements into a cache line.
         const int32_t phase = (uint32_t)address_bits(output, target) / SIZE % CACHE_LINE;
-        const auto round_up = [&](int32_t position, int32_t mask) { return position + (-(position + phase) & mask); };
-        const int32_t begin = cut_before ? round_up(tile.is_last ? cut.overlap * args.period.value : 0, cut_mask) : 0;
+        const auto round_up = [&](int32_t position, int32_t mask) {
+            return position + (-(position + phase) & mask);
+        };
+        const int32_t begin =
+            cut_before ? round_up(tile.is_last ? cut.overlap * args.period.value : 0, cut_mask) : 0;
         const int32_t end = cut_after ? round_up(cut.step * args.period.value, cut_mask) : args.line_length;
 
         int32_t vectors_begin = end, vectors_end = end;
@@ -84,7 +89,9 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
             vectors_begin = min(round_up(begin, args.grain - 1), end);
             vectors_end = vectors_begin + ((end - vectors_begin) & -args.grain);
             // The team keeps to its own alignment, so that one instruction writes whole sectors and lines.
-            int32_t position = vectors_begin - ((vectors_begin + phase) & (CACHE_LINE - 1) & (team * WIDTH - 1)) + lane * WIDTH;
+            int32_t position = vectors_begin -
+                               ((vectors_begin + phase) & (CACHE_LINE - 1) & (team * WIDTH - 1)) +
+                               lane * WIDTH;
             position += position < vectors_begin ? team * WIDTH : 0;
 #pragma unroll 1
             for (; position < vectors_end; position += team * WIDTH)
@@ -107,7 +114,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 6)
         await_copies();
         write_lines<SIZE>(args, operands.output, tile, origin, EvenPattern{args.period_bytes});
     } else {
-        const TablePattern<TM_PACKED_STORE_BYTES(SIZE) / SIZE> pattern = {args, shared_start() + args.table_offset};
+        const TablePattern<TM_PACKED_STORE_BYTES(SIZE) / SIZE> pattern = {args,
+                                                                          shared_start() + args.table_offset};
         pattern.build();
         await_copies();
         write_lines<SIZE>(args, operands.output, tile, origin, pattern);
@@ -117,5 +125,6 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 6)
 } // namespace
 
 const void *tm_packed_kernel(int element_size) {
-    return for_element_size(element_size, [](auto size) { return address_of(copy_packed<decltype(size)::value>); });
+    return for_element_size(element_size,
+                            [](auto size) { return address_of(copy_packed<decltype(size)::value>); });
 }

@@ -18,8 +18,10 @@ __device__ __forceinline__ void build_table(const tm_panel_args &args) {
     const int32_t table = shared_start() + args.table_offset;
     const uint32_t lane_mask = (1 << args.team_shift) - 1;
     for (uint32_t position = threadIdx.x; position < args.positions; position += TM_BLOCK_THREADS) {
-        const uint32_t turn = position >> args.team_shift, quad = (turn / 4 << args.team_shift) + (position & lane_mask);
-        shared_at<uint16_t>(table + (4 * quad + turn % 4) * sizeof(uint16_t)) = (uint16_t)locate(args.reduced, position).source;
+        const uint32_t turn = position >> args.team_shift,
+                       quad = (turn / 4 << args.team_shift) + (position & lane_mask);
+        shared_at<uint16_t>(table + (4 * quad + turn % 4) * sizeof(uint16_t)) =
+            (uint16_t)locate(args.reduced, position).source;
     }
 }
 
@@ -82,7 +84,8 @@ __device__ __forceinline__ void add_positions(typename Op::State &state, Walk wa
 }
 
 template <typename Op>
-__device__ __forceinline__ void add_group(typename Op::State &state, const tm_panel_args &args, int32_t group, int positions, int lane) {
+__device__ __forceinline__ void add_group(typename Op::State &state, const tm_panel_args &args, int32_t group,
+                                          int positions, int lane) {
     const int count = (positions - lane + (1 << args.team_shift) - 1) >> args.team_shift;
     if (args.reduced.rank == 1) {
         const int32_t stride = (int32_t)args.reduced.outer.source;
@@ -90,7 +93,8 @@ __device__ __forceinline__ void add_group(typename Op::State &state, const tm_pa
     } else {
         constexpr int32_t QUAD_BYTES = sizeof(uint2);
         const int32_t table = shared_start() + args.table_offset;
-        add_positions<Op>(state, TableWalk{group, table + lane * QUAD_BYTES, QUAD_BYTES << args.team_shift}, count);
+        add_positions<Op>(state, TableWalk{group, table + lane * QUAD_BYTES, QUAD_BYTES << args.team_shift},
+                          count);
     }
 }
 
@@ -99,8 +103,8 @@ struct Piece {
     int32_t origin, positions;
 };
 
-__device__ __forceinline__ Piece stage_piece(const tm_panel_args &args, const tm_region &input, int64_t block, uint32_t tile,
-                                             int32_t buffer) {
+__device__ __forceinline__ Piece stage_piece(const tm_panel_args &args, const tm_region &input, int64_t block,
+                                             uint32_t tile, int32_t buffer) {
     const TilePlace at = locate_tile<1>(args.reduced_tiles, tile);
     const int32_t overlap = at.is_last ? args.reduced_tiles.cuts[0].overlap : 0;
     return {stage_tile(args.stage, input, block + at.place.source, buffer) + overlap * args.step_bytes,
@@ -117,15 +121,17 @@ struct Seat {
 __device__ __forceinline__ Seat my_seat(const tm_panel_args &args) {
     const Team team = my_team(args.team_shift);
     const Division spread = divide(threadIdx.x, args.groups_per_pass);
-    return args.team_is_adjacent ? Seat{team.index, team.lane, team.index < args.groups_per_pass.value}
-                                 : Seat{spread.remainder, (int)spread.quotient, (int)spread.quotient < team.size};
+    return args.team_is_adjacent
+               ? Seat{team.index, team.lane, team.index < args.groups_per_pass.value}
+               : Seat{spread.remainder, (int)spread.quotient, (int)spread.quotient < team.size};
 }
 
-// Folds and writes the groups of one pass. Teams that are spread out need the tile's memory for that, and have
-// only one pass.
+// Folds and writes the groups of one pass. Teams that are spread out need the tile's memory for that, and
+// have only one pass.
 template <typename Op>
 __device__ __forceinline__ void finish_pass(const typename Op::State &state, const tm_panel_args &args,
-                                            const tm_reduce_operands &operands, int64_t first_number, uint32_t pass) {
+                                            const tm_reduce_operands &operands, int64_t first_number,
+                                            uint32_t pass) {
     using Partial = typename Op::Partial;
     const Team team = my_team(args.team_shift);
     Partial partial = Op::settle(state);
@@ -133,7 +139,8 @@ __device__ __forceinline__ void finish_pass(const typename Op::State &state, con
         __syncthreads();
         shared_at<Partial>(shared_start() + threadIdx.x * sizeof(Partial)) = partial;
         __syncthreads();
-        partial = shared_at<Partial>(shared_start() + (team.lane * args.groups + min(team.index, args.groups - 1)) * sizeof(Partial));
+        partial = shared_at<Partial>(
+            shared_start() + (team.lane * args.groups + min(team.index, args.groups - 1)) * sizeof(Partial));
     }
     partial = fold_team<Op>(partial, team.size);
     if (pass + team.index < args.groups && team.lane == 0)
@@ -151,7 +158,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
     for (uint32_t pass = 0; pass < args.groups; pass += args.groups_per_pass.value) {
         typename Op::State state = Op::start();
         if (seat.exists && pass + seat.group < args.groups)
-            add_group<Op>(state, args, origin + (int32_t)locate(args.kept, pass + seat.group).source, args.positions, seat.lane);
+            add_group<Op>(state, args, origin + (int32_t)locate(args.kept, pass + seat.group).source,
+                          args.positions, seat.lane);
         finish_pass<Op>(state, args, operands, block.target, pass);
     }
 }

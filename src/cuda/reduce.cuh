@@ -19,13 +19,14 @@ __device__ __forceinline__ Team my_team(int shift) {
     return {1 << shift, (int)threadIdx.x & ((1 << shift) - 1), threadIdx.x >> shift};
 }
 
-// Folds teams of up to WIDEST lanes. CUB's WarpReduce fixes the width when it compiles, and for a part of a warp
-// matches lane masks as it runs, so narrower teams use its shuffles directly.
+// Folds teams of up to WIDEST lanes. CUB's WarpReduce fixes the width when it compiles, and for a part of a
+// warp matches lane masks as it runs, so narrower teams use its shuffles directly.
 template <typename Op, int WIDEST>
 __device__ __forceinline__ typename Op::Partial fold_lanes(typename Op::Partial partial, int width) {
 #pragma unroll
     for (int distance = 1; distance < WIDEST && distance < width; distance *= 2)
-        partial = Op::merge(partial, cub::ShuffleDown<TM_WARP_THREADS>(partial, distance, TM_WARP_THREADS - 1, ~0U));
+        partial = Op::merge(partial,
+                            cub::ShuffleDown<TM_WARP_THREADS>(partial, distance, TM_WARP_THREADS - 1, ~0U));
     return partial;
 }
 
@@ -33,7 +34,8 @@ template <typename Op>
 __device__ __forceinline__ typename Op::Partial fold_warp(const typename Op::Partial &partial) {
     using Partial = typename Op::Partial;
     typename cub::WarpReduce<Partial>::TempStorage unused; // a whole warp folds by shuffles alone
-    return cub::WarpReduce<Partial>(unused).Reduce(partial, [](const Partial &a, const Partial &b) { return Op::merge(a, b); });
+    return cub::WarpReduce<Partial>(unused).Reduce(
+        partial, [](const Partial &a, const Partial &b) { return Op::merge(a, b); });
 }
 
 // Lane 0 gets the team's result, folded in a fixed order. Every thread of the block must call.
@@ -56,7 +58,8 @@ __device__ __forceinline__ typename Op::Partial fold_team(typename Op::Partial p
 }
 
 template <typename Op, int COUNT>
-__device__ __forceinline__ void write_outputs(const typename Op::Partial (&partials)[COUNT], const tm_reduce_operands &operands,
+__device__ __forceinline__ void write_outputs(const typename Op::Partial (&partials)[COUNT],
+                                              const tm_reduce_operands &operands,
                                               const int64_t (&numbers)[COUNT]) {
 #pragma unroll
     for (int k = 0; k < Op::MOST_OUTPUTS; k++) {
@@ -76,7 +79,8 @@ __device__ __forceinline__ void write_outputs(const typename Op::Partial (&parti
 
 // Writes a group's outputs or, if the group is split, this block's partial for the fold kernel.
 template <typename Op>
-__device__ __forceinline__ void emit(const typename Op::Partial &partial, const tm_reduce_operands &operands, int64_t number) {
+__device__ __forceinline__ void emit(const typename Op::Partial &partial, const tm_reduce_operands &operands,
+                                     int64_t number) {
     if (operands.splits > 1)
         store_record(operands.workspace, blockIdx.y * operands.groups + number, Op::tidy(partial));
     else
@@ -97,9 +101,9 @@ struct Listed {
     static constexpr int SLOTS = COLUMN_SLOTS;
 };
 
-#define TM_OPERATOR_CASE(kind, dtype, accumulation, partial_bytes, column_slots, longest_run, ...) \
-    case TM_OPERATOR_ID(kind, dtype, accumulation): \
-        static_assert(sizeof(__VA_ARGS__::Partial) == partial_bytes); \
+#define TM_OPERATOR_CASE(kind, dtype, accumulation, partial_bytes, column_slots, longest_run, ...)           \
+    case TM_OPERATOR_ID(kind, dtype, accumulation):                                                          \
+        static_assert(sizeof(__VA_ARGS__::Partial) == partial_bytes);                                        \
         return choose(Listed<__VA_ARGS__, column_slots>());
 
 // Calls choose(Listed<...>) for the operator, which stamps the chosen kernel out for every one.

@@ -13,8 +13,8 @@ __device__ __forceinline__ int32_t head_bytes(const tm_region &input, int64_t ro
 }
 
 template <typename Op>
-__device__ __forceinline__ void add_vectors(typename Op::State &state, const tm_rows_args &args, const tm_region &input,
-                                            int64_t group, Team team) {
+__device__ __forceinline__ void add_vectors(typename Op::State &state, const tm_rows_args &args,
+                                            const tm_region &input, int64_t group, Team team) {
     using T = typename Op::Element;
     constexpr int WIDTH = TM_VECTOR_BYTES / sizeof(T);
     constexpr int RUN_VECTORS = TM_RUN_LENGTH / WIDTH < TM_ROW_LOADS ? TM_RUN_LENGTH / WIDTH : TM_ROW_LOADS;
@@ -49,20 +49,22 @@ __device__ __forceinline__ void add_vectors(typename Op::State &state, const tm_
 #pragma unroll
         for (int run = 0; run < TM_ROW_LOADS; run += RUN_VECTORS)
             if (run == 0 || run < loaded)
-                add_run<Op, RUN_VECTORS * WIDTH, WIDTH>(state, min(loaded - run, RUN_VECTORS) * WIDTH,
-                                                        [&](int i) { return vectors[run + i / WIDTH].at[i % WIDTH]; });
+                add_run<Op, RUN_VECTORS * WIDTH, WIDTH>(
+                    state, min(loaded - run, RUN_VECTORS) * WIDTH,
+                    [&](int i) { return vectors[run + i / WIDTH].at[i % WIDTH]; });
     }
 }
 
 template <typename Op>
-__device__ __forceinline__ void add_leftovers(typename Op::State &state, const tm_rows_args &args, const tm_region &input,
-                                              int64_t group, Team team) {
+__device__ __forceinline__ void add_leftovers(typename Op::State &state, const tm_rows_args &args,
+                                              const tm_region &input, int64_t group, Team team) {
     using T = typename Op::Element;
     for (uint32_t i = blockIdx.y * team.size + team.lane; i < args.leftovers; i += gridDim.y * team.size) {
         Division leftover = divide(i, args.leftovers_per_row);
         int64_t row = group + locate(args.rows, leftover.quotient).source;
         int32_t along = leftover.remainder * sizeof(T);
-        int64_t skipped = along < head_bytes(input, row) ? 0 : (int64_t)args.vectors_per_row.value * TM_VECTOR_BYTES;
+        int64_t skipped =
+            along < head_bytes(input, row) ? 0 : (int64_t)args.vectors_per_row.value * TM_VECTOR_BYTES;
         T element = load<T>(input, row + along + skipped);
         add_run<Op, 1>(state, 1, [&](int) { return element; });
     }
@@ -90,5 +92,6 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
 } // namespace
 
 const void *tm_rows_kernel(tm_operator op) {
-    return for_operator(op, [](auto listed) { return address_of(reduce_rows<typename decltype(listed)::Type>); });
+    return for_operator(op,
+                        [](auto listed) { return address_of(reduce_rows<typename decltype(listed)::Type>); });
 }

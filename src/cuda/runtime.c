@@ -5,8 +5,9 @@
 tm_status tm_check_cuda(const tm_visit *visit, const char *call, cudaError_t error) {
     if (error == cudaSuccess)
         return TM_OK;
-    return TM_FAIL(error == cudaErrorMemoryAllocation ? TM_ERROR_OUT_OF_MEMORY : TM_ERROR_CUDA, visit->function,
-                   "%s failed: %s (%s)", call, cudaGetErrorString(error), cudaGetErrorName(error));
+    return TM_FAIL(error == cudaErrorMemoryAllocation ? TM_ERROR_OUT_OF_MEMORY : TM_ERROR_CUDA,
+                   visit->function, "%s failed: %s (%s)", call, cudaGetErrorString(error),
+                   cudaGetErrorName(error));
 }
 
 tm_status tm_enter(tm_visit *visit, tm_context *context, const char *function) {
@@ -35,7 +36,8 @@ static tm_status ask_capturing(const tm_visit *visit, bool *capturing) {
 tm_status tm_check_not_capturing(const tm_visit *visit) {
     bool capturing;
     TM_TRY(ask_capturing(visit, &capturing));
-    return capturing ? TM_INVALID(visit->function, "the context's stream is being captured, but this call cannot be")
+    return capturing ? TM_INVALID(visit->function,
+                                  "the context's stream is being captured, but this call cannot be")
                      : TM_OK;
 }
 
@@ -45,15 +47,17 @@ tm_status tm_check_reachable(const tm_visit *visit, const char *name, const void
     if (attributes.type != cudaMemoryTypeUnregistered) {
         if (attributes.devicePointer == memory)
             return TM_OK;
-        return TM_INVALID(visit->function, "%s is at %p, which device %d cannot reach at that address", name, memory,
-                          visit->context->device);
+        return TM_INVALID(visit->function, "%s is at %p, which device %d cannot reach at that address", name,
+                          memory, visit->context->device);
     }
     /* Memory that a graph allocates is unregistered until the graph runs. */
     bool capturing;
     TM_TRY(ask_capturing(visit, &capturing));
-    return capturing ? TM_OK
-                     : TM_INVALID(visit->function,
-                                  "%s is at %p, a plain host pointer, but a CUDA context needs device, managed or mapped "
-                                  "pinned memory",
-                                  name, memory);
+    return capturing
+               ? TM_OK
+               : TM_INVALID(
+                     visit->function,
+                     "%s is at %p, a plain host pointer, but a CUDA context needs device, managed or mapped "
+                     "pinned memory",
+                     name, memory);
 }

@@ -18,8 +18,10 @@ __device__ __forceinline__ void for_each_vector(const tm_stage &stage, int32_t s
     }
 }
 
-// Starts the copy, to the buffer at `buffer`. Returns where the tile's first element will be after await_copies.
-__device__ __forceinline__ int32_t stage_tile(const tm_stage &stage, const tm_region &tensor, int64_t first, int32_t buffer) {
+// Starts the copy, to the buffer at `buffer`. Returns where the tile's first element will be after
+// await_copies.
+__device__ __forceinline__ int32_t stage_tile(const tm_stage &stage, const tm_region &tensor, int64_t first,
+                                              int32_t buffer) {
     const tm_region input = moved(tensor, first + stage.corner);
     const int32_t corner = buffer + (address_bits(input, 0) & (TM_SECTOR_BYTES - 1));
     if (input.low > -TM_VECTOR_BYTES || input.high < stage.span + TM_VECTOR_BYTES) {
@@ -34,10 +36,12 @@ __device__ __forceinline__ int32_t stage_tile(const tm_stage &stage, const tm_re
     } else if (stage.vectors == (int32_t)stage.vectors_per_run.value) {
         const int32_t lead = corner & (TM_VECTOR_BYTES - 1);
 #pragma unroll 4
-        for (int32_t along = threadIdx.x * TM_VECTOR_BYTES - lead; along < stage.run_bytes; along += TM_BLOCK_THREADS * TM_VECTOR_BYTES)
+        for (int32_t along = threadIdx.x * TM_VECTOR_BYTES - lead; along < stage.run_bytes;
+             along += TM_BLOCK_THREADS * TM_VECTOR_BYTES)
             copy_vector_async(corner + along, input, along);
     } else {
-        for_each_vector<2>(stage, corner, [&](int32_t shared, int64_t offset) { copy_vector_async(shared, input, offset); });
+        for_each_vector<2>(stage, corner,
+                           [&](int32_t shared, int64_t offset) { copy_vector_async(shared, input, offset); });
     }
     return corner + stage.origin;
 }

@@ -1,7 +1,7 @@
 // Reduces groups of a few elements, by way of shared memory.
 //
-// A block copies a tile of whole groups to shared memory. Each thread reduces four groups side by side, so that
-// they share the cost of the loop and of choosing the output's type. A warp's groups are consecutive.
+// A block copies a tile of whole groups to shared memory. Each thread reduces four groups side by side, so
+// that they share the cost of the loop and of choosing the output's type. A warp's groups are consecutive.
 #include "reduce.cuh"
 #include "stage.cuh"
 
@@ -10,7 +10,8 @@ namespace {
 constexpr int GROUPS = TM_STAGED_GROUPS;
 
 template <typename Op>
-__device__ __forceinline__ void reduce_groups(const tm_staged_args &args, int32_t origin, const Place (&groups)[GROUPS],
+__device__ __forceinline__ void reduce_groups(const tm_staged_args &args, int32_t origin,
+                                              const Place (&groups)[GROUPS],
                                               typename Op::Partial (&partials)[GROUPS]) {
     using T = typename Op::Element;
     typename Op::State states[GROUPS];
@@ -39,7 +40,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
     await_copies();
 
     const uint32_t lane = threadIdx.x % TM_WARP_THREADS;
-    for (uint32_t first = (threadIdx.x - lane) * GROUPS; first < args.groups; first += TM_BLOCK_THREADS * GROUPS) {
+    for (uint32_t first = (threadIdx.x - lane) * GROUPS; first < args.groups;
+         first += TM_BLOCK_THREADS * GROUPS) {
         // A thread past the end repeats the last group, and writes the same bits again.
         uint32_t indices[GROUPS];
         Place groups[GROUPS];
@@ -58,5 +60,6 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
 } // namespace
 
 const void *tm_staged_kernel(tm_operator op) {
-    return for_operator(op, [](auto listed) { return address_of(reduce_staged<typename decltype(listed)::Type>); });
+    return for_operator(
+        op, [](auto listed) { return address_of(reduce_staged<typename decltype(listed)::Type>); });
 }

@@ -52,6 +52,7 @@ const void *tm_strided_kernel(tm_operator op, int rank) {
 
 const void *tm_strided_wide_kernel(tm_operator op) {
     return for_operator(op, [](auto listed) {
-        return address_of(reduce_strided<typename decltype(listed)::Type, tm_strided_wide_args, uint64_t, ANY_RANK>);
+        return address_of(
+            reduce_strided<typename decltype(listed)::Type, tm_strided_wide_args, uint64_t, ANY_RANK>);
     });
 }

@@ -12,7 +12,8 @@ namespace {
 // Swizzles a row's vectors by the output vector that the row belongs to, so that reads meet on no bank.
 template <int SIZE>
 __device__ __forceinline__ int32_t tile_address(const tm_tiled_args &args, int row, int vector) {
-    return shared_start() + ((row << args.row_shift) + (vector ^ (row / (TM_VECTOR_BYTES / SIZE) % 8))) * TM_VECTOR_BYTES;
+    return shared_start() +
+           ((row << args.row_shift) + (vector ^ (row / (TM_VECTOR_BYTES / SIZE) % 8))) * TM_VECTOR_BYTES;
 }
 
 template <int SIZE>
@@ -22,7 +23,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     constexpr int WORDS = PER_VECTOR / PER_WORD; // in a vector
     using Element = Word<SIZE>;
 
-    const Division down = divide(blockIdx.x, args.tiles_down), across = divide(down.quotient, args.tiles_across);
+    const Division down = divide(blockIdx.x, args.tiles_down),
+                   across = divide(down.quotient, args.tiles_across);
     const Place matrix = locate(args.batch, across.quotient);
     const uint32_t first_row = down.remainder * PER_VECTOR << args.column_shift;
     const uint32_t first_column = across.remainder * PER_VECTOR << args.row_shift;
@@ -44,7 +46,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
         return;
     const int64_t target = matrix.target + (int64_t)(first_row + top) * SIZE;
 #pragma unroll 1
-    for (int word = threadIdx.x >> args.column_shift; word * PER_WORD < columns; word += TM_BLOCK_THREADS >> args.column_shift) {
+    for (int word = threadIdx.x >> args.column_shift; word * PER_WORD < columns;
+         word += TM_BLOCK_THREADS >> args.column_shift) {
         const int32_t start = tile_address<SIZE>(args, top, word / WORDS) + word % WORDS * PER_WORD * SIZE;
         Vector<Element, PER_VECTOR> turned[PER_WORD];
 #pragma unroll
@@ -67,5 +70,6 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
 } // namespace
 
 const void *tm_tiled_kernel(int element_size) {
-    return for_element_size(element_size, [](auto size) { return address_of(copy_tiled<decltype(size)::value>); });
+    return for_element_size(element_size,
+                            [](auto size) { return address_of(copy_tiled<decltype(size)::value>); });
 }

@@ -31,7 +31,8 @@ void tm_fuse_axes(tm_axes *axes) {
     int last = 0;
     for (int i = 1; i < axes->rank; i++) {
         tm_axis *inner = &axes->axis[last], outer = axes->axis[i];
-        if (continues(inner->source, inner->size, outer.source) && continues(inner->target, inner->size, outer.target))
+        if (continues(inner->source, inner->size, outer.source) &&
+            continues(inner->target, inner->size, outer.target))
             inner->size *= outer.size;
         else
             axes->axis[++last] = outer;

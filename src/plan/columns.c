@@ -1,17 +1,20 @@
 /* Plans for the kernel that reads adjacent groups as one aligned vector: cuda/columns.cu. */
 #include "strategies.h"
 
-/* Short columns get a wide block, which leaves each thread enough rows to pay for the fold. Little data gets a
- * narrow one, so that more blocks share it without a split. */
+/* Short columns get a wide block, which leaves each thread enough rows to pay for the fold. Little data gets
+ * a narrow one, so that more blocks share it without a split. */
 static int choose_width_shift(const tm_reduce_problem *problem, int64_t groups, int vector_bytes) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_tuning *tuning = problem->tuning;
     bool is_small = groups * layout->length < tuning->columns_small_bytes / layout->element_size;
-    int64_t height = tm_clamp(layout->length / (is_small ? tuning->columns_small_rows : tuning->columns_thread_rows), 1, TM_BLOCK_THREADS);
+    int64_t height =
+        tm_clamp(layout->length / (is_small ? tuning->columns_small_rows : tuning->columns_thread_rows), 1,
+                 TM_BLOCK_THREADS);
     int64_t least_width = (is_small ? TM_SECTOR_BYTES : tuning->columns_width_bytes) / vector_bytes;
     int64_t width = tm_clamp(least_width, TM_BLOCK_THREADS >> tm_floor_log2(height), TM_BLOCK_THREADS);
     /* Several short rows share a block only if the columns are too short to fill it. */
-    int64_t enough = tm_max(layout->kept.axis[0].size / problem->column_slots, TM_BLOCK_THREADS >> tm_floor_log2(height));
+    int64_t enough =
+        tm_max(layout->kept.axis[0].size / problem->column_slots, TM_BLOCK_THREADS >> tm_floor_log2(height));
     return tm_ceil_log2(tm_min(tm_min(width, enough), groups / problem->column_slots));
 }
 
@@ -20,7 +23,8 @@ tm_fit tm_plan_columns(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
     const tm_tuning *tuning = problem->tuning;
     const tm_axes *kept = &layout->kept;
     int64_t groups = plan->operands.groups, rows = layout->length;
-    if (kept->rank == 0 || kept->axis[0].source != layout->element_size || rows == 0 || tm_max(groups, rows) > INT32_MAX / 2)
+    if (kept->rank == 0 || kept->axis[0].source != layout->element_size || rows == 0 ||
+        tm_max(groups, rows) > INT32_MAX / 2)
         return TM_CANNOT_RUN;
     int slots = problem->column_slots, vector_bytes = slots * layout->element_size;
     int64_t row_bytes = kept->axis[0].size * layout->element_size;

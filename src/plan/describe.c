@@ -4,11 +4,17 @@
 #include <stdio.h>
 
 const char *tm_strategy_name(tm_strategy strategy) {
-    static const char *const names[TM_STRATEGY_COUNT] = {
-        [TM_ANY_STRATEGY] = "any", [TM_ROWS] = "rows",       [TM_COLUMNS] = "columns",
-        [TM_STAGED] = "staged", [TM_PANEL] = "panel",    [TM_STRIDED] = "strided", [TM_STRIDED_WIDE] = "strided-wide",
-        [TM_TILED] = "tiled",      [TM_PACKED] = "packed",   [TM_DIRECT] = "direct",
-        [TM_DIRECT_WIDE] = "direct-wide"};
+    static const char *const names[TM_STRATEGY_COUNT] = {[TM_ANY_STRATEGY] = "any",
+                                                         [TM_ROWS] = "rows",
+                                                         [TM_COLUMNS] = "columns",
+                                                         [TM_STAGED] = "staged",
+                                                         [TM_PANEL] = "panel",
+                                                         [TM_STRIDED] = "strided",
+                                                         [TM_STRIDED_WIDE] = "strided-wide",
+                                                         [TM_TILED] = "tiled",
+                                                         [TM_PACKED] = "packed",
+                                                         [TM_DIRECT] = "direct",
+                                                         [TM_DIRECT_WIDE] = "direct-wide"};
     return names[strategy];
 }
 
@@ -24,22 +30,25 @@ static phrase reduction_details(const tm_reduce_plan *plan) {
     switch (plan->strategy) {
     case TM_ROWS:
         snprintf(p.text, sizeof p.text, "%d threads a group, rows of %u vectors and %u single elements",
-                 1 << rows->team_shift, rows->vectors_per_row.value, rows->leftovers ? rows->leftovers_per_row.value : 0);
+                 1 << rows->team_shift, rows->vectors_per_row.value,
+                 rows->leftovers ? rows->leftovers_per_row.value : 0);
         break;
     case TM_COLUMNS:
         snprintf(p.text, sizeof p.text, "blocks %d vectors wide", 1 << plan->args.columns.width_shift);
         break;
     case TM_STAGED:
-        snprintf(p.text, sizeof p.text, "tiles of %u groups x %u positions, read in runs of %d bytes", staged->groups,
-                 staged->positions, staged->stage.run_bytes);
+        snprintf(p.text, sizeof p.text, "tiles of %u groups x %u positions, read in runs of %d bytes",
+                 staged->groups, staged->positions, staged->stage.run_bytes);
         break;
     case TM_PANEL:
-        snprintf(p.text, sizeof p.text, "tiles of %u groups x %u positions, read in runs of %d bytes, %d threads a group",
+        snprintf(p.text, sizeof p.text,
+                 "tiles of %u groups x %u positions, read in runs of %d bytes, %d threads a group",
                  panel->groups, panel->positions, panel->stage.run_bytes, 1 << panel->team_shift);
         break;
     default:
         snprintf(p.text, sizeof p.text, "single elements, %d threads a group",
-                 1 << (plan->strategy == TM_STRIDED ? plan->args.strided.team_shift : plan->args.strided_wide.team_shift));
+                 1 << (plan->strategy == TM_STRIDED ? plan->args.strided.team_shift
+                                                    : plan->args.strided_wide.team_shift));
     }
     return p;
 }
@@ -50,8 +59,8 @@ void tm_describe_reduction(const tm_planner *planner, const tm_reduction *call, 
     phrase splits = {""};
     if (plan.operands.splits > 1)
         snprintf(splits.text, sizeof splits.text, " x %d splits, then a fold", plan.operands.splits);
-    snprintf(text, size, "%s: %s; %u blocks%s", tm_strategy_name(plan.strategy), reduction_details(&plan).text,
-             plan.launch.blocks, splits.text);
+    snprintf(text, size, "%s: %s; %u blocks%s", tm_strategy_name(plan.strategy),
+             reduction_details(&plan).text, plan.launch.blocks, splits.text);
 }
 
 static phrase copy_details(const tm_copy_plan *plan) {
@@ -60,8 +69,8 @@ static phrase copy_details(const tm_copy_plan *plan) {
     const tm_packed_args *packed = &plan->args.packed;
     int per_vector = TM_VECTOR_BYTES / plan->element_size;
     if (plan->strategy == TM_TILED)
-        snprintf(p.text, sizeof p.text, "matrices of %u x %u in tiles of %d x %d", tiled->row_count, tiled->column_count,
-                 per_vector << tiled->column_shift, per_vector << tiled->row_shift);
+        snprintf(p.text, sizeof p.text, "matrices of %u x %u in tiles of %d x %d", tiled->row_count,
+                 tiled->column_count, per_vector << tiled->column_shift, per_vector << tiled->row_shift);
     if (plan->strategy == TM_PACKED)
         snprintf(p.text, sizeof p.text, "tiles read in runs of %d bytes and written in %d lines of %d",
                  packed->stage.run_bytes, packed->line_count, packed->line_length * plan->element_size);
@@ -71,6 +80,6 @@ static phrase copy_details(const tm_copy_plan *plan) {
 void tm_describe_copy(const tm_planner *planner, const tm_copy *call, char *text, size_t size) {
     tm_copy_plan plan;
     tm_plan_copy(planner, call, &plan);
-    snprintf(text, size, "%s: %d-byte elements, %s; %u blocks", tm_strategy_name(plan.strategy), plan.element_size,
-             copy_details(&plan).text, plan.launch.blocks);
+    snprintf(text, size, "%s: %d-byte elements, %s; %u blocks", tm_strategy_name(plan.strategy),
+             plan.element_size, copy_details(&plan).text, plan.launch.blocks);
 }

@@ -15,8 +15,9 @@ tm_fit tm_plan_direct(const tm_copy_problem *problem, tm_copy_plan *plan) {
     plan->launch.blocks = count_blocks(layout);
 
     const tm_axis *inner = &layout->axes.axis[0];
-    bool reads_in_order = layout->axes.rank == 0 || (layout->element_size >= 8 && tm_abs(inner->source) <= layout->element_size &&
-                                                     inner->size * layout->element_size >= problem->tuning->direct_least_bytes);
+    bool reads_in_order = layout->axes.rank == 0 ||
+                          (layout->element_size >= 8 && tm_abs(inner->source) <= layout->element_size &&
+                           inner->size * layout->element_size >= problem->tuning->direct_least_bytes);
     return reads_in_order ? TM_FITS : TM_RUNS_SLOWLY;
 }
 

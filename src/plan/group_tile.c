@@ -9,7 +9,8 @@ bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64
         if (tile->axis[i].reduced)
             tm_set_extent(tile, &tile->axis[i], tile->axis[i].whole.size);
     /* The longer the groups, the less the writes matter. */
-    tm_grow_tile(tile, budget, (double)tm_min(layout->length, 16) * problem->output_bytes / layout->element_size);
+    double output_weight = (double)tm_min(layout->length, 16) * problem->output_bytes / layout->element_size;
+    tm_grow_tile(tile, (tm_growth){budget, output_weight, .plenty = INT64_MAX});
     int64_t stretch = tm_input_stretch(tile);
     return stretch == tile->volume || stretch * layout->element_size >= problem->tuning->tile_least_run_bytes;
 }
@@ -21,20 +22,23 @@ static int find_padded_axis(const tm_tile *tile) {
         const tm_tile_axis *axis = &tile->axis[i];
         if (axis->reduced || axis->extent == 1)
             continue;
-        if (axis->whole.source % (TM_BANK_ROW_BYTES / 2) == 0 && groups * tile->element_size < TM_BANK_ROW_BYTES / 2)
+        if (axis->whole.source % (TM_BANK_ROW_BYTES / 2) == 0 &&
+            groups * tile->element_size < TM_BANK_ROW_BYTES / 2)
             return i;
         groups *= axis->extent;
     }
     return -1;
 }
 
-int64_t tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile, tm_stage *stage) {
+int64_t tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile,
+                        tm_stage *stage) {
     for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
         tm_even_out(tile, axis, 0, axis->whole.source | axis->whole.target * problem->output_bytes);
     return tm_lay_out_tile(tile, input, find_padded_axis(tile), stage);
 }
 
-void tm_list_tile_axes(const tm_reduce_problem *problem, const tm_tile *tile, tm_axes *kept, tm_axes *reduced) {
+void tm_list_tile_axes(const tm_reduce_problem *problem, const tm_tile *tile, tm_axes *kept,
+                       tm_axes *reduced) {
     kept->rank = reduced->rank = 0;
     for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
         tm_push_axis(axis->reduced ? reduced : kept, tm_inner_axis(axis));

@@ -44,7 +44,8 @@ void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, t
     numbered.rank = 0;
     int64_t strides[TM_MAX_RANK];
     for (int axis = x->rank - 1; axis >= 0; axis--) {
-        strides[axis] = x->strides[axis] < 0 ? flip(&operands->input, x->shape[axis], x->strides[axis]) : x->strides[axis];
+        strides[axis] = x->strides[axis] < 0 ? flip(&operands->input, x->shape[axis], x->strides[axis])
+                                             : x->strides[axis];
         if (!call->reduced[axis])
             tm_push_axis(&numbered, (tm_axis){x->shape[axis], axis, first->strides[axis]});
         else if (layout->length > 0)
@@ -54,7 +55,8 @@ void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, t
 
     operands->groups = 1;
     for (int i = 0; i < numbered.rank; i++) {
-        tm_push_axis(&layout->kept, (tm_axis){numbered.axis[i].size, strides[numbered.axis[i].source], operands->groups});
+        tm_push_axis(&layout->kept,
+                     (tm_axis){numbered.axis[i].size, strides[numbered.axis[i].source], operands->groups});
         operands->groups *= numbered.axis[i].size;
     }
     tm_sort_axes(&layout->kept, TM_BY_SOURCE);
@@ -77,9 +79,10 @@ static void widen_element(tm_copy_layout *layout, const tm_copy_operands *operan
     if (axes->rank == 0 || inner->source != layout->element_size || inner->target != layout->element_size)
         return;
     int64_t bytes = inner->size * layout->element_size;
-    int64_t width = tm_alignment(bytes | (intptr_t)operands->input.data | (intptr_t)operands->output.data |
-                                     tm_stride_bits(axes, 1, TM_BY_SOURCE) | tm_stride_bits(axes, 1, TM_BY_TARGET),
-                                 TM_VECTOR_BYTES);
+    int64_t width =
+        tm_alignment(bytes | (intptr_t)operands->input.data | (intptr_t)operands->output.data |
+                         tm_stride_bits(axes, 1, TM_BY_SOURCE) | tm_stride_bits(axes, 1, TM_BY_TARGET),
+                     TM_VECTOR_BYTES);
     layout->element_size = (int)width;
     *inner = (tm_axis){bytes / width, width, width};
     if (inner->size == 1) {

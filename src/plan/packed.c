@@ -15,7 +15,8 @@ static line find_line(tm_tile *tile) {
     for (; found.rank < tile->rank && tm_is_whole(found.last); found.rank++) {
         tm_tile_axis *next = &tile->axis[tile->by_target[found.rank]];
         int64_t period = found.period * found.last->extent;
-        if (next->extent == 1 || period > TM_LONGEST_PERIOD || next->whole.target != tm_saturating_product(period, stride))
+        if (next->extent == 1 || period > TM_LONGEST_PERIOD ||
+            next->whole.target != tm_saturating_product(period, stride))
             break;
         found.period = period;
         found.last = next;
@@ -24,45 +25,54 @@ static line find_line(tm_tile *tile) {
 }
 
 /* The steps along a line's last axis that tiles must share for every cut to move on to a sector boundary. */
-static int64_t choose_halo(const tm_copy_problem *problem, const tm_tile *tile, line l, const tm_region *output) {
+static int64_t choose_halo(const tm_copy_problem *problem, const tm_tile *tile, line l,
+                           const tm_region *output) {
     int size = tile->element_size;
     if (tm_is_whole(l.last) || l.last->whole.target != l.period * size)
         return 0;
     int64_t start_bits = (intptr_t)output->data;
     for (int i = l.rank; i < tile->rank; i++)
         start_bits |= tile->axis[tile->by_target[i]].whole.target;
-    if (start_bits % TM_SECTOR_BYTES == 0 && (l.last->whole.size * l.last->whole.target) % TM_SECTOR_BYTES == 0)
+    if (start_bits % TM_SECTOR_BYTES == 0 &&
+        (l.last->whole.size * l.last->whole.target) % TM_SECTOR_BYTES == 0)
         return 0;
     int64_t halo = tm_ceil_div(TM_SECTOR_BYTES - size, l.last->whole.target);
-    return halo < l.last->extent && halo * 100 <= l.last->extent * problem->tuning->packed_halo_percent ? halo : 0;
+    return halo < l.last->extent && halo * 100 <= l.last->extent * problem->tuning->packed_halo_percent ? halo
+                                                                                                        : 0;
 }
 
-/* How much sooner than the input's runs the output's lines are long enough. */
-static double output_weight(const tm_copy_problem *problem, const tm_copy_operands *operands) {
+static tm_growth choose_growth(const tm_copy_problem *problem, const tm_copy_operands *operands,
+                               int64_t budget) {
     const tm_copy_layout *layout = &problem->layout;
-    if ((operands->input.high - operands->input.low) / layout->element_size < layout->count / 8)
-        return 0; /* a small input that is repeated comes from the cache, however it is read */
+    const tm_tuning *tuning = problem->tuning;
+    int size = layout->element_size;
+    if (tm_repeats_input(layout, operands))
+        return (tm_growth){budget, .plenty = INT64_MAX};
     /* A line that ends inside a sector costs more than a run that does, unless a halo can move the end. */
     int64_t bits = (intptr_t)operands->output.data | tm_stride_bits(&layout->axes, 1, TM_BY_TARGET);
-    bool is_long = layout->axes.axis[0].size * layout->element_size >= problem->tuning->packed_long_line_bytes;
-    return bits % TM_SECTOR_BYTES == 0 || is_long ? 1 : problem->tuning->packed_ragged_weight_percent / 100.0;
+    bool ends_well =
+        bits % TM_SECTOR_BYTES == 0 || layout->axes.axis[0].size * size >= tuning->packed_long_line_bytes;
+    return (tm_growth){budget, ends_well ? 1 : tuning->packed_ragged_weight_percent / 100.0,
+                       tuning->packed_least_run_bytes / size, tuning->packed_plenty_bytes / size};
 }
 
 /* Chooses a tile of about `budget` elements. Returns the shared memory that it needs. */
-static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_tile *tile, line *l, tm_copy_plan *plan) {
+static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_tile *tile, line *l,
+                           tm_copy_plan *plan) {
     const tm_copy_layout *layout = &problem->layout;
     const tm_region *input = &plan->operands.input;
     tm_packed_args *args = &plan->args.packed;
     tm_start_tile(tile, layout->element_size, &layout->axes, NULL);
     tile->spreads_all = layout->element_size <= problem->tuning->packed_spread_size;
-    tm_grow_tile(tile, budget, output_weight(problem, &plan->operands));
+    tm_grow_tile(tile, choose_growth(problem, &plan->operands, budget));
 
     *l = find_line(tile);
     int64_t halo = choose_halo(problem, tile, *l, &plan->operands.output);
     args->cuts_at_sectors = halo > 0;
     for (int i = 0; i < tile->rank; i++) {
         tm_tile_axis *axis = &tile->axis[i];
-        tm_even_out(tile, axis, axis == l->last ? halo : 0, axis == l->last ? axis->whole.target : axis->whole.source);
+        tm_even_out(tile, axis, axis == l->last ? halo : 0,
+                    axis == l->last ? axis->whole.target : axis->whole.source);
     }
     int64_t tile_bytes = tm_lay_out_tile(tile, input, -1, &args->stage);
     args->table_offset = (int32_t)tile_bytes;
@@ -73,17 +83,23 @@ static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_ti
 
 /* A team is as large as it can be while its lanes keep to different banks and each stores enough to pay for
  * finding the line. The rest of a warp takes neighbouring lines. */
-static int choose_team_shift(const tm_copy_problem *problem, const tm_packed_args *args, int64_t shared_stride) {
+static int choose_team_shift(const tm_copy_problem *problem, const tm_packed_args *args,
+                             int64_t shared_stride) {
     const tm_tuning *tuning = problem->tuning;
     int size = problem->layout.element_size, store_bytes = TM_PACKED_STORE_BYTES(size);
     int64_t line_bytes = (int64_t)args->line_length * size;
-    int64_t banks = shared_stride ? TM_BANK_ROW_BYTES / tm_alignment(shared_stride * store_bytes / size, TM_BANK_ROW_BYTES) : TM_WARP_THREADS;
-    int64_t team = tm_min(banks * tuning->packed_bank_conflicts * tm_max(size / 2, 1), line_bytes * size / tuning->packed_lane_bytes);
-    team = tm_max(tm_clamp(team, TM_SECTOR_BYTES / store_bytes, TM_WARP_THREADS), TM_BLOCK_THREADS / args->line_count);
+    int64_t banks = shared_stride ? TM_BANK_ROW_BYTES /
+                                        tm_alignment(shared_stride * store_bytes / size, TM_BANK_ROW_BYTES)
+                                  : TM_WARP_THREADS;
+    int64_t team =
+        tm_min(banks * tuning->packed_bank_conflicts * size, line_bytes * size / tuning->packed_lane_bytes);
+    team = tm_max(tm_clamp(team, TM_SECTOR_BYTES / store_bytes, TM_WARP_THREADS),
+                  TM_BLOCK_THREADS / args->line_count);
     return (int)tm_min(tm_floor_log2(team), tm_ceil_log2(tm_ceil_div(line_bytes, store_bytes)));
 }
 
-static void map_threads(const tm_copy_problem *problem, const tm_tile *tile, line l, const tm_region *output, tm_packed_args *args) {
+static void map_threads(const tm_copy_problem *problem, const tm_tile *tile, line l, const tm_region *output,
+                        tm_packed_args *args) {
     tm_axes pattern, lines;
     pattern.rank = lines.rank = 0;
     for (int i = 0; i < tile->rank; i++)
@@ -99,10 +115,15 @@ static void map_threads(const tm_copy_problem *problem, const tm_tile *tile, lin
      * of a sector: for short lines that takes single elements, in the output's order. */
     int size = tile->element_size, sector = TM_SECTOR_BYTES / size;
     int64_t line_bytes = (int64_t)args->line_length * size;
-    bool is_ragged = ((intptr_t)output->data | line_bytes | tm_stride_bits(&problem->layout.axes, l.rank, TM_BY_TARGET)) % TM_SECTOR_BYTES != 0;
-    if (args->line_stride != size || (is_ragged && args->line_length <= problem->tuning->packed_single_length)) {
+    bool is_ragged =
+        ((intptr_t)output->data | line_bytes | tm_stride_bits(&problem->layout.axes, l.rank, TM_BY_TARGET)) %
+            TM_SECTOR_BYTES !=
+        0;
+    if (args->line_stride != size ||
+        (is_ragged && args->line_length <= problem->tuning->packed_single_length)) {
         args->grain = 0;
-        args->team_shift = tm_ceil_log2(tm_min(args->line_length, tm_max(TM_WARP_THREADS, TM_BLOCK_THREADS / args->line_count)));
+        args->team_shift = tm_ceil_log2(
+            tm_min(args->line_length, tm_max(TM_WARP_THREADS, TM_BLOCK_THREADS / args->line_count)));
     } else {
         tm_sort_axes(&lines, TM_BY_SOURCE);
         args->team_shift = choose_team_shift(problem, args, tile->axis[tile->by_target[0]].shared);
@@ -119,7 +140,8 @@ tm_fit tm_plan_packed(const tm_copy_problem *problem, tm_copy_plan *plan) {
     tm_tile tile;
     line l;
     int size = layout->element_size;
-    int64_t budget = tm_tile_bytes(problem->planner, problem->tuning->packed_tile_bytes, layout->count, size) / size;
+    int64_t budget =
+        tm_tile_bytes(problem->planner, problem->tuning->packed_tile_bytes, layout->count, size) / size;
     int64_t bytes;
     while ((bytes = choose_tile(problem, budget, &tile, &l, plan)) > TM_SHARED_BYTES)
         budget = tm_shrink_budget(&tile, budget, bytes);
@@ -127,7 +149,8 @@ tm_fit tm_plan_packed(const tm_copy_problem *problem, tm_copy_plan *plan) {
     if (blocks > INT32_MAX)
         return TM_CANNOT_RUN;
 
-    /* Consecutive tiles follow the output, and then the input: those are the neighbours that share sectors. */
+    /* Consecutive tiles follow the output, and then the input: those are the neighbours that share sectors.
+     */
     tm_packed_args *args = &plan->args.packed;
     const tm_tile_axis *first = NULL;
     for (int i = tile.rank - 1; i >= 0; i--)

@@ -3,15 +3,17 @@
 
 enum { BANK_BYTES = 4 };
 
-/* Lengthens the kept or the reduced axes, from the inside out, until the tile has `most` groups or positions or
- * has spent its budget. */
+/* Lengthens the kept or the reduced axes, from the inside out, until the tile has `most` groups or positions
+ * or has spent its budget. */
 static void fill_axes(tm_tile *tile, bool reduced, int64_t most, int64_t budget) {
     int64_t taken = 1;
     for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
         if (axis->reduced != reduced)
             continue;
         if (!tm_is_whole(axis))
-            tm_set_extent(tile, axis, tm_clamp(tm_min(budget / (tile->volume / axis->extent), most / taken), axis->extent, axis->whole.size));
+            tm_set_extent(tile, axis,
+                          tm_clamp(tm_min(budget / (tile->volume / axis->extent), most / taken), axis->extent,
+                                   axis->whole.size));
         if (!tm_is_whole(axis))
             return;
         taken *= axis->extent;
@@ -31,7 +33,9 @@ static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *til
     int64_t run = problem->tuning->panel_run_bytes / tile->element_size, groups = 1;
     for (int i = 0; i < tile->rank && tile->volume < run; i++) {
         tm_tile_axis *axis = &tile->axis[i];
-        int64_t extent = tm_clamp(tm_min(budget / tile->volume, most_positions(problem) * groups / tile->volume), 1, axis->whole.size);
+        int64_t extent =
+            tm_clamp(tm_min(budget / tile->volume, most_positions(problem) * groups / tile->volume), 1,
+                     axis->whole.size);
         if (!axis->reduced) {
             int64_t enough = (int64_t)1 << tm_ceil_log2(groups * tm_ceil_div(run, tile->volume));
             bool all_fit = axis->whole.size <= TM_BLOCK_THREADS / groups;
@@ -49,16 +53,20 @@ static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *til
 
 /* Adjacent threads share a group when its positions are the tile's inner axis and either the groups of a warp
  * would meet on a bank or there are too few to fill one. */
-static bool keeps_team_adjacent(const tm_reduce_problem *problem, const tm_axes *kept, const tm_axes *reduced, int64_t team) {
+static bool keeps_team_adjacent(const tm_reduce_problem *problem, const tm_axes *kept, const tm_axes *reduced,
+                                int64_t team) {
     if (team == 1 || kept->rank == 0)
         return true;
     int64_t stride = kept->axis[0].source;
-    int64_t conflicts = tm_alignment(stride, TM_BANK_ROW_BYTES) / tm_max(problem->layout.element_size, BANK_BYTES);
-    return reduced->axis[0].source < stride && (team >= TM_WARP_THREADS || conflicts > problem->tuning->panel_bank_conflicts);
+    int64_t conflicts =
+        tm_alignment(stride, TM_BANK_ROW_BYTES) / tm_max(problem->layout.element_size, BANK_BYTES);
+    return reduced->axis[0].source < stride &&
+           (team >= TM_WARP_THREADS || conflicts > problem->tuning->panel_bank_conflicts);
 }
 
 /* Fills in how threads walk a tile that has been laid out. Returns the shared memory needed in all. */
-static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile, int64_t tile_bytes, tm_panel_args *args) {
+static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile, int64_t tile_bytes,
+                           tm_panel_args *args) {
     tm_axes kept, reduced;
     tm_list_tile_axes(problem, tile, &kept, &reduced);
     tm_make_map(&kept, 0, &args->kept);
@@ -80,13 +88,18 @@ static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile
     args->tile_bytes = (int32_t)tile_bytes;
     args->table_offset = (int32_t)(args->positions < problem->layout.length ? 2 * tile_bytes : tile_bytes);
     /* Lanes fetch one quad ahead. */
-    int64_t table_bytes = reduced.rank > 1 ? tm_round_up(args->positions + team * TM_TABLE_QUAD, team * TM_TABLE_QUAD) * (int64_t)sizeof(uint16_t) : 0;
+    int64_t table_bytes = reduced.rank > 1
+                              ? tm_round_up(args->positions + team * TM_TABLE_QUAD, team * TM_TABLE_QUAD) *
+                                    (int64_t)sizeof(uint16_t)
+                              : 0;
     int64_t exchange_bytes = args->team_is_adjacent ? 0 : (int64_t)TM_BLOCK_THREADS * problem->partial_bytes;
     return tm_max(args->table_offset + table_bytes, exchange_bytes);
 }
 
-/* Chooses a tile of about `budget` elements, or less if a block must hold two. Returns the shared memory needed. */
-static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm_tile *tile, tm_reduce_plan *plan) {
+/* Chooses a tile of about `budget` elements, or less if a block must hold two. Returns the shared memory
+ * needed. */
+static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm_tile *tile,
+                           tm_reduce_plan *plan) {
     if (problem->layout.length > most_positions(problem) || !tm_take_whole_groups(problem, tile, *budget)) {
         *budget = tm_min(*budget, problem->tuning->panel_piece_bytes / problem->layout.element_size);
         take_pieces_of_groups(problem, tile, *budget);
@@ -103,12 +116,15 @@ tm_fit tm_plan_panel(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
 
     tm_tile tile;
     int size = layout->element_size;
-    int64_t budget = tm_tile_bytes(problem->planner, tuning->panel_tile_bytes, plan->operands.groups * layout->length, size) / size;
+    int64_t budget = tm_tile_bytes(problem->planner, tuning->panel_tile_bytes,
+                                   plan->operands.groups * layout->length, size) /
+                     size;
     int64_t bytes;
     while ((bytes = choose_tile(problem, &budget, &tile, plan)) > TM_SHARED_BYTES)
         budget = tm_shrink_budget(&tile, budget, bytes);
 
-    tm_walk walk = {tm_tile_count(&tile, false), tm_tile_count(&tile, true), tile.volume * size, tuning->panel_wave_blocks};
+    tm_walk walk = {tm_tile_count(&tile, false), tm_tile_count(&tile, true), tile.volume * size,
+                    tuning->panel_wave_blocks};
     if (tm_max(walk.blocks, walk.steps) > INT32_MAX / 2)
         return TM_CANNOT_RUN;
     tm_panel_args *args = &plan->args.panel;

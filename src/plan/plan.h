@@ -7,8 +7,8 @@
 
 enum {
     TM_WORKSPACE_BYTES = 8 << 20,
-    
-    TM_MOST_SPLITS = 65535,     /* the limit of a grid's y dimension */
+
+    TM_MOST_SPLITS = 65535, /* the limit of a grid's y dimension */
 };
 
 typedef enum {
@@ -68,7 +68,8 @@ typedef struct {
 } tm_copy_plan;
 
 /* All need an output that is not empty. */
-void tm_plan_reduction(const tm_planner *planner, const tm_reduction *call, void *workspace, tm_reduce_plan *plan);
+void tm_plan_reduction(const tm_planner *planner, const tm_reduction *call, void *workspace,
+                       tm_reduce_plan *plan);
 void tm_plan_copy(const tm_planner *planner, const tm_copy *call, tm_copy_plan *plan);
 void tm_describe_reduction(const tm_planner *planner, const tm_reduction *call, char *text, size_t size);
 void tm_describe_copy(const tm_planner *planner, const tm_copy *call, char *text, size_t size);

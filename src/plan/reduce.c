@@ -5,12 +5,13 @@ static const struct {
     tm_strategy strategy;
     tm_fit (*plan)(const tm_reduce_problem *problem, tm_reduce_plan *plan);
 } strategies[] = {
-    {TM_ROWS, tm_plan_rows},       {TM_COLUMNS, tm_plan_columns},           {TM_STAGED, tm_plan_staged}, {TM_PANEL, tm_plan_panel},
+    {TM_ROWS, tm_plan_rows},       {TM_COLUMNS, tm_plan_columns},
+    {TM_STAGED, tm_plan_staged},   {TM_PANEL, tm_plan_panel},
     {TM_STRIDED, tm_plan_strided}, {TM_STRIDED_WIDE, tm_plan_strided_wide}, /* fits anything */
 };
 enum { STRATEGY_COUNT = sizeof strategies / sizeof *strategies };
 
-#define OPERATOR_ROW(kind, dtype, accumulation, partial_bytes, column_slots, longest_run, ...) \
+#define OPERATOR_ROW(kind, dtype, accumulation, partial_bytes, column_slots, longest_run, ...)               \
     {TM_KIND_##kind, TM_##dtype, TM_ACCUMULATE_##accumulation, partial_bytes, column_slots, longest_run},
 
 static const struct {
@@ -45,7 +46,8 @@ static int64_t count_splits(const tm_reduce_problem *problem, tm_walk walk, int6
     int64_t block_bytes = tm_saturating_product(walk.steps, walk.step_bytes);
     /* The fewest splits that leave little of the last wave of blocks empty. */
     int64_t splits = 1;
-    for (int64_t waves = 1; waves <= tuning->split_most_waves && walk.blocks < wave * tuning->split_most_waves; waves++) {
+    for (int64_t waves = 1;
+         waves <= tuning->split_most_waves && walk.blocks < wave * tuning->split_most_waves; waves++) {
         int64_t fitting = (uint32_t)(waves * wave) / (uint32_t)walk.blocks;
         if (waves > 1 && fitting > block_bytes / tuning->split_wave_bytes)
             break;
@@ -66,16 +68,18 @@ void tm_split_walk(const tm_reduce_problem *problem, tm_walk walk, tm_reduce_pla
     plan->launch.splits = (uint32_t)splits;
     if (splits > 1) {
         plan->fold.team_shift = tm_ceil_log2(tm_min(tm_ceil_div(splits, TM_FOLD_LOADS), TM_BLOCK_THREADS));
-        
+
         int64_t threads = groups << plan->fold.team_shift;
-        plan->fold_launch = (tm_launch){(uint32_t)tm_ceil_div(threads, TM_BLOCK_THREADS), 1,
-                                        (uint32_t)tm_round_up(tm_min(threads, TM_BLOCK_THREADS), TM_WARP_THREADS), 0};
+        plan->fold_launch =
+            (tm_launch){(uint32_t)tm_ceil_div(threads, TM_BLOCK_THREADS), 1,
+                        (uint32_t)tm_round_up(tm_min(threads, TM_BLOCK_THREADS), TM_WARP_THREADS), 0};
     }
 }
 
 bool tm_scatters_outputs(const tm_reduce_problem *problem) {
     const tm_reduce_layout *layout = &problem->layout;
-    if (layout->kept.rank < 2 || layout->length >= problem->tuning->scatter_group_bytes / layout->element_size)
+    if (layout->kept.rank < 2 ||
+        layout->length >= problem->tuning->scatter_group_bytes / layout->element_size)
         return false;
     const tm_axis *inner = &layout->kept.axis[0];
     return inner->target != 1 || inner->size < TM_SECTOR_BYTES / problem->output_bytes;
@@ -87,7 +91,8 @@ static tm_fit try_strategy(int row, const tm_reduce_problem *problem, tm_reduce_
     return strategies[row].plan(problem, plan);
 }
 
-void tm_plan_reduction(const tm_planner *planner, const tm_reduction *call, void *workspace, tm_reduce_plan *plan) {
+void tm_plan_reduction(const tm_planner *planner, const tm_reduction *call, void *workspace,
+                       tm_reduce_plan *plan) {
     tm_reduce_problem problem;
     problem.planner = planner;
     problem.tuning = &planner->tuning;

@@ -4,7 +4,8 @@
 /* Each thread takes enough vectors to pay for its part in the fold, if the device has that many for each. */
 static int choose_team_shift(const tm_reduce_problem *problem, int64_t groups, int64_t vectors) {
     const tm_tuning *tuning = problem->tuning;
-    int64_t device_threads = (int64_t)problem->planner->multiprocessors * tuning->wave_blocks * TM_BLOCK_THREADS;
+    int64_t device_threads =
+        (int64_t)problem->planner->multiprocessors * tuning->wave_blocks * TM_BLOCK_THREADS;
     int64_t most = problem->partial_bytes > 16 ? tuning->rows_moments_vectors : tuning->rows_vectors;
     int64_t each = tm_clamp(groups * vectors / device_threads, tuning->rows_least_vectors, most);
     int64_t least = tm_min(vectors / TM_ROW_LOADS, tuning->rows_least_team);
@@ -20,9 +21,10 @@ tm_fit tm_plan_rows(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
         return TM_CANNOT_RUN;
 
     /* Every row takes as many vectors as the worst aligned one holds. */
-    int64_t alignment = tm_alignment((intptr_t)plan->operands.input.data | tm_stride_bits(reduced, 1, TM_BY_SOURCE) |
-                                         tm_stride_bits(&layout->kept, 0, TM_BY_SOURCE),
-                                     TM_VECTOR_BYTES);
+    int64_t alignment =
+        tm_alignment((intptr_t)plan->operands.input.data | tm_stride_bits(reduced, 1, TM_BY_SOURCE) |
+                         tm_stride_bits(&layout->kept, 0, TM_BY_SOURCE),
+                     TM_VECTOR_BYTES);
     int64_t row_bytes = reduced->axis[0].size * size, rows = tm_count_from(reduced, 1);
     int64_t row_vectors = (row_bytes - (TM_VECTOR_BYTES - alignment)) / TM_VECTOR_BYTES;
     int64_t row_leftovers = (row_bytes - row_vectors * TM_VECTOR_BYTES) / size;
@@ -42,7 +44,7 @@ tm_fit tm_plan_rows(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
     tm_split_walk(problem, walk, plan);
     args->vectors = (uint32_t)vectors;
     args->leftovers = (uint32_t)leftovers;
-    
+
     args->vectors_per_row = tm_make_divisor(row_vectors);
     args->leftovers_per_row = tm_make_divisor(tm_max(row_leftovers, 1));
     tm_make_map(&layout->kept, 0, &args->kept);

@@ -18,7 +18,9 @@ tm_fit tm_plan_staged(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
     tm_staged_args *args = &plan->args.staged;
     tm_tile tile;
     int size = layout->element_size;
-    int64_t budget = tm_tile_bytes(problem->planner, tuning->staged_tile_bytes, plan->operands.groups * layout->length, size) / size;
+    int64_t budget = tm_tile_bytes(problem->planner, tuning->staged_tile_bytes,
+                                   plan->operands.groups * layout->length, size) /
+                     size;
     int64_t bytes;
     bool reads_well;
     for (;; budget = tm_shrink_budget(&tile, budget, bytes)) {
@@ -40,5 +42,7 @@ tm_fit tm_plan_staged(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
     args->positions = (uint32_t)layout->length;
     plan->operands.splits = 1;
     plan->launch = (tm_launch){(uint32_t)blocks, 1, TM_BLOCK_THREADS, (uint32_t)bytes};
-    return reads_well && args->stage.run_bytes > size && layout->length * size <= tuning->staged_group_bytes ? TM_FITS : TM_RUNS_SLOWLY;
+    return reads_well && args->stage.run_bytes > size && layout->length * size <= tuning->staged_group_bytes
+               ? TM_FITS
+               : TM_RUNS_SLOWLY;
 }

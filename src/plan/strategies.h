@@ -12,7 +12,7 @@ typedef struct {
     const tm_tuning *tuning;
     tm_reduce_layout layout;
     int partial_bytes, column_slots, longest_run; /* of the operator */
-    int output_bytes;                /* for one group */
+    int output_bytes;                             /* for one group */
 } tm_reduce_problem;
 
 typedef struct {
@@ -39,15 +39,23 @@ typedef struct {
     int wave_blocks; /* blocks that a multiprocessor is sure to run at once */
 } tm_walk;
 
-/* Sets both launches' grids, with as many splits as fill the device. The splits take turns along the walk: blocks
- * that run together then read adjacent memory, where equal shares would crowd onto a few DRAM channels. */
+/* Sets both launches' grids, with as many splits as fill the device. The splits take turns along the walk:
+ * blocks that run together then read adjacent memory, where equal shares would crowd onto a few DRAM
+ * channels. */
 void tm_split_walk(const tm_reduce_problem *problem, tm_walk walk, tm_reduce_plan *plan);
 
 /* Whether groups are so short, and their outputs so far apart, that the writes need a tile too. */
 bool tm_scatters_outputs(const tm_reduce_problem *problem);
 
+/* Whether the input is so much smaller than the output that it comes from the cache, however it is read. */
+static inline bool tm_repeats_input(const tm_copy_layout *layout, const tm_copy_operands *operands) {
+    return (operands->input.high - operands->input.low) / layout->element_size < layout->count / 8;
+}
+
 /* Bytes in a tile: the tuned size, or less if the data would not fill the device with those. */
-static inline int64_t tm_tile_bytes(const tm_planner *planner, int tuned_bytes, int64_t count, int element_size) {
+static inline int64_t tm_tile_bytes(const tm_planner *planner, int tuned_bytes, int64_t count,
+                                    int element_size) {
     int64_t share = count / ((int64_t)planner->multiprocessors * planner->tuning.wave_blocks);
-    return tm_min(tuned_bytes, tm_max(tm_saturating_product(share, element_size), planner->tuning.tile_least_bytes));
+    return tm_min(tuned_bytes,
+                  tm_max(tm_saturating_product(share, element_size), planner->tuning.tile_least_bytes));
 }

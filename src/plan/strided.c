@@ -3,15 +3,17 @@
 
 /* Threads share a group when its elements lie closer together than the groups do, or groups are few. */
 static int choose_team_shift(const tm_reduce_layout *layout, int64_t groups) {
-    bool reduced_is_inner = layout->reduced.rank > 0 &&
-                            (layout->kept.rank == 0 || layout->reduced.axis[0].source < layout->kept.axis[0].source);
+    bool reduced_is_inner =
+        layout->reduced.rank > 0 &&
+        (layout->kept.rank == 0 || layout->reduced.axis[0].source < layout->kept.axis[0].source);
     int64_t most = reduced_is_inner ? TM_BLOCK_THREADS : TM_BLOCK_THREADS / groups;
     return tm_floor_log2(tm_min(layout->length / TM_STRIDED_LOADS, most));
 }
 
 static void split_length(const tm_reduce_problem *problem, int team_shift, tm_reduce_plan *plan) {
     int64_t step = (int64_t)TM_STRIDED_LOADS << team_shift, length = problem->layout.length;
-    tm_walk walk = {tm_ceil_div(plan->operands.groups, TM_BLOCK_THREADS >> team_shift), tm_ceil_div(length, step),
+    tm_walk walk = {tm_ceil_div(plan->operands.groups, TM_BLOCK_THREADS >> team_shift),
+                    tm_ceil_div(length, step),
                     (int64_t)TM_BLOCK_THREADS * TM_STRIDED_LOADS * problem->layout.element_size,
                     problem->tuning->wave_blocks};
     tm_split_walk(problem, walk, plan);

@@ -11,7 +11,9 @@ void tm_start_tile(tm_tile *tile, int element_size, const tm_axes *kept, const t
     for (int i = 0; i < tile->rank; i++) {
         tm_axis axis = i < kept->rank ? kept->axis[i] : reduced->axis[i - kept->rank];
         int place = i;
-        for (; place > 0 && tm_stride_order(tile->axis[place - 1].whole.source) > tm_stride_order(axis.source); place--)
+        for (;
+             place > 0 && tm_stride_order(tile->axis[place - 1].whole.source) > tm_stride_order(axis.source);
+             place--)
             tile->axis[place] = tile->axis[place - 1];
         tile->axis[place] = (tm_tile_axis){.whole = axis, .reduced = i >= kept->rank, .extent = 1, .step = 1};
     }
@@ -19,7 +21,8 @@ void tm_start_tile(tm_tile *tile, int element_size, const tm_axes *kept, const t
         if (tile->axis[i].reduced)
             continue;
         int place = listed++;
-        for (; place > 0 && tile->axis[tile->by_target[place - 1]].whole.target > tile->axis[i].whole.target; place--)
+        for (; place > 0 && tile->axis[tile->by_target[place - 1]].whole.target > tile->axis[i].whole.target;
+             place--)
             tile->by_target[place] = tile->by_target[place - 1];
         tile->by_target[place] = i;
     }
@@ -55,7 +58,8 @@ int64_t tm_input_stretch(const tm_tile *tile) {
 static bool wastes(int64_t size, int64_t extent) {
     if (size >= 100)
         return false;
-    int32_t tiles = (int32_t)(size + extent - 1) / (int32_t)extent, even = ((int32_t)size + tiles - 1) / tiles;
+    int32_t tiles = (int32_t)(size + extent - 1) / (int32_t)extent,
+            even = ((int32_t)size + tiles - 1) / tiles;
     return tiles * even * 10 > size * 11;
 }
 
@@ -71,7 +75,8 @@ static bool double_extent(tm_tile *tile, int index, int64_t budget, bool thrifty
     if (size <= extent + extent / 2 && others * size <= budget + budget / 4)
         extent = size;
     else if (others * extent > budget)
-        for (extent = (uint32_t)budget / (uint32_t)others; thrifty && extent > axis->extent && wastes(size, extent);)
+        for (extent = (uint32_t)budget / (uint32_t)others;
+             thrifty && extent > axis->extent && wastes(size, extent);)
             extent--;
     if (extent <= axis->extent)
         return false;
@@ -80,11 +85,15 @@ static bool double_extent(tm_tile *tile, int index, int64_t budget, bool thrifty
     return true;
 }
 
-void tm_grow_tile(tm_tile *tile, int64_t budget, double output_weight) {
+void tm_grow_tile(tm_tile *tile, tm_growth growth) {
+    int64_t budget = growth.budget;
     for (bool grew = true; grew;) {
         stretch input = stretch_along(tile, tile->rank, NULL);
         stretch output = stretch_along(tile, tile->kept_rank, tile->by_target);
-        bool output_first = (double)output.elements * output_weight <= (double)input.elements;
+        if (tile->volume > budget * 3 / 8 && tm_min(input.elements, output.elements) >= growth.plenty)
+            break;
+        bool output_first = input.elements >= growth.least_input &&
+                            (double)output.elements * growth.output_weight <= (double)input.elements;
         int first = output_first ? output.axis : input.axis, second = output_first ? input.axis : output.axis;
         grew = double_extent(tile, first, budget, true) || double_extent(tile, second, budget, true) ||
                (tile->volume < budget * 2 / 5 && double_extent(tile, first, budget, false));
@@ -108,8 +117,8 @@ static int64_t tiles_along(const tm_tile_axis *axis) {
     return tm_ceil_div(axis->whole.size - axis->extent, axis->step) + 1;
 }
 
-/* A pitch of at least `least` that agrees with the global stride modulo `unit`, and lies near an odd number of
- * units, which spreads steps over the banks. */
+/* A pitch of at least `least` that agrees with the global stride modulo `unit`, and lies near an odd number
+ * of units, which spreads steps over the banks. */
 static int64_t choose_pitch(int64_t least, int64_t stride, int64_t unit) {
     int64_t pitch = least + ((stride - least) & (unit - 1));
     return (pitch + unit / 2) & unit ? pitch : pitch + unit;
@@ -140,7 +149,8 @@ int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, int padded_axis, 
         const tm_tile_axis *axis = &tile->axis[i];
         int64_t stride = axis->whole.source;
         start_bits |= i >= first_outer ? stride : 0;
-        start_bits |= tm_is_whole(axis) ? 0 : axis->step * stride | (axis->whole.size - axis->extent) * stride;
+        start_bits |=
+            tm_is_whole(axis) ? 0 : axis->step * stride | (axis->whole.size - axis->extent) * stride;
         stage->corner += stride < 0 ? (axis->extent - 1) * stride : 0;
         stage->span += (axis->extent - 1) * tm_abs(stride);
     }
@@ -153,7 +163,9 @@ int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, int padded_axis, 
     for (int i = first_outer; i < tile->rank; i++) {
         tm_tile_axis *axis = &tile->axis[i];
         int64_t stride = tm_abs(axis->whole.source);
-        int64_t unit = (i == padded_axis || tile->spreads_all) && stride % TM_SECTOR_BYTES == 0 ? TM_VECTOR_BYTES : TM_SECTOR_BYTES;
+        int64_t unit = (i == padded_axis || tile->spreads_all) && stride % TM_SECTOR_BYTES == 0
+                           ? TM_VECTOR_BYTES
+                           : TM_SECTOR_BYTES;
         axis->shared = axis->extent > 1 && stride > 0 ? choose_pitch(bytes, stride, unit) : 0;
         bytes += (axis->extent - 1) * axis->shared;
         if (axis->shared)
@@ -193,8 +205,8 @@ static tm_axis tile_steps(const tm_tile_axis *axis) {
 static tm_cut make_cut(const tm_tile_axis *axis) {
     tm_axis steps = tile_steps(axis);
     int64_t overlap = (steps.size - 1) * axis->step - (axis->whole.size - axis->extent);
-    return (tm_cut){tm_make_map_axis(steps), (int32_t)axis->step, (int32_t)overlap, overlap * axis->whole.source,
-                    overlap * axis->whole.target};
+    return (tm_cut){tm_make_map_axis(steps), (int32_t)axis->step, (int32_t)overlap,
+                    overlap * axis->whole.source, overlap * axis->whole.target};
 }
 
 void tm_make_grid(const tm_tile *tile, bool reduced, const tm_tile_axis *first, tm_grid *grid) {

@@ -32,9 +32,16 @@ void tm_set_extent(tm_tile *tile, tm_tile_axis *axis, int64_t extent);
 /* Elements in the tile's innermost stretch of the input: up to and including the first axis that it cuts. */
 int64_t tm_input_stretch(const tm_tile *tile);
 
-/* Grows the tile to about `budget` elements, keeping its stretches of the input and of the output in
- * proportion: one element of the second counts as `output_weight` of the first. */
-void tm_grow_tile(tm_tile *tile, int64_t budget, double output_weight);
+/* How to grow a tile; lengths are in elements. */
+typedef struct {
+    int64_t budget;
+    double output_weight; /* one element of the output's stretch counts as this many of the input's */
+    int64_t least_input;  /* the input's stretch comes first until it is this long */
+    int64_t plenty;       /* with both stretches this long, half the budget is enough */
+} tm_growth;
+
+/* Grows the tile to about its budget, keeping its stretches of the input and of the output in proportion. */
+void tm_grow_tile(tm_tile *tile, tm_growth growth);
 
 /* Shrinks a cut axis so that its last tile repeats little of the one before, and steps keep to sector
  * boundaries where they can. Neighbours share `halo` indices. */
@@ -47,8 +54,8 @@ int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, int padded_axis, 
 /* The number of tiles over the kept or the reduced axes. */
 int64_t tm_tile_count(const tm_tile *tile, bool reduced);
 
-/* Numbers the tiles over the kept or the reduced axes: along `first`, unless that is NULL, then along the axes
- * that tiles cut, then in the input's order. */
+/* Numbers the tiles over the kept or the reduced axes: along `first`, unless that is NULL, then along the
+ * axes that tiles cut, then in the input's order. */
 void tm_make_grid(const tm_tile *tile, bool reduced, const tm_tile_axis *first, tm_grid *grid);
 
 /* The budget to try next, after a tile that needed too much shared memory. */

@@ -28,7 +28,8 @@ static bool extend(chain *c, tm_axes *rest, tm_stride_set side, int element_size
 
 /* Vectors along one side of a tile, as a shift: the wanted number, or fewer if the matrix is smaller. */
 static int side_shift(int64_t wanted_bytes, int64_t vectors) {
-    return (int)tm_max(tm_min(tm_floor_log2(wanted_bytes / TM_VECTOR_BYTES), tm_ceil_log2(vectors)), LEAST_SHIFT);
+    return (int)tm_max(tm_min(tm_floor_log2(wanted_bytes / TM_VECTOR_BYTES), tm_ceil_log2(vectors)),
+                       LEAST_SHIFT);
 }
 
 tm_fit tm_plan_tiled(const tm_copy_problem *problem, tm_copy_plan *plan) {
@@ -43,18 +44,22 @@ tm_fit tm_plan_tiled(const tm_copy_problem *problem, tm_copy_plan *plan) {
                : extend(&across, &batch, TM_BY_SOURCE, size) || extend(&down, &batch, TM_BY_TARGET, size)) {
     }
     int64_t input_bits = (intptr_t)plan->operands.input.data | across.length * size |
-                         tm_stride_bits(&down.axes, 0, TM_BY_SOURCE) | tm_stride_bits(&batch, 0, TM_BY_SOURCE);
+                         tm_stride_bits(&down.axes, 0, TM_BY_SOURCE) |
+                         tm_stride_bits(&batch, 0, TM_BY_SOURCE);
     int64_t output_bits = (intptr_t)plan->operands.output.data | down.length * size |
-                          tm_stride_bits(&across.axes, 0, TM_BY_TARGET) | tm_stride_bits(&batch, 0, TM_BY_TARGET);
+                          tm_stride_bits(&across.axes, 0, TM_BY_TARGET) |
+                          tm_stride_bits(&batch, 0, TM_BY_TARGET);
     if (across.length == 1 || down.length == 1 || (input_bits | output_bits) % TM_VECTOR_BYTES != 0)
         return TM_CANNOT_RUN;
 
     tm_tiled_args *args = &plan->args.tiled;
     int scale = size >= 8 ? 2 : 1;
     args->row_shift = side_shift((int64_t)tuning->tiled_row_bytes * scale, across.length / per_vector);
-    args->column_shift = side_shift((int64_t)tuning->tiled_column_bytes * (size == 16 ? 2 : 1), down.length / per_vector);
+    args->column_shift =
+        side_shift((int64_t)tuning->tiled_column_bytes * (size == 16 ? 2 : 1), down.length / per_vector);
     int64_t most_bytes = tm_tile_bytes(problem->planner, TM_SHARED_BYTES, problem->layout.count, size), bytes;
-    while ((bytes = (int64_t)per_vector * TM_VECTOR_BYTES << (args->row_shift + args->column_shift)) > most_bytes &&
+    while ((bytes = (int64_t)per_vector * TM_VECTOR_BYTES << (args->row_shift + args->column_shift)) >
+               most_bytes &&
            args->row_shift + args->column_shift > 2 * LEAST_SHIFT)
         --*(args->row_shift >= args->column_shift ? &args->row_shift : &args->column_shift);
 
@@ -74,6 +79,10 @@ tm_fit tm_plan_tiled(const tm_copy_problem *problem, tm_copy_plan *plan) {
     plan->launch.shared_bytes = (uint32_t)bytes;
 
     int64_t filled = problem->layout.count * size / blocks;
-    bool fills_tiles = filled * 100 >= bytes * tuning->tiled_least_fill_percent && filled >= tm_min(tuning->tiled_least_bytes, most_bytes / 2);
-    return fills_tiles && output_bits % TM_SECTOR_BYTES == 0 ? TM_FITS : TM_RUNS_SLOWLY;
+    bool fills_tiles = filled * 100 >= bytes * tuning->tiled_least_fill_percent &&
+                       filled >= tm_min(tuning->tiled_least_bytes, most_bytes / 2);
+    return fills_tiles && output_bits % TM_SECTOR_BYTES == 0 &&
+                   !tm_repeats_input(&problem->layout, &plan->operands)
+               ? TM_FITS
+               : TM_RUNS_SLOWLY;
 }

@@ -22,7 +22,8 @@ static void place(buffer_layout *layout, const test_view *view, int64_t guard_by
         int64_t stride = view->strided ? view->strides[axis] : layout->count;
         layout->strides[axis] = stride;
         layout->count *= layout->shape[axis];
-        *(stride < 0 ? &before : &after) += layout->shape[axis] > 0 ? (layout->shape[axis] - 1) * llabs(stride) : 0;
+        *(stride < 0 ? &before : &after) +=
+            layout->shape[axis] > 0 ? (layout->shape[axis] - 1) * llabs(stride) : 0;
     }
     layout->origin = guard_bytes + (view->offset + before) * layout->element_size;
     layout->bytes = layout->origin + (after + 1) * layout->element_size + guard_bytes;
@@ -91,7 +92,8 @@ int64_t *list_offsets(const buffer_layout *layout) {
 
 /* Roughly normal, with deviation 1, or 30 for an integer type. */
 static long double noise(const test_case *c, uint64_t bits) {
-    double sum = (double)(bits & 0x1fffff) + (double)(bits >> 21 & 0x1fffff) + (double)(bits >> 43) * (1 + 0x1p-30);
+    double sum =
+        (double)(bits & 0x1fffff) + (double)(bits >> 21 & 0x1fffff) + (double)(bits >> 43) * (1 + 0x1p-30);
     return (sum / 0x1p20 - 3) * (tm_dtype_is_floating(c->dtype) ? 1 : 30);
 }
 

@@ -40,12 +40,19 @@ typedef struct {
     double level, where; /* `where` runs from 0, the first position, to 1, the last */
     int value_count;
     const long double *values;
-    const long double *answers; /* if not NULL, what the reference must give for each output of the first group */
+    const long double
+        *answers; /* if not NULL, what the reference must give for each output of the first group */
 } test_case;
 
-#define VALUES(...) \
-    .data = DATA_LISTED, .value_count = COUNT_OF(((long double[]){__VA_ARGS__})), .values = (long double[]){__VA_ARGS__}
-#define ANSWERS(...) .answers = (long double[]){__VA_ARGS__}
+#define VALUES(...)                                                                                          \
+    .data = DATA_LISTED, .value_count = COUNT_OF(((long double[]){__VA_ARGS__})),                            \
+    .values = (long double[]) {                                                                              \
+        __VA_ARGS__                                                                                          \
+    }
+#define ANSWERS(...)                                                                                         \
+    .answers = (long double[]) {                                                                             \
+        __VA_ARGS__                                                                                          \
+    }
 
 extern const tm_dtype reducible_dtypes[7], copied_dtypes[5]; /* the second has one of each size */
 

@@ -6,35 +6,35 @@
 #include <string.h>
 
 /* X(field, type, count): each is stored as `count` values of that type. */
-#define FIELDS(X) \
-    X(op, tm_operation, 1) \
-    X(dtype, tm_dtype, 1) \
-    X(out_dtype, tm_dtype, 1) \
-    X(rank, int, 1) \
-    X(shape, int64_t, c->rank) \
-    X(axis_count, int, 1) \
-    X(axes, int, c->axis_count) \
-    X(keeps_axes, bool, 1) \
-    X(x.strided, bool, 1) \
-    X(x.strides, int64_t, c->x.strided ? c->rank : 0) \
-    X(x.offset, int64_t, 1) \
-    X(y.strided, bool, 1) \
-    X(y.strides, int64_t, c->y.strided ? c->rank : 0) \
-    X(y.offset, int64_t, 1) \
-    X(correction, double, 1) \
-    X(accumulation, tm_accumulation, 1) \
-    X(data, data_kind, 1) \
-    X(seed, uint64_t, 1) \
-    X(level, double, 1) \
+#define FIELDS(X)                                                                                            \
+    X(op, tm_operation, 1)                                                                                   \
+    X(dtype, tm_dtype, 1)                                                                                    \
+    X(out_dtype, tm_dtype, 1)                                                                                \
+    X(rank, int, 1)                                                                                          \
+    X(shape, int64_t, c->rank)                                                                               \
+    X(axis_count, int, 1)                                                                                    \
+    X(axes, int, c->axis_count)                                                                              \
+    X(keeps_axes, bool, 1)                                                                                   \
+    X(x.strided, bool, 1)                                                                                    \
+    X(x.strides, int64_t, c->x.strided ? c->rank : 0)                                                        \
+    X(x.offset, int64_t, 1)                                                                                  \
+    X(y.strided, bool, 1)                                                                                    \
+    X(y.strides, int64_t, c->y.strided ? c->rank : 0)                                                        \
+    X(y.offset, int64_t, 1)                                                                                  \
+    X(correction, double, 1)                                                                                 \
+    X(accumulation, tm_accumulation, 1)                                                                      \
+    X(data, data_kind, 1)                                                                                    \
+    X(seed, uint64_t, 1)                                                                                     \
+    X(level, double, 1)                                                                                      \
     X(where, double, 1)
 
 case_text format_case(const test_case *c) {
     case_text out = {""};
     size_t used = 0;
-#define FORMAT(field, type, count) \
-    for (int i = 0; i < (count); i++) \
-        used += (size_t)snprintf(out.text + used, sizeof out.text - used, "%s%.21Lg", i ? "," : " " #field "=", \
-                                 (long double)((const type *)&c->field)[i]);
+#define FORMAT(field, type, count)                                                                           \
+    for (int i = 0; i < (count); i++)                                                                        \
+        used += (size_t)snprintf(out.text + used, sizeof out.text - used, "%s%.21Lg",                        \
+                                 i ? "," : " " #field "=", (long double)((const type *)&c->field)[i]);
     FIELDS(FORMAT)
     return out;
 }
@@ -52,11 +52,11 @@ static bool parse_number(const char **text, const char *prefix, long double *num
 bool parse_test_case(const char *text, test_case *c) {
     *c = (test_case){0};
     long double number;
-#define PARSE(field, type, count) \
-    for (int i = 0; i < (count); i++) { \
-        if (i == TM_MAX_RANK || !parse_number(&text, i ? "," : " " #field "=", &number)) \
-            return false; \
-        ((type *)&c->field)[i] = (type)number; \
+#define PARSE(field, type, count)                                                                            \
+    for (int i = 0; i < (count); i++) {                                                                      \
+        if (i == TM_MAX_RANK || !parse_number(&text, i ? "," : " " #field "=", &number))                     \
+            return false;                                                                                    \
+        ((type *)&c->field)[i] = (type)number;                                                               \
     }
     FIELDS(PARSE)
     return *text == '\0';

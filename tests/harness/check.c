@@ -20,9 +20,9 @@ typedef struct {
     char plan[256];
 } trial;
 
-#define FAIL_TRIAL(t, format, ...) \
-    FAIL(format "\n    plan: %s\n    run again: tm-test rerun %s '%s'", __VA_ARGS__, (t)->plan, on_gpu ? "gpu" : "cpu", \
-         format_case((t)->c).text)
+#define FAIL_TRIAL(t, format, ...)                                                                           \
+    FAIL(format "\n    plan: %s\n    run again: tm-test rerun %s '%s'", __VA_ARGS__, (t)->plan,              \
+         on_gpu ? "gpu" : "cpu", format_case((t)->c).text)
 
 static void compare_output(trial *t, int output) {
     size_t size = (size_t)t->y.element_size;
@@ -46,12 +46,14 @@ static void compare_output(trial *t, int output) {
 /* Runs the case as the planner now stands, unless the forced strategy cannot. */
 static void run_once(trial *t, tm_strategy forced) {
     const test_case *c = t->c;
-    tm_tensor x = tensor_at(&t->x, t->x_memory), y[2] = {tensor_at(&t->y, t->y_memory[0]), tensor_at(&t->y, t->y_memory[1])};
+    tm_tensor x = tensor_at(&t->x, t->x_memory),
+              y[2] = {tensor_at(&t->y, t->y_memory[0]), tensor_at(&t->y, t->y_memory[1])};
     tested->planner.forced = forced;
     if (tm_describe_plan(tested, c->op, &x, c->axis_count, c->axes, y, t->plan, sizeof t->plan) != TM_OK)
         FAIL_TRIAL(t, "%s", tm_last_error());
     const char *name = tm_strategy_name(forced);
-    if (forced != TM_ANY_STRATEGY && (strncmp(t->plan, name, strlen(name)) != 0 || t->plan[strlen(name)] != ':'))
+    if (forced != TM_ANY_STRATEGY &&
+        (strncmp(t->plan, name, strlen(name)) != 0 || t->plan[strlen(name)] != ':'))
         return;
     strategy_runs[forced][strstr(t->plan, "splits") != NULL]++;
 
@@ -85,7 +87,8 @@ static void check_answers(const trial *t) {
 }
 
 void check_case(const test_case *c) {
-    trial t = {.c = c, .x = input_layout(c), .y = output_layout(c), .output_count = c->op == TM_OP_MOMENTS ? 2 : 1};
+    trial t = {
+        .c = c, .x = input_layout(c), .y = output_layout(c), .output_count = c->op == TM_OP_MOMENTS ? 2 : 1};
     char *input = make_input(c, &t.x);
     t.expected = expect(c, &t.x, input, &t.y);
     check_answers(&t);

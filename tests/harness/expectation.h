@@ -4,8 +4,8 @@
 #include "buffer.h"
 
 typedef struct {
-    tm_dtype dtype;  /* F64 where results are rounded, else the output's own */
-    char *values[2]; /* dense */
+    tm_dtype dtype;   /* F64 where results are rounded, else the output's own */
+    char *values[2];  /* dense */
     double *slack[2]; /* for each element, beyond 1 ulp; NULL if the result must be exact */
 } expectation;
 
@@ -14,7 +14,8 @@ expectation expect(const test_case *c, const buffer_layout *x, const char *input
 void free_expectation(expectation *e);
 
 /* Whether `got` is allowed as element `index` of an output. A NaN passes only for a NaN. */
-bool is_allowed(const expectation *e, int output, int64_t index, tm_dtype dtype, const char *got, bool bit_for_bit);
+bool is_allowed(const expectation *e, int output, int64_t index, tm_dtype dtype, const char *got,
+                bool bit_for_bit);
 
 /* The same number, zeros of the same sign, or both NaN. */
 bool is_same_value(long double a, long double b);

@@ -33,7 +33,8 @@ static void choose_shape(uint64_t *state, test_case *c, int64_t most_elements, b
     }
 }
 
-static void choose_view(uint64_t *state, test_view *view, int rank, const int64_t *shape, bool is_input, bool round) {
+static void choose_view(uint64_t *state, test_view *view, int rank, const int64_t *shape, bool is_input,
+                        bool round) {
     int64_t grain = round ? 16 : 1, stride = !round && one_in(state, 8) ? 2 + random_below(state, 20) : 1;
     view->offset = one_in(state, 2) ? 0 : random_below(state, 32) * grain;
     view->strided = one_in(state, 2);
@@ -82,7 +83,8 @@ test_case random_reduction(uint64_t seed, int64_t most_elements) {
     }
     c.keeps_axes = one_in(&state, 2);
     choose_view(&state, &c.x, c.rank, c.shape, true, round);
-    choose_view(&state, &c.y, c.keeps_axes ? c.rank : c.rank - c.axis_count, c.keeps_axes ? with_ones : dropped, false, false);
+    choose_view(&state, &c.y, c.keeps_axes ? c.rank : c.rank - c.axis_count,
+                c.keeps_axes ? with_ones : dropped, false, false);
     return c;
 }
 

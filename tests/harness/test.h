@@ -13,20 +13,23 @@
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
 #define SHAPE(...) .rank = COUNT_OF(((int64_t[]){__VA_ARGS__})), .shape = {__VA_ARGS__}
 #define AXES(...) .axis_count = COUNT_OF(((int[]){__VA_ARGS__})), .axes = {__VA_ARGS__}
-#define TENSOR(memory, type, ...) \
-    (&(tm_tensor){.data = (memory), .dtype = (type), .rank = COUNT_OF(((int64_t[]){__VA_ARGS__})), .shape = (int64_t[]){__VA_ARGS__}})
+#define TENSOR(memory, type, ...)                                                                            \
+    (&(tm_tensor){.data = (memory),                                                                          \
+                  .dtype = (type),                                                                           \
+                  .rank = COUNT_OF(((int64_t[]){__VA_ARGS__})),                                              \
+                  .shape = (int64_t[]){__VA_ARGS__}})
 
 /* fail_msg jumps out of the test, which the compiler and the analyser cannot see. */
-#define FAIL(...) \
-    do { \
-        fail_msg(__VA_ARGS__); \
-        __builtin_unreachable(); \
+#define FAIL(...)                                                                                            \
+    do {                                                                                                     \
+        fail_msg(__VA_ARGS__);                                                                               \
+        __builtin_unreachable();                                                                             \
     } while (0)
 
-#define assert_ok(call) \
-    do { \
-        if ((call) != TM_OK) \
-            FAIL("%s: %s", #call, tm_last_error()); \
+#define assert_ok(call)                                                                                      \
+    do {                                                                                                     \
+        if ((call) != TM_OK)                                                                                 \
+            FAIL("%s: %s", #call, tm_last_error());                                                          \
     } while (0)
 
 extern tm_context *tested;    /* the backend under test */

@@ -5,15 +5,17 @@
 
 template <typename Op, int COUNT>
 __device__ __forceinline__ void put_mean_or_variance(const typename Op::Partial (&partials)[COUNT],
-                                                     const tm_reduce_operands &operands, const Destination<COUNT> &to) {
+                                                     const tm_reduce_operands &operands,
+                                                     const Destination<COUNT> &to) {
     double values[COUNT];
     if (to.output.statistic == TM_STAT_MEAN) {
         for (int i = 0; i < COUNT; i++)
             values[i] = Op::mean(partials[i], operands.length, operands.inverse_length);
     } else {
         for (int i = 0; i < COUNT; i++)
-            values[i] = quotient(Op::squares_about_mean(partials[i], operands.length, operands.inverse_length), operands.freedom,
-                                 operands.inverse_freedom);
+            values[i] =
+                quotient(Op::squares_about_mean(partials[i], operands.length, operands.inverse_length),
+                         operands.freedom, operands.inverse_freedom);
     }
     to.put_rounded(values);
 }
@@ -119,7 +121,9 @@ struct Moments {
         return m;
     }
 
-    TM_OPERATION double mean(const Partial &m, double n, double inverse) { return (double)m.pivot + quotient(m.sum, n, inverse); }
+    TM_OPERATION double mean(const Partial &m, double n, double inverse) {
+        return (double)m.pivot + quotient(m.sum, n, inverse);
+    }
 
     TM_OPERATION double squares_about_mean(const Partial &m, double n, double inverse) {
         double squares = fma(-m.sum, quotient(m.sum, n, inverse), m.squares);
@@ -127,7 +131,8 @@ struct Moments {
     }
 
     template <int COUNT>
-    TM_OPERATION void finish(const Partial (&partials)[COUNT], const tm_reduce_operands &operands, const Destination<COUNT> &to) {
+    TM_OPERATION void finish(const Partial (&partials)[COUNT], const tm_reduce_operands &operands,
+                             const Destination<COUNT> &to) {
         put_mean_or_variance<Moments>(partials, operands, to);
     }
 };
@@ -153,16 +158,20 @@ struct ByteMoments {
     TM_OPERATION Partial merge(Partial a, Partial b) { return {a.sum + b.sum, a.squares + b.squares}; }
     TM_OPERATION Partial tidy(Partial m) { return m; }
 
-    TM_OPERATION double mean(Partial m, double n, double inverse) { return quotient((double)m.sum, n, inverse); }
+    TM_OPERATION double mean(Partial m, double n, double inverse) {
+        return quotient((double)m.sum, n, inverse);
+    }
 
     // About the integer nearest the mean both sums are still exact, and little is left to cancel.
     TM_OPERATION double squares_about_mean(Partial m, double n, double inverse) {
         const int64_t pivot = __double2int_rn((double)m.sum * inverse), sum = m.sum - pivot * (int64_t)n;
-        return fma(-(double)sum, quotient((double)sum, n, inverse), (double)(m.squares - pivot * (m.sum + sum)));
+        return fma(-(double)sum, quotient((double)sum, n, inverse),
+                   (double)(m.squares - pivot * (m.sum + sum)));
     }
 
     template <int COUNT>
-    TM_OPERATION void finish(const Partial (&partials)[COUNT], const tm_reduce_operands &operands, const Destination<COUNT> &to) {
+    TM_OPERATION void finish(const Partial (&partials)[COUNT], const tm_reduce_operands &operands,
+                             const Destination<COUNT> &to) {
         put_mean_or_variance<ByteMoments>(partials, operands, to);
     }
 };

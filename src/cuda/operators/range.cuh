@@ -5,7 +5,8 @@
 
 #include <limits>
 
-// Maps elements to integers of the same order. Among floats -0 falls below +0, and NaNs beyond both infinities.
+// Maps elements to integers of the same order. Among floats -0 falls below +0, and NaNs beyond both
+// infinities.
 template <typename T>
 struct OrderedKey {
     static constexpr bool IS_FLOAT = !std::is_integral_v<T>;
@@ -21,7 +22,9 @@ struct OrderedKey {
     static constexpr Key LOWEST = IS_FLOAT ? -1 - HIGHEST : std::numeric_limits<Bits>::min();
 
     // Its own inverse.
-    TM_OPERATION Key reflect(Key bits) { return IS_FLOAT ? bits ^ (bits >> (8 * sizeof(Key) - 1) & ALL_ONES) : bits; }
+    TM_OPERATION Key reflect(Key bits) {
+        return IS_FLOAT ? bits ^ (bits >> (8 * sizeof(Key) - 1) & ALL_ONES) : bits;
+    }
     TM_OPERATION Key of(T x) { return reflect(bits_as<Bits>(x)); }
 };
 
@@ -47,7 +50,8 @@ struct Range {
     TM_OPERATION Partial tidy(Partial range) { return range; }
 
     template <int COUNT>
-    TM_OPERATION void finish(const Partial (&ranges)[COUNT], const tm_reduce_operands &, const Destination<COUNT> &to) {
+    TM_OPERATION void finish(const Partial (&ranges)[COUNT], const tm_reduce_operands &,
+                             const Destination<COUNT> &to) {
         to.put([&](int i) {
             const auto [low, high] = ranges[i];
             const bool has_nan = Order::IS_FLOAT && (low < Order::LOWEST || high > Order::HIGHEST);

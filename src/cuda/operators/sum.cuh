@@ -4,7 +4,8 @@
 #include "operator.cuh"
 
 template <int COUNT, typename Sum>
-__device__ __forceinline__ void put_sum_or_mean(const tm_reduce_operands &operands, const Destination<COUNT> &to, Sum sum) {
+__device__ __forceinline__ void put_sum_or_mean(const tm_reduce_operands &operands,
+                                                const Destination<COUNT> &to, Sum sum) {
     double values[COUNT];
     for (int i = 0; i < COUNT; i++)
         values[i] = sum(i);
@@ -45,7 +46,8 @@ struct FloatSum {
     TM_OPERATION Partial tidy(Partial sum) { return sum; }
 
     template <int COUNT>
-    TM_OPERATION void finish(const Partial (&sums)[COUNT], const tm_reduce_operands &operands, const Destination<COUNT> &to) {
+    TM_OPERATION void finish(const Partial (&sums)[COUNT], const tm_reduce_operands &operands,
+                             const Destination<COUNT> &to) {
         put_sum_or_mean(operands, to, [&](int i) { return sums[i]; });
     }
 };
@@ -55,7 +57,8 @@ template <typename T>
 struct IntegerSum {
     using Element = T;
     static constexpr int MOST_OUTPUTS = 1;
-    using Run = std::conditional_t<(sizeof(T) <= 2), int32_t, std::conditional_t<sizeof(T) == 4, int64_t, __int128>>;
+    using Run =
+        std::conditional_t<(sizeof(T) <= 2), int32_t, std::conditional_t<sizeof(T) == 4, int64_t, __int128>>;
     using State = std::conditional_t<(sizeof(T) <= 2), int64_t, __int128>;
     using Partial = Vector<uint64_t, sizeof(State) / 8>; // CUB shuffles an __int128 through local memory
 
@@ -68,7 +71,8 @@ struct IntegerSum {
     TM_OPERATION Partial tidy(Partial sum) { return sum; }
 
     template <int COUNT>
-    TM_OPERATION void finish(const Partial (&sums)[COUNT], const tm_reduce_operands &operands, const Destination<COUNT> &to) {
+    TM_OPERATION void finish(const Partial (&sums)[COUNT], const tm_reduce_operands &operands,
+                             const Destination<COUNT> &to) {
         if (to.output.dtype == TM_I64)
             to.put([&](int i) { return sums[i].at[0]; });
         else
