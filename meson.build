@@ -15,6 +15,9 @@ add_project_arguments(
   '-Wno-missing-field-initializers',
   language: 'c',
 )
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
 math_dep = cc.find_library('m')
 
 has_cuda = add_languages('cuda', required: get_option('cuda'), native: false)
@@ -46,5 +49,6 @@ public_include = include_directories('include')
 subdir('src')
 if not meson.is_subproject()
   subdir('bench')
+  subdir('examples')
   subdir('tests')
 endif

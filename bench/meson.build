@@ -25,3 +25,13 @@ tm_bench = executable(
   dependencies: [tensormath_dep, bench_parts_dep, cuda_deps],
   link_language: 'c',
 )
+
+if has_cuda
+  executable(
+    'tm-bench-views',
+    'views.cu',
+    objects: tm_bench.extract_objects('cub.cu', 'machine_gpu.cu'),
+    dependencies: [tensormath_dep, bench_parts_dep, cuda_deps],
+    link_language: 'c',
+  )
+endif

@@ -17,6 +17,7 @@ typedef struct {
                           size_t bytes);
     tm_status (*reduce)(tm_context *context, const tm_reduction *call);
     tm_status (*copy)(tm_context *context, const tm_copy *call);
+    tm_status (*run_launcher)(tm_context *context, tm_launch_site site, tm_launcher *launcher, void *closure); /* or NULL */
     bool uses_planner;
 } tm_backend;
 
@@ -26,6 +27,7 @@ struct tm_context {
     int device;
     struct CUstream_st *stream;
     void *workspace;
+    tm_assertion_record *record;
 };
 
 /* Puts a copy of `contents` on the heap. */

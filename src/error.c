@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static _Thread_local char last_error[1024];
+static _Thread_local char last_error[2048];
 
 void tm_set_error(const char *function, const char *format, ...) {
     int used = snprintf(last_error, sizeof last_error, "%s: ", function);

@@ -24,6 +24,7 @@ sources = files(
   'plan/strided.c',
   'plan/tile.c',
   'plan/tiled.c',
+  'user_kernels.c',
   'validate.c',
   'view.c',
 )
@@ -38,6 +39,7 @@ if has_cuda
     'cuda/rows.cu',
     'cuda/staged.cu',
     'cuda/tiled.cu',
+    'cuda/assertions.c',
     'cuda/backend.c',
     'cuda/launch.c',
     'cuda/runtime.c',
@@ -48,12 +50,15 @@ endif
 
 version_arg = '-DTM_VERSION_TEXT="@0@"'.format(meson.project_version())
 
+checked_arg = '-DTM_CHECKED=@0@'.format(get_option('checked').to_int())
+
 # The tests link this too, to reach the planner.
 core = static_library(
   'tensormath-core',
   sources,
   include_directories: [public_include, private_include],
-  c_args: version_arg,
+  c_args: [version_arg, checked_arg],
+  cuda_args: checked_arg,
   gnu_symbol_visibility: 'hidden',
   dependencies: [math_dep, cuda_deps],
   pic: true,
@@ -78,4 +83,4 @@ tensormath = library(
 )
 tensormath_dep = declare_dependency(link_with: tensormath, include_directories: public_include)
 meson.override_dependency('tensormath', tensormath_dep)
-install_headers('../include/tensormath/tensormath.h', subdir: 'tensormath')
+install_subdir('../include/tensormath', install_dir: get_option('includedir'))

@@ -64,7 +64,7 @@ static tm_status check_output_type(const tm_reduction *call, tm_statistic statis
 /* Checks y's shape, and puts back the reduced axes if it drops them. */
 static tm_status match_reduced_shape(const tm_reduction *call, tm_view *y) {
     const tm_view *x = &call->x;
-    int64_t with_ones[TM_MAX_RANK], dropped[TM_MAX_RANK], axes[TM_MAX_RANK];
+    int64_t with_ones[TM_MAX_RANK] = {0}, dropped[TM_MAX_RANK], axes[TM_MAX_RANK];
     int kept_count = 0, axis_count = 0;
     for (int axis = 0; axis < x->rank; axis++) {
         with_ones[axis] = call->reduced[axis] ? 1 : x->shape[axis];

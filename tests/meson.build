@@ -1,3 +1,15 @@
+if get_option('fuzz')
+  foreach name : ['case_file', 'descriptors']
+    executable(
+      f'fuzz-@name@',
+      f'fuzz/@name@.c',
+      c_args: checked_arg,
+      link_args: '-fsanitize=fuzzer',
+      dependencies: [core_dep, bench_parts_dep],
+    )
+  endforeach
+endif
+
 cmocka_dep = dependency('cmocka', version: '>=1.1.5', required: get_option('tests'))
 if not cmocka_dep.found()
   subdir_done()
@@ -12,6 +24,7 @@ suites = {
   'layouts': ['cpu', 'gpu'],
   'planner': ['cpu'],
   'reference': ['cpu'],
+  'strategies': ['gpu'],
   'values': ['cpu', 'gpu'],
 }
 if has_cuda
@@ -31,12 +44,18 @@ foreach name, backends : suites
   test_sources += files(f'test_@name@.c')
 endforeach
 
+if has_cuda
+  suites += {'kernels': ['gpu']}
+  test_sources += files('harness/capture.c', 'test_kernels.cu')
+endif
+
 tm_test = executable(
   'tm-test',
   test_sources,
   c_args: [
     posix_args,
     version_arg,
+    checked_arg,
     '-DHAS_CUDA=@0@'.format(has_cuda.to_int()),
     '-DNIST_DIR="@0@"'.format(meson.project_source_root() / '../shared/data/nist'),
   ],
@@ -46,9 +65,20 @@ tm_test = executable(
 
 foreach name, backends : suites
   foreach backend : backends
-    test(f'@name@-@backend@', tm_test, args: [name, backend], suite: name == 'large' ? name : backend, timeout: 600)
+    test(f'@name@-@backend@', tm_test, args: [name, backend], suite: name == 'large' ? name : backend, timeout: 600, is_parallel: backend == 'cpu')
   endforeach
 endforeach
 test('bench-runs', tm_bench, args: ['--only', 'small,medium'], timeout: 120)
 
+if has_cuda
+  test('strategies-gpu-captured', tm_test, args: ['strategies', 'gpu'], env: ['TM_TEST_CAPTURE=1'], suite: 'gpu', timeout: 600, is_parallel: false)
+endif
+
 add_test_setup('usual', exclude_suites: 'large', is_default: true)
+foreach tool : ['memcheck', 'racecheck', 'initcheck', 'synccheck']
+  add_test_setup(
+    tool,
+    exe_wrapper: [find_program('env'), 'compute-sanitizer', '--tool', tool, '--error-exitcode', '1'],
+    env: ['TM_TEST_EXACT_SIZES=1', 'TM_REQUIRE_GPU=1'],
+  )
+endforeach

@@ -9,14 +9,9 @@ enum { FLOATS = 1024 };
 static float original[FLOATS];
 static float *x, *y, *z; /* parts of one block */
 
-#define STRIDED(memory, type, shape_list, stride_list)                                                       \
-    (&(tm_tensor){.data = (memory),                                                                          \
-                  .dtype = (type),                                                                           \
-                  .rank = COUNT_OF(((int64_t[])shape_list)),                                                 \
-                  .shape = (int64_t[])shape_list,                                                            \
-                  .strides = (int64_t[])stride_list})
-#define LIST(...)                                                                                            \
-    { __VA_ARGS__ }
+#define STRIDED(memory, type, sizes, steps) \
+    (&(tm_tensor){.data = (memory), .dtype = (type), .rank = COUNT_OF(sizes), .shape = (sizes), .strides = (steps)})
+#define LIST(...) ((int64_t[]){__VA_ARGS__})
 #define X456 TENSOR(x, TM_F32, 4, 5, 6)
 #define Y46 TENSOR(y, TM_F32, 4, 6)
 #define AXIS(axis)                                                                                           \

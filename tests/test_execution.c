@@ -217,6 +217,41 @@ static void the_callers_pending_error_is_left_alone(void **state) {
     assert_ok(tm_free(tested, x));
 }
 
+static size_t free_device_bytes(void) {
+    size_t free_bytes, total;
+    assert_cuda(cudaMemGetInfo(&free_bytes, &total));
+    return free_bytes;
+}
+
+static void contexts_leak_nothing(void **state) {
+    size_t before = free_device_bytes();
+    for (int64_t i = setting("TM_TEST_CONTEXTS", 300); i > 0; i--) {
+        tm_context *context;
+        assert_int_equal(tm_context_create_cuda(1000, NULL, &context), TM_ERROR_INVALID_ARGUMENT);
+        assert_ok(tm_context_create_cuda(0, NULL, &context));
+        tm_context_destroy(context);
+    }
+    assert_int_equal(free_device_bytes(), before);
+}
+
+static void a_full_device_refuses_a_context_and_recovers(void **state) {
+    size_t before = free_device_bytes();
+    void *blocks[256];
+    int count = 0;
+    for (size_t bytes = (size_t)1 << 40; bytes >= 4 << 20; bytes /= 2)
+        while (count < COUNT_OF(blocks) && tm_alloc(tested, bytes, &blocks[count]) == TM_OK)
+            count++;
+    tm_context *context;
+    tm_status status = tm_context_create_cuda(0, NULL, &context);
+    while (count > 0)
+        assert_ok(tm_free(tested, blocks[--count]));
+    assert_int_equal(status, TM_ERROR_OUT_OF_MEMORY);
+    assert_null(context);
+    assert_cuda(cudaGetLastError());
+    assert_int_equal(free_device_bytes(), before);
+    close_stream(open_stream());
+}
+
 int execution_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_first_call_is_captured_and_replays_on_new_data),
@@ -225,7 +260,7 @@ int execution_suite(void) {
         cmocka_unit_test(work_waits_its_turn_on_the_stream),
         cmocka_unit_test(threads_with_a_context_each_do_not_meet),
         cmocka_unit_test(managed_and_mapped_memory_work),
-        cmocka_unit_test(the_callers_pending_error_is_left_alone),
+        cmocka_unit_test(the_callers_pending_error_is_left_alone), cmocka_unit_test(contexts_leak_nothing), cmocka_unit_test(a_full_device_refuses_a_context_and_recovers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

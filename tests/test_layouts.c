@@ -61,44 +61,6 @@ static void every_permutation_up_to_rank_5(void **state) {
     }
 }
 
-static void reductions_of_several_tiles(void **state) {
-    static const test_case cases[] = {
-        {SHAPE(3001, 48), AXES(0)},
-        {SHAPE(70, 2, 1040), AXES(0), .y.offset = 1},
-        {SHAPE(2003, 37), AXES(0)},
-        {SHAPE(30011, 3), AXES(1)},
-        {SHAPE(1500, 49), AXES(1), .x.offset = 1},
-        {SHAPE(41, 5, 37, 13), AXES(0, 2)},
-        {SHAPE(3, 50, 517), AXES(1, 2), .x = {true, {30000, 523, 1}}},
-        {SHAPE(130, 3, 170), AXES(1), .y = {true, {1, 130}}},
-    };
-    for (int i = 0; i < COUNT_OF(cases) * COUNT_OF(reducible_dtypes); i++) {
-        test_case c = cases[i % COUNT_OF(cases)];
-        c.dtype = reducible_dtypes[i / COUNT_OF(cases)];
-        for (c.op = TM_OP_SUM; c.op <= TM_OP_MOMENTS; c.op += 2)
-            check_case(&c);
-    }
-}
-
-static void transposes_of_several_tiles(void **state) {
-    static const test_case cases[] = {
-        {SHAPE(528, 400), AXES(1, 0)},
-        {SHAPE(701, 403), AXES(1, 0)},
-        {SHAPE(701, 403), AXES(1, 0), .x.offset = 1, .y.offset = 3},
-        {SHAPE(2, 9001, 3), AXES(0, 2, 1)},
-        {SHAPE(2, 3, 9001), AXES(0, 2, 1), .y.offset = 1},
-        {SHAPE(7001, 3, 3), AXES(0, 2, 1)},
-        {SHAPE(5, 3, 20001), AXES(1, 0, 2)},
-        {SHAPE(3, 5, 3, 5, 3, 7, 3, 5), AXES(3, 7, 0, 5, 2, 6, 1, 4)},
-    };
-    for (int i = 0; i < COUNT_OF(cases) * COUNT_OF(copied_dtypes); i++) {
-        test_case c = cases[i % COUNT_OF(cases)];
-        c.op = TM_OP_TRANSPOSE;
-        c.dtype = copied_dtypes[i / COUNT_OF(cases)];
-        check_case(&c);
-    }
-}
-
 static void random_cases(void **state) {
     uint64_t first = (uint64_t)setting("TM_TEST_SEED", 1) << 32,
              count = (uint64_t)setting("TM_TEST_CASES", 1500);
@@ -118,27 +80,13 @@ static void a_printed_case_reads_back(void **state) {
     }
 }
 
-static void every_strategy_has_run(void **state) {
-    if (!on_gpu)
-        skip();
-    for (tm_strategy strategy = TM_ROWS; strategy < TM_STRATEGY_COUNT; strategy++) {
-        print_message("%-13s ran %jd times whole and %jd times split\n", tm_strategy_name(strategy),
-                      (intmax_t)strategy_runs[strategy][0], (intmax_t)strategy_runs[strategy][1]);
-        assert_true(strategy_runs[strategy][0] > 0);
-        assert_true(strategy_runs[strategy][1] > 0 || strategy == TM_STAGED || strategy >= TM_TILED);
-    }
-}
-
 int layouts_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_axis_subset),
         cmocka_unit_test(every_rank_of_unfused_axes),
         cmocka_unit_test(every_permutation_up_to_rank_5),
-        cmocka_unit_test(reductions_of_several_tiles),
-        cmocka_unit_test(transposes_of_several_tiles),
         cmocka_unit_test(random_cases),
         cmocka_unit_test(a_printed_case_reads_back),
-        cmocka_unit_test(every_strategy_has_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

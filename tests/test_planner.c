@@ -237,7 +237,7 @@ static void check_copy_plan(const test_case *c, const checked_call *call, const 
 static void plans_keep_their_limits_at_any_size(void **state) {
     int64_t plans[TM_STRATEGY_COUNT] = {0}, past_32_bits = 0;
     for (uint64_t seed = 0; seed < 30000; seed++) {
-        test_case c = (seed % 2 ? random_reduction : random_copy)(seed, 1LL << (10 + seed / 2 % 38));
+        test_case c = (seed % 2 ? random_reduction : random_copy)(seed, (int64_t)1 << (10 + (int)(seed / 2 % 38)));
         checked_call call;
         validate(&c, &call);
         past_32_bits += call.x.count > 1LL << 32;

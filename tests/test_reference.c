@@ -9,7 +9,7 @@
 __extension__ typedef __int128 wide_integer;
 
 static void values_derived_by_hand(void **state) {
-    float x[2][3] = {{1, 2, 6}, {-4, 0, 1}}, y[6], variance[3];
+    float x[2][3] = {{1, 2, 6}, {-4, 0, 1}}, y[6] = {0}, variance[3] = {0};
     const tm_tensor *input = TENSOR(x, TM_F32, 2, 3);
     assert_ok(tm_reduce_sum(reference, input, 1, (int[]){0}, TENSOR(y, TM_F32, 3)));
     assert_memory_equal(y, ((float[]){-3, 2, 7}), 12);
@@ -72,7 +72,7 @@ static void exact_integer_arithmetic(void **state) {
             sum += deviation;
             squares += (wide_integer)deviation * deviation;
         }
-        double total, mean, variance;
+        double total = NAN, mean = NAN, variance = NAN;
         const tm_tensor *input = TENSOR(x, dtype, LENGTH);
         assert_ok(tm_reduce_sum(reference, input, TM_ALL_AXES, NULL, TENSOR(&total, TM_F64, 1)));
         assert_ok(tm_moments(reference, input, TM_ALL_AXES, NULL, 0, TENSOR(&mean, TM_F64, 1),
@@ -94,7 +94,7 @@ static FILE *open_nist(const char *name, const char *ending) {
 }
 
 static void check_nist_set(const char *name, int64_t count, long double mean, long double deviation) {
-    double *x = allocate(count * 8), got_mean, got_variance;
+    double *x = allocate(count * 8), got_mean = NAN, got_variance = NAN;
     FILE *file = open_nist(name, ".txt");
     assert_non_null(file);
     char line[128];

@@ -16,7 +16,8 @@ static tm_status wait_for_stream(const tm_visit *visit) {
 static tm_status cuda_synchronize(tm_context *context, const char *function) {
     tm_visit visit;
     tm_status status = enter_to_wait(&visit, context, function);
-    return tm_leave(&visit, status == TM_OK ? wait_for_stream(&visit) : status);
+    status = status == TM_OK ? wait_for_stream(&visit) : status;
+    return tm_leave(&visit, status == TM_OK ? tm_report_assertions(&visit) : status);
 }
 
 static tm_status allocate(const tm_visit *visit, size_t bytes, void **memory) {
@@ -46,8 +47,11 @@ static tm_status cuda_free(tm_context *context, const char *function, void *memo
     return tm_leave(&visit, wait_and_free(&visit, context, function, memory));
 }
 
+/* tm_last_error keeps any failure. */
 static void cuda_release(tm_context *context) {
-    (void)cuda_free(context, "tm_context_destroy", context->workspace); /* tm_last_error keeps any failure */
+    tm_visit visit;
+    tm_status status = wait_and_free(&visit, context, "tm_context_destroy", context->workspace);
+    (void)tm_leave(&visit, status == TM_OK ? TM_CUDA(&visit, cudaFreeHost, context->record) : status);
 }
 
 static tm_status transfer(const tm_visit *visit, const void *memory, void *to, const void *from,
@@ -68,7 +72,8 @@ static tm_status cuda_download(tm_context *context, const char *function, void *
                                size_t bytes) {
     tm_visit visit;
     tm_status status = enter_to_wait(&visit, context, function);
-    return tm_leave(&visit, status == TM_OK ? transfer(&visit, memory, host, memory, bytes) : status);
+    status = status == TM_OK ? transfer(&visit, memory, host, memory, bytes) : status;
+    return tm_leave(&visit, status == TM_OK ? tm_report_assertions(&visit) : status);
 }
 
 static const tm_backend cuda_backend = {
@@ -80,6 +85,7 @@ static const tm_backend cuda_backend = {
     .download = cuda_download,
     .reduce = tm_cuda_reduce,
     .copy = tm_cuda_copy,
+    .run_launcher = tm_cuda_run_launcher,
     .uses_planner = true,
 };
 
@@ -121,10 +127,11 @@ static tm_status read_limits(const tm_visit *visit, tm_planner *planner) {
 static tm_status set_up(tm_visit *visit, tm_context *draft, const char *function, tm_context **context) {
     TM_TRY(enter_to_wait(visit, draft, function));
     TM_TRY(read_limits(visit, &draft->planner));
-    TM_TRY(allocate(visit, TM_WORKSPACE_BYTES, &draft->workspace));
-    tm_status status = tm_context_new(function, draft, context);
+    TM_TRY(allocate(visit, TM_DEVICE_BYTES, &draft->workspace));
+    tm_status status = tm_open_assertions(visit);
+    status = status == TM_OK ? tm_context_new(function, draft, context) : status;
     if (status != TM_OK)
-        TM_TRY(TM_CUDA(visit, cudaFree, draft->workspace));
+        cuda_release(draft);
     return status;
 }
 

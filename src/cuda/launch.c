@@ -42,6 +42,13 @@ static const void *copy_kernel(const tm_copy_plan *plan) {
     }
 }
 
+/* In a checked build, tells the kernel where to report an access outside the region. */
+static void watch(const tm_visit *visit, tm_strategy strategy, tm_region *region) {
+#if TM_CHECKED
+    region->checks = tm_checks_for(visit->context, (tm_launch_site){tm_strategy_name(strategy), visit->function, 0});
+#endif
+}
+
 static tm_status check_view(const tm_visit *visit, const tm_view *view) {
     return view->count ? tm_check_reachable(visit, view->name, view->data) : TM_OK;
 }
@@ -54,6 +61,10 @@ static tm_status enqueue_reduction(tm_visit *visit, tm_context *context, const t
 
     tm_reduce_plan plan;
     tm_plan_reduction(&context->planner, call, context->workspace, &plan);
+    watch(visit, plan.strategy, &plan.operands.input);
+    watch(visit, plan.strategy, &plan.operands.workspace);
+    for (int i = 0; i < call->output_count; i++)
+        watch(visit, plan.strategy, &plan.operands.outputs[i].region);
     TM_TRY(launch(visit, reduction_kernel(&plan), plan.launch, &plan.args, &plan.operands, false));
     if (plan.operands.splits == 1)
         return TM_OK;
@@ -68,6 +79,8 @@ static tm_status enqueue_copy(tm_visit *visit, tm_context *context, const tm_cop
 
     tm_copy_plan plan;
     tm_plan_copy(&context->planner, call, &plan);
+    watch(visit, plan.strategy, &plan.operands.input);
+    watch(visit, plan.strategy, &plan.operands.output);
     return launch(visit, copy_kernel(&plan), plan.launch, &plan.args, &plan.operands, false);
 }
 
@@ -79,4 +92,19 @@ tm_status tm_cuda_reduce(tm_context *context, const tm_reduction *call) {
 tm_status tm_cuda_copy(tm_context *context, const tm_copy *call) {
     tm_visit visit;
     return tm_leave(&visit, enqueue_copy(&visit, context, call));
+}
+
+static tm_status enqueue_users_kernel(tm_visit *visit, tm_context *context, tm_launch_site site, tm_launcher *launcher, void *closure) {
+    TM_TRY(tm_enter(visit, context, "TM_LAUNCH"));
+    tm_checks checks = tm_checks_for(context, site);
+    cudaError_t error = (cudaError_t)launcher(context->stream, &checks, closure);
+    if (error == cudaSuccess)
+        return TM_OK;
+    return TM_FAIL(TM_ERROR_CUDA, visit->function, "launching %s at %s:%d failed: %s", site.kernel, site.caller, site.line,
+                   cudaGetErrorString(error));
+}
+
+tm_status tm_cuda_run_launcher(tm_context *context, tm_launch_site site, tm_launcher *launcher, void *closure) {
+    tm_visit visit;
+    return tm_leave(&visit, enqueue_users_kernel(&visit, context, site, launcher, closure));
 }

@@ -1,9 +1,10 @@
-// Every global load and store of every kernel goes through here.
+// Every global load and store of every kernel goes through here, where a checked build tests its bounds.
 #pragma once
 
 #include "plan/kernel_args.h"
 
 #include <cuda_pipeline_primitives.h>
+#include <tensormath/device.cuh>
 
 // The widest machine type of a size, so that one instruction moves it.
 template <int BYTES>
@@ -68,20 +69,34 @@ __device__ __forceinline__ tm_region moved(tm_region region, int64_t offset) {
     return region;
 }
 
+template <int BYTES>
+__device__ __forceinline__ bool may_access(const tm_region &region, int64_t offset) {
+#if TM_CHECKED
+    const bool is_aligned = ((uintptr_t)region.data + offset) % BYTES == 0;
+    return TM_ASSERT(region.checks, region.low <= offset && offset + BYTES <= region.high && is_aligned, offset - region.low);
+#else
+    return true;
+#endif
+}
+
 // For memory that no running kernel writes.
 template <typename T>
 __device__ __forceinline__ T load(const tm_region &region, int64_t offset) {
+    if (!may_access<sizeof(T)>(region, offset))
+        return {};
     return bits_as<T>(__ldg(reinterpret_cast<const Word<sizeof(T)> *>(region.data + offset)));
 }
 
 template <typename T>
 __device__ __forceinline__ void store(const tm_region &region, int64_t offset, const T &value) {
-    *reinterpret_cast<Word<sizeof(T)> *>(region.data + offset) = bits_as<Word<sizeof(T)>>(value);
+    if (may_access<sizeof(T)>(region, offset))
+        *reinterpret_cast<Word<sizeof(T)> *>(region.data + offset) = bits_as<Word<sizeof(T)>>(value);
 }
 
 // Starts to copy an aligned vector to shared memory.
 __device__ __forceinline__ void copy_vector_async(int32_t shared, const tm_region &region, int64_t offset) {
-    __pipeline_memcpy_async(&shared_at<uint4>(shared), region.data + offset, TM_VECTOR_BYTES);
+    if (may_access<TM_VECTOR_BYTES>(region, offset))
+        __pipeline_memcpy_async(&shared_at<uint4>(shared), region.data + offset, TM_VECTOR_BYTES);
 }
 
 // Waits for the copies of the whole block.
@@ -100,10 +115,10 @@ struct RecordWords {
 
 template <typename Record>
 __device__ __forceinline__ Record load_record(const tm_region &region, int64_t index) {
-    RecordWords<Record> words;
-    for (int i = 0; i < words.COUNT; i++)
-        words.at[i] =
-            __ldcg(reinterpret_cast<const Word<words.BYTES> *>(region.data + index * sizeof(Record)) + i);
+    RecordWords<Record> words = {};
+    for (int64_t i = 0, offset = index * sizeof(Record); i < words.COUNT; i++, offset += words.BYTES)
+        if (may_access<words.BYTES>(region, offset))
+            words.at[i] = __ldcg(reinterpret_cast<const Word<words.BYTES> *>(region.data + offset));
     return bits_as<Record>(words);
 }
 

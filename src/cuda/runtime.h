@@ -28,5 +28,13 @@ tm_status tm_check_reachable(const tm_visit *visit, const char *name, const void
 /* Refuses a call that would wait for a stream that is being captured, before CUDA spoils the capture. */
 tm_status tm_check_not_capturing(const tm_visit *visit);
 
+/* Sets up the context's assertion record, after its workspace. */
+tm_status tm_open_assertions(const tm_visit *visit);
+tm_checks tm_checks_for(const tm_context *context, tm_launch_site site);
+
+/* After a wait for the stream: reports the assertions that have failed, and forgets them. */
+tm_status tm_report_assertions(const tm_visit *visit);
+
+tm_status tm_cuda_run_launcher(tm_context *context, tm_launch_site site, tm_launcher *launcher, void *closure);
 tm_status tm_cuda_reduce(tm_context *context, const tm_reduction *call);
 tm_status tm_cuda_copy(tm_context *context, const tm_copy *call);

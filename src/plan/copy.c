@@ -3,14 +3,14 @@
 
 static const struct {
     tm_strategy strategy;
-    tm_fit (*plan)(const tm_copy_problem *problem, tm_copy_plan *plan);
     tm_fit good_enough;
+    tm_fit (*plan)(const tm_copy_problem *problem, tm_copy_plan *plan);
 } strategies[] = {
-    {TM_DIRECT, tm_plan_direct, TM_FITS},
-    {TM_TILED, tm_plan_tiled, TM_FITS},
-    {TM_PACKED, tm_plan_packed, TM_FITS},
-    {TM_DIRECT, tm_plan_direct, TM_RUNS_SLOWLY},
-    {TM_DIRECT_WIDE, tm_plan_direct_wide, TM_RUNS_SLOWLY}, /* runs anything */
+    {TM_DIRECT, TM_FITS, tm_plan_direct},
+    {TM_TILED, TM_FITS, tm_plan_tiled},
+    {TM_PACKED, TM_FITS, tm_plan_packed},
+    {TM_DIRECT, TM_RUNS_SLOWLY, tm_plan_direct},
+    {TM_DIRECT_WIDE, TM_RUNS_SLOWLY, tm_plan_direct_wide}, /* runs anything */
 };
 enum { STRATEGY_COUNT = sizeof strategies / sizeof *strategies };
 

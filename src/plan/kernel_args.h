@@ -3,6 +3,8 @@
 
 #include "call.h"
 
+#include <tensormath/launch.h>
+
 enum {
     TM_BLOCK_SHIFT = 8,
     TM_BLOCK_THREADS = 1 << TM_BLOCK_SHIFT,
@@ -69,6 +71,9 @@ typedef struct {
 typedef struct {
     char *data;
     int64_t low, high;
+#if TM_CHECKED
+    tm_checks checks;
+#endif
 } tm_region;
 
 /* How a tile is copied to shared memory, as runs of adjacent bytes. Shared and global strides agree modulo

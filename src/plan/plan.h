@@ -6,7 +6,8 @@
 #include "tuning.h"
 
 enum {
-    TM_WORKSPACE_BYTES = 8 << 20,
+    TM_DEVICE_BYTES = 8 << 20, /* all that a context holds */
+    TM_WORKSPACE_BYTES = TM_DEVICE_BYTES - 256,
 
     TM_MOST_SPLITS = 65535, /* the limit of a grid's y dimension */
 };

@@ -3,6 +3,7 @@
 
 #include "case.h"
 
+enum { MOST_OUTPUTS = 2 };
 enum { POISON = 0xf7 }; /* as any type, far from every answer of the tests */
 
 typedef struct {
@@ -33,6 +34,10 @@ static inline bool case_is_copy(const test_case *c) {
 
 /* The input's buffer. What is not an element is poison, or NaN for a floating type. */
 char *make_input(const test_case *c, const buffer_layout *layout);
+
+/* The same through a graph, in a build with CUDA. There is a layout and a buffer for each output. */
+tm_status call_captured(const test_case *c, const buffer_layout *x, char *input, const buffer_layout *y, char *const outputs[MOST_OUTPUTS],
+                        int output_count);
 
 /* Calls the case's operation. The second output is for moments. */
 tm_status call_case(tm_context *context, const test_case *c, const tm_tensor *x, const tm_tensor y[2]);

@@ -59,7 +59,14 @@ static void run_once(trial *t, tm_strategy forced) {
 
     for (int i = 0; i < t->output_count; i++)
         assert_ok(tm_upload(tested, t->y_memory[i], t->poison, (size_t)t->y.bytes));
-    if (call_case(tested, c, &x, y) != TM_OK || tm_synchronize(tested) != TM_OK)
+    #if HAS_CUDA
+    bool captures = on_gpu && setting("TM_TEST_CAPTURE", 0);
+    tm_status status = captures ? call_captured(c, &t->x, t->x_memory, (buffer_layout[]){t->y, t->y}, t->y_memory, t->output_count)
+                                : call_case(tested, c, &x, y);
+#else
+    tm_status status = call_case(tested, c, &x, y);
+#endif
+    if (status != TM_OK || tm_synchronize(tested) != TM_OK)
         FAIL_TRIAL(t, "%s", tm_last_error());
     for (int i = 0; i < t->output_count; i++)
         compare_output(t, i);

@@ -19,11 +19,13 @@
                   .rank = COUNT_OF(((int64_t[]){__VA_ARGS__})),                                              \
                   .shape = (int64_t[]){__VA_ARGS__}})
 
-/* fail_msg jumps out of the test, which the compiler and the analyser cannot see. */
+/* fail jumps out of the test, which the compiler and the analyser cannot see. */
 #define FAIL(...)                                                                                            \
     do {                                                                                                     \
-        fail_msg(__VA_ARGS__);                                                                               \
-        __builtin_unreachable();                                                                             \
+        print_error(__VA_ARGS__); \
+ print_error("\n"); \
+ fail(); \
+ __builtin_unreachable();                                                                             \
     } while (0)
 
 #define assert_ok(call)                                                                                      \

@@ -1,0 +1,68 @@
+/* Fuzzes validation, simplification and planning through tm_describe_plan, which touches no tensor's data. */
+#include "context.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const uint8_t *next, *end;
+} reader;
+
+static int take(reader *r) {
+    return r->next < r->end ? *r->next++ : 0;
+}
+
+/* Small, or near a power of two up to 2^63, of either sign. */
+static int64_t take_number(reader *r) {
+    int first = take(r);
+    if (first < 128)
+        return first;
+    uint64_t magnitude = ((uint64_t)1 << first % 64) + (uint64_t)(int8_t)take(r);
+    return (int64_t)(first & 64 ? -magnitude : magnitude);
+}
+
+typedef struct {
+    tm_tensor tensor;
+    int64_t shape[TM_MAX_RANK + 1], strides[TM_MAX_RANK + 1];
+} described;
+
+static void take_tensor(reader *r, described *d, uintptr_t base) {
+    d->tensor.data = (void *)(base + (uintptr_t)take_number(r)); /* NOLINT(performance-no-int-to-ptr) */
+    d->tensor.shape = d->shape;
+    d->tensor.strides = take(r) % 2 ? d->strides : NULL;
+    for (int axis = 0; d->tensor.strides && axis < d->tensor.rank; axis++)
+        d->strides[axis] = take_number(r);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    reader r = {data, data + size};
+    const tm_backend planning = {.uses_planner = true};
+    tm_context context = {&planning, {.multiprocessors = 1 + take(&r), .tuning = TM_DEFAULT_TUNING}};
+    context.planner.forced = (tm_strategy)(take(&r) % TM_STRATEGY_COUNT);
+    tm_operation op = (tm_operation)(1 + take(&r) % TM_OP_BROADCAST);
+    described x = {{.dtype = (tm_dtype)(take(&r) % 16)}}, y = {{.dtype = (tm_dtype)(take(&r) % 16)}};
+    int rank = x.tensor.rank = take(&r) % (TM_MAX_RANK + 2), axes[TM_MAX_RANK + 1], axis_count = 0;
+    for (int axis = 0; axis < rank; axis++)
+        x.shape[axis] = take_number(&r);
+
+    /* y mostly gets the shape that fits, or few inputs would get past validation. */
+    y.tensor.rank = rank;
+    for (int axis = 0; axis < rank; axis++) {
+        int choice = take(&r);
+        y.shape[axis] = op == TM_OP_TRANSPOSE ? x.shape[choice % rank] : choice % 2 && op != TM_OP_BROADCAST ? 1 : x.shape[axis];
+        y.shape[axis] = choice >= 240 ? take_number(&r) : y.shape[axis];
+        if (op == TM_OP_TRANSPOSE || choice % 2)
+            axes[axis_count++] = choice == 239 ? (int)take_number(&r) : op == TM_OP_TRANSPOSE ? choice % rank : axis;
+    }
+    take_tensor(&r, &x, (uintptr_t)1 << 62);
+    take_tensor(&r, &y, (uintptr_t)7 << 61);
+
+    char text[256];
+    if (tm_describe_plan(&context, op, &x.tensor, axis_count, axes, &y.tensor, text, sizeof text) != TM_OK || op > TM_OP_MOMENTS)
+        return 0;
+    described variance = y;
+    variance.tensor.data = (void *)((uintptr_t)y.tensor.data + (uintptr_t)take_number(&r)); /* NOLINT(performance-no-int-to-ptr) */
+    const tm_wanted outputs[] = {{TM_STAT_MEAN, "mean", &y.tensor}, {TM_STAT_VARIANCE, "variance", &variance.tensor}};
+    tm_reduction call;
+    (void)tm_validate_reduction("fuzz", &x.tensor, axis_count, axes, 0, 2, outputs, &call);
+    return 0;
+}

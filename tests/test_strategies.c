@@ -1,0 +1,91 @@
+/* A short tour of every kernel, with several tiles and splits each: the run for compute-sanitizer. */
+#include "context.h"
+#include "harness/case.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void reductions_of_several_tiles(void **state) {
+    static const test_case cases[] = {
+        {SHAPE(3001, 48), AXES(0)},
+        {SHAPE(70, 2, 1040), AXES(0), .y.offset = 1},
+        {SHAPE(2003, 37), AXES(0)},
+        {SHAPE(30011, 3), AXES(1)},
+        {SHAPE(1500, 49), AXES(1), .x.offset = 1},
+        {SHAPE(41, 5, 37, 13), AXES(0, 2)},
+        {SHAPE(3, 50, 517), AXES(1, 2), .x = {true, {30000, 523, 1}}},
+        {SHAPE(130, 3, 170), AXES(1), .y = {true, {1, 130}}},
+    };
+    for (int i = 0; i < COUNT_OF(cases) * COUNT_OF(reducible_dtypes); i++) {
+        test_case c = cases[i % COUNT_OF(cases)];
+        c.dtype = reducible_dtypes[i / COUNT_OF(cases)];
+        for (c.op = TM_OP_SUM; c.op <= TM_OP_MOMENTS; c.op += 2)
+            check_case(&c);
+    }
+}
+
+static void transposes_of_several_tiles(void **state) {
+    static const test_case cases[] = {
+        {SHAPE(528, 400), AXES(1, 0)},
+        {SHAPE(701, 403), AXES(1, 0)},
+        {SHAPE(701, 403), AXES(1, 0), .x.offset = 1, .y.offset = 3},
+        {SHAPE(2, 9001, 3), AXES(0, 2, 1)},
+        {SHAPE(2, 3, 9001), AXES(0, 2, 1), .y.offset = 1},
+        {SHAPE(7001, 3, 3), AXES(0, 2, 1)},
+        {SHAPE(5, 3, 20001), AXES(1, 0, 2)},
+        {SHAPE(3, 5, 3, 5, 3, 7, 3, 5), AXES(3, 7, 0, 5, 2, 6, 1, 4)},
+    };
+    for (int i = 0; i < COUNT_OF(cases) * COUNT_OF(copied_dtypes); i++) {
+        test_case c = cases[i % COUNT_OF(cases)];
+        c.op = TM_OP_TRANSPOSE;
+        c.dtype = copied_dtypes[i / COUNT_OF(cases)];
+        check_case(&c);
+    }
+}
+
+static void every_strategy_has_run(void **state) {
+    for (tm_strategy strategy = TM_ROWS; strategy < TM_STRATEGY_COUNT; strategy++) {
+        print_message("%-13s ran %jd times whole and %jd times split\n", tm_strategy_name(strategy),
+                      (intmax_t)strategy_runs[strategy][0], (intmax_t)strategy_runs[strategy][1]);
+        assert_true(strategy_runs[strategy][0] > 0);
+        assert_true(strategy_runs[strategy][1] > 0 || strategy == TM_STAGED || strategy >= TM_TILED);
+    }
+}
+
+/* Tells each kernel that its input or its output ends a vector early. */
+static void a_checked_build_stops_a_planted_access(void **state) {
+    if (!TM_CHECKED)
+        skip();
+    enum { SIDE = 32, BYTES = SIDE * SIDE * 4 };
+    char *zeros = allocate(2 * BYTES), *x = upload_new(zeros, 2 * BYTES), *y = x + BYTES;
+    const tm_tensor *input = TENSOR(x, TM_F32, SIDE, SIDE);
+    for (tm_strategy strategy = TM_ROWS; strategy < TM_STRATEGY_COUNT; strategy++) {
+        tested->planner.forced = strategy;
+        for (int planted = 1; planted >= 0; planted--) {
+            tm_reduction sum;
+            tm_copy copy;
+            assert_ok(tm_validate_reduction("planter", input, 1, (int[]){strategy == TM_ROWS}, 0, 1,
+                                            &(tm_wanted){TM_STAT_SUM, "y", TENSOR(y, TM_F32, SIDE)}, &sum));
+            assert_ok(tm_validate_transpose("planter", input, NULL, TENSOR(y, TM_F32, SIDE, SIDE), &copy));
+            (strategy == TM_STAGED || strategy == TM_PANEL ? &sum.outputs[0].view : &sum.x)->high -= 16 * planted;
+            copy.y.high -= 16 * planted;
+            assert_ok(strategy < TM_TILED ? tested->backend->reduce(tested, &sum) : tested->backend->copy(tested, &copy));
+            assert_int_equal(tm_synchronize(tested), planted ? TM_ERROR_ASSERTION : TM_OK);
+            assert_true(strstr(tm_last_error(), "<= region.high") && strstr(tm_last_error(), "launched by planter;"));
+            assert_non_null(strstr(tm_last_error(), tm_strategy_name(strategy)));
+        }
+    }
+    tested->planner.forced = TM_ANY_STRATEGY;
+    assert_ok(tm_free(tested, x));
+    free(zeros);
+}
+
+int strategies_suite(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reductions_of_several_tiles),
+        cmocka_unit_test(transposes_of_several_tiles),
+        cmocka_unit_test(every_strategy_has_run),
+        cmocka_unit_test(a_checked_build_stops_a_planted_access),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
