@@ -3,7 +3,7 @@ project(
   'c',
   version: '0.1.0',
   meson_version: '>=1.5',
-  default_options: ['buildtype=release', 'c_std=c11', 'warning_level=2', 'default_library=both'],
+  default_options: ['buildtype=release', 'b_ndebug=if-release', 'c_std=c11', 'warning_level=2', 'default_library=both'],
 )
 
 cc = meson.get_compiler('c')

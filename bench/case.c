@@ -39,7 +39,10 @@ bool is_dense(const placement *p) {
 
 void derive_output(bench_case *c) {
     bool keeps_type = c->x.dtype <= TM_F64 || is_copy(c) || c->op == TM_OP_MIN || c->op == TM_OP_MAX;
-    placement y = {.dtype = keeps_type ? c->x.dtype : c->op == TM_OP_SUM ? TM_I64 : TM_F32};
+    placement y = {.dtype = finds_position(c)    ? TM_I64
+                            : keeps_type         ? c->x.dtype
+                            : c->op == TM_OP_SUM ? TM_I64
+                                                 : TM_F32};
     for (int axis = 0; axis < c->x.rank; axis++) {
         if (c->op == TM_OP_TRANSPOSE)
             y.shape[y.rank++] = c->x.shape[c->axes[axis]];
@@ -111,5 +114,8 @@ int64_t bytes_read(const bench_case *c) {
 }
 
 int64_t bytes_written(const bench_case *c) {
-    return element_count(&c->y) * (int64_t)tm_dtype_size(c->y.dtype) * output_count(c);
+    int64_t bytes = 0;
+    for (int output = 0; output < output_count(c); output++)
+        bytes += (int64_t)tm_dtype_size(output_dtype(c, output));
+    return element_count(&c->y) * bytes;
 }

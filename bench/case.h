@@ -39,6 +39,7 @@ typedef struct {
 typedef struct {
     phrase name, group;
     tm_operation op;
+    bool skips_nan;
     int axis_count;
     int axes[TM_MAX_RANK]; /* reduced, permuted or repeated; none is negative */
     placement x, y;
@@ -71,8 +72,19 @@ static inline bool is_copy(const bench_case *c) {
     return c->op == TM_OP_TRANSPOSE || c->op == TM_OP_BROADCAST;
 }
 
+static inline bool finds_position(const bench_case *c) {
+    return c->op == TM_OP_ARGMIN || c->op == TM_OP_ARGMAX;
+}
+
+/* Moments write a mean and a variance. A summary goes on with deviation, sum, min, max and count. */
+enum { OUT_MEAN, OUT_VARIANCE, OUT_DEVIATION, OUT_SUM, OUT_MIN, OUT_MAX, OUT_COUNT, MOST_OUTPUTS };
+
 static inline int output_count(const bench_case *c) {
-    return c->op == TM_OP_MOMENTS ? 2 : 1;
+    return c->op == TM_OP_SUMMARIZE ? MOST_OUTPUTS : c->op == TM_OP_MOMENTS ? 2 : 1;
+}
+
+static inline tm_dtype output_dtype(const bench_case *c, int output) {
+    return output == OUT_COUNT ? TM_I64 : output >= OUT_MIN ? c->x.dtype : c->y.dtype;
 }
 
 bool lists_axis(const bench_case *c, int axis);

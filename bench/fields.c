@@ -15,6 +15,8 @@
 /* Far more elements than any memory holds, and few enough that byte counts cannot overflow. */
 static const double most_elements = 0x1p50;
 
+enum { SKIPPING_SUMMARY = TM_OP_SUMMARIZE + 1 };
+
 const char *const field_names[FIELD_COUNT] = {"name", "group",   "op",     "dtype",       "shape",
                                               "axes", "strides", "offset", "out_strides", "out_offset"};
 static const char *const op_names[] = {[TM_OP_SUM] = "sum",
@@ -23,7 +25,11 @@ static const char *const op_names[] = {[TM_OP_SUM] = "sum",
                                        [TM_OP_MAX] = "max",
                                        [TM_OP_MOMENTS] = "moments",
                                        [TM_OP_TRANSPOSE] = "transpose",
-                                       [TM_OP_BROADCAST] = "broadcast"};
+                                       [TM_OP_BROADCAST] = "broadcast",
+                                       [TM_OP_ARGMIN] = "argmin",
+                                       [TM_OP_ARGMAX] = "argmax",
+                                       [TM_OP_SUMMARIZE] = "summary",
+                                       [SKIPPING_SUMMARY] = "nansummary"};
 static const char *const dtype_names[] = {[TM_F16] = "f16",
                                           "bf16",
                                           "f32",
@@ -152,7 +158,8 @@ bool parse_case(const char *const fields[FIELD_COUNT], char separator, bench_cas
     if (!parse_name(s, FIELD_OP, op_names, COUNT_OF(op_names), &op, problem) ||
         !parse_name(s, FIELD_DTYPE, dtype_names, COUNT_OF(dtype_names), &dtype, problem))
         return false;
-    c->op = (tm_operation)op;
+    c->skips_nan = op == SKIPPING_SUMMARY;
+    c->op = (tm_operation)(op - c->skips_nan);
     c->x.dtype = (tm_dtype)dtype;
     if (!parse_shape(s, &c->x, problem) || !parse_axes(s, c, problem))
         return false;
@@ -175,7 +182,7 @@ phrase format_field(const bench_case *c, case_field field) {
     switch (field) {
     case FIELD_NAME: return c->name;
     case FIELD_GROUP: return c->group;
-    case FIELD_OP: return format_phrase("%s", op_names[c->op]);
+    case FIELD_OP: return format_phrase("%s", op_names[c->op + c->skips_nan]);
     case FIELD_DTYPE: return format_phrase("%s", dtype_names[p->dtype]);
     case FIELD_SHAPE: return format_list(p->rank, c->op == TM_OP_BROADCAST ? c->y.shape : p->shape);
     case FIELD_AXES:

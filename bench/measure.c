@@ -27,20 +27,40 @@ static tm_tensor tensor_in(char *buffer, const placement *p) {
                        .strides = p->strides};
 }
 
+static tm_tensor output_tensor(const rig *r, int index, int output) {
+    tm_dtype dtype = output_dtype(r->c, output);
+    tm_tensor y = tensor_in(y_buffer(r, index, output), &r->c->y);
+    y.dtype = dtype;
+    y.data = y_buffer(r, index, output) + r->c->y.offset * (int64_t)tm_dtype_size(dtype);
+    return y;
+}
+
 static void call_library(const void *state, int index) {
     const rig *r = state;
     const bench_case *c = r->c;
     tm_context *context = r->machine->context;
-    tm_tensor x = tensor_in(x_buffer(r, index), &c->x), y = tensor_in(y_buffer(r, index, 0), &c->y);
-    tm_tensor variance = tensor_in(y_buffer(r, index, output_count(c) - 1), &c->y);
+    tm_tensor x = tensor_in(x_buffer(r, index), &c->x), y[MOST_OUTPUTS];
+    for (int output = 0; output < output_count(c); output++)
+        y[output] = output_tensor(r, index, output);
     switch (c->op) {
-    case TM_OP_SUM: require_ok(tm_reduce_sum(context, &x, c->axis_count, c->axes, &y)); break;
-    case TM_OP_MEAN: require_ok(tm_reduce_mean(context, &x, c->axis_count, c->axes, &y)); break;
-    case TM_OP_MIN: require_ok(tm_reduce_min(context, &x, c->axis_count, c->axes, &y)); break;
-    case TM_OP_MAX: require_ok(tm_reduce_max(context, &x, c->axis_count, c->axes, &y)); break;
-    case TM_OP_MOMENTS: require_ok(tm_moments(context, &x, c->axis_count, c->axes, 0, &y, &variance)); break;
-    case TM_OP_TRANSPOSE: require_ok(tm_transpose(context, &x, c->axes, &y)); break;
-    case TM_OP_BROADCAST: require_ok(tm_broadcast(context, &x, &y)); break;
+    case TM_OP_SUM: require_ok(tm_reduce_sum(context, &x, c->axis_count, c->axes, y)); break;
+    case TM_OP_MEAN: require_ok(tm_reduce_mean(context, &x, c->axis_count, c->axes, y)); break;
+    case TM_OP_MIN: require_ok(tm_reduce_min(context, &x, c->axis_count, c->axes, y)); break;
+    case TM_OP_MAX: require_ok(tm_reduce_max(context, &x, c->axis_count, c->axes, y)); break;
+    case TM_OP_MOMENTS:
+        require_ok(tm_moments(context, &x, c->axis_count, c->axes, 0, &y[OUT_MEAN], &y[OUT_VARIANCE]));
+        break;
+    case TM_OP_ARGMIN: require_ok(tm_reduce_argmin(context, &x, c->axis_count, c->axes, NULL, y)); break;
+    case TM_OP_ARGMAX: require_ok(tm_reduce_argmax(context, &x, c->axis_count, c->axes, NULL, y)); break;
+    case TM_OP_SUMMARIZE:
+        require_ok(
+            tm_summarize(context, &x, c->axis_count, c->axes,
+                         TM_SUMMARY(.count = &y[OUT_COUNT], .sum = &y[OUT_SUM], .min = &y[OUT_MIN],
+                                    .max = &y[OUT_MAX], .mean = &y[OUT_MEAN], .variance = &y[OUT_VARIANCE],
+                                    .deviation = &y[OUT_DEVIATION], .skip_nan = c->skips_nan)));
+        break;
+    case TM_OP_TRANSPOSE: require_ok(tm_transpose(context, &x, c->axes, y)); break;
+    case TM_OP_BROADCAST: require_ok(tm_broadcast(context, &x, y)); break;
     }
 }
 
@@ -78,7 +98,7 @@ static probe make_probe(const rig *r) {
                .y_dtype = c->y.dtype,
                .element_size = (int)tm_dtype_size(c->x.dtype),
                .x = x_buffer(r, 0),
-               .y = {y_buffer(r, 0, 0), y_buffer(r, 0, output_count(c) - 1)},
+
                .groups = {.count = 1, .offset = c->x.offset},
                .positions = {.count = 1},
                .outputs = {.count = 1, .offset = c->y.offset}};
@@ -90,6 +110,8 @@ static probe make_probe(const rig *r) {
         else
             add_axis(lists_axis(c, axis) ? &p.positions : &p.groups, c->x.shape[axis], c->x.strides[axis]);
     }
+    for (int output = 0; output < output_count(c); output++)
+        p.y[output] = y_buffer(r, 0, output);
     for (int axis = 0; axis < c->y.rank; axis++)
         add_axis(&p.outputs, c->y.shape[axis], c->y.strides[axis]);
     return p;
@@ -120,7 +142,9 @@ static int64_t aligned_bytes(const placement *p) {
 
 measurement measure(const machine *m, const bench_case *c) {
     measurement result = {.time = NAN, .limit = NAN, .cub = NAN, .host_overhead = NAN};
-    rig r = {.machine = m, .c = c, .x_bytes = aligned_bytes(&c->x), .y_bytes = aligned_bytes(&c->y)};
+    placement widest = c->y;
+    widest.dtype = c->op == TM_OP_SUMMARIZE ? TM_I64 : widest.dtype;
+    rig r = {.machine = m, .c = c, .x_bytes = aligned_bytes(&c->x), .y_bytes = aligned_bytes(&widest)};
     int64_t moved = bytes_read(c) > bytes_written(c) ? bytes_read(c) : bytes_written(c);
     int64_t sets = moved > 2 * m->cold_bytes ? 1 : m->cold_bytes / moved + 1 + (moved > m->cold_bytes);
     r.sets = (int)(sets < MOST_SETS ? sets : MOST_SETS);

@@ -51,6 +51,9 @@ ANYWHERE double value_at(tm_dtype dtype, const void *data, int64_t i) {
     case TM_BF16: return half_value(((const uint16_t *)data)[i], 7);
     case TM_F32: return ((const float *)data)[i];
     case TM_F64: return ((const double *)data)[i];
+    case TM_I8: return ((const int8_t *)data)[i];
+    case TM_I16: return ((const int16_t *)data)[i];
+    case TM_U16: return ((const uint16_t *)data)[i];
     case TM_U8: return ((const uint8_t *)data)[i];
     case TM_I32: return ((const int32_t *)data)[i];
     default: return (double)((const int64_t *)data)[i];
@@ -75,7 +78,7 @@ typedef struct {
     tm_operation op;
     tm_dtype x_dtype, y_dtype;
     int element_size; /* of x */
-    const char *x, *y[2];
+    const char *x, *y[MOST_OUTPUTS];
     walk groups, positions, outputs; /* a copy has groups of one position */
 } probe;
 
@@ -120,6 +123,17 @@ ANYWHERE bool reduction_is_right(const probe *p, int64_t group, tally t) {
     double got = value_at(p->y_dtype, p->y[0], output), n = (double)p->positions.count;
     if (p->op == TM_OP_MIN || p->op == TM_OP_MAX)
         return got == (p->op == TM_OP_MIN ? t.low : t.high);
+    if (p->op == TM_OP_ARGMIN || p->op == TM_OP_ARGMAX)
+        return got >= 0 && got < n &&
+               value_at(p->x_dtype, p->x,
+                        walk_to(&p->groups, group) + walk_to(&p->positions, (int64_t)got)) ==
+                   (p->op == TM_OP_ARGMIN ? t.low : t.high);
+    if (p->op == TM_OP_SUMMARIZE &&
+        !(is_near(p, value_at(p->y_dtype, p->y[OUT_SUM], output), t.sum, t.magnitudes) &&
+          value_at(p->x_dtype, p->y[OUT_MIN], output) == t.low &&
+          value_at(p->x_dtype, p->y[OUT_MAX], output) == t.high &&
+          value_at(TM_I64, p->y[OUT_COUNT], output) == n))
+        return false;
     if (p->op == TM_OP_SUM)
         return is_near(p, got, t.sum, t.magnitudes);
     double shift = t.sum / n - value_at(p->x_dtype, p->x, walk_to(&p->groups, group));

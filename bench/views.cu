@@ -20,7 +20,8 @@ __global__ void with_views(tm_checks, Input<Index> x, Output<Index> y) {
 }
 
 template <typename Index>
-__global__ void by_hand(tm_checks, const float *__restrict__ x, float *__restrict__ y, Index length, Index outer, Index middle, Index inner) {
+__global__ void by_hand(tm_checks, const float *__restrict__ x, float *__restrict__ y, Index length,
+                        Index outer, Index middle, Index inner) {
     const Index row = (Index)blockIdx.y * outer + (Index)blockIdx.x * middle;
     for (Index i = threadIdx.x; i < length; i += blockDim.x)
         y[row + i * inner] = 2 * x[row + i * inner];
@@ -28,7 +29,8 @@ __global__ void by_hand(tm_checks, const float *__restrict__ x, float *__restric
 
 template <typename Call>
 double time_call(const machine &m, Call call) {
-    return m.time({[](const void *state, int) { require_ok((*(const Call *)state)()); }, &call}, m.least_calls);
+    return m.time({[](const void *state, int) { require_ok((*(const Call *)state)()); }, &call},
+                  m.least_calls);
 }
 
 template <typename Index>
@@ -39,9 +41,11 @@ void compare(const machine &m, float *from, float *to) {
     Output<Index> y;
     require_ok(tensormath::make_view(&input, &x));
     require_ok(tensormath::make_view(&output, &y));
-    const double views = time_call(m, [&] { return TM_LAUNCH(m.context, with_views<Index>, blocks, 256, 0, x, y); });
+    const double views =
+        time_call(m, [&] { return TM_LAUNCH(m.context, with_views<Index>, blocks, 256, 0, x, y); });
     const double hand = time_call(m, [&] {
-        return TM_LAUNCH(m.context, by_hand<Index>, blocks, 256, 0, from, to, x.shape[2], x.strides[0], x.strides[1], x.strides[2]);
+        return TM_LAUNCH(m.context, by_hand<Index>, blocks, 256, 0, from, to, x.shape[2], x.strides[0],
+                         x.strides[1], x.strides[2]);
     });
     printf("%zu-bit indices: views %.1f us, by hand %.1f us\n", 8 * sizeof(Index), views, hand);
 }

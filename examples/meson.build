@@ -2,3 +2,19 @@ if has_cuda
   normalise_batch = executable('normalise-batch', 'normalise_batch.cu', dependencies: [tensormath_dep, cuda_deps])
   test('example-normalise-batch', normalise_batch, suite: 'gpu')
 endif
+
+test('example-streaming', executable('streaming', 'streaming.c', dependencies: [tensormath_dep, math_dep]))
+
+mpi_dep = dependency('mpi', language: 'c', required: get_option('mpi'), include_type: 'system')
+mpirun = find_program('mpirun', required: get_option('mpi'))
+if mpi_dep.found() and mpirun.found()
+  distributed = executable('distributed', 'distributed.c', dependencies: [tensormath_dep, math_dep, mpi_dep])
+  test(
+    'example-distributed',
+    mpirun,
+    args: ['-n', '2', distributed],
+    # Open MPI otherwise refuses containers, which run as root and may have one core.
+    env: ['OMPI_ALLOW_RUN_AS_ROOT=1', 'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1', 'OMPI_MCA_rmaps_base_oversubscribe=1', 'OMPI_MCA_btl=self,vader'],
+    is_parallel: false,
+  )
+endif

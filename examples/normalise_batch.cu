@@ -7,7 +7,8 @@
 using tensormath::View;
 
 // A block takes one channel of one image.
-__global__ void normalise(tm_checks checks, View<float, 3> x, View<const float, 1> mean, View<const float, 1> variance) {
+__global__ void normalise(tm_checks checks, View<float, 3> x, View<const float, 1> mean,
+                          View<const float, 1> variance) {
     const int image = blockIdx.y, channel = blockIdx.x;
     if (!TM_ASSERT(checks, variance[channel] > 0, channel))
         return;
@@ -46,7 +47,8 @@ int main() {
     check(tensormath::make_view(&mean, &mean_view));
     check(tensormath::make_view(&variance, &variance_view));
     check(tm_moments(context, &batch, 2, axes, 0, &mean, &variance));
-    check(TM_LAUNCH(context, normalise, dim3(CHANNELS, IMAGES), 256, 0, batch_view, mean_view, variance_view));
+    check(
+        TM_LAUNCH(context, normalise, dim3(CHANNELS, IMAGES), 256, 0, batch_view, mean_view, variance_view));
 
     float after[2][CHANNELS];
     check(tm_moments(context, &batch, 2, axes, 0, &mean, &variance));

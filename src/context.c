@@ -69,7 +69,8 @@ tm_status tm_upload(tm_context *context, void *memory, const void *host, size_t 
 
 tm_status tm_download(tm_context *context, void *host, const void *memory, size_t bytes) {
     TM_TRY(check_transfer(__func__, context, memory, host, bytes));
-    return bytes ? context->backend->download(context, __func__, host, memory, bytes) : context->backend->synchronize(context, __func__);
+    return bytes ? context->backend->download(context, __func__, host, memory, bytes)
+                 : context->backend->synchronize(context, __func__);
 }
 
 const char *tm_version(void) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "call.h"
+#include "cpu/reference.h"
 #include "plan/plan.h"
 
 /* Arguments arrive checked, sizes are not 0, and operations have at least one output element.
@@ -16,8 +17,10 @@ typedef struct {
     tm_status (*download)(tm_context *context, const char *function, void *host, const void *memory,
                           size_t bytes);
     tm_status (*reduce)(tm_context *context, const tm_reduction *call);
+    tm_status (*merge)(tm_context *context, const tm_merge *call);
     tm_status (*copy)(tm_context *context, const tm_copy *call);
-    tm_status (*run_launcher)(tm_context *context, tm_launch_site site, tm_launcher *launcher, void *closure); /* or NULL */
+    tm_status (*run_launcher)(tm_context *context, tm_launch_site site, tm_launcher *launcher,
+                              void *closure); /* or NULL */
     bool uses_planner;
 } tm_backend;
 
@@ -28,6 +31,7 @@ struct tm_context {
     struct CUstream_st *stream;
     void *workspace;
     tm_assertion_record *record;
+    tm_negative_counts negative_counts; /* the one assertion of a CPU context */
 };
 
 /* Puts a copy of `contents` on the heap. */

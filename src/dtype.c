@@ -6,9 +6,9 @@ static const struct {
     bool reducible;
 } dtypes[] = {
     [TM_F16] = {"F16", 2, true},  [TM_BF16] = {"BF16", 2, true},   [TM_F32] = {"F32", 4, true},
-    [TM_F64] = {"F64", 8, true},  [TM_I8] = {"I8", 1, false},      [TM_I16] = {"I16", 2, false},
+    [TM_F64] = {"F64", 8, true},  [TM_I8] = {"I8", 1, true},       [TM_I16] = {"I16", 2, true},
     [TM_I32] = {"I32", 4, true},  [TM_I64] = {"I64", 8, true},     [TM_U8] = {"U8", 1, true},
-    [TM_U16] = {"U16", 2, false}, [TM_U32] = {"U32", 4, false},    [TM_U64] = {"U64", 8, false},
+    [TM_U16] = {"U16", 2, true},  [TM_U32] = {"U32", 4, false},    [TM_U64] = {"U64", 8, false},
     [TM_C64] = {"C64", 8, false}, [TM_C128] = {"C128", 16, false},
 };
 

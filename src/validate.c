@@ -46,19 +46,23 @@ static bool has_shape(const tm_view *view, int rank, const int64_t *shape) {
 static tm_status check_same_type(const char *function, const tm_view *x, const tm_view *y) {
     if (y->dtype == x->dtype)
         return TM_OK;
-    return TM_FAIL(TM_ERROR_UNSUPPORTED, function, "%s has type %s, but must have x's type, %s", y->name,
-                   tm_dtype_name(y->dtype), tm_dtype_name(x->dtype));
+    return TM_FAIL(TM_ERROR_UNSUPPORTED, function, "%s has type %s, but must have %s's type, %s", y->name,
+                   tm_dtype_name(y->dtype), x->name, tm_dtype_name(x->dtype));
 }
 
-static tm_status check_output_type(const tm_reduction *call, tm_statistic statistic, const tm_view *y) {
-    if (statistic == TM_STAT_MIN || statistic == TM_STAT_MAX)
-        return check_same_type(call->function, &call->x, y);
-    bool exact_allowed = statistic == TM_STAT_SUM && !tm_dtype_is_floating(call->x.dtype);
-    if (tm_dtype_is_floating(y->dtype) || (exact_allowed && y->dtype == TM_I64))
+static tm_status check_output_type(const char *function, tm_statistic statistic, const tm_view *x,
+                                   const tm_view *y) {
+    if (statistic == TM_STAT_MIN || statistic == TM_STAT_MAX || statistic == TM_STAT_EXTREME)
+        return check_same_type(function, x, y);
+    bool counts = statistic == TM_STAT_COUNT || statistic == TM_STAT_POSITION;
+    bool exact_allowed = counts || (statistic == TM_STAT_SUM && !tm_dtype_is_floating(x->dtype));
+    if ((tm_dtype_is_floating(y->dtype) && !counts) || (exact_allowed && y->dtype == TM_I64))
         return TM_OK;
-    return TM_FAIL(TM_ERROR_UNSUPPORTED, call->function, "%s has type %s, but for %s input it must be %s",
-                   y->name, tm_dtype_name(y->dtype), tm_dtype_name(call->x.dtype),
-                   exact_allowed ? "F16, BF16, F32, F64 or I64" : "F16, BF16, F32 or F64");
+    return TM_FAIL(TM_ERROR_UNSUPPORTED, function, "%s has type %s, but for %s input it must be %s", y->name,
+                   tm_dtype_name(y->dtype), tm_dtype_name(x->dtype),
+                   counts          ? "I64"
+                   : exact_allowed ? "F16, BF16, F32, F64 or I64"
+                                   : "F16, BF16, F32 or F64");
 }
 
 /* Checks y's shape, and puts back the reduced axes if it drops them. */
@@ -77,8 +81,8 @@ static tm_status match_reduced_shape(const tm_reduction *call, tm_view *y) {
         return TM_OK;
     if (!has_shape(y, kept_count, dropped))
         return TM_INVALID(call->function,
-                          "%s has shape (%s), but reducing x (%s) over axes {%s} gives (%s) or (%s)", y->name,
-                          tm_list(y->rank, y->shape).text, tm_list(x->rank, x->shape).text,
+                          "%s has shape (%s), but reducing %s (%s) over axes {%s} gives (%s) or (%s)",
+                          y->name, tm_list(y->rank, y->shape).text, x->name, tm_list(x->rank, x->shape).text,
                           tm_list(axis_count, axes).text, tm_list(kept_count, dropped).text,
                           tm_list(x->rank, with_ones).text);
     y->rank = x->rank;
@@ -89,10 +93,10 @@ static tm_status match_reduced_shape(const tm_reduction *call, tm_view *y) {
     return TM_OK;
 }
 
-static tm_status add_output(tm_reduction *call, const tm_wanted *wanted) {
+tm_status tm_add_output(tm_reduction *call, const tm_wanted *wanted, const tm_view *source) {
     tm_view *y = &call->outputs[call->output_count].view;
     TM_TRY(tm_view_from_tensor(call->function, wanted->name, wanted->tensor, y));
-    TM_TRY(check_output_type(call, wanted->statistic, y));
+    TM_TRY(check_output_type(call->function, wanted->statistic, source, y));
     TM_TRY(match_reduced_shape(call, y));
     TM_TRY(tm_check_output_place(call->function, y, &call->x));
     for (int i = 0; i < call->output_count; i++)
@@ -101,22 +105,35 @@ static tm_status add_output(tm_reduction *call, const tm_wanted *wanted) {
     return TM_OK;
 }
 
-tm_status tm_validate_reduction(const char *function, const tm_tensor *x, int axis_count, const int *axes,
-                                double correction, int output_count, const tm_wanted *outputs,
-                                tm_reduction *call) {
+tm_status tm_begin_reduction(const char *function, const tm_view *x, int axis_count, const int *axes,
+                             const tm_request *request, tm_reduction *call) {
     call->function = function;
-    call->correction = correction;
+    call->x = *x;
+    call->kind = request->kind;
+    call->correction = request->correction;
+    call->wants_min = request->wants_min;
+    call->skips_nan = request->skips_nan;
     call->output_count = 0;
-    TM_TRY(tm_view_from_tensor(function, "x", x, &call->x));
+    if (!(call->correction >= 0))
+        return TM_INVALID(function, "correction is %g, but must be 0 or more", call->correction);
+    return mark_reduced_axes(call, axis_count, axes);
+}
+
+tm_status tm_validate_reduction(const char *function, const tm_tensor *x, int axis_count, const int *axes,
+                                const tm_request *request, tm_reduction *call) {
+    tm_view input;
+    TM_TRY(tm_view_from_tensor(function, "x", x, &input));
     if (!tm_dtype_is_reducible(x->dtype))
         return TM_FAIL(TM_ERROR_UNSUPPORTED, function,
-                       "x has type %s, but reductions take F16, BF16, F32, F64, U8, I32 and I64",
+                       "x has type %s, but reductions take floating types, signed integers, U8 and U16",
                        tm_dtype_name(x->dtype));
-    TM_TRY(mark_reduced_axes(call, axis_count, axes));
-    if (!(correction >= 0))
-        return TM_INVALID(function, "correction is %g, but must be 0 or more", correction);
-    for (int i = 0; i < output_count; i++)
-        TM_TRY(add_output(call, &outputs[i]));
+    TM_TRY(tm_begin_reduction(function, &input, axis_count, axes, request, call));
+    for (int axis = 0; axis < input.rank; axis++)
+        if (call->kind == TM_KIND_POSITION && call->reduced[axis] && input.shape[axis] == 0)
+            return TM_INVALID(function,
+                              "x has size 0 on the reduced axis %d, but an empty group has no extreme", axis);
+    for (int i = 0; i < request->count; i++)
+        TM_TRY(tm_add_output(call, &request->outputs[i], &input));
     return TM_OK;
 }
 

@@ -22,6 +22,7 @@ suites = {
   'errors': ['cpu', 'gpu'],
   'large': ['gpu'],
   'layouts': ['cpu', 'gpu'],
+  'merge': ['cpu', 'gpu'],
   'planner': ['cpu'],
   'reference': ['cpu'],
   'strategies': ['gpu'],

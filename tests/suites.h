@@ -2,7 +2,9 @@
 #pragma once
 
 /* X(name): the suite is name_suite, in test_name.c. */
-#define HOST_SUITES(X) X(accuracy) X(bench) X(errors) X(large) X(layouts) X(planner) X(reference) X(strategies) X(values)
+#define HOST_SUITES(X)                                                                                       \
+    X(accuracy)                                                                                              \
+    X(bench) X(errors) X(large) X(layouts) X(merge) X(planner) X(reference) X(strategies) X(values)
 #if HAS_CUDA
 #define SUITES(X) HOST_SUITES(X) X(execution) X(kernels)
 #else

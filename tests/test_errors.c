@@ -9,8 +9,9 @@ enum { FLOATS = 1024 };
 static float original[FLOATS];
 static float *x, *y, *z; /* parts of one block */
 
-#define STRIDED(memory, type, sizes, steps) \
-    (&(tm_tensor){.data = (memory), .dtype = (type), .rank = COUNT_OF(sizes), .shape = (sizes), .strides = (steps)})
+#define STRIDED(memory, type, sizes, steps)                                                                  \
+    (&(tm_tensor){                                                                                           \
+        .data = (memory), .dtype = (type), .rank = COUNT_OF(sizes), .shape = (sizes), .strides = (steps)})
 #define LIST(...) ((int64_t[]){__VA_ARGS__})
 #define X456 TENSOR(x, TM_F32, 4, 5, 6)
 #define Y46 TENSOR(y, TM_F32, 4, 6)
@@ -179,6 +180,44 @@ static void overlap(void **state) {
             "no byte shared");
 }
 
+static void positions_and_summaries(void **state) {
+    const tm_tensor *counts = TENSOR(x, TM_I64, 4, 6), *means = TENSOR(z, TM_F32, 4, 6),
+                    *y6 = TENSOR(y, TM_F32, 6);
+    invalid(tm_reduce_argmax(tested, X456, AXIS(1), Y46, NULL), "tm_reduce_argmax: indices is NULL");
+    invalid(tm_reduce_argmin(tested, TENSOR(x, TM_F32, 4, 0, 6), AXIS(1), NULL, TENSOR(y, TM_I64, 4, 6)),
+            "an empty group has no extreme");
+    unsupported(tm_reduce_argmax(tested, X456, AXIS(1), NULL, TENSOR(y, TM_I32, 4, 6)),
+                "indices has type I32");
+    unsupported(tm_summarize(tested, X456, AXIS(1), TM_SUMMARY(.count = Y46)), "must be I64");
+    invalid(tm_summarize(tested, X456, AXIS(1), NULL), "summary is NULL");
+    invalid(tm_summarize(tested, X456, AXIS(1), &(tm_summary){.sum = Y46}), "struct_size is 0");
+    invalid(tm_summarize(tested, X456, AXIS(1), TM_SUMMARY(.skip_nan = 1)),
+            "all tensors of summary are NULL");
+    invalid(tm_summarize(tested, X456, AXIS(1), TM_SUMMARY(.sum = Y46, .max = Y46)), "overlaps sum");
+    struct {
+        tm_summary known;
+        int64_t unknown;
+    } later = {{sizeof later, .sum = Y46}, 1};
+    unsupported(tm_summarize(tested, X456, AXIS(1), &later.known), "which this version does not have");
+
+    invalid(tm_summary_merge(tested, TM_SUMMARY(.mean = means), TM_SUMMARY(.mean = y6)),
+            "parts->count is NULL");
+    invalid(
+        tm_summary_merge(tested, TM_SUMMARY(.count = counts, .variance = means), TM_SUMMARY(.deviation = y6)),
+        "parts->mean is NULL, but deviation needs it");
+    invalid(tm_summary_merge(tested, TM_SUMMARY(.count = counts, .mean = means, .correction = 1),
+                             TM_SUMMARY(.mean = y6)),
+            "parts->correction is 1");
+    invalid(tm_summary_merge(tested, TM_SUMMARY(.count = counts, .mean = y6), TM_SUMMARY(.mean = y6)),
+            "must have that of parts->count");
+    invalid(tm_summary_merge(tested, TM_SUMMARY(.count = counts, .mean = means), TM_SUMMARY(.mean = Y46)),
+            "gives (6) or (1, 6)");
+    invalid(tm_summary_merge(tested, TM_SUMMARY(.count = counts, .mean = Y46), TM_SUMMARY(.mean = y6)),
+            "overlaps parts->mean");
+    unsupported(tm_summary_merge(tested, TM_SUMMARY(.count = means, .mean = means), TM_SUMMARY(.mean = y6)),
+                "parts->count has type F32");
+}
+
 static void outputs_may_interleave(void **state) {
     struct {
         double mean;
@@ -251,6 +290,7 @@ int errors_suite(void) {
         cmocka_unit_test(types_that_an_operation_does_not_take),
         cmocka_unit_test(bad_settings),
         cmocka_unit_test(overlap),
+        cmocka_unit_test(positions_and_summaries),
         cmocka_unit_test(outputs_may_interleave),
         cmocka_unit_test(empty_tensors_with_huge_axes_return_at_once),
         cmocka_unit_test(devices_and_their_memory),

@@ -260,7 +260,9 @@ int execution_suite(void) {
         cmocka_unit_test(work_waits_its_turn_on_the_stream),
         cmocka_unit_test(threads_with_a_context_each_do_not_meet),
         cmocka_unit_test(managed_and_mapped_memory_work),
-        cmocka_unit_test(the_callers_pending_error_is_left_alone), cmocka_unit_test(contexts_leak_nothing), cmocka_unit_test(a_full_device_refuses_a_context_and_recovers),
+        cmocka_unit_test(the_callers_pending_error_is_left_alone),
+        cmocka_unit_test(contexts_leak_nothing),
+        cmocka_unit_test(a_full_device_refuses_a_context_and_recovers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

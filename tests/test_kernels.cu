@@ -45,8 +45,8 @@ void views_follow_strides_and_stop_bad_indices(void **) {
     assert_reports(tm_synchronize(tested), {"value -1", "; 39 further failures"});
     assert_ok(TM_LAUNCH(tested, number<Index>, ROWS, COLUMNS + 1, 0, x, 0));
     assert_reports(tm_download(tested, host, memory, sizeof host),
-                   {"tm_download: assertion `0 <= at && at < size` failed with value 40", "kernel number<Index>", "thread (40, 0, 0)",
-                    "; 2 further failures"});
+                   {"tm_download: assertion `0 <= at && at < size` failed with value 40",
+                    "kernel number<Index>", "thread (40, 0, 0)", "; 2 further failures"});
     for (int row = 0; row < ROWS; row++) {
         for (int column = 0; column < COLUMNS; column++) {
             assert_int_equal(host[first - row + ROWS * column], 100 * row + column);

@@ -62,6 +62,9 @@ static void a_count_past_32_bits(void **state) {
         assert_ok(tm_reduce_max(tested, TENSOR(x, TM_U8, rows, columns), TM_ALL_AXES, NULL,
                                 TENSOR(y, TM_U8, 1, 1)));
         assert_all(TM_U8, y, 1, 1, 0);
+        assert_ok(tm_reduce_argmax(tested, TENSOR(x, TM_U8, rows, columns), TM_ALL_AXES, NULL, NULL,
+                                   TENSOR(y, TM_I64, 1, 1)));
+        assert_all(TM_I64, y, 1, rows * columns - 1, 0);
         assert_ok(tm_reduce_sum(tested, TENSOR(x, TM_U8, rows, columns), TM_ALL_AXES, NULL,
                                 TENSOR(y, TM_I64, 1, 1)));
         assert_all(TM_I64, y, 1, 1, 0);

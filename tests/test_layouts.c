@@ -8,7 +8,7 @@ static void every_axis_subset(void **state) {
     int counter = 0;
     for (int rank = 1; rank <= TM_MAX_RANK; rank++) {
         for (int subset = 0; subset < 1 << rank; subset++, counter++) {
-            test_case c = {.op = (tm_operation)(TM_OP_SUM + counter % 5),
+            test_case c = {.op = reductions[counter / 3 % COUNT_OF(reductions)],
                            .dtype = reducible_dtypes[counter % COUNT_OF(reducible_dtypes)],
                            .rank = rank,
                            .keeps_axes = counter % 2,
@@ -32,7 +32,7 @@ static void every_rank_of_unfused_axes(void **state) {
             c.axes[axis] = axis;
             c.x.strides[axis] = stride;
         }
-        for (c.op = TM_OP_SUM; c.op <= TM_OP_TRANSPOSE; c.op++) {
+        for (c.op = TM_OP_SUM; c.op <= TM_OP_SUMMARIZE; c.op += c.op == TM_OP_TRANSPOSE ? 2U : 1U) {
             bool copies = c.op == TM_OP_TRANSPOSE;
             for (int i = 0; i < (copies ? COUNT_OF(copied_dtypes) : COUNT_OF(reducible_dtypes)); i++) {
                 c.dtype = copies ? copied_dtypes[i] : reducible_dtypes[i];

@@ -22,10 +22,10 @@ static char *made_up_address(uintptr_t address) {
 }
 
 static void validate(const test_case *c, checked_call *call) {
-    static const tm_statistic statistics[] = {0,           TM_STAT_SUM, TM_STAT_MEAN,
-                                              TM_STAT_MIN, TM_STAT_MAX, TM_STAT_VARIANCE};
+    static const tm_kind kinds[] = {[TM_OP_MIN] = TM_KIND_RANGE,       TM_KIND_RANGE,    TM_KIND_MOMENTS,
+                                    [TM_OP_ARGMIN] = TM_KIND_POSITION, TM_KIND_POSITION, TM_KIND_SUMMARY};
     call->x = input_layout(c);
-    call->y = output_layout(c);
+    call->y = output_layout(c, 0);
     tm_tensor x = tensor_at(&call->x, made_up_address(1ULL << 20)),
               y = tensor_at(&call->y, made_up_address(1ULL << 61));
     if (c->op == TM_OP_TRANSPOSE)
@@ -33,8 +33,10 @@ static void validate(const test_case *c, checked_call *call) {
     else if (c->op == TM_OP_BROADCAST)
         assert_ok(tm_validate_broadcast("test", &x, &y, &call->copy));
     else
-        assert_ok(tm_validate_reduction("test", &x, c->axis_count, c->axes, 0, 1,
-                                        &(tm_wanted){statistics[c->op], "y", &y}, &call->reduction));
+        assert_ok(tm_validate_reduction(
+            "test", &x, c->axis_count, c->axes,
+            &(tm_request){kinds[c->op], .count = 1, .outputs = {{outputs_of(c).statistic[0], "y", &y}}},
+            &call->reduction));
 }
 
 /* Summed over all elements, this tells apart two sets of (from, to) pairs in whatever order. */
@@ -237,7 +239,8 @@ static void check_copy_plan(const test_case *c, const checked_call *call, const 
 static void plans_keep_their_limits_at_any_size(void **state) {
     int64_t plans[TM_STRATEGY_COUNT] = {0}, past_32_bits = 0;
     for (uint64_t seed = 0; seed < 30000; seed++) {
-        test_case c = (seed % 2 ? random_reduction : random_copy)(seed, (int64_t)1 << (10 + (int)(seed / 2 % 38)));
+        test_case c =
+            (seed % 2 ? random_reduction : random_copy)(seed, (int64_t)1 << (10 + (int)(seed / 2 % 38)));
         checked_call call;
         validate(&c, &call);
         past_32_bits += call.x.count > 1LL << 32;

@@ -59,7 +59,8 @@ static void assert_close(double got, long double want, long double share, const 
 /* Integers stored as each type: n * sum(x^2) - sum(x)^2 is exact in 128 bits. */
 static void exact_integer_arithmetic(void **state) {
     enum { LENGTH = 1000003 };
-    const int64_t offsets[] = {1000, 100, 16000000, 1LL << 52, 0, INT32_MAX - 100, INT64_MAX - 100};
+    const int64_t offsets[] = {1000, 100,    16000000, 1LL << 52, 0, INT32_MAX - 100, INT64_MAX - 100,
+                               -128, -32000, 65000};
     char *x = allocate(LENGTH * 8LL);
     for (int type = 0; type < COUNT_OF(reducible_dtypes); type++) {
         tm_dtype dtype = reducible_dtypes[type];
@@ -137,7 +138,8 @@ static void nist_certified_values(void **state) {
 
 static void the_comparison_can_fail(void **state) {
     double wanted[] = {1, NAN, INFINITY, 0}, slack[] = {0, 0, 0, 0};
-    expectation e = {TM_F64, {(char *)wanted, (char *)wanted}, {slack, slack}};
+    const expectation e[] = {{TM_F64, (char *)wanted, slack},
+                             {TM_F64, (char *)wanted, slack, .is_spread = true}};
     const struct {
         int output, index;
         float got;
@@ -148,7 +150,7 @@ static void the_comparison_can_fail(void **state) {
                   {1, 3, 0x1p-149F, false}};
     for (int i = 0; i < COUNT_OF(trials); i++)
         assert_int_equal(
-            is_allowed(&e, trials[i].output, trials[i].index, TM_F32, (const char *)&trials[i].got, false),
+            is_allowed(&e[trials[i].output], trials[i].index, TM_F32, (const char *)&trials[i].got),
             trials[i].allowed);
 }
 

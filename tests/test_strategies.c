@@ -12,15 +12,18 @@ static void reductions_of_several_tiles(void **state) {
         {SHAPE(2003, 37), AXES(0)},
         {SHAPE(30011, 3), AXES(1)},
         {SHAPE(1500, 49), AXES(1), .x.offset = 1},
-        {SHAPE(41, 5, 37, 13), AXES(0, 2)},
+        {SHAPE(41, 5, 37, 13), AXES(0, 2), .x = {true, {-2405, 481, -13, 1}}},
         {SHAPE(3, 50, 517), AXES(1, 2), .x = {true, {30000, 523, 1}}},
         {SHAPE(130, 3, 170), AXES(1), .y = {true, {1, 130}}},
     };
     for (int i = 0; i < COUNT_OF(cases) * COUNT_OF(reducible_dtypes); i++) {
         test_case c = cases[i % COUNT_OF(cases)];
         c.dtype = reducible_dtypes[i / COUNT_OF(cases)];
-        for (c.op = TM_OP_SUM; c.op <= TM_OP_MOMENTS; c.op += 2)
+        /* Every operator meets at least three of the layouts. */
+        for (int kind = 0; kind < 2; kind++) {
+            c.op = reductions[(2 * i + kind) % 5];
             check_case(&c);
+        }
     }
 }
 
@@ -64,14 +67,20 @@ static void a_checked_build_stops_a_planted_access(void **state) {
         for (int planted = 1; planted >= 0; planted--) {
             tm_reduction sum;
             tm_copy copy;
-            assert_ok(tm_validate_reduction("planter", input, 1, (int[]){strategy == TM_ROWS}, 0, 1,
-                                            &(tm_wanted){TM_STAT_SUM, "y", TENSOR(y, TM_F32, SIDE)}, &sum));
+            assert_ok(
+                tm_validate_reduction("planter", input, 1, (int[]){strategy == TM_ROWS},
+                                      &(tm_request){TM_KIND_SUM, .count = 1,
+                                                    .outputs = {{TM_STAT_SUM, "y", TENSOR(y, TM_F32, SIDE)}}},
+                                      &sum));
             assert_ok(tm_validate_transpose("planter", input, NULL, TENSOR(y, TM_F32, SIDE, SIDE), &copy));
-            (strategy == TM_STAGED || strategy == TM_PANEL ? &sum.outputs[0].view : &sum.x)->high -= 16 * planted;
+            (strategy == TM_STAGED || strategy == TM_PANEL ? &sum.outputs[0].view : &sum.x)->high -=
+                16 * planted;
             copy.y.high -= 16 * planted;
-            assert_ok(strategy < TM_TILED ? tested->backend->reduce(tested, &sum) : tested->backend->copy(tested, &copy));
+            assert_ok(strategy < TM_TILED ? tested->backend->reduce(tested, &sum)
+                                          : tested->backend->copy(tested, &copy));
             assert_int_equal(tm_synchronize(tested), planted ? TM_ERROR_ASSERTION : TM_OK);
-            assert_true(strstr(tm_last_error(), "<= region.high") && strstr(tm_last_error(), "launched by planter;"));
+            assert_true(strstr(tm_last_error(), "<= region.high") &&
+                        strstr(tm_last_error(), "launched by planter;"));
             assert_non_null(strstr(tm_last_error(), tm_strategy_name(strategy)));
         }
     }

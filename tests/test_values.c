@@ -77,13 +77,17 @@ static void subnormals_are_kept(void **state) {
 }
 
 static void empty_groups(void **state) {
-    const long double lowest[] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY, 0, INT32_MIN, INT64_MIN};
-    const long double highest[] = {INFINITY, INFINITY, INFINITY, INFINITY, UINT8_MAX, INT32_MAX, INT64_MAX};
+    const long double lowest[] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY, 0,
+                                  INT32_MIN, INT64_MIN, INT8_MIN,  INT16_MIN, 0};
+    const long double highest[] = {INFINITY,  INFINITY,  INFINITY, INFINITY,  UINT8_MAX,
+                                   INT32_MAX, INT64_MAX, INT8_MAX, INT16_MAX, UINT16_MAX};
     for (int i = 0; i < COUNT_OF(reducible_dtypes); i++) {
         tm_dtype dtype = reducible_dtypes[i];
         check_case(&(test_case){TM_OP_SUM, dtype, SHAPE(1, 0), AXES(1), ANSWERS(0)});
         check_case(&(test_case){TM_OP_MEAN, dtype, SHAPE(0, 3), AXES(0), ANSWERS(NAN)});
         check_case(&(test_case){TM_OP_MOMENTS, dtype, SHAPE(2, 0, 300), AXES(0, 1), ANSWERS(NAN, NAN)});
+        check_case(&(test_case){TM_OP_SUMMARIZE, dtype, SHAPE(0, 2), AXES(0),
+                                ANSWERS(NAN, NAN, NAN, 0, 0, highest[i], lowest[i])});
         check_case(&(test_case){TM_OP_MAX, dtype, SHAPE(0), AXES(0), ANSWERS(lowest[i])});
         check_case(&(test_case){TM_OP_MIN, dtype, SHAPE(3, 0), AXES(1), ANSWERS(highest[i])});
     }
@@ -157,6 +161,47 @@ static void awkward_layouts(void **state) {
     }
 }
 
+static void the_first_extreme_wins(void **state) {
+    for (int i = 0; i < COUNT_OF(reducible_dtypes); i++) {
+        tm_dtype dtype = reducible_dtypes[i];
+        check_listed((test_case){TM_OP_ARGMAX, dtype, VALUES(2, 3, 0, 3, 3), ANSWERS(1, 3)}, 1);
+        check_listed((test_case){TM_OP_ARGMIN, dtype, VALUES(2, 3, 0, 3, 0), ANSWERS(2, 0)}, 300);
+        check_case(&(test_case){TM_OP_ARGMAX, dtype, SHAPE(2, 2), AXES(0, 1), .x = {true, {1, 2}},
+                                VALUES(3, 1, 4, 2), ANSWERS(2, 4)});
+        check_case(&(test_case){TM_OP_ARGMAX, dtype, SHAPE(900), AXES(0), .x = {true, {-1}}, VALUES(3, 4, 4),
+                                ANSWERS(1, 4)});
+    }
+    check_all_floats(
+        (test_case){TM_OP_ARGMAX, VALUES(-INFINITY, -INFINITY, -INFINITY), ANSWERS(0, -INFINITY)});
+    check_all_floats((test_case){TM_OP_ARGMIN, VALUES(INFINITY), ANSWERS(0, INFINITY)});
+    check_all_floats((test_case){TM_OP_ARGMAX, VALUES(INFINITY, NAN, NAN), ANSWERS(1, NAN)});
+    check_all_floats((test_case){TM_OP_ARGMIN, VALUES(-INFINITY, 1, NAN), ANSWERS(2, NAN)});
+    check_all_floats((test_case){TM_OP_ARGMAX, VALUES(-1, -0.0, 0.0), ANSWERS(1, -0.0)});
+    check_all_floats((test_case){TM_OP_ARGMIN, VALUES(0.0, -0.0), ANSWERS(0, 0.0)});
+    check_listed((test_case){TM_OP_ARGMAX, TM_I64, VALUES(INT64_MIN), ANSWERS(0, INT64_MIN)}, 100);
+}
+
+/* The answers are the mean, variance, deviation, count, sum, min and max. */
+static void summaries_may_skip_nans(void **state) {
+    for (int i = 0; i < COUNT_OF(floats); i++) {
+        test_case c = {TM_OP_SUMMARIZE, floats[i], VALUES(NAN, 1, NAN, 5),
+                       ANSWERS(NAN, NAN, NAN, 200, NAN, NAN, NAN)};
+        check_listed(c, 50);
+        c.skips_nan = true;
+        c.answers = (long double[]){3, 4, 2, 100, 300, 1, 5};
+        check_listed(c, 50);
+        check_listed((test_case){TM_OP_SUMMARIZE, floats[i], .skips_nan = true, VALUES(NAN),
+                                 ANSWERS(NAN, NAN, NAN, 0, 0, INFINITY, -INFINITY)},
+                     100);
+        check_listed((test_case){TM_OP_SUMMARIZE, floats[i], .skips_nan = true, VALUES(NAN, INFINITY, 2),
+                                 ANSWERS(INFINITY, NAN, NAN, 100, INFINITY, 2, INFINITY)},
+                     50);
+    }
+    check_listed((test_case){TM_OP_SUMMARIZE, TM_I64, VALUES(0x1p62L, 0x1p62L + 1),
+                             ANSWERS(0x1p62, 0.25, 0.5, 2, INT64_MIN + 1, 0x1p62L, 0x1p62L + 1)},
+                 1);
+}
+
 int values_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(infinities),
@@ -168,6 +213,8 @@ int values_suite(void) {
         cmocka_unit_test(no_cancellation_or_overflow_on_the_way),
         cmocka_unit_test(integers_are_exact),
         cmocka_unit_test(awkward_layouts),
+        cmocka_unit_test(the_first_extreme_wins),
+        cmocka_unit_test(summaries_may_skip_nans),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

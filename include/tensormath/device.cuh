@@ -1,9 +1,11 @@
 // For your own kernels: typed views of tensors, device-side assertions, and a checked launch. Needs C++17.
 //
-//     __global__ void scale(tm_checks checks, tensormath::View<float, 2> x) { x[blockIdx.x][threadIdx.x] *= 2; }
+//     __global__ void scale(tm_checks checks, tensormath::View<float, 2> x) { x[blockIdx.x][threadIdx.x] *=
+//     2; }
 //
 //     tensormath::View<float, 2> x;
-//     if (tensormath::make_view(&tensor, &x) != TM_OK || TM_LAUNCH(context, scale, rows, columns, 0, x) != TM_OK)
+//     if (tensormath::make_view(&tensor, &x) != TM_OK || TM_LAUNCH(context, scale, rows, columns, 0, x) !=
+//     TM_OK)
 //         fprintf(stderr, "%s\n", tm_last_error());
 //
 // Define TM_CHECKED as 1 before including this to test every index of every view. See docs/kernels.md.
@@ -21,36 +23,54 @@
 #define TM_CHECKED 0
 #endif
 
-// Yields the condition. If it is false, records it with the integer `value` for the context's next tm_synchronize or
-// tm_download. The thread runs on, so that it still reaches its barriers: guard the access with the result.
-#define TM_ASSERT(checks, condition, value) \
-    ((condition) || tensormath::detail::fail(checks, #condition, (int64_t)(value), __FILE__, __LINE__))
+// Yields the condition. If it is false, records it with the integer `value` for the context's next
+// tm_synchronize or tm_download. The thread runs on, so that it still reaches its barriers: guard the access
+// with the result.
+#define TM_ASSERT(checks, condition, value)                                                                  \
+    ((condition) ||                                                                                          \
+     tensormath::detail::record_failure(checks, #condition, (int64_t)(value), __FILE__, __LINE__))
 
 // Launches kernel(checks, arguments...) on the context's device and stream, and yields a tm_status. It can be
 // captured in a graph. Put a kernel's name in parentheses if it holds a comma.
-#define TM_LAUNCH(context, kernel, blocks, threads, ...) \
+#define TM_LAUNCH(context, kernel, blocks, threads, ...)                                                     \
     tensormath::detail::launch(context, {#kernel, __FILE__, __LINE__}, kernel, blocks, threads, __VA_ARGS__)
 
 namespace tensormath {
 
 // The tm_dtype of an element type. Specialise it for a type of your own.
-template <typename T> constexpr tm_dtype dtype_of = tm_dtype(0);
-template <> inline constexpr tm_dtype dtype_of<__half> = TM_F16;
-template <> inline constexpr tm_dtype dtype_of<__nv_bfloat16> = TM_BF16;
-template <> inline constexpr tm_dtype dtype_of<float> = TM_F32;
-template <> inline constexpr tm_dtype dtype_of<double> = TM_F64;
-template <> inline constexpr tm_dtype dtype_of<int8_t> = TM_I8;
-template <> inline constexpr tm_dtype dtype_of<int16_t> = TM_I16;
-template <> inline constexpr tm_dtype dtype_of<int32_t> = TM_I32;
-template <> inline constexpr tm_dtype dtype_of<int64_t> = TM_I64;
-template <> inline constexpr tm_dtype dtype_of<uint8_t> = TM_U8;
-template <> inline constexpr tm_dtype dtype_of<uint16_t> = TM_U16;
-template <> inline constexpr tm_dtype dtype_of<uint32_t> = TM_U32;
-template <> inline constexpr tm_dtype dtype_of<uint64_t> = TM_U64;
-template <> inline constexpr tm_dtype dtype_of<float2> = TM_C64;
-template <> inline constexpr tm_dtype dtype_of<double2> = TM_C128;
+template <typename T>
+constexpr tm_dtype dtype_of = tm_dtype(0);
+template <>
+inline constexpr tm_dtype dtype_of<__half> = TM_F16;
+template <>
+inline constexpr tm_dtype dtype_of<__nv_bfloat16> = TM_BF16;
+template <>
+inline constexpr tm_dtype dtype_of<float> = TM_F32;
+template <>
+inline constexpr tm_dtype dtype_of<double> = TM_F64;
+template <>
+inline constexpr tm_dtype dtype_of<int8_t> = TM_I8;
+template <>
+inline constexpr tm_dtype dtype_of<int16_t> = TM_I16;
+template <>
+inline constexpr tm_dtype dtype_of<int32_t> = TM_I32;
+template <>
+inline constexpr tm_dtype dtype_of<int64_t> = TM_I64;
+template <>
+inline constexpr tm_dtype dtype_of<uint8_t> = TM_U8;
+template <>
+inline constexpr tm_dtype dtype_of<uint16_t> = TM_U16;
+template <>
+inline constexpr tm_dtype dtype_of<uint32_t> = TM_U32;
+template <>
+inline constexpr tm_dtype dtype_of<uint64_t> = TM_U64;
+template <>
+inline constexpr tm_dtype dtype_of<float2> = TM_C64;
+template <>
+inline constexpr tm_dtype dtype_of<double2> = TM_C128;
 
-// Restrict promises that nothing else in the kernel writes the view's elements, or reaches those that it writes.
+// Restrict promises that nothing else in the kernel writes the view's elements, or reaches those that it
+// writes.
 enum Aliasing { MayAlias, Restrict };
 
 namespace detail {
@@ -64,7 +84,8 @@ __device__ inline void copy_text(char (&to)[256], const char *from) {
         to[j] = from[i];
 }
 
-__device__ __noinline__ inline bool fail(tm_checks checks, const char *condition, int64_t value, const char *file, int line) {
+__device__ __noinline__ inline bool record_failure(tm_checks checks, const char *condition, int64_t value,
+                                                   const char *file, int line) {
     if (!checks.state || atomicAdd(reinterpret_cast<unsigned long long *>(&checks.state->failures), 1) > 0)
         return false;
     tm_assertion_record &record = *checks.record;
@@ -80,8 +101,14 @@ __device__ __noinline__ inline bool fail(tm_checks checks, const char *condition
     return false;
 }
 
-template <typename T, Aliasing> struct PointerTo { using Type = T *; };
-template <typename T> struct PointerTo<T, Restrict> { using Type = T *__restrict__; };
+template <typename T, Aliasing>
+struct PointerTo {
+    using Type = T *;
+};
+template <typename T>
+struct PointerTo<T, Restrict> {
+    using Type = T *__restrict__;
+};
 
 } // namespace detail
 
@@ -92,11 +119,13 @@ inline namespace checked {
 inline namespace unchecked {
 #endif
 
-// A tensor of fixed rank, which a kernel takes by value and indexes as x[n][c][h]. A const T makes it read-only.
+// A tensor of fixed rank, which a kernel takes by value and indexes as x[n][c][h]. A const T makes it
+// read-only.
 template <typename T, int RANK, typename Index = int32_t, Aliasing ALIASING = MayAlias>
 struct View {
     static_assert(RANK >= 1 && RANK <= TM_MAX_RANK, "a view has 1 to 8 axes");
-    static_assert(std::is_same_v<Index, int32_t> || std::is_same_v<Index, int64_t>, "indices have 32 or 64 bits");
+    static_assert(std::is_same_v<Index, int32_t> || std::is_same_v<Index, int64_t>,
+                  "indices have 32 or 64 bits");
 
     typename detail::PointerTo<T, ALIASING>::Type data;
     Index shape[RANK], strides[RANK];
@@ -106,7 +135,8 @@ struct View {
     bool is_outside;  // an earlier index was out of range
 #endif
 
-    // The view of one rank less or, at the last axis, the element. Out of range, a checked view yields a stand-in.
+    // The view of one rank less or, at the last axis, the element. Out of range, a checked view yields a
+    // stand-in.
     template <typename Integer>
     __device__ __forceinline__ decltype(auto) operator[](Integer index) const {
         static_assert(std::is_integral_v<Integer>, "an index is an integer");
@@ -140,7 +170,8 @@ struct View {
     }
 };
 
-// Refuses a tensor of another type or rank, or one that Index cannot address, and then leaves `view` as it was.
+// Refuses a tensor of another type or rank, or one that Index cannot address, and then leaves `view` as it
+// was.
 template <typename T, int RANK, typename Index, Aliasing ALIASING>
 tm_status make_view(const tm_tensor *tensor, View<T, RANK, Index, ALIASING> *view) {
     constexpr tm_dtype dtype = dtype_of<std::remove_const_t<T>>;
@@ -149,7 +180,8 @@ tm_status make_view(const tm_tensor *tensor, View<T, RANK, Index, ALIASING> *vie
     const tm_status status = tm_check_view(tensor, dtype, RANK, std::numeric_limits<Index>::max(), strides);
     if (status != TM_OK)
         return status;
-    *view = {static_cast<T *>(tensor->data)};
+    *view = {};
+    view->data = static_cast<T *>(tensor->data);
     for (int axis = 0; axis < RANK; axis++) {
         view->shape[axis] = (Index)tensor->shape[axis];
         view->strides[axis] = (Index)strides[axis];
@@ -175,12 +207,13 @@ View<T, RANK, Index, ALIASING> with_checks(View<T, RANK, Index, ALIASING> view, 
 #endif
 
 template <typename... Parameters, typename... Arguments>
-tm_status launch(tm_context *context, tm_launch_site site, void (*kernel)(tm_checks, Parameters...), dim3 blocks, dim3 threads,
-                 size_t shared_bytes, const Arguments &...arguments) {
+tm_status launch(tm_context *context, tm_launch_site site, void (*kernel)(tm_checks, Parameters...),
+                 dim3 blocks, dim3 threads, size_t shared_bytes, const Arguments &...arguments) {
     auto enqueue = [&](cudaStream_t stream, const tm_checks &checks) {
         const cudaLaunchConfig_t config = {blocks, threads, shared_bytes, stream, nullptr, 0};
         const bool was_clear = cudaPeekAtLastError() == cudaSuccess;
-        const cudaError_t error = cudaLaunchKernelEx(&config, kernel, checks, with_checks(arguments, checks)...);
+        const cudaError_t error =
+            cudaLaunchKernelEx(&config, kernel, checks, with_checks(arguments, checks)...);
         if (error != cudaSuccess && was_clear)
             (void)cudaGetLastError(); // the status reports it
         return error;

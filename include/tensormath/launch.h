@@ -43,11 +43,13 @@ typedef struct tm_checks {
 typedef int tm_launcher(struct CUstream_st *stream, const tm_checks *checks, void *closure);
 
 /* Calls the launcher with the context's device current, and turns its failure into TM_ERROR_CUDA. */
-TM_API tm_status tm_run_launcher(tm_context *context, tm_launch_site site, tm_launcher *launcher, void *closure);
+TM_API tm_status tm_run_launcher(tm_context *context, tm_launch_site site, tm_launcher *launcher,
+                                 void *closure);
 
 /* Checks that a tensor is valid, has this type and rank, and has no size or offset past `most_index`.
  * Writes its `rank` strides. */
-TM_API tm_status tm_check_view(const tm_tensor *tensor, tm_dtype dtype, int rank, int64_t most_index, int64_t *strides);
+TM_API tm_status tm_check_view(const tm_tensor *tensor, tm_dtype dtype, int rank, int64_t most_index,
+                               int64_t *strides);
 
 #ifdef __cplusplus
 }

@@ -96,7 +96,9 @@ TM_API tm_status tm_context_set_accumulation(tm_context *context, tm_accumulatio
  * gave. NULL is allowed. Not legal during capture. */
 TM_API void tm_context_destroy(tm_context *context);
 
-/* Waits for the context's stream and reports any failure of the work on it. Refused during capture. */
+/* Waits for the context's stream and reports any failure of the work on it: TM_ERROR_ASSERTION once for all
+ * assertions that failed since the last report, after which the context works again. Refused during capture.
+ */
 TM_API tm_status tm_synchronize(tm_context *context);
 
 /* ---- Memory where the context computes ----
@@ -108,13 +110,14 @@ TM_API tm_status tm_alloc(tm_context *context, size_t bytes, void **memory);
 /* Waits for the context's stream, then frees a block from tm_alloc. NULL is allowed. */
 TM_API tm_status tm_free(tm_context *context, void *memory);
 
-/* Copies in stream order, and returns when the host buffer is free to use. */
+/* Copies in stream order, and returns when the host buffer is free to use. After its copy, tm_download
+ * reports failed assertions as tm_synchronize does. */
 TM_API tm_status tm_upload(tm_context *context, void *memory, const void *host, size_t bytes);
 TM_API tm_status tm_download(tm_context *context, void *host, const void *memory, size_t bytes);
 
 /* ---- Reductions ----
- * x is F16, BF16, F32, F64, U8, I32 or I64. Axes come in any order, and negative ones count from the
- * end; with axis_count 0 each element is its own group. An output either drops the reduced axes or
+ * x has a floating type, a signed integer type, U8 or U16. Axes come in any order, and negative ones count
+ * from the end; with axis_count 0 each element is its own group. An output either drops the reduced axes or
  * keeps each with size 1. A NaN in a group gives NaN. docs/numerics.md has the error bounds. */
 
 /* y has any floating type, or for integer x also I64, which is exact modulo 2^64. An empty group sums to 0.
@@ -140,6 +143,36 @@ TM_API tm_status tm_reduce_max(tm_context *context, const tm_tensor *x, int axis
 TM_API tm_status tm_moments(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                             double correction, const tm_tensor *mean, const tm_tensor *variance);
 
+/* indices is I64, and gets the row-major position of the extreme among the reduced axes, taken in ascending
+ * order. The first NaN wins, else the first extreme; -0 ties with +0. values has x's type and gets the
+ * element there; it may be NULL. An empty group is an invalid argument. */
+TM_API tm_status tm_reduce_argmin(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
+                                  const tm_tensor *values, const tm_tensor *indices);
+TM_API tm_status tm_reduce_argmax(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
+                                  const tm_tensor *values, const tm_tensor *indices);
+
+/* Where statistics go. Each follows the rules of its own operation; count is I64, and deviation, the root of
+ * the unrounded variance, has any floating type. They may interleave like the fields of an array of structs.
+ */
+typedef struct tm_summary {
+    size_t struct_size; /* sizeof(tm_summary); fields that a later version adds read as zero */
+    const tm_tensor *count, *sum, *min, *max, *mean, *variance, *deviation; /* NULL: not wanted */
+    double correction;
+    int skip_nan; /* NaNs count as absent; a group of NaNs alone is an empty group */
+} tm_summary;
+#define TM_SUMMARY(...) (&(tm_summary){.struct_size = sizeof(tm_summary), __VA_ARGS__})
+
+/* Any of the statistics, at least one, from one read of x. */
+TM_API tm_status tm_summarize(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
+                              const tm_summary *summary);
+
+/* Combines summaries of parts of the data, stacked along axis 0, into the summary of the whole. The parts
+ * need count and correction 0, and each wanted statistic its own; a variance or deviation needs their means
+ * and variances. Keep those in F64, as rounded means cost the variance its accuracy. A part with count 0 is
+ * ignored, whatever it holds. So is one with a negative count, which the next tm_synchronize or tm_download
+ * reports as TM_ERROR_ASSERTION. */
+TM_API tm_status tm_summary_merge(tm_context *context, const tm_summary *parts, const tm_summary *whole);
+
 /* ---- Copies ----
  * x has any type and y the same; elements are copied bit for bit. */
 
@@ -159,13 +192,16 @@ typedef enum tm_operation {
     TM_OP_MAX,
     TM_OP_MOMENTS,
     TM_OP_TRANSPOSE,
-    TM_OP_BROADCAST
+    TM_OP_BROADCAST,
+    TM_OP_ARGMIN,
+    TM_OP_ARGMAX,
+    TM_OP_SUMMARIZE
 } tm_operation;
 
-/* Writes one line on how the context would run a call, cut to fit `size` bytes, and runs nothing. The
- * line starts with the strategy's name and a colon; its wording may change. Arguments and errors are the
- * operation's own: y is the mean for TM_OP_MOMENTS, axes is the permutation for TM_OP_TRANSPOSE, and
- * what an operation does not take is ignored. */
+/* Writes one line on how the context would run a call, cut to fit `size` bytes, and runs nothing. The line
+ * starts with the strategy's name and a colon; its wording may change. Arguments and errors are the
+ * operation's own. y is the mean for TM_OP_MOMENTS and TM_OP_SUMMARIZE, and the indices for TM_OP_ARGMIN and
+ * TM_OP_ARGMAX; axes is the permutation for TM_OP_TRANSPOSE; what an operation does not take is ignored. */
 TM_API tm_status tm_describe_plan(tm_context *context, tm_operation operation, const tm_tensor *x,
                                   int axis_count, const int *axes, const tm_tensor *y, char *text,
                                   size_t size);

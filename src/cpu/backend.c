@@ -3,6 +3,7 @@
 #include "error.h"
 #include "reference.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +12,14 @@ enum { ALIGNMENT = 256 }; /* what cudaMalloc gives */
 static void cpu_release(tm_context *context) {}
 
 static tm_status cpu_synchronize(tm_context *context, const char *function) {
-    return TM_OK;
+    tm_negative_counts negative = context->negative_counts;
+    context->negative_counts.found = 0;
+    if (negative.found == 0)
+        return TM_OK;
+    return TM_FAIL(TM_ERROR_ASSERTION, function,
+                   "assertion `count >= 0` failed with value %" PRId64
+                   ", launched by tm_summary_merge; %" PRId64 " further failures",
+                   negative.first, negative.found - 1);
 }
 
 static tm_status cpu_alloc(tm_context *context, const char *function, size_t bytes, void **memory) {
@@ -24,9 +32,20 @@ static tm_status cpu_free(tm_context *context, const char *function, void *memor
     return TM_OK;
 }
 
-static tm_status cpu_transfer(tm_context *context, const char *function, void *to, const void *from,
-                              size_t bytes) {
+static tm_status cpu_upload(tm_context *context, const char *function, void *to, const void *from,
+                            size_t bytes) {
     memmove(to, from, bytes);
+    return TM_OK;
+}
+
+static tm_status cpu_download(tm_context *context, const char *function, void *host, const void *memory,
+                              size_t bytes) {
+    memmove(host, memory, bytes);
+    return cpu_synchronize(context, function);
+}
+
+static tm_status cpu_merge(tm_context *context, const tm_merge *call) {
+    tm_reference_merge(call, &context->negative_counts);
     return TM_OK;
 }
 
@@ -45,8 +64,9 @@ static const tm_backend cpu_backend = {
     .synchronize = cpu_synchronize,
     .alloc = cpu_alloc,
     .free = cpu_free,
-    .upload = cpu_transfer,
-    .download = cpu_transfer,
+    .upload = cpu_upload,
+    .download = cpu_download,
+    .merge = cpu_merge,
     .reduce = cpu_reduce,
     .copy = cpu_copy,
 };

@@ -43,6 +43,9 @@ void tm_write_element(tm_dtype dtype, void *element, long double value) {
     case TM_F32: WRITE_AS(float, value); break;
     case TM_F64: WRITE_AS(double, value); break;
     case TM_U8: WRITE_AS(uint8_t, clamp(value, 0, UINT8_MAX)); break;
+    case TM_I8: WRITE_AS(int8_t, clamp(value, INT8_MIN, INT8_MAX)); break;
+    case TM_I16: WRITE_AS(int16_t, clamp(value, INT16_MIN, INT16_MAX)); break;
+    case TM_U16: WRITE_AS(uint16_t, clamp(value, 0, UINT16_MAX)); break;
     case TM_I32: WRITE_AS(int32_t, clamp(value, INT32_MIN, INT32_MAX)); break;
     default: WRITE_AS(int64_t, clamp(value, INT64_MIN, INT64_MAX)); break;
     }

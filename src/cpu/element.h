@@ -24,6 +24,9 @@ static inline uint16_t tm_read_bits16(const void *element) {
 static inline int64_t tm_read_integer(tm_dtype dtype, const void *element) {
     switch (dtype) {
     case TM_U8: TM_RETURN_AS(uint8_t, element);
+    case TM_I8: TM_RETURN_AS(int8_t, element); /* NOLINT(bugprone-signed-char-misuse) */
+    case TM_I16: TM_RETURN_AS(int16_t, element);
+    case TM_U16: TM_RETURN_AS(uint16_t, element);
     case TM_I32: TM_RETURN_AS(int32_t, element);
     default: TM_RETURN_AS(int64_t, element);
     }

@@ -2,10 +2,7 @@
 #include "dtype.h"
 #include "element.h"
 #include "reference.h"
-
-#include <math.h>
-
-__extension__ typedef __int128 wide_integer;
+#include "total.h"
 
 /* Elements that are summed plainly before they join a compensated total: the error stays below 2^-58 S. */
 enum { PIECE_LENGTH = 64 };
@@ -15,6 +12,7 @@ typedef struct {
     const char *data;
     tm_dtype dtype;
     int64_t count;
+    bool skips_nan;
     int outer_rank;
     int64_t shape[TM_MAX_RANK], strides[TM_MAX_RANK];
     int64_t row_length, step;
@@ -44,18 +42,16 @@ static long double element_of(const group *g, const piece *p, int64_t i) {
     return tm_read_element(g->dtype, p->first + i * g->step);
 }
 
-typedef struct {
-    long double rounded, lost;
-} total;
-
-static void add_to(total *t, long double term) {
-    long double rounded = t->rounded + term;
-    t->lost += term - (rounded - t->rounded);
-    t->rounded = rounded;
+static bool is_absent(const group *g, long double value) {
+    return g->skips_nan && isnan(value);
 }
 
-static long double value_of(total t) {
-    return isfinite(t.rounded) ? t.rounded + t.lost : t.rounded;
+static int64_t count_of(const group *g) {
+    int64_t count = g->count;
+    for (piece p = {0}; g->skips_nan && next_piece(g, &p);)
+        for (int64_t i = 0; i < p.length; i++)
+            count -= is_absent(g, element_of(g, &p, i));
+    return count;
 }
 
 static wide_integer integer_sum(const group *g) {
@@ -72,36 +68,37 @@ static long double sum_of(const group *g) {
     total sum = {0};
     for (piece p = {0}; next_piece(g, &p);) {
         long double part = 0;
-        for (int64_t i = 0; i < p.length; i++)
-            part += element_of(g, &p, i);
+        for (int64_t i = 0; i < p.length; i++) {
+            long double value = element_of(g, &p, i);
+            if (!is_absent(g, value))
+                part += value;
+        }
         add_to(&sum, part);
     }
     return value_of(sum);
 }
 
 static long double mean_of(const group *g) {
-    return g->count ? sum_of(g) / (long double)g->count : NAN;
+    int64_t count = count_of(g);
+    return count ? sum_of(g) / (long double)count : NAN;
 }
 
 static long double variance_of(const group *g, double correction) {
-    long double count = (long double)g->count;
-    if (count - correction <= 0)
-        return NAN;
+
     /* Centring on a value that the input could hold keeps the deviations of constant data exactly 0. */
     long double centre = tm_dtype_is_floating(g->dtype) ? (double)mean_of(g) : rintl(mean_of(g));
     total sum = {0}, squares = {0};
     for (piece p = {0}; next_piece(g, &p);) {
         long double part = 0, part_squares = 0;
         for (int64_t i = 0; i < p.length; i++) {
-            long double deviation = element_of(g, &p, i) - centre;
+            long double value = element_of(g, &p, i), deviation = is_absent(g, value) ? 0 : value - centre;
             part += deviation;
             part_squares += deviation * deviation;
         }
         add_to(&sum, part);
         add_to(&squares, part_squares);
     }
-    long double about_mean = value_of(squares) - value_of(sum) * value_of(sum) / count;
-    return about_mean < 0 ? 0 : about_mean / (count - correction);
+    return variance_from(sum, squares, (long double)count_of(g), correction);
 }
 
 /* The maximum for sign 1, the minimum for sign -1. */
@@ -110,18 +107,38 @@ static long double extreme_of(const group *g, int sign) {
     for (piece p = {0}; next_piece(g, &p);) {
         for (int64_t i = 0; i < p.length; i++) {
             long double value = sign * element_of(g, &p, i);
-            if (isnan(value))
-                return NAN;
-            if (value > best || (value == 0 && best == 0 && !signbit(value)))
-                best = value;
+            best = is_absent(g, value) ? best : greater(best, value);
         }
     }
     return sign * best;
 }
 
-static void write_statistic(const group *g, tm_statistic statistic, double correction, tm_dtype dtype,
+typedef struct {
+    int64_t position;
+    const char *element;
+} winner;
+
+static winner first_extreme(const group *g, int sign) {
+    winner found = {0, g->data};
+    long double best = -INFINITY;
+    int64_t position = 0;
+    for (piece p = {0}; !isnan(best) && next_piece(g, &p);) {
+        for (int64_t i = 0; i < p.length && !isnan(best); i++, position++) {
+            long double value = sign * element_of(g, &p, i);
+            if (isnan(value) || value > best) {
+                best = value;
+                found = (winner){position, p.first + i * g->step};
+            }
+        }
+    }
+    return found;
+}
+
+static void write_statistic(const tm_reduction *call, const group *g, tm_statistic statistic, tm_dtype dtype,
                             char *output) {
+    int sign = call->wants_min ? -1 : 1;
     switch (statistic) {
+    case TM_STAT_COUNT: tm_write_element(dtype, output, (long double)count_of(g)); break;
     case TM_STAT_SUM:
         if (dtype == TM_I64)
             memcpy(output, &(uint64_t){(uint64_t)integer_sum(g)}, sizeof(uint64_t));
@@ -131,13 +148,21 @@ static void write_statistic(const group *g, tm_statistic statistic, double corre
     case TM_STAT_MEAN: tm_write_element(dtype, output, mean_of(g)); break;
     case TM_STAT_MIN: tm_write_element(dtype, output, extreme_of(g, -1)); break;
     case TM_STAT_MAX: tm_write_element(dtype, output, extreme_of(g, 1)); break;
-    case TM_STAT_VARIANCE: tm_write_element(dtype, output, variance_of(g, correction)); break;
+    case TM_STAT_VARIANCE: tm_write_element(dtype, output, variance_of(g, call->correction)); break;
+    case TM_STAT_DEVIATION: tm_write_element(dtype, output, sqrtl(variance_of(g, call->correction))); break;
+    case TM_STAT_POSITION:
+        tm_write_element(dtype, output, (long double)first_extreme(g, sign).position);
+        break;
+    case TM_STAT_EXTREME:
+        memcpy(output, first_extreme(g, sign).element, tm_dtype_size(dtype));
+        break; /* NOLINT: never empty */
     }
 }
 
 static group shape_of_groups(const tm_reduction *call) {
     const tm_view *x = &call->x;
-    group g = {.dtype = x->dtype, .count = x->count / call->outputs[0].view.count};
+    group g = {
+        .dtype = x->dtype, .count = x->count / call->outputs[0].view.count, .skips_nan = call->skips_nan};
     int rank = 0;
     for (int axis = 0; axis < x->rank; axis++) {
         if (call->reduced[axis] && x->shape[axis] > 1) {
@@ -162,7 +187,7 @@ void tm_reference_reduce(const tm_reduction *call) {
         g.data = g.count ? x->data + tm_offset_of(x->rank, x->strides, index) : NULL;
         for (int i = 0; i < call->output_count; i++) {
             const tm_view *y = &call->outputs[i].view;
-            write_statistic(&g, call->outputs[i].statistic, call->correction, y->dtype,
+            write_statistic(call, &g, call->outputs[i].statistic, y->dtype,
                             y->data + tm_offset_of(y->rank, y->strides, index));
         }
     } while (tm_next_index(x->rank, call->outputs[0].view.shape, index));

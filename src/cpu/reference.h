@@ -7,6 +7,13 @@
 void tm_reference_reduce(const tm_reduction *call);
 void tm_reference_copy(const tm_copy *call);
 
+typedef struct {
+    int64_t found, first;
+} tm_negative_counts;
+
+/* Passes over parts with a negative count, and adds them to `negative`. */
+void tm_reference_merge(const tm_merge *call, tm_negative_counts *negative);
+
 /* Steps a row-major index through a shape; false once it has wrapped to all zeros. */
 static inline bool tm_next_index(int rank, const int64_t *shape, int64_t *index) {
     for (int axis = rank - 1; axis >= 0; axis--) {

@@ -1,5 +1,5 @@
-/* The host's side of device-side assertions. A kernel claims the context's one record in device memory, and fills
- * it in mapped host memory, where the host can look after any wait for nothing. */
+/* The host's side of device-side assertions. A kernel claims the context's one record in device memory, and
+ * fills it in mapped host memory, where the host can look after any wait for nothing. */
 #include "error.h"
 #include "runtime.h"
 
@@ -7,7 +7,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static_assert(sizeof(tm_assertion_state) <= TM_DEVICE_BYTES - TM_WORKSPACE_BYTES, "the state follows the workspace");
+static_assert(sizeof(tm_assertion_state) <= TM_DEVICE_BYTES - TM_WORKSPACE_BYTES,
+              "the state follows the workspace");
 
 static tm_assertion_state *state_of(const tm_context *context) {
     return (tm_assertion_state *)((char *)context->workspace + TM_WORKSPACE_BYTES);
@@ -16,12 +17,14 @@ static tm_assertion_state *state_of(const tm_context *context) {
 static tm_status reset(const tm_visit *visit) {
     tm_context *context = visit->context;
     context->record->is_filled = 0;
-    TM_TRY(TM_CUDA(visit, cudaMemsetAsync, state_of(context), 0, sizeof(tm_assertion_state), context->stream));
+    TM_TRY(
+        TM_CUDA(visit, cudaMemsetAsync, state_of(context), 0, sizeof(tm_assertion_state), context->stream));
     return TM_CUDA(visit, cudaStreamSynchronize, context->stream);
 }
 
 tm_status tm_open_assertions(const tm_visit *visit) {
-    TM_TRY(TM_CUDA(visit, cudaHostAlloc, (void **)&visit->context->record, sizeof(tm_assertion_record), cudaHostAllocMapped));
+    TM_TRY(TM_CUDA(visit, cudaHostAlloc, (void **)&visit->context->record, sizeof(tm_assertion_record),
+                   cudaHostAllocMapped));
     return reset(visit);
 }
 
@@ -35,14 +38,16 @@ tm_status tm_report_assertions(const tm_visit *visit) {
         return TM_OK;
     const tm_assertion_record r = *context->record;
     tm_assertion_state state;
-    TM_TRY(TM_CUDA(visit, cudaMemcpyAsync, &state, state_of(context), sizeof state, cudaMemcpyDeviceToHost, context->stream));
+    TM_TRY(TM_CUDA(visit, cudaMemcpyAsync, &state, state_of(context), sizeof state, cudaMemcpyDeviceToHost,
+                   context->stream));
     TM_TRY(reset(visit));
     char line[16] = "";
     if (r.site.line > 0)
         snprintf(line, sizeof line, ":%d", r.site.line);
     return TM_FAIL(TM_ERROR_ASSERTION, visit->function,
-                   "assertion `%s` failed with value %" PRId64 " at %s:%d, in kernel %s, block (%u, %u, %u), thread (%u, %u, %u), "
+                   "assertion `%s` failed with value %" PRId64
+                   " at %s:%d, in kernel %s, block (%u, %u, %u), thread (%u, %u, %u), "
                    "launched by %s%s; %" PRIu64 " further failures",
-                   r.condition, r.value, r.file, r.line, r.site.kernel, r.block[0], r.block[1], r.block[2], r.thread[0],
-                   r.thread[1], r.thread[2], r.site.caller, line, state.failures - 1);
+                   r.condition, r.value, r.file, r.line, r.site.kernel, r.block[0], r.block[1], r.block[2],
+                   r.thread[0], r.thread[1], r.thread[2], r.site.caller, line, state.failures - 1);
 }

@@ -84,6 +84,7 @@ static const tm_backend cuda_backend = {
     .upload = cuda_upload,
     .download = cuda_download,
     .reduce = tm_cuda_reduce,
+    .merge = tm_cuda_merge,
     .copy = tm_cuda_copy,
     .run_launcher = tm_cuda_run_launcher,
     .uses_planner = true,

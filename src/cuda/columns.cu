@@ -10,7 +10,7 @@ template <typename Op, int SLOTS>
 __device__ __forceinline__ void add_rows(typename Op::State (&states)[SLOTS], const tm_columns_args &args,
                                          const tm_region &input, int64_t columns) {
     using Row = Vector<typename Op::Element, SLOTS>;
-    constexpr int LOADS = TM_COLUMN_LOAD_BYTES / sizeof(Row);
+    constexpr int LOADS = TM_COLUMN_LOADS(sizeof(Row));
     const uint32_t height = TM_BLOCK_THREADS >> args.width_shift;
     const uint32_t step = LOADS * height, end = args.rows;
 
@@ -29,13 +29,16 @@ __device__ __forceinline__ void add_rows(typename Op::State (&states)[SLOTS], co
         const int loaded = min(((end - 1 - first) >> (TM_BLOCK_SHIFT - args.width_shift)) + 1, LOADS);
 #pragma unroll
         for (int slot = 0; slot < SLOTS; slot++)
-            add_run<Op, LOADS>(states[slot], loaded, [&](int i) { return rows[i].at[slot]; });
+            add_run<Op, LOADS>(
+                states[slot], loaded, [&](int i) { return rows[i].at[slot]; },
+                [&](int i) { return first + i * height; });
     }
 }
 
 template <typename Op, int SLOTS>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, 2)
-    reduce_columns(TM_ARGUMENT(tm_columns_args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
+    reduce_columns(TM_ARGUMENT(tm_columns_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
+    const tm_reduce_operands &operands = passed.get();
     using Partial = typename Op::Partial;
     __shared__ Partial partials[SLOTS][TM_BLOCK_THREADS + 1];
     let_fold_start();
@@ -44,7 +47,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 2)
 
     typename Op::State states[SLOTS];
     for (auto &state : states)
-        state = Op::start();
+        state = Op::start(operands);
     if (vector < args.vectors)
         add_rows<Op>(states, args, operands.input, locate(args.kept, vector * SLOTS).source);
     for (int slot = 0; slot < SLOTS; slot++)

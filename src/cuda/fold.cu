@@ -8,12 +8,13 @@ namespace {
 
 template <typename Op>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS)
-    fold_splits(TM_ARGUMENT(tm_fold_args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
+    fold_splits(TM_ARGUMENT(tm_fold_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
+    const tm_reduce_operands &operands = passed.get();
     using Partial = typename Op::Partial;
     const Team team = my_team(args.team_shift);
     const int64_t number = blockIdx.x * (blockDim.x >> args.team_shift) + team.index;
     const bool active = number < operands.groups;
-    const Partial empty = Op::settle(Op::start());
+    const Partial empty = Op::settle(Op::start(operands));
 #if __CUDA_ARCH__ >= 900
     cudaGridDependencySynchronize();
 #endif

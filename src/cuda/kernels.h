@@ -16,6 +16,7 @@ const void *tm_panel_kernel(tm_operator op, bool in_pieces);
 const void *tm_strided_kernel(tm_operator op, int rank);
 const void *tm_strided_wide_kernel(tm_operator op);
 const void *tm_fold_kernel(tm_operator op);
+const void *tm_merge_kernel(void);
 
 const void *tm_tiled_kernel(int element_size);
 const void *tm_packed_kernel(int element_size);

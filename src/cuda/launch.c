@@ -5,7 +5,7 @@
 
 #include <assert.h>
 
-static_assert(sizeof(tm_reduce_plan) <= 4096 && sizeof(tm_copy_plan) <= 4096,
+static_assert(sizeof(tm_reduce_plan) <= 4096 && sizeof(tm_copy_plan) <= 4096 && sizeof(tm_merge_plan) <= 4096,
               "kernel arguments fit every GPU");
 
 static tm_status launch(const tm_visit *visit, const void *kernel, tm_launch shape, void *args,
@@ -43,9 +43,9 @@ static const void *copy_kernel(const tm_copy_plan *plan) {
 }
 
 /* In a checked build, tells the kernel where to report an access outside the region. */
-static void watch(const tm_visit *visit, tm_strategy strategy, tm_region *region) {
+static void watch(const tm_visit *visit, const char *kernel, tm_region *region) {
 #if TM_CHECKED
-    region->checks = tm_checks_for(visit->context, (tm_launch_site){tm_strategy_name(strategy), visit->function, 0});
+    region->checks = tm_checks_for(visit->context, (tm_launch_site){kernel, visit->function, 0});
 #endif
 }
 
@@ -61,10 +61,10 @@ static tm_status enqueue_reduction(tm_visit *visit, tm_context *context, const t
 
     tm_reduce_plan plan;
     tm_plan_reduction(&context->planner, call, context->workspace, &plan);
-    watch(visit, plan.strategy, &plan.operands.input);
-    watch(visit, plan.strategy, &plan.operands.workspace);
+    watch(visit, tm_strategy_name(plan.strategy), &plan.operands.input);
+    watch(visit, tm_strategy_name(plan.strategy), &plan.operands.workspace);
     for (int i = 0; i < call->output_count; i++)
-        watch(visit, plan.strategy, &plan.operands.outputs[i].region);
+        watch(visit, tm_strategy_name(plan.strategy), &plan.operands.outputs[i].region);
     TM_TRY(launch(visit, reduction_kernel(&plan), plan.launch, &plan.args, &plan.operands, false));
     if (plan.operands.splits == 1)
         return TM_OK;
@@ -79,9 +79,31 @@ static tm_status enqueue_copy(tm_visit *visit, tm_context *context, const tm_cop
 
     tm_copy_plan plan;
     tm_plan_copy(&context->planner, call, &plan);
-    watch(visit, plan.strategy, &plan.operands.input);
-    watch(visit, plan.strategy, &plan.operands.output);
+    watch(visit, tm_strategy_name(plan.strategy), &plan.operands.input);
+    watch(visit, tm_strategy_name(plan.strategy), &plan.operands.output);
     return launch(visit, copy_kernel(&plan), plan.launch, &plan.args, &plan.operands, false);
+}
+
+static tm_status enqueue_merge(tm_visit *visit, tm_context *context, const tm_merge *call) {
+    const tm_launch_site site = {"merge", call->whole.function, 0};
+    TM_TRY(tm_enter(visit, context, site.caller));
+    tm_merge_plan plan;
+    tm_plan_merge(call, &plan);
+    plan.args.checks = tm_checks_for(context, site);
+    for (int i = 0; i < TM_MERGED_STATISTICS; i++) {
+        TM_TRY(check_view(visit, &call->parts[i]));
+        watch(visit, site.kernel, &plan.args.parts[i].region);
+    }
+    for (int i = 0; i < call->whole.output_count; i++) {
+        TM_TRY(check_view(visit, &call->whole.outputs[i].view));
+        watch(visit, site.kernel, &plan.operands.outputs[i].region);
+    }
+    return launch(visit, tm_merge_kernel(), plan.launch, &plan.args, &plan.operands, false);
+}
+
+tm_status tm_cuda_merge(tm_context *context, const tm_merge *call) {
+    tm_visit visit;
+    return tm_leave(&visit, enqueue_merge(&visit, context, call));
 }
 
 tm_status tm_cuda_reduce(tm_context *context, const tm_reduction *call) {
@@ -94,17 +116,19 @@ tm_status tm_cuda_copy(tm_context *context, const tm_copy *call) {
     return tm_leave(&visit, enqueue_copy(&visit, context, call));
 }
 
-static tm_status enqueue_users_kernel(tm_visit *visit, tm_context *context, tm_launch_site site, tm_launcher *launcher, void *closure) {
+static tm_status enqueue_users_kernel(tm_visit *visit, tm_context *context, tm_launch_site site,
+                                      tm_launcher *launcher, void *closure) {
     TM_TRY(tm_enter(visit, context, "TM_LAUNCH"));
     tm_checks checks = tm_checks_for(context, site);
     cudaError_t error = (cudaError_t)launcher(context->stream, &checks, closure);
     if (error == cudaSuccess)
         return TM_OK;
-    return TM_FAIL(TM_ERROR_CUDA, visit->function, "launching %s at %s:%d failed: %s", site.kernel, site.caller, site.line,
-                   cudaGetErrorString(error));
+    return TM_FAIL(TM_ERROR_CUDA, visit->function, "launching %s at %s:%d failed: %s", site.kernel,
+                   site.caller, site.line, cudaGetErrorString(error));
 }
 
-tm_status tm_cuda_run_launcher(tm_context *context, tm_launch_site site, tm_launcher *launcher, void *closure) {
+tm_status tm_cuda_run_launcher(tm_context *context, tm_launch_site site, tm_launcher *launcher,
+                               void *closure) {
     tm_visit visit;
     return tm_leave(&visit, enqueue_users_kernel(&visit, context, site, launcher, closure));
 }

@@ -73,7 +73,8 @@ template <int BYTES>
 __device__ __forceinline__ bool may_access(const tm_region &region, int64_t offset) {
 #if TM_CHECKED
     const bool is_aligned = ((uintptr_t)region.data + offset) % BYTES == 0;
-    return TM_ASSERT(region.checks, region.low <= offset && offset + BYTES <= region.high && is_aligned, offset - region.low);
+    return TM_ASSERT(region.checks, region.low <= offset && offset + BYTES <= region.high && is_aligned,
+                     offset - region.low);
 #else
     return true;
 #endif

@@ -11,7 +11,8 @@ namespace {
 
 static_assert(TM_TABLE_QUAD == 4, "a quad is the four 16-bit halves of a uint2");
 
-// Lists the offset of each position, ordered so that one load gives a lane its next four.
+// Lists the offset of each position, ordered so that one load gives a lane its next four. Entries count from
+// the tile's corner, so none is negative.
 __device__ __forceinline__ void build_table(const tm_panel_args &args) {
     if (args.reduced.rank == 1)
         return;
@@ -21,7 +22,7 @@ __device__ __forceinline__ void build_table(const tm_panel_args &args) {
         const uint32_t turn = position >> args.team_shift,
                        quad = (turn / 4 << args.team_shift) + (position & lane_mask);
         shared_at<uint16_t>(table + (4 * quad + turn % 4) * sizeof(uint16_t)) =
-            (uint16_t)locate(args.reduced, position).source;
+            (uint16_t)(args.stage.origin + locate(args.reduced, position).source);
     }
 }
 
@@ -58,8 +59,11 @@ __device__ __forceinline__ void add_quads(typename Op::Run &run, Walk &walk, int
     }
 }
 
-template <typename Op, typename Walk>
-__device__ __forceinline__ void add_positions(typename Op::State &state, Walk walk, int count) {
+// position_of(k) is the logical position of the element with k of this lane's still to come, itself included.
+template <typename Op, typename Walk, typename PositionOf>
+__device__ __forceinline__ void add_positions(typename Op::State &state, Walk walk, int count,
+                                              PositionOf position_of) {
+    const auto position_in_run = [&](int i) { return position_of(count - i); };
     using T = typename Op::Element;
     static_assert(TM_RUN_LENGTH == 16, "the last run is made of 8, 4 and single elements");
     int32_t addresses[4];
@@ -68,7 +72,7 @@ __device__ __forceinline__ void add_positions(typename Op::State &state, Walk wa
     for (; count >= 16; count -= 16) {
         auto run = Op::open(state, shared_at<T>(addresses[0]));
         add_quads<Op, 4>(run, walk, addresses);
-        Op::close(state, run, 16);
+        Op::close(state, run, 16, position_in_run);
     }
     if (count <= 0)
         return;
@@ -80,35 +84,44 @@ __device__ __forceinline__ void add_positions(typename Op::State &state, Walk wa
     for (int i = 0; i < 3; i++)
         if (i < (count & 3))
             Op::add(run, shared_at<T>(addresses[i]));
-    Op::close(state, run, count);
-}
-
-template <typename Op>
-__device__ __forceinline__ void add_group(typename Op::State &state, const tm_panel_args &args, int32_t group,
-                                          int positions, int lane) {
-    const int count = (positions - lane + (1 << args.team_shift) - 1) >> args.team_shift;
-    if (args.reduced.rank == 1) {
-        const int32_t stride = (int32_t)args.reduced.outer.source;
-        add_positions<Op>(state, EvenWalk{group + lane * stride, stride << args.team_shift}, count);
-    } else {
-        constexpr int32_t QUAD_BYTES = sizeof(uint2);
-        const int32_t table = shared_start() + args.table_offset;
-        add_positions<Op>(state, TableWalk{group, table + lane * QUAD_BYTES, QUAD_BYTES << args.team_shift},
-                          count);
-    }
+    Op::close(state, run, count, position_in_run);
 }
 
 // A tile in shared memory, less the positions that it shares with the tile before.
 struct Piece {
     int32_t origin, positions;
+    int64_t first_position;
 };
+
+template <typename Op>
+__device__ __forceinline__ void add_group(typename Op::State &state, const tm_panel_args &args,
+                                          const Piece &piece, int32_t offset, int lane) {
+    const int32_t group = piece.origin + offset;
+    const int count = (piece.positions - lane + (1 << args.team_shift) - 1) >> args.team_shift;
+    const auto position_of = [&](int left) {
+        return piece.first_position + locate(args.reduced, lane + ((count - left) << args.team_shift)).target;
+    };
+    if (args.reduced.rank == 1) {
+        const int32_t stride = (int32_t)args.reduced.outer.source;
+        add_positions<Op>(state, EvenWalk{group + lane * stride, stride << args.team_shift}, count,
+                          position_of);
+    } else {
+        constexpr int32_t QUAD_BYTES = sizeof(uint2);
+        const int32_t table = shared_start() + args.table_offset;
+        add_positions<Op>(
+            state,
+            TableWalk{group - args.stage.origin, table + lane * QUAD_BYTES, QUAD_BYTES << args.team_shift},
+            count, position_of);
+    }
+}
 
 __device__ __forceinline__ Piece stage_piece(const tm_panel_args &args, const tm_region &input, int64_t block,
                                              uint32_t tile, int32_t buffer) {
     const TilePlace at = locate_tile<1>(args.reduced_tiles, tile);
     const int32_t overlap = at.is_last ? args.reduced_tiles.cuts[0].overlap : 0;
     return {stage_tile(args.stage, input, block + at.place.source, buffer) + overlap * args.step_bytes,
-            (int32_t)args.positions - overlap * args.step_positions};
+            (int32_t)args.positions - overlap * args.step_positions,
+            at.place.target + overlap * args.step_target};
 }
 
 // The group, counted within a pass, and the lane that a thread reads for.
@@ -149,24 +162,26 @@ __device__ __forceinline__ void finish_pass(const typename Op::State &state, con
 
 template <typename Op>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
-    reduce_panel_of_groups(TM_ARGUMENT(tm_panel_args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
+    reduce_panel_of_groups(TM_ARGUMENT(tm_panel_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
+    const tm_reduce_operands &operands = passed.get();
     const Place block = locate_tile(args.kept_tiles, blockIdx.x).place;
     const int32_t origin = stage_tile(args.stage, operands.input, block.source, shared_start());
     const Seat seat = my_seat(args);
     build_table(args);
     await_copies();
     for (uint32_t pass = 0; pass < args.groups; pass += args.groups_per_pass.value) {
-        typename Op::State state = Op::start();
+        typename Op::State state = Op::start(operands);
         if (seat.exists && pass + seat.group < args.groups)
-            add_group<Op>(state, args, origin + (int32_t)locate(args.kept, pass + seat.group).source,
-                          args.positions, seat.lane);
+            add_group<Op>(state, args, {origin, (int32_t)args.positions, 0},
+                          (int32_t)locate(args.kept, pass + seat.group).source, seat.lane);
         finish_pass<Op>(state, args, operands, block.target, pass);
     }
 }
 
 template <typename Op>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
-    reduce_panel_of_pieces(TM_ARGUMENT(tm_panel_args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
+    reduce_panel_of_pieces(TM_ARGUMENT(tm_panel_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
+    const tm_reduce_operands &operands = passed.get();
     let_fold_start();
     const Place block = locate_tile(args.kept_tiles, blockIdx.x).place;
     const int32_t buffers = shared_start();
@@ -175,7 +190,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
     const int32_t group = (int32_t)locate(args.kept, seat.group).source;
     build_table(args);
 
-    typename Op::State state = Op::start();
+    typename Op::State state = Op::start(operands);
     int32_t spare = args.tile_bytes;
     for (uint32_t tile = blockIdx.y; tile < args.tiles; tile += gridDim.y, spare = args.tile_bytes - spare) {
         await_copies();
@@ -183,7 +198,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
         if (tile + gridDim.y < args.tiles)
             next = stage_piece(args, operands.input, block.source, tile + gridDim.y, buffers + spare);
         if (seat.exists)
-            add_group<Op>(state, args, piece.origin + group, piece.positions, seat.lane);
+            add_group<Op>(state, args, piece, group, seat.lane);
     }
     finish_pass<Op>(state, args, operands, block.target, 0);
 }

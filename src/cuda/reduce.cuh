@@ -3,11 +3,21 @@
 
 #include "index_map.cuh"
 #include "kernels.cuh"
-#include "operators/moments.cuh"
-#include "operators/range.cuh"
-#include "operators/sum.cuh"
+#include "operators/position.cuh"
+#include "operators/summary.cuh"
 
 #include <cub/warp/warp_reduce.cuh>
+
+// The operands, cut off after the outputs that an operator can have, as each byte of arguments slows a
+// launch.
+template <typename Op>
+struct alignas(tm_reduce_operands) OperandsOf {
+    char bytes[offsetof(tm_reduce_operands, outputs) + Op::MOST_OUTPUTS * sizeof(tm_output)];
+
+    __device__ const tm_reduce_operands &get() const {
+        return *reinterpret_cast<const tm_reduce_operands *>(bytes);
+    }
+};
 
 // A team is a power of two of adjacent threads that share a group.
 struct Team {
@@ -61,7 +71,7 @@ template <typename Op, int COUNT>
 __device__ __forceinline__ void write_outputs(const typename Op::Partial (&partials)[COUNT],
                                               const tm_reduce_operands &operands,
                                               const int64_t (&numbers)[COUNT]) {
-#pragma unroll
+#pragma unroll(Op::MOST_OUTPUTS > 2 ? 1 : 2)
     for (int k = 0; k < Op::MOST_OUTPUTS; k++) {
         if (k > 0 && k >= operands.output_count)
             break;
@@ -94,17 +104,20 @@ __device__ __forceinline__ void let_fold_start() {
 #endif
 }
 
+#define TM_PLUS_ONE(...) +1
+
 // An entry of the operator list, as a type.
-template <typename Op, int COLUMN_SLOTS>
+template <tm_operator ID, typename Op, int COLUMN_SLOTS>
 struct Listed {
     using Type = Op;
+    static constexpr bool IS_CORE = ID < 0 TM_CORE_OPERATORS(TM_PLUS_ONE);
     static constexpr int SLOTS = COLUMN_SLOTS;
 };
 
 #define TM_OPERATOR_CASE(kind, dtype, accumulation, partial_bytes, column_slots, longest_run, ...)           \
     case TM_OPERATOR_ID(kind, dtype, accumulation):                                                          \
         static_assert(sizeof(__VA_ARGS__::Partial) == partial_bytes);                                        \
-        return choose(Listed<__VA_ARGS__, column_slots>());
+        return choose(Listed<TM_OPERATOR_ID(kind, dtype, accumulation), __VA_ARGS__, column_slots>());
 
 // Calls choose(Listed<...>) for the operator, which stamps the chosen kernel out for every one.
 template <typename Choose>

@@ -21,6 +21,12 @@ __device__ __forceinline__ void add_vectors(typename Op::State &state, const tm_
     const uint32_t step = TM_ROW_LOADS * team.size, end = args.vectors;
     const bool one_row = args.vectors == args.vectors_per_row.value;
     const int64_t first_vector = group + head_bytes(input, group);
+    const auto position_of = [&](uint32_t index) {
+        const Division vector = divide(index, args.vectors_per_row);
+        const Place row = locate(args.rows, vector.quotient);
+        return row.target + head_bytes(input, group + row.source) / (int)sizeof(T) +
+               (int64_t)vector.remainder * WIDTH;
+    };
 
     for (uint32_t first = blockIdx.y * step + team.lane; first < end; first += gridDim.y * step) {
         // A load past the end repeats the last vector, and is not added.
@@ -51,7 +57,8 @@ __device__ __forceinline__ void add_vectors(typename Op::State &state, const tm_
             if (run == 0 || run < loaded)
                 add_run<Op, RUN_VECTORS * WIDTH, WIDTH>(
                     state, min(loaded - run, RUN_VECTORS) * WIDTH,
-                    [&](int i) { return vectors[run + i / WIDTH].at[i % WIDTH]; });
+                    [&](int i) { return vectors[run + i / WIDTH].at[i % WIDTH]; },
+                    [&](int i) { return position_of(first + (run + i / WIDTH) * team.size) + i % WIDTH; });
     }
 }
 
@@ -61,25 +68,29 @@ __device__ __forceinline__ void add_leftovers(typename Op::State &state, const t
     using T = typename Op::Element;
     for (uint32_t i = blockIdx.y * team.size + team.lane; i < args.leftovers; i += gridDim.y * team.size) {
         Division leftover = divide(i, args.leftovers_per_row);
-        int64_t row = group + locate(args.rows, leftover.quotient).source;
+        const Place place = locate(args.rows, leftover.quotient);
+        const int64_t row = group + place.source;
         int32_t along = leftover.remainder * sizeof(T);
         int64_t skipped =
             along < head_bytes(input, row) ? 0 : (int64_t)args.vectors_per_row.value * TM_VECTOR_BYTES;
         T element = load<T>(input, row + along + skipped);
-        add_run<Op, 1>(state, 1, [&](int) { return element; });
+        add_run<Op, 1>(
+            state, 1, [&](int) { return element; },
+            [&](int) { return place.target + (along + skipped) / sizeof(T); });
     }
 }
 
 template <typename Op>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
-    reduce_rows(TM_ARGUMENT(tm_rows_args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
+    reduce_rows(TM_ARGUMENT(tm_rows_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
+    const tm_reduce_operands &operands = passed.get();
     let_fold_start();
     const Team team = my_team(args.team_shift);
     const uint32_t index = blockIdx.x * (blockDim.x >> args.team_shift) + team.index;
     const bool active = index < (uint32_t)operands.groups;
     const Place group = locate(args.kept, index);
 
-    typename Op::State state = Op::start();
+    typename Op::State state = Op::start(operands);
     if (active) {
         add_vectors<Op>(state, args, operands.input, group.source, team);
         add_leftovers<Op>(state, args, operands.input, group.source, team);

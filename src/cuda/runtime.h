@@ -35,6 +35,8 @@ tm_checks tm_checks_for(const tm_context *context, tm_launch_site site);
 /* After a wait for the stream: reports the assertions that have failed, and forgets them. */
 tm_status tm_report_assertions(const tm_visit *visit);
 
-tm_status tm_cuda_run_launcher(tm_context *context, tm_launch_site site, tm_launcher *launcher, void *closure);
+tm_status tm_cuda_run_launcher(tm_context *context, tm_launch_site site, tm_launcher *launcher,
+                               void *closure);
 tm_status tm_cuda_reduce(tm_context *context, const tm_reduction *call);
+tm_status tm_cuda_merge(tm_context *context, const tm_merge *call);
 tm_status tm_cuda_copy(tm_context *context, const tm_copy *call);

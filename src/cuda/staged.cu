@@ -10,15 +10,15 @@ namespace {
 constexpr int GROUPS = TM_STAGED_GROUPS;
 
 template <typename Op>
-__device__ __forceinline__ void reduce_groups(const tm_staged_args &args, int32_t origin,
-                                              const Place (&groups)[GROUPS],
+__device__ __forceinline__ void reduce_groups(const tm_staged_args &args, const tm_reduce_operands &operands,
+                                              int32_t origin, const Place (&groups)[GROUPS],
                                               typename Op::Partial (&partials)[GROUPS]) {
     using T = typename Op::Element;
     typename Op::State states[GROUPS];
     typename Op::Run runs[GROUPS];
     for (int i = 0; i < GROUPS; i++) {
         const T first = shared_at<T>(origin + (int32_t)groups[i].source);
-        states[i] = Op::start();
+        states[i] = Op::start(operands);
         runs[i] = Op::open(states[i], first);
         Op::add(runs[i], first);
     }
@@ -27,14 +27,15 @@ __device__ __forceinline__ void reduce_groups(const tm_staged_args &args, int32_
         for (int i = 0; i < GROUPS; i++)
             Op::add(runs[i], shared_at<T>(origin + (int32_t)groups[i].source + args.offsets[position]));
     for (int i = 0; i < GROUPS; i++) {
-        Op::close(states[i], runs[i], args.positions);
+        Op::close(states[i], runs[i], args.positions, [](int position) { return position; });
         partials[i] = Op::settle(states[i]);
     }
 }
 
 template <typename Op>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
-    reduce_staged(TM_ARGUMENT(tm_staged_args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
+    reduce_staged(TM_ARGUMENT(tm_staged_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
+    const tm_reduce_operands &operands = passed.get();
     const Place tile = locate_tile(args.tiles, blockIdx.x).place;
     const int32_t origin = stage_tile(args.stage, operands.input, tile.source, shared_start());
     await_copies();
@@ -50,7 +51,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
         for (int i = 0; i < GROUPS; i++)
             indices[i] = min(first + i * TM_WARP_THREADS + lane, args.groups - 1);
         locate_all(args.kept, indices, groups);
-        reduce_groups<Op>(args, origin, groups, partials);
+        reduce_groups<Op>(args, operands, origin, groups, partials);
         for (int i = 0; i < GROUPS; i++)
             numbers[i] = tile.target + groups[i].target;
         write_outputs<Op>(partials, operands, numbers);

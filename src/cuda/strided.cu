@@ -8,7 +8,8 @@ namespace {
 
 template <typename Op, typename Args, typename Index, int RANK>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS)
-    reduce_strided(TM_ARGUMENT(Args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
+    reduce_strided(TM_ARGUMENT(Args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
+    const tm_reduce_operands &operands = passed.get();
     using T = typename Op::Element;
     let_fold_start();
     const Team team = my_team(args.team_shift);
@@ -18,7 +19,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     for (Index first_group = blockIdx.x * teams; first_group < groups; first_group += gridDim.x * teams) {
         const bool active = first_group + team.index < groups;
         const Place group = locate(args.kept, first_group + team.index);
-        typename Op::State state = Op::start();
+        typename Op::State state = Op::start(operands);
         for (Index first = blockIdx.y * step + team.lane; active && first < end; first += gridDim.y * step) {
             // A load past the end repeats the last element, and is not added.
             Index indices[TM_STRIDED_LOADS];
@@ -30,7 +31,9 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
             for (int i = 0; i < TM_STRIDED_LOADS; i++)
                 elements[i] = load<T>(operands.input, group.source + places[i].source);
             const int loaded = (int)min(((end - 1 - first) >> args.team_shift) + 1, (Index)TM_STRIDED_LOADS);
-            add_run<Op, TM_STRIDED_LOADS>(state, loaded, [&](int i) { return elements[i]; });
+            add_run<Op, TM_STRIDED_LOADS>(
+                state, loaded, [&](int i) { return elements[i]; },
+                [&](int i) { return first + i * team.size; });
         }
         typename Op::Partial partial = fold_team<Op>(Op::settle(state), team.size);
         if (active && team.lane == 0)
@@ -44,9 +47,12 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
 const void *tm_strided_kernel(tm_operator op, int rank) {
     return for_operator(op, [rank](auto listed) {
         using Op = typename decltype(listed)::Type;
-        return for_rank(rank, [](auto fixed) {
-            return address_of(reduce_strided<Op, tm_strided_args, uint32_t, decltype(fixed)::value>);
-        });
+        if constexpr (decltype(listed)::IS_CORE)
+            return for_rank(rank, [](auto fixed) {
+                return address_of(reduce_strided<Op, tm_strided_args, uint32_t, decltype(fixed)::value>);
+            });
+        else
+            return address_of(reduce_strided<Op, tm_strided_args, uint32_t, ANY_RANK>);
     });
 }
 

@@ -34,11 +34,11 @@ tm_fit tm_plan_columns(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
         return TM_CANNOT_RUN;
 
     tm_columns_args *args = &plan->args.columns;
-    int64_t vectors = groups / slots, loads = TM_COLUMN_LOAD_BYTES / vector_bytes;
+    int64_t vectors = groups / slots, loads = TM_COLUMN_LOADS(vector_bytes);
     args->width_shift = choose_width_shift(problem, groups, vector_bytes);
     int64_t step_rows = (TM_BLOCK_THREADS >> args->width_shift) * loads;
     tm_walk walk = {tm_ceil_div(vectors, (int64_t)1 << args->width_shift), tm_ceil_div(rows, step_rows),
-                    (int64_t)TM_BLOCK_THREADS * TM_COLUMN_LOAD_BYTES, tuning->columns_wave_blocks};
+                    TM_BLOCK_THREADS * loads * vector_bytes, tuning->columns_wave_blocks};
     tm_split_walk(problem, walk, plan);
     args->vectors = (uint32_t)vectors;
     args->rows = (uint32_t)rows;

@@ -16,7 +16,6 @@ enum {
     TM_ROW_LOADS = 4,           /* vectors that a thread of the rows kernel has in flight */
     TM_STRIDED_LOADS = 8,       /* elements that a thread of a strided kernel has in flight */
     TM_FOLD_LOADS = 4,          /* partials that a thread of the fold kernel has in flight */
-    TM_COLUMN_LOAD_BYTES = 128, /* what a thread of the columns kernel has in flight */
     TM_RUN_LENGTH = 16,   /* elements that every operator takes in one run; see cuda/operators/operator.cuh */
     TM_LONGEST_RUN = 64,  /* and that some take */
     TM_STAGED_GROUPS = 4, /* that a thread of the staged kernel reduces at once */
@@ -25,7 +24,7 @@ enum {
 };
 
 /* An axis and two stride sets. `source` is in bytes where data is read. `target` is in bytes where data is
- * written or, for a reduction's kept axes, in output numbers. */
+ * written or, for a reduction, in output numbers on a kept axis and logical positions on a reduced one. */
 typedef struct {
     int64_t size, source, target;
 } tm_axis;
@@ -102,9 +101,11 @@ typedef struct {
     int64_t groups;
     double length, inverse_length;   /* of a group; the inverse is NaN if it is empty */
     double freedom, inverse_freedom; /* length - correction; the inverse is NaN unless that is positive */
-    int splits;                      /* above 1, blocks write partials to the workspace and not outputs */
+    double correction;
+    bool wants_min, skips_nan;
+    int splits; /* above 1, blocks write partials to the workspace and not outputs */
     int output_count;
-    tm_output outputs[TM_MAX_OUTPUTS];
+    tm_output outputs[TM_MAX_OUTPUTS]; /* last, as a kernel takes only as many as its operator can have */
 } tm_reduce_operands;
 
 typedef struct {
@@ -136,6 +137,7 @@ typedef struct {
     tm_divisor groups_per_pass;
     uint32_t tiles;                     /* along a group */
     int32_t step_positions, step_bytes; /* one step along the reduced axis that tiles cut */
+    int64_t step_target;
     int32_t tile_bytes;
     int32_t table_offset; /* in shared memory; used if `reduced` has several axes */
     tm_stage stage;
@@ -158,6 +160,17 @@ typedef struct {
 typedef struct {
     int team_shift;
 } tm_fold_args;
+
+typedef struct {
+    int team_shift;
+    int64_t part_count;
+    tm_checks checks;
+    int64_t part_strides[TM_MERGED_STATISTICS];
+    tm_output parts[TM_MERGED_STATISTICS]; /* by statistic; read here, not written */
+} tm_merge_args;
+
+/* Vectors that a thread of the columns kernel has in flight. */
+#define TM_COLUMN_LOADS(vector_bytes) ((vector_bytes) > 8 ? 8 : 16)
 
 /* ---- Copies ---- */
 

@@ -43,13 +43,15 @@ void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, t
     tm_axes numbered; /* the kept axes; `source` holds each one's place in the call */
     numbered.rank = 0;
     int64_t strides[TM_MAX_RANK];
+    bool keeps_order = call->kind == TM_KIND_POSITION;
     for (int axis = x->rank - 1; axis >= 0; axis--) {
-        strides[axis] = x->strides[axis] < 0 ? flip(&operands->input, x->shape[axis], x->strides[axis])
-                                             : x->strides[axis];
+        bool flips = x->strides[axis] < 0 && !(keeps_order && call->reduced[axis]);
+        strides[axis] = flips ? flip(&operands->input, x->shape[axis], x->strides[axis]) : x->strides[axis];
         if (!call->reduced[axis])
             tm_push_axis(&numbered, (tm_axis){x->shape[axis], axis, first->strides[axis]});
         else if (layout->length > 0)
-            tm_push_axis(&layout->reduced, (tm_axis){x->shape[axis], strides[axis], 0});
+            tm_push_axis(&layout->reduced, (tm_axis){x->shape[axis], strides[axis],
+                                                     keeps_order ? tm_count_from(&layout->reduced, 0) : 0});
     }
     tm_sort_axes(&numbered, TM_BY_TARGET);
 
@@ -61,13 +63,17 @@ void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, t
     }
     tm_sort_axes(&layout->kept, TM_BY_SOURCE);
     tm_fuse_axes(&layout->kept);
-    tm_sort_axes(&layout->reduced, TM_BY_SOURCE);
+    if (!keeps_order)
+        tm_sort_axes(&layout->reduced, TM_BY_SOURCE);
     tm_fuse_axes(&layout->reduced);
 
     operands->length = (double)layout->length;
     operands->inverse_length = layout->length > 0 ? 1 / operands->length : NAN;
     operands->freedom = operands->length - call->correction;
     operands->inverse_freedom = operands->freedom > 0 ? 1 / operands->freedom : NAN;
+    operands->correction = call->correction;
+    operands->wants_min = call->wants_min;
+    operands->skips_nan = call->skips_nan;
     operands->output_count = call->output_count;
     for (int i = 0; i < call->output_count; i++)
         simplify_output(call, &numbered, i, &operands->outputs[i]);

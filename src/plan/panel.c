@@ -60,7 +60,7 @@ static bool keeps_team_adjacent(const tm_reduce_problem *problem, const tm_axes 
     int64_t stride = kept->axis[0].source;
     int64_t conflicts =
         tm_alignment(stride, TM_BANK_ROW_BYTES) / tm_max(problem->layout.element_size, BANK_BYTES);
-    return reduced->axis[0].source < stride &&
+    return tm_abs(reduced->axis[0].source) < stride &&
            (team >= TM_WARP_THREADS || conflicts > problem->tuning->panel_bank_conflicts);
 }
 
@@ -73,11 +73,12 @@ static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile
     tm_make_map(&reduced, 0, &args->reduced);
     args->groups = (uint32_t)tm_count_from(&kept, 0);
     args->positions = (uint32_t)tm_count_from(&reduced, 0);
-    args->step_positions = args->step_bytes = 0;
+    args->step_target = args->step_positions = args->step_bytes = 0;
     for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
         if (axis->reduced && axis->extent > 1) {
             args->step_positions = (int32_t)(args->positions / axis->extent);
             args->step_bytes = (int32_t)axis->shared;
+            args->step_target = axis->whole.target;
         }
     }
 
@@ -113,6 +114,12 @@ tm_fit tm_plan_panel(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
     const tm_tuning *tuning = problem->tuning;
     if (layout->length == 0)
         return TM_CANNOT_RUN;
+    /* A tile's positions run in memory order, which an operator that finds positions needs to be the logical
+     * one. */
+    for (const tm_axis *axis = layout->reduced.axis; axis + 1 < layout->reduced.axis + layout->reduced.rank;
+         axis++)
+        if (tm_stride_order(axis[0].source) > tm_stride_order(axis[1].source))
+            return TM_CANNOT_RUN;
 
     tm_tile tile;
     int size = layout->element_size;

@@ -68,7 +68,14 @@ typedef struct {
     } args;
 } tm_copy_plan;
 
+typedef struct {
+    tm_launch launch;
+    tm_reduce_operands operands;
+    tm_merge_args args;
+} tm_merge_plan;
+
 /* All need an output that is not empty. */
+void tm_plan_merge(const tm_merge *call, tm_merge_plan *plan);
 void tm_plan_reduction(const tm_planner *planner, const tm_reduction *call, void *workspace,
                        tm_reduce_plan *plan);
 void tm_plan_copy(const tm_planner *planner, const tm_copy *call, tm_copy_plan *plan);

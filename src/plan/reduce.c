@@ -12,32 +12,18 @@ static const struct {
 enum { STRATEGY_COUNT = sizeof strategies / sizeof *strategies };
 
 #define OPERATOR_ROW(kind, dtype, accumulation, partial_bytes, column_slots, longest_run, ...)               \
-    {TM_KIND_##kind, TM_##dtype, TM_ACCUMULATE_##accumulation, partial_bytes, column_slots, longest_run},
+    [TM_KIND_##kind][TM_##dtype][TM_ACCUMULATE_##accumulation] = {TM_OPERATOR_ID(kind, dtype, accumulation), \
+                                                                  partial_bytes, column_slots, longest_run},
 
-static const struct {
-    tm_operator_kind kind;
-    tm_dtype dtype;
-    tm_accumulation accumulation;
+typedef struct {
+    tm_operator id;
     int partial_bytes, column_slots, longest_run;
-} operators[] = {TM_OPERATORS(OPERATOR_ROW)};
+} operator_facts;
 
-static tm_operator_kind kind_of(const tm_reduction *call) {
-    switch (call->outputs[call->output_count - 1].statistic) {
-    case TM_STAT_VARIANCE: return TM_KIND_MOMENTS;
-    case TM_STAT_MIN:
-    case TM_STAT_MAX: return TM_KIND_RANGE;
-    default: return TM_KIND_SUM;
-    }
-}
-
-/* A FAST operator follows its WIDE twin in the list, so the last match wins. */
-static tm_operator choose_operator(const tm_reduction *call, tm_accumulation accumulation) {
-    tm_operator_kind kind = kind_of(call);
-    int op = TM_OPERATOR_COUNT - 1;
-    while (op > 0 && (operators[op].kind != kind || operators[op].dtype != call->x.dtype ||
-                      operators[op].accumulation > accumulation))
-        op--;
-    return (tm_operator)op;
+static operator_facts choose_operator(const tm_reduction *call, tm_accumulation accumulation) {
+    static const operator_facts operators[TM_KIND_SUMMARY + 1][TM_U16 + 1][2] = {TM_OPERATORS(OPERATOR_ROW)};
+    const operator_facts *variants = operators[call->kind][call->x.dtype];
+    return variants[variants[accumulation].partial_bytes ? accumulation : TM_ACCUMULATE_WIDE];
 }
 
 static int64_t count_splits(const tm_reduce_problem *problem, tm_walk walk, int64_t groups) {
@@ -98,10 +84,11 @@ void tm_plan_reduction(const tm_planner *planner, const tm_reduction *call, void
     problem.tuning = &planner->tuning;
     tm_simplify_reduction(call, &problem.layout, &plan->operands);
     plan->operands.workspace = (tm_region){workspace, 0, TM_WORKSPACE_BYTES};
-    plan->op = choose_operator(call, planner->accumulation);
-    problem.partial_bytes = operators[plan->op].partial_bytes;
-    problem.column_slots = operators[plan->op].column_slots;
-    problem.longest_run = operators[plan->op].longest_run;
+    operator_facts facts = choose_operator(call, planner->accumulation);
+    plan->op = facts.id;
+    problem.partial_bytes = facts.partial_bytes;
+    problem.column_slots = facts.column_slots;
+    problem.longest_run = facts.longest_run;
     problem.output_bytes = call->outputs[0].view.element_size;
 
     for (int row = 0; row < STRATEGY_COUNT; row++)

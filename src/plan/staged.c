@@ -37,6 +37,7 @@ tm_fit tm_plan_staged(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
     tm_list_tile_axes(problem, &tile, &kept, &reduced);
     tm_make_grid(&tile, false, NULL, &args->tiles);
     tm_make_map(&kept, 0, &args->kept);
+    tm_sort_axes(&reduced, TM_BY_TARGET); /* logical order, where that matters */
     list_offsets(&reduced, args->offsets);
     args->groups = (uint32_t)tm_count_from(&kept, 0);
     args->positions = (uint32_t)layout->length;

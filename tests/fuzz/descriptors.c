@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const tm_backend planning = {.uses_planner = true};
     tm_context context = {&planning, {.multiprocessors = 1 + take(&r), .tuning = TM_DEFAULT_TUNING}};
     context.planner.forced = (tm_strategy)(take(&r) % TM_STRATEGY_COUNT);
-    tm_operation op = (tm_operation)(1 + take(&r) % TM_OP_BROADCAST);
+    tm_operation op = (tm_operation)(1 + take(&r) % TM_OP_SUMMARIZE);
     described x = {{.dtype = (tm_dtype)(take(&r) % 16)}}, y = {{.dtype = (tm_dtype)(take(&r) % 16)}};
     int rank = x.tensor.rank = take(&r) % (TM_MAX_RANK + 2), axes[TM_MAX_RANK + 1], axis_count = 0;
     for (int axis = 0; axis < rank; axis++)
@@ -48,21 +48,33 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     y.tensor.rank = rank;
     for (int axis = 0; axis < rank; axis++) {
         int choice = take(&r);
-        y.shape[axis] = op == TM_OP_TRANSPOSE ? x.shape[choice % rank] : choice % 2 && op != TM_OP_BROADCAST ? 1 : x.shape[axis];
+        y.shape[axis] = op == TM_OP_TRANSPOSE                 ? x.shape[choice % rank]
+                        : choice % 2 && op != TM_OP_BROADCAST ? 1
+                                                              : x.shape[axis];
         y.shape[axis] = choice >= 240 ? take_number(&r) : y.shape[axis];
         if (op == TM_OP_TRANSPOSE || choice % 2)
-            axes[axis_count++] = choice == 239 ? (int)take_number(&r) : op == TM_OP_TRANSPOSE ? choice % rank : axis;
+            axes[axis_count++] = choice == 239           ? (int)take_number(&r)
+                                 : op == TM_OP_TRANSPOSE ? choice % rank
+                                                         : axis;
     }
     take_tensor(&r, &x, (uintptr_t)1 << 62);
     take_tensor(&r, &y, (uintptr_t)7 << 61);
 
     char text[256];
-    if (tm_describe_plan(&context, op, &x.tensor, axis_count, axes, &y.tensor, text, sizeof text) != TM_OK || op > TM_OP_MOMENTS)
+    if (tm_describe_plan(&context, op, &x.tensor, axis_count, axes, &y.tensor, text, sizeof text) != TM_OK ||
+        op > TM_OP_MOMENTS)
         return 0;
     described variance = y;
-    variance.tensor.data = (void *)((uintptr_t)y.tensor.data + (uintptr_t)take_number(&r)); /* NOLINT(performance-no-int-to-ptr) */
-    const tm_wanted outputs[] = {{TM_STAT_MEAN, "mean", &y.tensor}, {TM_STAT_VARIANCE, "variance", &variance.tensor}};
-    tm_reduction call;
-    (void)tm_validate_reduction("fuzz", &x.tensor, axis_count, axes, 0, 2, outputs, &call);
+    variance.tensor.data = (void *)((uintptr_t)y.tensor.data +
+                                    (uintptr_t)take_number(&r)); /* NOLINT(performance-no-int-to-ptr) */
+    const tm_summary *summary = TM_SUMMARY(.mean = &y.tensor, .variance = &variance.tensor);
+    tm_merge call;
+    (void)tm_validate_summarize("fuzz", &x.tensor, axis_count, axes, summary, &call.whole);
+    tm_tensor counts = x.tensor;
+    counts.dtype = TM_I64;
+    if (tm_validate_merge("fuzz", TM_SUMMARY(.count = &counts, .mean = &x.tensor, .variance = &x.tensor),
+                          summary, &call) == TM_OK &&
+        call.whole.outputs[0].view.count > 0)
+        tm_plan_merge(&call, &(tm_merge_plan){0});
     return 0;
 }

@@ -42,16 +42,35 @@ buffer_layout input_layout(const test_case *c) {
     return layout;
 }
 
-static tm_dtype output_dtype(const test_case *c) {
-    if (c->out_dtype)
-        return c->out_dtype;
-    if (tm_dtype_is_floating(c->dtype) || case_is_copy(c) || c->op == TM_OP_MIN || c->op == TM_OP_MAX)
-        return c->dtype;
-    return c->op == TM_OP_SUM ? TM_I64 : TM_F64;
+output_list outputs_of(const test_case *c) {
+    switch (c->op) {
+    case TM_OP_SUM: return (output_list){1, {TM_STAT_SUM}};
+    case TM_OP_MEAN: return (output_list){1, {TM_STAT_MEAN}};
+    case TM_OP_MIN: return (output_list){1, {TM_STAT_MIN}};
+    case TM_OP_MAX: return (output_list){1, {TM_STAT_MAX}};
+    case TM_OP_MOMENTS: return (output_list){2, {TM_STAT_MEAN, TM_STAT_VARIANCE}};
+    case TM_OP_ARGMIN:
+    case TM_OP_ARGMAX: return (output_list){2, {TM_STAT_POSITION, TM_STAT_EXTREME}};
+    case TM_OP_SUMMARIZE:
+        return (output_list){7,
+                             {TM_STAT_MEAN, TM_STAT_VARIANCE, TM_STAT_DEVIATION, TM_STAT_COUNT, TM_STAT_SUM,
+                              TM_STAT_MIN, TM_STAT_MAX}};
+    default: return (output_list){1, {TM_STAT_EXTREME}};
+    }
 }
 
-buffer_layout output_layout(const test_case *c) {
-    buffer_layout layout = {.dtype = output_dtype(c)};
+static tm_dtype output_dtype(const test_case *c, tm_statistic statistic) {
+    if (statistic == TM_STAT_COUNT || statistic == TM_STAT_POSITION)
+        return TM_I64;
+    if (statistic == TM_STAT_MIN || statistic == TM_STAT_MAX || statistic == TM_STAT_EXTREME)
+        return c->dtype;
+    if (c->out_dtype || tm_dtype_is_floating(c->dtype))
+        return c->out_dtype ? c->out_dtype : c->dtype;
+    return statistic == TM_STAT_SUM ? TM_I64 : TM_F64;
+}
+
+buffer_layout output_layout(const test_case *c, int output) {
+    buffer_layout layout = {.dtype = output_dtype(c, outputs_of(c).statistic[output])};
     for (int axis = 0; axis < c->rank; axis++) {
         if (c->op == TM_OP_TRANSPOSE)
             layout.shape[layout.rank++] = c->shape[c->axes[axis]];
@@ -62,13 +81,6 @@ buffer_layout output_layout(const test_case *c) {
     }
     place(&layout, &c->y, guard_bytes());
     return layout;
-}
-
-buffer_layout dense_layout(const buffer_layout *layout, tm_dtype dtype) {
-    buffer_layout dense = *layout;
-    dense.dtype = dtype;
-    place(&dense, &(test_view){0}, 0);
-    return dense;
 }
 
 tm_tensor tensor_at(const buffer_layout *layout, char *buffer) {
@@ -104,6 +116,12 @@ static long double value_at(const test_case *c, int64_t position, int64_t length
     case DATA_STEP: return position < length / 2 ? c->level : 0.1;
     case DATA_CONSTANT: return c->level;
     case DATA_OUTLIER: return position == llround(c->where * (double)(length - 1)) ? c->level : 1.1;
+    case DATA_MISSING:
+        return tm_dtype_is_floating(c->dtype) &&
+                       (bits % 3 == 0 || (double)position < c->where * (double)length)
+                   ? NAN
+                   : c->level + noise(c, bits);
+    case DATA_TIES: return bits % 1024 < 16 ? (long double)(bits % 2) * 2 - 1 : bits % 2 ? 0.0 : -0.0;
     case DATA_LISTED: return c->values[position % c->value_count];
     default: return noise(c, bits) + (c->dtype == TM_U8 ? 128 : 0);
     }
@@ -136,13 +154,20 @@ char *make_input(const test_case *c, const buffer_layout *layout) {
     return buffer;
 }
 
-tm_status call_case(tm_context *context, const test_case *c, const tm_tensor *x, const tm_tensor y[2]) {
+tm_status call_case(tm_context *context, const test_case *c, const tm_tensor *x, const tm_tensor *y) {
     switch (c->op) {
     case TM_OP_SUM: return tm_reduce_sum(context, x, c->axis_count, c->axes, y);
     case TM_OP_MEAN: return tm_reduce_mean(context, x, c->axis_count, c->axes, y);
     case TM_OP_MIN: return tm_reduce_min(context, x, c->axis_count, c->axes, y);
     case TM_OP_MAX: return tm_reduce_max(context, x, c->axis_count, c->axes, y);
     case TM_OP_MOMENTS: return tm_moments(context, x, c->axis_count, c->axes, c->correction, &y[0], &y[1]);
+    case TM_OP_ARGMIN: return tm_reduce_argmin(context, x, c->axis_count, c->axes, &y[1], &y[0]);
+    case TM_OP_ARGMAX: return tm_reduce_argmax(context, x, c->axis_count, c->axes, &y[1], &y[0]);
+    case TM_OP_SUMMARIZE:
+        return tm_summarize(context, x, c->axis_count, c->axes,
+                            TM_SUMMARY(.mean = &y[0], .variance = &y[1], .deviation = &y[2], .count = &y[3],
+                                       .sum = &y[4], .min = &y[5], .max = &y[6], .correction = c->correction,
+                                       .skip_nan = c->skips_nan));
     case TM_OP_TRANSPOSE: return tm_transpose(context, x, c->axes, y);
     default: return tm_broadcast(context, x, y);
     }

@@ -3,7 +3,6 @@
 
 #include "case.h"
 
-enum { MOST_OUTPUTS = 2 };
 enum { POISON = 0xf7 }; /* as any type, far from every answer of the tests */
 
 typedef struct {
@@ -16,10 +15,15 @@ typedef struct {
 } buffer_layout;
 
 buffer_layout input_layout(const test_case *c);
-buffer_layout output_layout(const test_case *c);
+buffer_layout output_layout(const test_case *c, int output);
 
-/* The same shape, dense and with no guards. */
-buffer_layout dense_layout(const buffer_layout *layout, tm_dtype dtype);
+/* What the case's outputs hold, in the order of its answers. A copy's counts as TM_STAT_EXTREME. */
+typedef struct {
+    int count;
+    tm_statistic statistic[TM_MAX_OUTPUTS];
+} output_list;
+
+output_list outputs_of(const test_case *c);
 
 tm_tensor tensor_at(const buffer_layout *layout, char *buffer);
 
@@ -36,8 +40,8 @@ static inline bool case_is_copy(const test_case *c) {
 char *make_input(const test_case *c, const buffer_layout *layout);
 
 /* The same through a graph, in a build with CUDA. There is a layout and a buffer for each output. */
-tm_status call_captured(const test_case *c, const buffer_layout *x, char *input, const buffer_layout *y, char *const outputs[MOST_OUTPUTS],
-                        int output_count);
+tm_status call_captured(const test_case *c, const buffer_layout *x, char *input, const buffer_layout *y,
+                        char *const outputs[TM_MAX_OUTPUTS], int output_count);
 
-/* Calls the case's operation. The second output is for moments. */
-tm_status call_case(tm_context *context, const test_case *c, const tm_tensor *x, const tm_tensor y[2]);
+/* Calls the case's operation.  */
+tm_status call_case(tm_context *context, const test_case *c, const tm_tensor *x, const tm_tensor *y);

@@ -12,6 +12,8 @@ typedef enum {
     DATA_STEP,     /* `level` in the first half, 0.1 in the second */
     DATA_CONSTANT, /* `level` */
     DATA_OUTLIER,  /* 1.1, but `level` at the position `where` */
+    DATA_MISSING,  /* noise about `level`, with NaNs: a third at random, and all before `where` */
+    DATA_TIES,     /* a few small values, zeros of both signs among them */
     DATA_BITS,     /* any bits at all, NaNs and infinities too */
     DATA_LISTED    /* `values`, repeated */
 } data_kind;
@@ -33,6 +35,7 @@ typedef struct {
     bool keeps_axes;
     test_view x, y;
     double correction;
+    bool skips_nan;
     tm_accumulation accumulation;
 
     data_kind data;
@@ -54,7 +57,8 @@ typedef struct {
         __VA_ARGS__                                                                                          \
     }
 
-extern const tm_dtype reducible_dtypes[7], copied_dtypes[5]; /* the second has one of each size */
+extern const tm_operation reductions[8];
+extern const tm_dtype reducible_dtypes[10], copied_dtypes[5]; /* the second has one of each size */
 
 /* Runs the case with poisoned outputs and guard regions, on a GPU once for each strategy that can run it and
  * each tuning, and holds every output element to the contract's bounds around the reference. */

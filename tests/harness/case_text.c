@@ -22,6 +22,7 @@
     X(y.strides, int64_t, c->y.strided ? c->rank : 0)                                                        \
     X(y.offset, int64_t, 1)                                                                                  \
     X(correction, double, 1)                                                                                 \
+    X(skips_nan, bool, 1)                                                                                    \
     X(accumulation, tm_accumulation, 1)                                                                      \
     X(data, data_kind, 1)                                                                                    \
     X(seed, uint64_t, 1)                                                                                     \

@@ -11,12 +11,12 @@ int64_t strategy_runs[TM_STRATEGY_COUNT][2];
 
 typedef struct {
     const test_case *c;
-    buffer_layout x, y;
+    buffer_layout x, y[TM_MAX_OUTPUTS];
     int output_count;
-    expectation expected;
-    int64_t *y_offsets;
-    char *x_memory, *y_memory[2]; /* where the backend computes */
-    char *poison, *result;
+    expectation expected[TM_MAX_OUTPUTS];
+    int64_t *y_offsets[TM_MAX_OUTPUTS];
+    char *x_memory, *y_memory[TM_MAX_OUTPUTS]; /* where the backend computes */
+    char *poison, *result;                     /* as long as the longest output */
     char plan[256];
 } trial;
 
@@ -25,29 +25,32 @@ typedef struct {
          on_gpu ? "gpu" : "cpu", format_case((t)->c).text)
 
 static void compare_output(trial *t, int output) {
-    size_t size = (size_t)t->y.element_size;
-    assert_ok(tm_download(tested, t->result, t->y_memory[output], (size_t)t->y.bytes));
-    for (int64_t i = 0; i < t->y.count; i++) {
-        char *got = t->result + t->y_offsets[i];
-        if (is_allowed(&t->expected, output, i, t->y.dtype, got, case_is_copy(t->c))) {
+    const buffer_layout *y = &t->y[output];
+    const expectation *e = &t->expected[output];
+    size_t size = (size_t)y->element_size;
+    assert_ok(tm_download(tested, t->result, t->y_memory[output], (size_t)y->bytes));
+    for (int64_t i = 0; i < y->count; i++) {
+        char *got = t->result + t->y_offsets[output][i];
+        if (is_allowed(e, i, y->dtype, got)) {
             memset(got, POISON, size);
         } else if (case_is_copy(t->c)) {
             FAIL_TRIAL(t, "element %jd has the wrong bits", (intmax_t)i);
         } else {
-            const char *want = t->expected.values[output] + (size_t)i * tm_dtype_size(t->expected.dtype);
+            const char *want = e->values + (size_t)i * tm_dtype_size(e->dtype);
             FAIL_TRIAL(t, "element %jd of output %d is %.21Lg, not %.21Lg", (intmax_t)i, output,
-                       tm_read_element(t->y.dtype, got), tm_read_element(t->expected.dtype, want));
+                       tm_read_element(y->dtype, got), tm_read_element(e->dtype, want));
         }
     }
-    if (memcmp(t->result, t->poison, (size_t)t->y.bytes) != 0)
+    if (memcmp(t->result, t->poison, (size_t)y->bytes) != 0)
         FAIL_TRIAL(t, "a gap or a guard region of output %d was written", output);
 }
 
 /* Runs the case as the planner now stands, unless the forced strategy cannot. */
 static void run_once(trial *t, tm_strategy forced) {
     const test_case *c = t->c;
-    tm_tensor x = tensor_at(&t->x, t->x_memory),
-              y[2] = {tensor_at(&t->y, t->y_memory[0]), tensor_at(&t->y, t->y_memory[1])};
+    tm_tensor x = tensor_at(&t->x, t->x_memory), y[TM_MAX_OUTPUTS];
+    for (int i = 0; i < t->output_count; i++)
+        y[i] = tensor_at(&t->y[i], t->y_memory[i]);
     tested->planner.forced = forced;
     if (tm_describe_plan(tested, c->op, &x, c->axis_count, c->axes, y, t->plan, sizeof t->plan) != TM_OK)
         FAIL_TRIAL(t, "%s", tm_last_error());
@@ -58,10 +61,10 @@ static void run_once(trial *t, tm_strategy forced) {
     strategy_runs[forced][strstr(t->plan, "splits") != NULL]++;
 
     for (int i = 0; i < t->output_count; i++)
-        assert_ok(tm_upload(tested, t->y_memory[i], t->poison, (size_t)t->y.bytes));
-    #if HAS_CUDA
+        assert_ok(tm_upload(tested, t->y_memory[i], t->poison, (size_t)t->y[i].bytes));
+#if HAS_CUDA
     bool captures = on_gpu && setting("TM_TEST_CAPTURE", 0);
-    tm_status status = captures ? call_captured(c, &t->x, t->x_memory, (buffer_layout[]){t->y, t->y}, t->y_memory, t->output_count)
+    tm_status status = captures ? call_captured(c, &t->x, t->x_memory, t->y, t->y_memory, t->output_count)
                                 : call_case(tested, c, &x, y);
 #else
     tm_status status = call_case(tested, c, &x, y);
@@ -87,24 +90,29 @@ static tm_planner vary_planner(tm_planner planner, int variant) {
 
 static void check_answers(const trial *t) {
     for (int i = 0; t->c->answers && i < t->output_count; i++) {
-        long double got = tm_read_element(t->expected.dtype, t->expected.values[i]), want = t->c->answers[i];
-        if (!is_same_value(got, t->expected.dtype == TM_F64 ? (double)want : want))
+        const expectation *e = &t->expected[i];
+        long double got = tm_read_element(e->dtype, e->values), want = t->c->answers[i];
+        if (!is_same_value(got, e->dtype == TM_F64 ? (double)want : want))
             FAIL_TRIAL(t, "the reference gives %.21Lg for output %d, not %.21Lg", got, i, want);
     }
 }
 
 void check_case(const test_case *c) {
-    trial t = {
-        .c = c, .x = input_layout(c), .y = output_layout(c), .output_count = c->op == TM_OP_MOMENTS ? 2 : 1};
+    trial t = {.c = c, .x = input_layout(c), .output_count = outputs_of(c).count};
+    int64_t most_bytes = 0;
+    for (int i = 0; i < t.output_count; i++) {
+        t.y[i] = output_layout(c, i);
+        t.y_offsets[i] = list_offsets(&t.y[i]);
+        most_bytes = t.y[i].bytes > most_bytes ? t.y[i].bytes : most_bytes;
+    }
     char *input = make_input(c, &t.x);
-    t.expected = expect(c, &t.x, input, &t.y);
+    expect(c, &t.x, input, t.y, t.expected);
     check_answers(&t);
-    t.y_offsets = list_offsets(&t.y);
-    t.poison = memset(allocate(t.y.bytes), POISON, (size_t)t.y.bytes);
-    t.result = allocate(t.y.bytes);
+    t.poison = memset(allocate(most_bytes), POISON, (size_t)most_bytes);
+    t.result = allocate(most_bytes);
     t.x_memory = upload_new(input, t.x.bytes);
-    for (int i = 0; i < 2; i++)
-        t.y_memory[i] = upload_new(t.poison, t.y.bytes);
+    for (int i = 0; i < t.output_count; i++)
+        t.y_memory[i] = upload_new(t.poison, t.y[i].bytes);
 
     assert_ok(tm_context_set_accumulation(tested, c->accumulation));
     const tm_planner usual = tested->planner;
@@ -118,10 +126,12 @@ void check_case(const test_case *c) {
     assert_ok(tm_context_set_accumulation(tested, TM_ACCUMULATE_WIDE));
 
     assert_ok(tm_free(tested, t.x_memory));
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < t.output_count; i++) {
         assert_ok(tm_free(tested, t.y_memory[i]));
-    free_expectation(&t.expected);
-    free(t.y_offsets);
+        free(t.expected[i].values);
+        free(t.expected[i].slack);
+        free(t.y_offsets[i]);
+    }
     free(t.poison);
     free(t.result);
     free(input);

@@ -29,64 +29,67 @@ static char *expect_copy(const test_case *c, const buffer_layout *x, const char 
     return gather(&arranged, input);
 }
 
-static void run_reference(const test_case *c, buffer_layout x, char *input, buffer_layout y,
-                          char *outputs[2]) {
-    tm_tensor ys[2];
-    for (int i = 0; i < 2; i++)
-        ys[i] = tensor_at(&y, outputs[i] = allocate(y.bytes));
-    tm_tensor xs = tensor_at(&x, input);
-    assert_ok(call_case(reference, c, &xs, ys));
-}
-
 /* The slack of the contract's accuracy table. */
 static void find_slack(const test_case *c, const buffer_layout *x, const char *dense, const buffer_layout *y,
-                       expectation *e) {
-    bool narrow = x->element_size == 2 || (c->dtype == TM_F32 && c->accumulation == TM_ACCUMULATE_FAST);
+                       tm_statistic statistic, expectation *e) {
+    bool narrow = c->dtype <= TM_BF16 || (c->dtype == TM_F32 && c->accumulation == TM_ACCUMULATE_FAST);
     double sum_share = narrow ? 0x1p-16 : c->dtype == TM_F64 ? 0x1p-44 : 0x1p-40;
     double variance_share = narrow ? 0x1p-14 : c->dtype == TM_F64 ? 0x1p-40 : 0x1p-26;
     double floor = c->dtype == TM_F64 ? 0x1p-1022 : narrow && c->dtype != TM_F16 ? 0x1p-126 : 0;
-
+    e->slack = allocate(y->count * (int64_t)sizeof(double));
+    if (e->is_spread) {
+        for (int64_t i = 0; i < y->count; i++) {
+            double value = ((const double *)e->values)[i];
+            e->slack[i] = statistic == TM_STAT_VARIANCE ? value * variance_share + floor
+                                                        : value * variance_share / 2 + sqrt(floor);
+        }
+        return;
+    }
     double *magnitudes = allocate(x->count * (int64_t)sizeof(double));
     for (int64_t i = 0; i < x->count; i++)
         magnitudes[i] = (double)fabsl(tm_read_element(c->dtype, dense + i * x->element_size));
-    test_case scale = *c;
-    scale.op = c->op == TM_OP_SUM ? TM_OP_SUM : TM_OP_MEAN;
-    run_reference(&scale, dense_layout(x, TM_F64), (char *)magnitudes, dense_layout(y, TM_F64),
-                  (char **)e->slack);
-    for (int64_t i = 0; i < y->count; i++) {
-        double variance = ((const double *)e->values[1])[i];
-        e->slack[0][i] = e->slack[0][i] * sum_share + floor;
-        e->slack[1][i] = variance * variance_share + floor;
-    }
+    const tm_tensor input = {{magnitudes}, TM_F64, x->rank, x->shape},
+                    scale = {{e->slack}, TM_F64, y->rank, y->shape};
+    tm_summary summary = *TM_SUMMARY(.skip_nan = c->skips_nan);
+    *(statistic == TM_STAT_SUM ? &summary.sum : &summary.mean) = &scale;
+    assert_ok(tm_summarize(reference, &input, c->axis_count, c->axes, &summary));
+    for (int64_t i = 0; i < y->count; i++)
+        e->slack[i] = e->slack[i] * sum_share + floor;
     free(magnitudes);
 }
 
-expectation expect(const test_case *c, const buffer_layout *x, const char *input, const buffer_layout *y) {
-    if (case_is_copy(c))
-        return (expectation){.dtype = y->dtype, .values = {expect_copy(c, x, input, y)}};
-    bool exact = c->op == TM_OP_MIN || c->op == TM_OP_MAX || y->dtype == TM_I64;
-    expectation e = {.dtype = exact ? y->dtype : TM_F64};
-    char *dense = gather(x, input);
-    run_reference(c, dense_layout(x, x->dtype), dense, dense_layout(y, e.dtype), e.values);
-    if (!exact)
-        find_slack(c, x, dense, y, &e);
-    free(dense);
-    return e;
+static bool is_rounded(tm_statistic statistic, tm_dtype dtype) {
+    return tm_dtype_is_floating(dtype) && statistic != TM_STAT_MIN && statistic != TM_STAT_MAX &&
+           statistic != TM_STAT_EXTREME;
 }
 
-void free_expectation(expectation *e) {
-    for (int i = 0; i < 2; i++) {
-        free(e->values[i]);
-        free(e->slack[i]);
+void expect(const test_case *c, const buffer_layout *x, const char *input, const buffer_layout *y,
+            expectation *e) {
+    if (case_is_copy(c)) {
+        *e = (expectation){y->dtype, expect_copy(c, x, input, y), .bit_for_bit = true};
+        return;
     }
+    const output_list outputs = outputs_of(c);
+    tm_tensor results[TM_MAX_OUTPUTS];
+    for (int i = 0; i < outputs.count; i++) {
+        tm_statistic statistic = outputs.statistic[i];
+        e[i] = (expectation){is_rounded(statistic, y[i].dtype) ? TM_F64 : y[i].dtype, allocate(y->count * 8),
+                             .is_spread = statistic == TM_STAT_VARIANCE || statistic == TM_STAT_DEVIATION};
+        results[i] = (tm_tensor){{e[i].values}, e[i].dtype, y->rank, y->shape};
+    }
+    char *dense = gather(x, input);
+    assert_ok(call_case(reference, c, &(tm_tensor){{dense}, x->dtype, x->rank, x->shape}, results));
+    for (int i = 0; i < outputs.count; i++)
+        if (is_rounded(outputs.statistic[i], y[i].dtype))
+            find_slack(c, x, dense, y, outputs.statistic[i], &e[i]);
+    free(dense);
 }
 
 bool is_same_value(long double a, long double b) {
     return isnan(a) || isnan(b) ? isnan(a) && isnan(b) : a == b && !signbit(a) == !signbit(b);
 }
 
-bool is_allowed(const expectation *e, int output, int64_t index, tm_dtype dtype, const char *got,
-                bool bit_for_bit) {
+bool is_allowed(const expectation *e, int64_t index, tm_dtype dtype, const char *got) {
     static const struct {
         int digits, least_exponent, overflow_exponent;
     } formats[] = {[TM_F16] = {11, -14, 16},
@@ -94,18 +97,18 @@ bool is_allowed(const expectation *e, int output, int64_t index, tm_dtype dtype,
                    [TM_F32] = {24, -126, 128},
                    [TM_F64] = {53, -1022, 1024}};
     size_t size = tm_dtype_size(e->dtype);
-    const char *wanted = e->values[output] + (size_t)index * size;
-    if (bit_for_bit)
+    const char *wanted = e->values + (size_t)index * size;
+    if (e->bit_for_bit)
         return memcmp(got, wanted, size) == 0;
     long double value = tm_read_element(dtype, got), want = tm_read_element(e->dtype, wanted);
-    if (!e->slack[output] || !isfinite(want))
+    if (!e->slack || !isfinite(want))
         return is_same_value(value, want);
-    if (output == 1 && (value < 0 || (want == 0 && value != 0)))
+    if (e->is_spread && (value < 0 || (want == 0 && value != 0)))
         return false; /* a variance is never negative, and exactly 0 for constant data */
 
     int least = formats[dtype].least_exponent,
         exponent = want == 0 || ilogbl(want) < least ? least : ilogbl(want);
-    long double allowed = ldexpl(1, exponent + 1 - formats[dtype].digits) + e->slack[output][index];
+    long double allowed = ldexpl(1, exponent + 1 - formats[dtype].digits) + e->slack[index];
     if (isinf(value))
         return !signbit(value) == !signbit(want) &&
                fabsl(want) + allowed >= ldexpl(1, formats[dtype].overflow_exponent);

@@ -3,19 +3,20 @@
 
 #include "buffer.h"
 
+/* For one output. */
 typedef struct {
-    tm_dtype dtype;   /* F64 where results are rounded, else the output's own */
-    char *values[2];  /* dense */
-    double *slack[2]; /* for each element, beyond 1 ulp; NULL if the result must be exact */
+    tm_dtype dtype; /* F64 where results are rounded, else the output's own */
+    char *values;   /* dense */
+    double *slack;  /* for each element, beyond 1 ulp; NULL if the result must be exact */
+    bool is_spread, bit_for_bit;
 } expectation;
 
 /* Works on a dense copy of the input, so that the reference's own strides are put to the test too. */
-expectation expect(const test_case *c, const buffer_layout *x, const char *input, const buffer_layout *y);
-void free_expectation(expectation *e);
+void expect(const test_case *c, const buffer_layout *x, const char *input, const buffer_layout *y,
+            expectation *e);
 
-/* Whether `got` is allowed as element `index` of an output. A NaN passes only for a NaN. */
-bool is_allowed(const expectation *e, int output, int64_t index, tm_dtype dtype, const char *got,
-                bool bit_for_bit);
+/* Whether `got` is allowed as element `index` of the output. A NaN passes only for a NaN. */
+bool is_allowed(const expectation *e, int64_t index, tm_dtype dtype, const char *got);
 
 /* The same number, zeros of the same sign, or both NaN. */
 bool is_same_value(long double a, long double b);

@@ -3,7 +3,10 @@
 
 #include "dtype.h"
 
-const tm_dtype reducible_dtypes[7] = {TM_F16, TM_BF16, TM_F32, TM_F64, TM_U8, TM_I32, TM_I64};
+const tm_operation reductions[8] = {TM_OP_SUM,       TM_OP_MIN,  TM_OP_MOMENTS, TM_OP_ARGMAX,
+                                    TM_OP_SUMMARIZE, TM_OP_MEAN, TM_OP_MAX,     TM_OP_ARGMIN};
+const tm_dtype reducible_dtypes[10] = {TM_F16, TM_BF16, TM_F32, TM_F64, TM_U8,
+                                       TM_I32, TM_I64,  TM_I8,  TM_I16, TM_U16};
 const tm_dtype copied_dtypes[5] = {TM_U8, TM_F16, TM_F32, TM_C64, TM_C128};
 
 static bool one_in(uint64_t *state, int64_t n) {
@@ -56,15 +59,21 @@ test_case random_reduction(uint64_t seed, int64_t most_elements) {
     uint64_t state = random_bits(&(uint64_t){seed});
     bool round = one_in(&state, 4);
     test_case c = {.seed = seed};
-    c.op = (tm_operation)(TM_OP_SUM + random_below(&state, 5));
+    c.op = reductions[random_below(&state, COUNT_OF(reductions))];
     c.dtype = reducible_dtypes[random_below(&state, COUNT_OF(reducible_dtypes))];
     choose_shape(&state, &c, most_elements, round);
-    if (c.op != TM_OP_MIN && c.op != TM_OP_MAX && one_in(&state, 2))
+    if (one_in(&state, 2))
         c.out_dtype = (tm_dtype)(TM_F16 + random_below(&state, 4));
     c.correction = one_in(&state, 2) ? 0 : (double)random_below(&state, 5) / 2;
     c.accumulation = one_in(&state, 4) ? TM_ACCUMULATE_FAST : TM_ACCUMULATE_WIDE;
     c.data = one_in(&state, 2) ? DATA_NOISE : tm_dtype_is_floating(c.dtype) ? DATA_OFFSET : DATA_BITS;
     c.level = 100;
+    c.skips_nan = c.op == TM_OP_SUMMARIZE && one_in(&state, 2);
+    bool finds_position = c.op == TM_OP_ARGMIN || c.op == TM_OP_ARGMAX;
+    if (finds_position || c.skips_nan)
+        c.data = one_in(&state, 3) ? c.data : finds_position && !one_in(&state, 4) ? DATA_TIES : DATA_MISSING;
+    for (int axis = 0; axis < c.rank; axis++)
+        c.shape[axis] += finds_position && c.shape[axis] == 0;
 
     int order[TM_MAX_RANK] = {0};
     int64_t with_ones[TM_MAX_RANK], dropped[TM_MAX_RANK];

@@ -22,10 +22,10 @@
 /* fail jumps out of the test, which the compiler and the analyser cannot see. */
 #define FAIL(...)                                                                                            \
     do {                                                                                                     \
-        print_error(__VA_ARGS__); \
- print_error("\n"); \
- fail(); \
- __builtin_unreachable();                                                                             \
+        print_error(__VA_ARGS__);                                                                            \
+        print_error("\n");                                                                                   \
+        fail();                                                                                              \
+        __builtin_unreachable();                                                                             \
     } while (0)
 
 #define assert_ok(call)                                                                                      \

@@ -82,7 +82,7 @@ struct Moments {
             state.total.squares += squares;
     }
 
-    TM_OPERATION State start() { return {}; }
+    TM_OPERATION State start(const tm_reduce_operands &) { return {}; }
 
     TM_OPERATION Run open(State &state, T first) {
         if (state.total.count == 0)
@@ -98,7 +98,8 @@ struct Moments {
         run.squares = fma(deviation, deviation, run.squares);
     }
 
-    TM_OPERATION void close(State &state, const Run &run, int count) {
+    template <typename PositionOf>
+    TM_OPERATION void close(State &state, const Run &run, int count, PositionOf) {
         state.total.count += count;
         state.total.sum += run.sum;
         add_squares(state, run.squares);
@@ -150,10 +151,13 @@ struct ByteMoments {
         int32_t sum, squares;
     };
 
-    TM_OPERATION State start() { return {}; }
+    TM_OPERATION State start(const tm_reduce_operands &) { return {}; }
     TM_OPERATION Run open(State &, T) { return {}; }
     TM_OPERATION void add(Run &run, T x) { run = {run.sum + x, run.squares + x * x}; }
-    TM_OPERATION void close(State &state, Run run, int) { state = merge(state, {run.sum, run.squares}); }
+    template <typename PositionOf>
+    TM_OPERATION void close(State &state, Run run, int, PositionOf) {
+        state = merge(state, {run.sum, run.squares});
+    }
     TM_OPERATION Partial settle(State state) { return state; }
     TM_OPERATION Partial merge(Partial a, Partial b) { return {a.sum + b.sum, a.squares + b.squares}; }
     TM_OPERATION Partial tidy(Partial m) { return m; }

@@ -1,15 +1,14 @@
 // What a reduction kernel knows of its operator. Each is a struct of types and static functions:
 //
-//   Element              the input's type
-//   MOST_OUTPUTS         how many outputs a call can have
-//   State start()        one thread's running result, good for any number of elements
-//   Run open(state, x)   begins a run, whose first element is x. The operator list bounds a run's length,
-//   add(run, x)            so that narrow arithmetic stays within the error bounds.
-//   close(state, run, n)   Then it joins the state.
-//   Partial settle(state)  a result that can be merged with others
-//   merge(a, b)          combines two; b may be empty, and a is not much shorter than b
-//   tidy(partial)        restores full accuracy after at most 32 partials were merged
-//   finish(partials, operands, to)  writes one output for each of a few groups
+//   Element                   the input's type
+//   MOST_OUTPUTS              how many outputs a call can have
+//   State start(operands)     one thread's running result, good for any number of elements
+//   Run open(state, x)        begins a run, whose first element is x. The operator list bounds a run's
+//   length, add(run, x)                 so that narrow arithmetic stays within the error bounds. close(state,
+//   run, n, f)   joins a run of n elements to the state; f(i) is the position of its element i Partial
+//   settle(state)     a result that can be merged with others merge(a, b)               combines two; b may
+//   be empty, and a is not much shorter than b tidy(partial)             restores full accuracy after at most
+//   32 partials were merged finish(partials, operands, to)  writes one output for each of a few groups
 #pragma once
 
 #include "cuda/memory.cuh"
@@ -21,8 +20,9 @@
 #define TM_OPERATION static __device__ __forceinline__
 
 // Adds elements get(0) to get(count - 1), where 0 < count <= MOST and GRAIN divides count.
-template <typename Op, int MOST, int GRAIN = 1, typename Get>
-__device__ __forceinline__ void add_run(typename Op::State &state, int count, Get get) {
+template <typename Op, int MOST, int GRAIN = 1, typename Get, typename PositionOf>
+__device__ __forceinline__ void add_run(typename Op::State &state, int count, Get get,
+                                        PositionOf position_of) {
     static_assert(MOST <= TM_RUN_LENGTH && MOST % GRAIN == 0);
     auto run = Op::open(state, get(0));
 #pragma unroll
@@ -33,7 +33,7 @@ __device__ __forceinline__ void add_run(typename Op::State &state, int count, Ge
                 Op::add(run, get(i));
         }
     }
-    Op::close(state, run, count);
+    Op::close(state, run, count, position_of);
 }
 
 template <typename Real, typename T>

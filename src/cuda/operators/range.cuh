@@ -41,10 +41,13 @@ struct Range {
     using State = Partial;
     using Run = Partial;
 
-    TM_OPERATION State start() { return {Order::HIGHEST, Order::LOWEST}; }
+    TM_OPERATION State start(const tm_reduce_operands &) { return {Order::HIGHEST, Order::LOWEST}; }
     TM_OPERATION Run open(State &state, T) { return state; }
     TM_OPERATION void add(Run &run, T x) { run = merge(run, {Order::of(x), Order::of(x)}); }
-    TM_OPERATION void close(State &state, Run run, int) { state = run; }
+    template <typename PositionOf>
+    TM_OPERATION void close(State &state, Run run, int, PositionOf) {
+        state = run;
+    }
     TM_OPERATION Partial settle(State state) { return state; }
     TM_OPERATION Partial merge(Partial a, Partial b) { return {min(a.low, b.low), max(a.high, b.high)}; }
     TM_OPERATION Partial tidy(Partial range) { return range; }
@@ -52,8 +55,13 @@ struct Range {
     template <int COUNT>
     TM_OPERATION void finish(const Partial (&ranges)[COUNT], const tm_reduce_operands &,
                              const Destination<COUNT> &to) {
+        put(to, [&](int i) { return ranges[i]; });
+    }
+
+    template <int COUNT, typename Get>
+    TM_OPERATION void put(const Destination<COUNT> &to, Get range) {
         to.put([&](int i) {
-            const auto [low, high] = ranges[i];
+            const auto [low, high] = range(i);
             const bool has_nan = Order::IS_FLOAT && (low < Order::LOWEST || high > Order::HIGHEST);
             const Key key = has_nan ? Order::ALL_ONES : to.output.statistic == TM_STAT_MIN ? low : high;
             return (typename Order::Bits)Order::reflect(key);

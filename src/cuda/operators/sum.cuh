@@ -27,11 +27,12 @@ struct FloatSum {
     };
     static constexpr bool COMPENSATED = std::is_same_v<Real, double>;
 
-    TM_OPERATION State start() { return {}; }
+    TM_OPERATION State start(const tm_reduce_operands &) { return {}; }
     TM_OPERATION Run open(State &, T) { return -Real(0); } // adding to -0 compiles to nothing
     TM_OPERATION void add(Run &run, T x) { run += widen<Real>(x); }
 
-    TM_OPERATION void close(State &state, Run run, int) {
+    template <typename PositionOf>
+    TM_OPERATION void close(State &state, Run run, int, PositionOf) {
         if constexpr (COMPENSATED)
             add_compensated(state.sum, state.lost, run);
         else
@@ -62,20 +63,28 @@ struct IntegerSum {
     using State = std::conditional_t<(sizeof(T) <= 2), int64_t, __int128>;
     using Partial = Vector<uint64_t, sizeof(State) / 8>; // CUB shuffles an __int128 through local memory
 
-    TM_OPERATION State start() { return 0; }
+    TM_OPERATION State start(const tm_reduce_operands &) { return 0; }
     TM_OPERATION Run open(State &, T) { return 0; }
     TM_OPERATION void add(Run &run, T x) { run += x; }
-    TM_OPERATION void close(State &state, Run run, int) { state += run; }
+    template <typename PositionOf>
+    TM_OPERATION void close(State &state, Run run, int, PositionOf) {
+        state += run;
+    }
     TM_OPERATION Partial settle(State state) { return bits_as<Partial>(state); }
     TM_OPERATION Partial merge(Partial a, Partial b) { return settle(bits_as<State>(a) + bits_as<State>(b)); }
     TM_OPERATION Partial tidy(Partial sum) { return sum; }
 
+    template <int COUNT, typename Get>
+    TM_OPERATION void put(const tm_reduce_operands &operands, const Destination<COUNT> &to, Get sum) {
+        if (to.output.dtype == TM_I64)
+            to.put([&](int i) { return sum(i).at[0]; });
+        else
+            put_sum_or_mean(operands, to, [&](int i) { return to_double(bits_as<State>(sum(i))); });
+    }
+
     template <int COUNT>
     TM_OPERATION void finish(const Partial (&sums)[COUNT], const tm_reduce_operands &operands,
                              const Destination<COUNT> &to) {
-        if (to.output.dtype == TM_I64)
-            to.put([&](int i) { return sums[i].at[0]; });
-        else
-            put_sum_or_mean(operands, to, [&](int i) { return to_double(bits_as<State>(sums[i])); });
+        put(operands, to, [&](int i) { return sums[i]; });
     }
 };

@@ -1,0 +1,156 @@
+/* tm_summary_merge, on parts kept as an array of structs. */
+#include "harness/expectation.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    int64_t count;
+    double sum, mean, variance, deviation;
+    float min, max;
+} record;
+
+/* The fields of records[parts][groups], or of records[groups] for parts -1. */
+typedef struct {
+    int64_t shape[2], wide_strides[2], narrow_strides[2];
+    tm_tensor count, sum, min, max, mean, variance, deviation;
+    tm_summary summary;
+} fields;
+
+static const tm_summary *describe(fields *f, record *records, int64_t parts, int64_t groups,
+                                  double correction) {
+    int first = parts < 0;
+    int64_t words = sizeof(record) / 8;
+    *f = (fields){{parts, groups}, {groups * words, words}, {2 * groups * words, 2 * words}};
+#define FIELD(name, type, strides)                                                                           \
+    f->name = (tm_tensor){{&records->name}, type, 2 - first, f->shape + first, f->strides + first};          \
+    f->summary.name = &f->name;
+    f->summary = *TM_SUMMARY(.correction = correction, .skip_nan = 1);
+    FIELD(count, TM_I64, wide_strides)
+    FIELD(sum, TM_F64, wide_strides)
+    FIELD(mean, TM_F64, wide_strides)
+    FIELD(variance, TM_F64, wide_strides)
+    FIELD(deviation, TM_F64, wide_strides)
+    FIELD(min, TM_F32, narrow_strides)
+    FIELD(max, TM_F32, narrow_strides)
+    return &f->summary;
+}
+
+/* Merges one group's parts, and yields the status of the download. */
+static tm_status merge(const record *parts, int64_t count, record *whole) {
+    fields from, to;
+    record *memory = upload_new(parts, (count + 1) * (int64_t)sizeof *parts);
+    assert_ok(tm_summary_merge(tested, describe(&from, memory, count, 1, 0),
+                               describe(&to, memory + count, -1, 1, 0)));
+    tm_status status = tm_download(tested, whole, memory + count, sizeof *whole);
+    assert_ok(tm_free(tested, memory));
+    return status;
+}
+
+static void assert_record(record got, record want, double share) {
+    const double gots[] = {got.sum, got.mean, got.variance, got.deviation},
+                 wants[] = {want.sum, want.mean, want.variance, want.deviation};
+    assert_int_equal(got.count, want.count);
+    assert_true(is_same_value(got.min, want.min) && is_same_value(got.max, want.max));
+    for (int i = 0; i < COUNT_OF(gots); i++)
+        if (!is_same_value(gots[i], wants[i]) && !(fabs(gots[i] - wants[i]) <= share * fabs(wants[i])))
+            FAIL("statistic %d is %.17g, not %.17g", i, gots[i], wants[i]);
+}
+
+static void empty_parts_change_nothing(void **state) {
+    const record rubbish = {0, NAN, INFINITY, -1, NAN, NAN, 1e30F};
+    record whole, parts[5] = {rubbish, {1, 0, 0, 0, 0, -0.0F, -0.0F}, rubbish, {3, 12, 4, 1, 1, 0, 5}};
+    assert_ok(merge(parts, 4, &whole));
+    assert_record(whole, (record){4, 12, 3, 3.75, sqrt(3.75), -0.0F, 5}, 0x1p-52);
+    for (int count = 0; count < 2; count++) {
+        assert_ok(merge(parts, count, &whole));
+        assert_record(whole, (record){0, 0, NAN, NAN, NAN, INFINITY, -INFINITY}, 0);
+    }
+}
+
+static void infinities_and_nans_carry_over(void **state) {
+    record whole, parts[4] = {{2, INFINITY, INFINITY, NAN, NAN, 1, INFINITY},
+                              {5, 5, 1, 0, 0, 1, 1},
+                              {1, NAN, NAN, NAN, NAN, NAN, NAN}};
+    assert_ok(merge(parts, 2, &whole));
+    assert_record(whole, (record){7, INFINITY, INFINITY, NAN, NAN, 1, INFINITY}, 0);
+    assert_ok(merge(parts, 3, &whole));
+    assert_record(whole, (record){8, NAN, NAN, NAN, NAN, NAN, NAN}, 0);
+}
+
+static void a_light_outlier_costs_no_digits(void **state) {
+    const double n = 0x1p40, gap = 0x1p30 - 1.1, variance = gap * gap * n / (n + 1) / (n + 1);
+    record whole, parts[3] = {{1, 0, 0x1p30, 0, 0, 0, 0}, {1LL << 40, 0, 1.1, 0, 0, 0, 0}};
+    assert_ok(merge(parts, 2, &whole));
+    assert_record(whole, (record){(1LL << 40) + 1, 0, 1.1 + gap / (n + 1), variance, sqrt(variance), 0, 0},
+                  0x1p-44);
+}
+
+static void a_negative_count_is_an_assertion(void **state) {
+    record whole, parts[4] = {{-3}, {2, 4, 2, 1, 1, 1, 3}, {-3}};
+    assert_int_equal(merge(parts, 3, &whole), TM_ERROR_ASSERTION);
+    assert_non_null(strstr(tm_last_error(), "`count >= 0` failed with value -3"));
+    assert_non_null(strstr(tm_last_error(), "launched by tm_summary_merge; 1 further failures"));
+    assert_record(whole, parts[1], 0);
+    assert_ok(tm_synchronize(tested));
+}
+
+static void uneven_pieces_give_the_summary_of_the_whole(void **state) {
+    enum { GROUPS = 5, ROWS = 20000 };
+    static float host[ROWS][GROUPS];
+    uint64_t random = 0;
+    for (int i = 0; i < ROWS * GROUPS; i++)
+        host[i / GROUPS][i % GROUPS] = i % 7 ? 1000 + (float)random_below(&random, 1 << 16) / 1024 : NAN;
+    float *x = upload_new(host, sizeof host);
+    fields from, to;
+    record got[GROUPS], want[GROUPS] = {{0}};
+    assert_ok(tm_summarize(reference, TENSOR(host, TM_F32, ROWS, GROUPS), 1, (int[]){0},
+                           describe(&to, want, -1, GROUPS, 1)));
+    for (int64_t parts = 1; parts <= 1500; parts = 6 * parts + 1) {
+        void *memory;
+        assert_ok(tm_alloc(tested, (size_t)(parts + 1) * sizeof got, &memory));
+        record *records = memory, *whole = records + parts * GROUPS;
+        assert_ok(tm_upload(tested, whole, want, sizeof want));
+        for (int64_t part = 0, begin = 0, end; part < parts; part++, begin = end) {
+            end = ROWS * (part + 1) * (part + 1) / (parts * parts);
+            assert_ok(tm_summarize(tested, TENSOR(x + begin * GROUPS, TM_F32, end - begin, GROUPS), 1,
+                                   (int[]){0}, describe(&to, records + part * GROUPS, -1, GROUPS, 0)));
+        }
+        assert_ok(tm_upload(tested, whole, memset(got, POISON, sizeof got), sizeof got));
+        assert_ok(tm_summary_merge(tested, describe(&from, records, parts, GROUPS, 0),
+                                   describe(&to, whole, -1, GROUPS, 1)));
+        assert_ok(tm_download(tested, got, whole, sizeof got));
+        for (int group = 0; group < GROUPS; group++)
+            assert_record(got[group], want[group], 0x1p-40);
+        assert_ok(tm_free(tested, memory));
+    }
+    assert_ok(tm_free(tested, x));
+}
+
+static void integer_parts_merge_exactly(void **state) {
+    struct {
+        int64_t counts[2], sums[2], sum;
+        int16_t mins[2], min;
+    } host = {{1, 1}, {(1LL << 62) + 1, -3}, 0, {-7, 4}, 0}, *m = upload_new(&host, sizeof host);
+    assert_ok(
+        tm_summary_merge(tested,
+                         TM_SUMMARY(.count = TENSOR(m->counts, TM_I64, 2), .sum = TENSOR(m->sums, TM_I64, 2),
+                                    .min = TENSOR(m->mins, TM_I16, 2)),
+                         TM_SUMMARY(.sum = TENSOR(&m->sum, TM_I64, 1), .min = TENSOR(&m->min, TM_I16, 1))));
+    assert_ok(tm_download(tested, &host, m, sizeof host));
+    assert_true(host.sum == (1LL << 62) - 2 && host.min == -7);
+    assert_ok(tm_free(tested, m));
+}
+
+int merge_suite(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(empty_parts_change_nothing),
+        cmocka_unit_test(infinities_and_nans_carry_over),
+        cmocka_unit_test(a_light_outlier_costs_no_digits),
+        cmocka_unit_test(a_negative_count_is_an_assertion),
+        cmocka_unit_test(uneven_pieces_give_the_summary_of_the_whole),
+        cmocka_unit_test(integer_parts_merge_exactly),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
