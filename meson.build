@@ -35,12 +35,13 @@ if has_cuda
   add_project_arguments(
     f'-gencode=arch=compute_@newest@,code=compute_@newest@',
     '-Xcompiler=-fvisibility=hidden',
+    '--threads=0',
     '--compress-mode=size',
     '-Xfatbin=-compress-all',
     language: 'cuda',
   )
   # nvcc's host stubs need the C++ runtime, which a C program would not link by itself.
-  cuda_deps = [dependency('cuda', modules: ['cudart_static']), cc.find_library('stdc++')]
+  cuda_deps = [dependency('cuda', modules: ['cudart_static'], include_type: 'system'), cc.find_library('stdc++')]
   summary('CUDA architectures', archs, list_sep: ', ')
 endif
 summary('CUDA backend', has_cuda, bool_yn: true)

@@ -88,3 +88,22 @@ tensormath = library(
 tensormath_dep = declare_dependency(link_with: tensormath, include_directories: public_include)
 meson.override_dependency('tensormath', tensormath_dep)
 install_subdir('../include/tensormath', install_dir: get_option('includedir'))
+
+import('pkgconfig').generate(tensormath, description: 'Reductions, moments and transposes of strided tensors')
+# CMake gets the shared library; pkg-config knows what the static one needs.
+foreach name : get_option('default_library') == 'static' ? [] : ['tensormathConfig.cmake', 'tensormathConfigVersion.cmake']
+  configure_file(
+    input: f'../cmake/@name@.in',
+    output: name,
+    configuration: {
+      'version': meson.project_version(),
+      
+      'libdir_to_includedir': import('fs').relative_to(
+        get_option('prefix') / get_option('includedir'),
+        get_option('prefix') / get_option('libdir'),
+      ),
+    },
+    format: 'cmake@',
+    install_dir: get_option('libdir') / 'cmake/tensormath',
+  )
+endforeach

@@ -234,8 +234,7 @@ static void contexts_leak_nothing(void **state) {
     assert_int_equal(free_device_bytes(), before);
 }
 
-static void a_full_device_refuses_a_context_and_recovers(void **state) {
-    size_t before = free_device_bytes();
+static void fail_to_create_on_a_full_device(void) {
     void *blocks[256];
     int count = 0;
     for (size_t bytes = (size_t)1 << 40; bytes >= 4 << 20; bytes /= 2)
@@ -248,6 +247,12 @@ static void a_full_device_refuses_a_context_and_recovers(void **state) {
     assert_int_equal(status, TM_ERROR_OUT_OF_MEMORY);
     assert_null(context);
     assert_cuda(cudaGetLastError());
+}
+
+static void a_full_device_refuses_a_context_and_recovers(void **state) {
+    fail_to_create_on_a_full_device(); /* the driver gives up its own caches the first time */
+    size_t before = free_device_bytes();
+    fail_to_create_on_a_full_device();
     assert_int_equal(free_device_bytes(), before);
     close_stream(open_stream());
 }

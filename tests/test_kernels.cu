@@ -2,6 +2,9 @@
 #define TM_CHECKED 1
 #include <tensormath/device.cuh>
 
+#include <initializer_list>
+#include <stdio.h>
+
 extern "C" {
 #include "harness/test.h"
 }

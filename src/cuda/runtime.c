@@ -2,6 +2,8 @@
 
 #include "error.h"
 
+#include <nvtx3/nvToolsExt.h>
+
 tm_status tm_check_cuda(const tm_visit *visit, const char *call, cudaError_t error) {
     if (error == cudaSuccess)
         return TM_OK;
@@ -11,6 +13,7 @@ tm_status tm_check_cuda(const tm_visit *visit, const char *call, cudaError_t err
 }
 
 tm_status tm_enter(tm_visit *visit, tm_context *context, const char *function) {
+    nvtxRangePushA(function);
     *visit = (tm_visit){function, context, context->device, cudaPeekAtLastError() != cudaSuccess};
     TM_TRY(TM_CUDA(visit, cudaGetDevice, &visit->callers_device));
     return visit->callers_device == context->device ? TM_OK : TM_CUDA(visit, cudaSetDevice, context->device);
@@ -23,6 +26,7 @@ tm_status tm_leave(const tm_visit *visit, tm_status status) {
     }
     if (status != TM_OK && !visit->callers_error_pending)
         (void)cudaGetLastError();
+    nvtxRangePop();
     return status;
 }
 

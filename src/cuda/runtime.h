@@ -13,7 +13,8 @@ typedef struct {
     bool callers_error_pending;
 } tm_visit;
 
-/* Makes the context's device current. tm_leave must follow, even if this fails. */
+/* Makes the context's device current, and opens a profiler range named after the function. tm_leave must
+ * follow, even if this fails. */
 tm_status tm_enter(tm_visit *visit, tm_context *context, const char *function);
 
 /* Restores the caller's device, clears any error of ours from the thread, and returns `status`. */

@@ -33,7 +33,7 @@ __device__ __forceinline__ void reduce_groups(const tm_staged_args &args, const 
 }
 
 template <typename Op>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, sizeof(typename Op::Partial) > 32 ? 2 : 4) // or it spills
     reduce_staged(TM_ARGUMENT(tm_staged_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
     const Place tile = locate_tile(args.tiles, blockIdx.x).place;

@@ -92,8 +92,9 @@ struct Moments {
         return {state.total.pivot, -Real(0), -Real(0)};
     }
 
-    TM_OPERATION void add(Run &run, T x) {
-        Real deviation = difference<Real>(widen<Pivot>(x), run.pivot);
+    TM_OPERATION void add(Run &run, T x) { add_deviation(run, difference<Real>(widen<Pivot>(x), run.pivot)); }
+
+    TM_OPERATION void add_deviation(Run &run, Real deviation) {
         run.sum += deviation;
         run.squares = fma(deviation, deviation, run.squares);
     }

@@ -20,14 +20,17 @@ __device__ __forceinline__ void put_spread(const tm_reduce_operands &operands, c
     double values[COUNT];
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
-        const double n = length(i), inverse = n == operands.length ? operands.inverse_length
-                                              : n > 0              ? 1 / n
-                                                                   : NAN;
+        const double n = length(i), freedom = n - operands.correction;
+        double inverse = operands.inverse_length, inverse_freedom = operands.inverse_freedom;
+        if (n != operands.length) {
+            inverse = n > 0 ? 1 / n : NAN;
+            inverse_freedom = freedom > 0 ? 1 / freedom : NAN;
+        }
         if (to.output.statistic == TM_STAT_MEAN) {
             values[i] = Spread::mean(moments(i), n, inverse);
         } else {
-            const double freedom = n - operands.correction;
-            values[i] = freedom > 0 ? Spread::squares_about_mean(moments(i), n, inverse) / freedom : NAN;
+            values[i] =
+                quotient(Spread::squares_about_mean(moments(i), n, inverse), freedom, inverse_freedom);
             values[i] = to.output.statistic == TM_STAT_DEVIATION ? sqrt(values[i]) : values[i];
         }
     }
@@ -49,11 +52,12 @@ struct FloatSummary {
         typename Ends::State range;
         bool skips_nan;
     };
+    static constexpr int HAS_PIVOT = 2 * TM_LONGEST_RUN;
     struct Run {
         typename Spread::Run moments;
         typename Ends::Run range;
-        int count;
-        bool skips_nan, lacks_pivot;
+        int count; // from HAS_PIVOT, if the state has one
+        bool skips_nan;
     };
 
     TM_OPERATION State start(const tm_reduce_operands &operands) {
@@ -62,25 +66,27 @@ struct FloatSummary {
 
     TM_OPERATION Run open(State &state, T first) {
         const bool is_empty = state.moments.total.count == 0;
-        return {Spread::open(state.moments, first), state.range, 0, state.skips_nan, is_empty};
+        return {Spread::open(state.moments, first), state.range, is_empty ? 0 : HAS_PIVOT, state.skips_nan};
     }
 
     TM_OPERATION void add(Run &run, T x) {
         const auto value = widen<std::conditional_t<sizeof(T) == 8, double, float>>(x);
-        if (run.skips_nan && isnan(value))
-            return;
-        if (run.lacks_pivot && isfinite(value))
-            run.moments.pivot = widen<Real>(x);
-        run.lacks_pivot = false;
-        Spread::add(run.moments, x);
-        Ends::add(run.range, x);
-        run.count++;
+        const bool is_present = !run.skips_nan || !isnan(value);
+        run.moments.pivot = run.count == 0 && isfinite(value) ? (Real)value : run.moments.pivot;
+        // Written without a branch, which would cost more than the arithmetic.
+        const Real deviation = (Real)value - run.moments.pivot;
+        Spread::add_deviation(run.moments, is_present ? deviation : 0);
+        const auto key = Ends::Order::of(x);
+        if (is_present) {
+            run.range = Ends::merge(run.range, {key, key});
+            run.count++;
+        }
     }
 
     template <typename PositionOf>
     TM_OPERATION void close(State &state, const Run &run, int, PositionOf position_of) {
         state.moments.total.pivot = run.moments.pivot;
-        Spread::close(state.moments, run.moments, run.count, position_of);
+        Spread::close(state.moments, run.moments, run.count & (HAS_PIVOT - 1), position_of);
         state.range = run.range;
     }
 
