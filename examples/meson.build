@@ -3,6 +3,7 @@ if has_cuda
   test('example-normalise-batch', normalise_batch, suite: 'gpu')
 endif
 
+test('example-prepare-images', executable('prepare-images', 'prepare_images.c', dependencies: [tensormath_dep, math_dep]))
 test('example-streaming', executable('streaming', 'streaming.c', dependencies: [tensormath_dep, math_dep]))
 
 mpi_dep = dependency('mpi', language: 'c', required: get_option('mpi'), include_type: 'system')
@@ -17,4 +18,10 @@ if mpi_dep.found() and mpirun.found()
     env: ['OMPI_ALLOW_RUN_AS_ROOT=1', 'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1', 'OMPI_MCA_rmaps_base_oversubscribe=1', 'OMPI_MCA_btl=self,vader'],
     is_parallel: false,
   )
+endif
+
+has_dlpack = cc.has_header('dlpack/dlpack.h')
+if has_dlpack
+  bridge = shared_module('dlpack-bridge', 'dlpack_bridge.c', dependencies: tensormath_dep)
+  test('example-dlpack', find_program('python3'), args: [files('dlpack_arrays.py'), bridge], suite: 'gpu', timeout: 120)
 endif

@@ -69,6 +69,9 @@ foreach name, backends : suites
     test(f'@name@-@backend@', tm_test, args: [name, backend], suite: name == 'large' ? name : backend, timeout: 600, is_parallel: backend == 'cpu')
   endforeach
 endforeach
+if has_dlpack
+  test('dlpack', executable('test-dlpack', 'dlpack.c', dependencies: [tensormath_dep, cmocka_dep]))
+endif
 test('bench-runs', tm_bench, args: ['--only', 'small,medium'], timeout: 120)
 
 if has_cuda
