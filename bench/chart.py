@@ -36,11 +36,12 @@ def main() -> None:
     figure, axes = pyplot.subplots(figsize=(9, 1.2 + 0.17 * len(rows)), layout="constrained")
     axes.barh(places, [share(row, "tensormath") for row in rows], color="#9ecae9", label="tensormath")
     for entrant, (label, marker, colour) in PEERS.items():
-        axes.scatter([share(row, entrant) for row in rows], places, 18, colour, marker, label=label, zorder=3)
+        shares = [share(row, entrant) for row in rows]
+        axes.scatter(shares, places, s=18, c=colour, marker=marker, label=label, zorder=3)
     axes.set_yticks(places, [row["name"] for row in rows], fontsize=8)
-    for place, (row, label) in enumerate(zip(rows, axes.get_yticklabels(), strict=True)):
+    for place, (row, name) in enumerate(zip(rows, axes.get_yticklabels(), strict=True)):
         if share(row, "best_peer") > share(row, "tensormath"):
-            label.set_color("#c00000")
+            name.set_color("#c00000")
         if place == 0 or row["group"] != rows[place - 1]["group"]:
             axes.axhline(place - 0.5, color="black", linewidth=0.6)
             axes.text(104, place + 0.3, row["group"], fontsize=9, va="center")

@@ -43,8 +43,8 @@ static void a_file_reads_the_same_however_it_was_saved(void **state) {
         "\n,,,\n" HEADER
         ",,\n\n,,,,,,,\n\"crop\",\"views\",\"max\",\"f16\",\"4 6\",\"1\",\"8 1\",\"9\",,\n,,\n",
         "name;group;op;dtype;shape;axes;strides;offset\ncrop;views;max;f16;4 6;1;8 1;9\n",
-        "Offset,Note,OP,dtype,shape,axes,strides,name,group\n9, \"\"\",\n\", MAX,F16, 4  6 ,-1,8 "
-        "1,crop,views",
+        ("Offset,Note,OP,dtype,shape,axes,strides,name,group\n9, \"\"\",\n\", MAX,F16, 4  6 ,-1,8 "
+         "1,crop,views"),
     };
     for (int i = 0; i < COUNT_OF(forms); i++) {
         bench_case c = parse_one(forms[i]);

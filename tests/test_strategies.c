@@ -19,7 +19,7 @@ static void reductions_of_several_tiles(void **state) {
     for (int i = 0; i < COUNT_OF(cases) * COUNT_OF(reducible_dtypes); i++) {
         test_case c = cases[i % COUNT_OF(cases)];
         c.dtype = reducible_dtypes[i / COUNT_OF(cases)];
-        /* Every operator meets at least three of the layouts. */
+        /* Every WIDE operator meets at least three of the layouts. */
         for (int kind = 0; kind < 2; kind++) {
             c.op = reductions[(2 * i + kind) % 5];
             check_case(&c);

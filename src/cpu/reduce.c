@@ -153,9 +153,7 @@ static void write_statistic(const tm_reduction *call, const group *g, tm_statist
     case TM_STAT_POSITION:
         tm_write_element(dtype, output, (long double)first_extreme(g, sign).position);
         break;
-    case TM_STAT_EXTREME:
-        memcpy(output, first_extreme(g, sign).element, tm_dtype_size(dtype));
-        break; /* NOLINT: never empty */
+    case TM_STAT_EXTREME: memcpy(output, first_extreme(g, sign).element, tm_dtype_size(dtype)); break;
     }
 }
 
@@ -184,7 +182,8 @@ void tm_reference_reduce(const tm_reduction *call) {
     group g = shape_of_groups(call);
     int64_t index[TM_MAX_RANK] = {0};
     do {
-        g.data = g.count ? x->data + tm_offset_of(x->rank, x->strides, index) : NULL;
+        g.data = g.count ? x->data + tm_offset_of(x->rank, x->strides, index)
+                         : ""; /* an empty x may have NULL data */
         for (int i = 0; i < call->output_count; i++) {
             const tm_view *y = &call->outputs[i].view;
             write_statistic(call, &g, call->outputs[i].statistic, y->dtype,

@@ -1,7 +1,8 @@
 /* Every tuning constant, beside the measurement that chose it.
  *
  * Figures are from an H100, in points of the memory limit: the change in a group's geometric mean when that
- * one constant changes. "The sweep" is tm-bench's random reductions or permutations; "level" is within 0.2.
+ * one constant changed, in the run that chose it. "The sweep" is tm-bench's random reductions or
+ * permutations; "level" is within 0.2.
  */
 #pragma once
 
@@ -9,14 +10,14 @@
 #define TM_TUNING(X) \
     /* ---- Splitting. Blocks in a wave are those that a multiprocessor is sure to hold, by their registers. ---- */ \
     X(wave_blocks, 4) /* rows and strided; 6 loses 1.3 on the sweep */ \
-    X(columns_wave_blocks, 2) /* 3 loses 0.9 on the moments group */ \
+    X(columns_wave_blocks, 2) /* 3 loses 0.6 on the moments group */ \
     X(panel_wave_blocks, 4) /* 3 loses 0.6 on the moments group and 11 on its worst case */ \
     X(split_least_bytes, 16384) /* for a block; 64 KB loses 5 on the medium group */ \
     X(split_wave_bytes, 65536) /* for a block, if there are several waves; 32 KB is level */ \
     X(split_fill_percent, 88) /* of the last wave; 75 loses 0.4 on the sweep, 95 is level */ \
     X(split_most_waves, 6) /* a bound on the search: a sixth of the work hides the last wave; not measured */ \
     /* ---- Rows ---- */ \
-    X(rows_vectors, 8) /* for a thread; 4 loses 1 to 16 points on unaligned rows, 16 is level */ \
+    X(rows_vectors, 8) /* for a thread; 4 loses up to 12 on unaligned rows, 16 is level */ \
     X(rows_moments_vectors, 16) /* their fold costs more: layer-norm has 76% with 4, 92% with 8, 95% with 16 */ \
     X(rows_least_vectors, 2) /* for little data; 1 and 4 each lose 1 on the small group */ \
     X(rows_least_team, 2) /* head-norm-128 has 79% with 1 and 94% with 2 */ \
@@ -48,7 +49,7 @@
     X(tiled_least_bytes, 6000) /* filled in a tile; 0 loses 0.6 on the sweep */ \
     X(packed_tile_bytes, 32768) /* 16 KB loses 5 on the worst transpose and 3 on broadcasts */ \
     X(packed_plenty_bytes, 512) /* runs and lines that suffice for half a tile; never halving loses 0.3 */ \
-    X(packed_least_run_bytes, 50) /* 0 is level; 100 takes the sweep's worst case from 36% to 30% */ \
+    X(packed_least_run_bytes, 50) /* between 0 and 100, which are within 0.3; 100 has the worse worst case */ \
     X(packed_long_line_bytes, 1024) /* lines that a halo can cut; with no such lines the transpose group loses 0.4 */ \
     X(packed_ragged_weight_percent, 20) /* 100 takes the sweep's worst case from 55% to 30%; 6 loses 0.3 */ \
     X(packed_halo_percent, 50) /* of an extent; with no halo the worst transpose falls from 88% to 71% */ \
