@@ -25,8 +25,12 @@ typedef struct {
     int64_t shape[TM_MAX_RANK + 1], strides[TM_MAX_RANK + 1];
 } described;
 
+static void *take_address(reader *r, uintptr_t near) {
+    return (void *)(near + (uintptr_t)take_number(r)); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 static void take_tensor(reader *r, described *d, uintptr_t base) {
-    d->tensor.data = (void *)(base + (uintptr_t)take_number(r)); /* NOLINT(performance-no-int-to-ptr) */
+    d->tensor.data = take_address(r, base);
     d->tensor.shape = d->shape;
     d->tensor.strides = take(r) % 2 ? d->strides : NULL;
     for (int axis = 0; d->tensor.strides && axis < d->tensor.rank; axis++)
@@ -65,8 +69,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         op > TM_OP_MOMENTS)
         return 0;
     described variance = y;
-    variance.tensor.data = (void *)((uintptr_t)y.tensor.data +
-                                    (uintptr_t)take_number(&r)); /* NOLINT(performance-no-int-to-ptr) */
+    variance.tensor.data = take_address(&r, (uintptr_t)y.tensor.data);
     const tm_summary *summary = TM_SUMMARY(.mean = &y.tensor, .variance = &variance.tensor);
     tm_merge call;
     (void)tm_validate_summarize("fuzz", &x.tensor, axis_count, axes, summary, &call.whole);

@@ -13,7 +13,7 @@ typedef struct {
     const test_case *c;
     buffer_layout x, y[TM_MAX_OUTPUTS];
     int output_count;
-    expectation expected[TM_MAX_OUTPUTS];
+    const expectation *expected;
     int64_t *y_offsets[TM_MAX_OUTPUTS];
     char *x_memory, *y_memory[TM_MAX_OUTPUTS]; /* where the backend computes */
     char *poison, *result;                     /* as long as the longest output */
@@ -106,7 +106,9 @@ void check_case(const test_case *c) {
         most_bytes = t.y[i].bytes > most_bytes ? t.y[i].bytes : most_bytes;
     }
     char *input = make_input(c, &t.x);
-    expect(c, &t.x, input, t.y, t.expected);
+    expectation expected[TM_MAX_OUTPUTS];
+    expect(c, &t.x, input, t.y, expected);
+    t.expected = expected;
     check_answers(&t);
     t.poison = memset(allocate(most_bytes), POISON, (size_t)most_bytes);
     t.result = allocate(most_bytes);
