@@ -37,6 +37,7 @@ test_sources = files(
   'harness/case_text.c',
   'harness/check.c',
   'harness/expectation.c',
+  'harness/periodic.c',
   'harness/random_case.c',
   'harness/test.c',
   'main.c',
@@ -45,6 +46,7 @@ foreach name, backends : suites
   test_sources += files(f'test_@name@.c')
 endforeach
 
+suites += {'long_accuracy': ['gpu']}
 if has_cuda
   suites += {'kernels': ['gpu']}
   test_sources += files('harness/capture.c', 'test_kernels.cu')
@@ -66,7 +68,7 @@ tm_test = executable(
 
 foreach name, backends : suites
   foreach backend : backends
-    test(f'@name@-@backend@', tm_test, args: [name, backend], suite: name == 'large' ? name : backend, timeout: 600, is_parallel: backend == 'cpu')
+    test(f'@name@-@backend@', tm_test, args: [name, backend], suite: name in ['large', 'long_accuracy'] ? 'large' : backend, timeout: 600, is_parallel: backend == 'cpu')
   endforeach
 endforeach
 if has_dlpack

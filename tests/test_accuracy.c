@@ -3,46 +3,75 @@
 
 #include <math.h>
 
-static const test_case layouts[] = {
+/* A layout with a type is for that type alone. The last holds the answers of periodic cases to the reference.
+ */
+static const test_case short_layouts[] = {
     {SHAPE(70001), AXES(0)},   {SHAPE(9000, 8), AXES(0)}, {SHAPE(400, 3, 49), AXES(0, 2)},
-    {SHAPE(300, 16), AXES(1)}, {SHAPE(64, 33), AXES(0)},
+    {SHAPE(300, 16), AXES(1)}, {SHAPE(64, 33), AXES(0)},  {SHAPE(5000, 2), AXES(0), .period = 101},
 };
 
-/* `far` is 10^7 deviations, or as many as the type can tell apart; `huge` is near the end of its range. */
-static const struct {
+/* The period is prime, so that no thread's stride keeps step with it. */
+#define LONG_GROUPS(count) SHAPE(1 << 28, count), AXES(0), .period = 30011
+
+/* The columns kernel needs rows of 16 bytes. */
+static const test_case long_layouts[] = {
+    {LONG_GROUPS(1)},
+    {LONG_GROUPS(2)},
+    {LONG_GROUPS(4), .dtype = TM_F32},
+    {LONG_GROUPS(8), .dtype = TM_F16},
+    {LONG_GROUPS(8), .dtype = TM_BF16},
+};
+
+static const test_case *layouts;
+static int layout_count;
+
+/* `far` is 10^7 deviations, or as many as the type can tell apart. `huge` is near the end of the contract's
+ * range, which for some types shrinks as groups grow: `long_huge` is for groups of 2^28. */
+typedef struct {
     tm_dtype dtype;
     tm_accumulation accumulation;
-    double near, far, huge;
-} types[] = {
-    {TM_F16, TM_ACCUMULATE_WIDE, 100, 1000, 6e4},       {TM_BF16, TM_ACCUMULATE_WIDE, 30, 200, 1e15},
-    {TM_F32, TM_ACCUMULATE_WIDE, 1e4, 1e7, 3e38},       {TM_F32, TM_ACCUMULATE_FAST, 1e4, 1e7, 1e15},
-    {TM_F64, TM_ACCUMULATE_WIDE, 1e4, 1e7, 1e150},      {TM_U8, TM_ACCUMULATE_WIDE, 100, 250, 255},
-    {TM_I32, TM_ACCUMULATE_WIDE, 3e5, 3e8, 2147483000}, {TM_I64, TM_ACCUMULATE_WIDE, 3e8, 0x1p62, -0x1p63},
-    {TM_U16, TM_ACCUMULATE_WIDE, 3e4, 65000, 65535},
+    double near, far, huge, long_huge;
+} type_levels;
+
+static const type_levels types[] = {
+    {TM_F16, TM_ACCUMULATE_WIDE, 100, 1000, 6e4, 6e4},
+    {TM_BF16, TM_ACCUMULATE_WIDE, 30, 200, 1e15, 5e14},
+    {TM_F32, TM_ACCUMULATE_WIDE, 1e4, 1e7, 3e38, 3e38},
+    {TM_F32, TM_ACCUMULATE_FAST, 1e4, 1e7, 1e15, 5e14},
+    {TM_F64, TM_ACCUMULATE_WIDE, 1e4, 1e7, 1e150, 4e149},
+    {TM_U8, TM_ACCUMULATE_WIDE, 100, 250, 255, 255},
+    {TM_I32, TM_ACCUMULATE_WIDE, 3e5, 3e8, 2147483000, 2147483000},
+    {TM_I64, TM_ACCUMULATE_WIDE, 3e8, 0x1p62, -0x1p63, -0x1p63},
+    {TM_U16, TM_ACCUMULATE_WIDE, 3e4, 65000, 65535, 65535},
 };
 
-typedef enum { NEAR, FAR, HUGE_LEVEL, INFINITE } level_kind;
+typedef enum { ZERO, NEAR, FAR, HUGE_LEVEL, INFINITE } level_kind;
 
 /* Outputs are F64, so that no rounding to a narrow type hides an error. */
 static void check_everywhere(data_kind data, level_kind level, double where) {
-    for (int type = 0; type < COUNT_OF(types); type++) {
-        if (level == INFINITE && types[type].dtype > TM_F64)
+    for (const type_levels *type = types; type < types + COUNT_OF(types); type++) {
+        if (level == INFINITE && type->dtype > TM_F64)
             continue;
-        for (int i = 0; i < 3 * COUNT_OF(layouts); i++) {
+        double huge = layouts == long_layouts ? type->long_huge : type->huge;
+        for (int i = 0; i < 3 * layout_count; i++) {
             test_case c = layouts[i / 3];
             c.op = (tm_operation[]){TM_OP_SUM, TM_OP_MOMENTS, TM_OP_SUMMARIZE}[i % 3];
             c.skips_nan = data == DATA_MISSING;
-            if (c.skips_nan && c.op != TM_OP_SUMMARIZE)
+            if ((c.skips_nan && c.op != TM_OP_SUMMARIZE) || (c.dtype && c.dtype != type->dtype))
                 continue;
-            c.dtype = types[type].dtype;
+            c.dtype = type->dtype;
             c.out_dtype = TM_F64;
-            c.accumulation = types[type].accumulation;
+            c.accumulation = type->accumulation;
             c.data = data;
-            c.level = (double[]){types[type].near, types[type].far, types[type].huge, -INFINITY}[level];
+            c.level = (double[]){0, type->near, type->far, huge, -INFINITY}[level];
             c.where = where;
             check_case(&c);
         }
     }
+}
+
+static void noise_about_zero(void **state) {
+    check_everywhere(DATA_NOISE, ZERO, 0);
 }
 
 static void far_from_zero(void **state) {
@@ -75,8 +104,11 @@ static void missing_values(void **state) {
     check_everywhere(DATA_MISSING, FAR, 0.9);
 }
 
-int accuracy_suite(void) {
+static int run_on(const test_case *chosen, int count) {
+    layouts = chosen;
+    layout_count = count;
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(noise_about_zero),
         cmocka_unit_test(far_from_zero),
         cmocka_unit_test(sorted),
         cmocka_unit_test(constant),
@@ -85,4 +117,23 @@ int accuracy_suite(void) {
         cmocka_unit_test(infinity_first_middle_or_last),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
+}
+
+int accuracy_suite(void) {
+    return run_on(short_layouts, COUNT_OF(short_layouts));
+}
+
+static void every_family_took_long_groups(void **state) {
+    if (!on_gpu)
+        skip();
+    const tm_strategy families[] = {TM_ROWS, TM_COLUMNS, TM_PANEL, TM_STRIDED, TM_STRIDED_WIDE};
+    for (int i = 0; i < COUNT_OF(families); i++)
+        if (strategy_runs[families[i]][true] == 0)
+            FAIL("%s never ran", tm_strategy_name(families[i]));
+}
+
+int long_accuracy_suite(void) {
+    const struct CMUnitTest afterwards[] = {cmocka_unit_test(every_family_took_long_groups)};
+    int failures = run_on(long_layouts, COUNT_OF(long_layouts));
+    return failures + cmocka_run_group_tests(afterwards, NULL, NULL);
 }

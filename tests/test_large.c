@@ -104,7 +104,7 @@ static void an_offset_past_31_bits(void **state) {
 }
 
 /* Groups of 2^28 constant values but for an outlier, where sums that drift or stall show most. */
-static void long_groups_keep_the_bounds(void **state) {
+static void nearly_constant_long_groups(void **state) {
     const struct {
         tm_dtype dtype;
         long double usual, outlier, mean_share, variance_share;
@@ -179,7 +179,7 @@ int large_suite(void) {
         cmocka_unit_test(a_count_past_32_bits),
         cmocka_unit_test(outputs_past_32_bits),
         cmocka_unit_test(an_offset_past_31_bits),
-        cmocka_unit_test(long_groups_keep_the_bounds),
+        cmocka_unit_test(nearly_constant_long_groups),
         cmocka_unit_test(transposes_around_31_and_32_bits),
         cmocka_unit_test(long_axes_beside_tiny_ones),
     };

@@ -109,13 +109,17 @@ static long double noise(const test_case *c, uint64_t bits) {
     return (sum / 0x1p20 - 3) * (tm_dtype_is_floating(c->dtype) ? 1 : 30);
 }
 
-static long double value_at(const test_case *c, int64_t position, int64_t length, uint64_t bits) {
+int64_t turning_point(const test_case *c, int64_t length) {
+    return c->data == DATA_STEP ? length / 2 : llround(c->where * (double)(length - 1));
+}
+
+long double case_value(const test_case *c, int64_t position, int64_t length, uint64_t bits) {
     switch (c->data) {
     case DATA_OFFSET: return c->level + noise(c, bits);
     case DATA_SORTED: return c->level + 100 * (long double)position / (long double)length;
-    case DATA_STEP: return position < length / 2 ? c->level : 0.1;
+    case DATA_STEP: return position < turning_point(c, length) ? c->level : 0.1;
     case DATA_CONSTANT: return c->level;
-    case DATA_OUTLIER: return position == llround(c->where * (double)(length - 1)) ? c->level : 1.1;
+    case DATA_OUTLIER: return position == turning_point(c, length) ? c->level : 1.1;
     case DATA_MISSING:
         return tm_dtype_is_floating(c->dtype) &&
                        (bits % 3 == 0 || (double)position < c->where * (double)length)
@@ -127,9 +131,12 @@ static long double value_at(const test_case *c, int64_t position, int64_t length
     }
 }
 
+char *make_input_filler(const test_case *c, int64_t bytes) {
+    return memset(allocate(bytes), tm_dtype_is_floating(c->dtype) ? 0xff : POISON, (size_t)bytes);
+}
+
 char *make_input(const test_case *c, const buffer_layout *layout) {
-    char *buffer = allocate(layout->bytes);
-    memset(buffer, tm_dtype_is_floating(c->dtype) ? 0xff : POISON, (size_t)layout->bytes);
+    char *buffer = make_input_filler(c, layout->bytes);
 
     /* A layout whose offsets are the positions within a group. */
     buffer_layout numbering = *layout;
@@ -147,7 +154,7 @@ char *make_input(const test_case *c, const buffer_layout *layout) {
         if (c->data == DATA_BITS || case_is_copy(c))
             memcpy(buffer + offsets[i], bits, (size_t)layout->element_size);
         else
-            tm_write_element(c->dtype, buffer + offsets[i], value_at(c, positions[i], length, bits[0]));
+            tm_write_element(c->dtype, buffer + offsets[i], case_value(c, positions[i], length, bits[0]));
     }
     free(positions);
     free(offsets);

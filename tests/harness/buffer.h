@@ -36,12 +36,20 @@ static inline bool case_is_copy(const test_case *c) {
     return c->op == TM_OP_TRANSPOSE || c->op == TM_OP_BROADCAST;
 }
 
-/* The input's buffer. What is not an element is poison, or NaN for a floating type. */
+/* The position of a group's step or outlier, or of about the end of its leading NaNs. */
+int64_t turning_point(const test_case *c, int64_t length);
+
+/* What the case's data holds at a position of a group, given random bits. */
+long double case_value(const test_case *c, int64_t position, int64_t length, uint64_t bits);
+
+/* What lies around an input's elements: poison, or NaN for a floating type. */
+char *make_input_filler(const test_case *c, int64_t bytes);
+
 char *make_input(const test_case *c, const buffer_layout *layout);
+
+/* Calls the case's operation. */
+tm_status call_case(tm_context *context, const test_case *c, const tm_tensor *x, const tm_tensor *y);
 
 /* The same through a graph, in a build with CUDA. There is a layout and a buffer for each output. */
 tm_status call_captured(const test_case *c, const buffer_layout *x, char *input, const buffer_layout *y,
                         char *const outputs[TM_MAX_OUTPUTS], int output_count);
-
-/* Calls the case's operation.  */
-tm_status call_case(tm_context *context, const test_case *c, const tm_tensor *x, const tm_tensor *y);

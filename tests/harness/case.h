@@ -41,10 +41,13 @@ typedef struct {
     data_kind data;
     uint64_t seed;
     double level, where; /* `where` runs from 0, the first position, to 1, the last */
+    /* If not 0, the data repeats that many samples, so groups may be of any length. x must be dense and
+     * reduced over axis 0. */
+    int64_t period;
     int value_count;
     const long double *values;
-    const long double
-        *answers; /* if not NULL, what the reference must give for each output of the first group */
+    /* If not NULL, what the reference must give for each output of the first group. */
+    const long double *answers;
 } test_case;
 
 #define VALUES(...)                                                                                          \

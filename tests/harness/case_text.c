@@ -27,7 +27,8 @@
     X(data, data_kind, 1)                                                                                    \
     X(seed, uint64_t, 1)                                                                                     \
     X(level, double, 1)                                                                                      \
-    X(where, double, 1)
+    X(where, double, 1)                                                                                      \
+    X(period, int64_t, 1)
 
 case_text format_case(const test_case *c) {
     case_text out = {""};

@@ -3,6 +3,7 @@
 #include "cpu/element.h"
 #include "dtype.h"
 #include "expectation.h"
+#include "periodic.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,6 +98,17 @@ static void check_answers(const trial *t) {
     }
 }
 
+static char *upload_input(const test_case *c, const buffer_layout *x, const buffer_layout *y,
+                          expectation *e) {
+    if (c->period)
+        return upload_periodic(c, x, y, e);
+    char *input = make_input(c, x);
+    expect(c, x, input, y, e);
+    char *memory = upload_new(input, x->bytes);
+    free(input);
+    return memory;
+}
+
 void check_case(const test_case *c) {
     trial t = {.c = c, .x = input_layout(c), .output_count = outputs_of(c).count};
     int64_t most_bytes = 0;
@@ -105,21 +117,20 @@ void check_case(const test_case *c) {
         t.y_offsets[i] = list_offsets(&t.y[i]);
         most_bytes = t.y[i].bytes > most_bytes ? t.y[i].bytes : most_bytes;
     }
-    char *input = make_input(c, &t.x);
     expectation expected[TM_MAX_OUTPUTS];
-    expect(c, &t.x, input, t.y, expected);
+    t.x_memory = upload_input(c, &t.x, t.y, expected);
     t.expected = expected;
     check_answers(&t);
     t.poison = memset(allocate(most_bytes), POISON, (size_t)most_bytes);
     t.result = allocate(most_bytes);
-    t.x_memory = upload_new(input, t.x.bytes);
     for (int i = 0; i < t.output_count; i++)
         t.y_memory[i] = upload_new(t.poison, t.y[i].bytes);
 
     assert_ok(tm_context_set_accumulation(tested, c->accumulation));
     const tm_planner usual = tested->planner;
     run_once(&t, TM_ANY_STRATEGY);
-    for (int variant = 0; on_gpu && variant < 3; variant++) {
+    int variants = c->period ? 1 : 3; /* a periodic case is large itself */
+    for (int variant = 0; on_gpu && variant < variants; variant++) {
         tested->planner = vary_planner(usual, variant);
         for (tm_strategy strategy = TM_ROWS; strategy < TM_STRATEGY_COUNT; strategy++)
             run_once(&t, strategy);
@@ -136,5 +147,4 @@ void check_case(const test_case *c) {
     }
     free(t.poison);
     free(t.result);
-    free(input);
 }

@@ -29,20 +29,23 @@ static char *expect_copy(const test_case *c, const buffer_layout *x, const char 
     return gather(&arranged, input);
 }
 
-/* The slack of the contract's accuracy table. */
-static void find_slack(const test_case *c, const buffer_layout *x, const char *dense, const buffer_layout *y,
-                       tm_statistic statistic, expectation *e) {
+double contract_slack(const test_case *c, tm_statistic statistic, double scale) {
     bool narrow = c->dtype <= TM_BF16 || (c->dtype == TM_F32 && c->accumulation == TM_ACCUMULATE_FAST);
     double sum_share = narrow ? 0x1p-16 : c->dtype == TM_F64 ? 0x1p-44 : 0x1p-40;
     double variance_share = narrow ? 0x1p-14 : c->dtype == TM_F64 ? 0x1p-40 : 0x1p-26;
     double floor = c->dtype == TM_F64 ? 0x1p-1022 : narrow && c->dtype != TM_F16 ? 0x1p-126 : 0;
-    e->slack = allocate(y->count * (int64_t)sizeof(double));
+    switch (statistic) {
+    case TM_STAT_VARIANCE: return scale * variance_share + floor;
+    case TM_STAT_DEVIATION: return scale * variance_share / 2 + sqrt(floor);
+    default: return scale * sum_share + floor;
+    }
+}
+
+static void find_slack(const test_case *c, const buffer_layout *x, const char *dense, const buffer_layout *y,
+                       tm_statistic statistic, expectation *e) {
     if (e->is_spread) {
-        for (int64_t i = 0; i < y->count; i++) {
-            double value = ((const double *)e->values)[i];
-            e->slack[i] = statistic == TM_STAT_VARIANCE ? value * variance_share + floor
-                                                        : value * variance_share / 2 + sqrt(floor);
-        }
+        for (int64_t i = 0; i < y->count; i++)
+            e->slack[i] = contract_slack(c, statistic, ((const double *)e->values)[i]);
         return;
     }
     double *magnitudes = allocate(x->count * (int64_t)sizeof(double));
@@ -54,13 +57,24 @@ static void find_slack(const test_case *c, const buffer_layout *x, const char *d
     *(statistic == TM_STAT_SUM ? &summary.sum : &summary.mean) = &scale;
     assert_ok(tm_summarize(reference, &input, c->axis_count, c->axes, &summary));
     for (int64_t i = 0; i < y->count; i++)
-        e->slack[i] = e->slack[i] * sum_share + floor;
+        e->slack[i] = contract_slack(c, statistic, e->slack[i]);
     free(magnitudes);
 }
 
 static bool is_rounded(tm_statistic statistic, tm_dtype dtype) {
     return tm_dtype_is_floating(dtype) && statistic != TM_STAT_MIN && statistic != TM_STAT_MAX &&
            statistic != TM_STAT_EXTREME;
+}
+
+void start_expectations(const test_case *c, const buffer_layout *y, expectation *e) {
+    const output_list outputs = outputs_of(c);
+    for (int i = 0; i < outputs.count; i++) {
+        tm_statistic statistic = outputs.statistic[i];
+        bool rounded = is_rounded(statistic, y[i].dtype);
+        e[i] = (expectation){rounded ? TM_F64 : y[i].dtype, allocate(y->count * 8),
+                             rounded ? allocate(y->count * 8) : NULL,
+                             .is_spread = statistic == TM_STAT_VARIANCE || statistic == TM_STAT_DEVIATION};
+    }
 }
 
 void expect(const test_case *c, const buffer_layout *x, const char *input, const buffer_layout *y,
@@ -70,17 +84,14 @@ void expect(const test_case *c, const buffer_layout *x, const char *input, const
         return;
     }
     const output_list outputs = outputs_of(c);
+    start_expectations(c, y, e);
     tm_tensor results[TM_MAX_OUTPUTS];
-    for (int i = 0; i < outputs.count; i++) {
-        tm_statistic statistic = outputs.statistic[i];
-        e[i] = (expectation){is_rounded(statistic, y[i].dtype) ? TM_F64 : y[i].dtype, allocate(y->count * 8),
-                             .is_spread = statistic == TM_STAT_VARIANCE || statistic == TM_STAT_DEVIATION};
+    for (int i = 0; i < outputs.count; i++)
         results[i] = (tm_tensor){{e[i].values}, e[i].dtype, y->rank, y->shape};
-    }
     char *dense = gather(x, input);
     assert_ok(call_case(reference, c, &(tm_tensor){{dense}, x->dtype, x->rank, x->shape}, results));
     for (int i = 0; i < outputs.count; i++)
-        if (is_rounded(outputs.statistic[i], y[i].dtype))
+        if (e[i].slack)
             find_slack(c, x, dense, y, outputs.statistic[i], &e[i]);
     free(dense);
 }

@@ -11,6 +11,12 @@ typedef struct {
     bool is_spread, bit_for_bit;
 } expectation;
 
+/* Gives each output of a reduction room for its answers and their slack. */
+void start_expectations(const test_case *c, const buffer_layout *y, expectation *e);
+
+/* The slack of the contract's accuracy table. `scale` is S for a sum or a mean, and otherwise the answer. */
+double contract_slack(const test_case *c, tm_statistic statistic, double scale);
+
 /* Works on a dense copy of the input, so that the reference's own strides are put to the test too. */
 void expect(const test_case *c, const buffer_layout *x, const char *input, const buffer_layout *y,
             expectation *e);
