@@ -1,0 +1,150 @@
+"""A benchmark case: its line in a case file, its tensors and the bytes that it moves."""
+
+import csv
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+Call = Callable[[int], Any]  # runs on input set i and returns its outputs
+DTYPES = {
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "f32": torch.float32,
+    "f64": torch.float64,
+    "u8": torch.uint8,
+    "i32": torch.int32,
+    "i64": torch.int64,
+    "c64": torch.complex64,
+    "c128": torch.complex128,
+}
+COPIES = ("transpose", "broadcast")
+POSITIONS = ("argmin", "argmax")
+SUMMARIES = ("summary", "nansummary")
+COLD_BYTES = 300e6  # several times any L2 cache
+
+
+class Unsupported(Exception):
+    """The peer has no way to run this case."""
+
+
+@dataclass
+class Case:
+    name: str
+    group: str
+    op: str
+    dtype: torch.dtype
+    shape: tuple[int, ...]
+    axes: tuple[int, ...]  # the permutation, for a transpose; the repeated axes, for a broadcast
+    strides: tuple[int, ...]
+    offset: int
+    dense: bool
+    out_shape: tuple[int, ...]
+
+    @staticmethod
+    def parse(row: dict[str, str]) -> "Case":
+        if row.get("out_strides") or row.get("out_offset"):
+            raise ValueError("the peers write dense outputs only; tm-bench runs this case")
+        op = row["op"].lower()
+        if op not in ("sum", "mean", "min", "max", "moments", *COPIES, *POSITIONS, *SUMMARIES):
+            raise ValueError(f"op is {op!r}")
+        shape, axes, strides = (tuple(map(int, row.get(k, "").split())) for k in ("shape", "axes", "strides"))
+        axes = tuple(range(len(shape))[a] for a in axes)
+        if op == "transpose":
+            out_shape = tuple(shape[a] for a in axes)
+        elif op == "broadcast":
+            out_shape, shape = shape, tuple(1 if a in axes else n for a, n in enumerate(shape))
+        else:
+            out_shape = tuple(n for a, n in enumerate(shape) if a not in axes)
+        packed = tuple(math.prod(shape[i + 1 :]) for i in range(len(shape)))
+        return Case(
+            row.get("name") or op,
+            row.get("group") or "custom",
+            op,
+            DTYPES[row["dtype"].lower()],
+            shape,
+            axes,
+            strides or packed,
+            int(row.get("offset") or 0),
+            not strides,
+            out_shape,
+        )
+
+    @property
+    def out_dtype(self) -> torch.dtype:
+        if self.op in POSITIONS:
+            return torch.int64
+        if self.dtype.is_floating_point or self.op in (*COPIES, "min", "max"):
+            return self.dtype
+        return torch.int64 if self.op == "sum" else torch.float32
+
+    @property
+    def out_dtypes(self) -> list[torch.dtype]:
+        if self.op in SUMMARIES:  # in the order of tm_summary's fields
+            return [torch.int64, self.out_dtype, self.dtype, self.dtype, *[self.out_dtype] * 3]
+        return [self.out_dtype] * (2 if self.op == "moments" else 1)
+
+    @property
+    def in_bytes(self) -> int:
+        """What memory must deliver: repeated elements once, and gaps shorter than a 64-byte line too."""
+        run, runs = self.dtype.itemsize, 1
+        for step, n in sorted(
+            (abs(s) * self.dtype.itemsize, n) for s, n in zip(self.strides, self.shape, strict=True)
+        ):
+            if runs == 1 and step < run + 64:
+                run += (n - 1) * step
+            else:
+                runs *= n
+        return int(min(run * runs, self.span * self.dtype.itemsize))
+
+    @property
+    def span(self) -> int:
+        return (
+            self.offset + 1 + sum((n - 1) * s for n, s in zip(self.shape, self.strides, strict=True) if s > 0)
+        )
+
+    @property
+    def out_bytes(self) -> int:
+        return math.prod(self.out_shape) * sum(int(dtype.itemsize) for dtype in self.out_dtypes)
+
+    def make_buffers(self) -> list[torch.Tensor]:
+        span = self.span
+        sets = (
+            2
+            if self.group == "small"
+            else min(100, max(2, math.ceil(COLD_BYTES / max(self.in_bytes, self.out_bytes))))
+        )
+        if self.dtype.is_floating_point or self.dtype.is_complex:
+            return [torch.randn(span, dtype=self.dtype, device="cuda") for _ in range(sets)]
+        top = 256 if self.dtype == torch.uint8 else 2**31  # wide, so that one element is the extreme
+        return [torch.randint(0, top, (span,), dtype=self.dtype, device="cuda") for _ in range(sets)]
+
+    def view(self, buffer: torch.Tensor) -> torch.Tensor:
+        if min(self.strides) < 0:
+            raise Unsupported
+        return buffer.as_strided(self.shape, self.strides, self.offset)
+
+    def make_outputs(self, sets: int) -> list[list[torch.Tensor]]:
+        return [
+            [torch.full(self.out_shape, 77, dtype=dtype, device="cuda") for dtype in self.out_dtypes]
+            for _ in range(sets)
+        ]
+
+
+def read_cases(path: str) -> list[Case]:
+    cases = []
+    with open(path, newline="", encoding="utf-8-sig", errors="replace") as file:
+        reader = csv.reader(file, skipinitialspace=True)
+        rows = ([cell.strip() for cell in row] for row in reader if "".join(row).strip())
+        header = [name.lower() for name in next(rows, [])]
+        if not {"op", "dtype", "shape", "axes"} <= set(header):
+            sys.exit(f"{path}: needs a UTF-8 header with op, dtype, shape and axes, and commas between cells")
+        for row in rows:
+            try:
+                cases.append(Case.parse(dict(zip(header, row, strict=False))))
+            except (ValueError, KeyError, IndexError) as error:
+                sys.exit(f"{path}: line {reader.line_num}: {error!r}")
+    return cases

@@ -1,0 +1,109 @@
+"""A case in PyTorch, CuPy and JAX."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import cupy
+import numpy
+import torch
+
+from .cases import POSITIONS, SUMMARIES, Call, Case, Unsupported
+
+
+def as_rows(case: Case, x: Any, permute: Callable[[Any, tuple[int, ...]], Any]) -> tuple[Any, int]:
+    """x with its reduced axes as one, which is all that argmax takes in PyTorch and JAX."""
+    if len(case.axes) == 1:
+        return x, case.axes[0]
+    kept = [a for a in range(len(case.shape)) if a not in case.axes]
+    return permute(x, (*kept, *sorted(case.axes))).reshape(*case.out_shape, -1), -1
+
+
+def torch_summary(case: Case, x: torch.Tensor, real: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    axes = case.axes
+    if case.op == "summary":
+        variance, mean = torch.var_mean(real, axes, correction=0)
+        count = torch.full_like(mean, x.numel() // mean.numel(), dtype=torch.int64)
+        return count, real.sum(axes), x.amin(axes), x.amax(axes), mean, variance, variance.sqrt()
+    absent, mean = x.isnan(), real.nanmean(axes, keepdim=True)
+    variance = (real - mean).square().nanmean(axes)
+    low, high = x.masked_fill(absent, math.inf).amin(axes), x.masked_fill(absent, -math.inf).amax(axes)
+    return (~absent).sum(axes), real.nansum(axes), low, high, mean, variance, variance.sqrt()
+
+
+def numpy_summary(case: Case, xp: Any, x: Any) -> tuple[Any, ...]:
+    prefix = "nan" if case.op == "nansummary" else ""
+    results = [getattr(xp, prefix + name)(x, case.axes) for name in ("sum", "min", "max", "mean", "var")]
+    count = (~xp.isnan(x)).sum(case.axes) if prefix else xp.full(case.out_shape, x.size // results[0].size)
+    return count, *results, xp.sqrt(results[-1])
+
+
+def torch_function(case: Case) -> Callable[[torch.Tensor], tuple[torch.Tensor, ...]]:
+    axes = case.axes
+
+    def real(x: torch.Tensor) -> torch.Tensor:
+        return x if x.is_floating_point() else x.float()
+
+    if case.op in POSITIONS:
+        return lambda x: (getattr(torch, case.op)(*as_rows(case, x, torch.permute)),)
+    if case.op in SUMMARIES:
+        return lambda x: torch_summary(case, x, real(x))
+    functions: dict[str, Callable[[torch.Tensor], tuple[torch.Tensor, ...]]] = {
+        "sum": lambda x: (x.sum(axes),),
+        "mean": lambda x: (real(x).mean(axes),),
+        "min": lambda x: (x.amin(axes),),
+        "max": lambda x: (x.amax(axes),),
+        "moments": lambda x: torch.var_mean(real(x), axes, correction=0)[::-1],
+        "transpose": lambda x: (x.permute(axes).contiguous(),),
+        "broadcast": lambda x: (x.expand(case.out_shape).contiguous(),),
+    }
+    return functions[case.op]
+
+
+def numpy_function(case: Case, xp: Any) -> Callable[[Any], tuple[Any, ...]]:
+    if case.op == "transpose":
+        if xp is cupy:
+            return lambda x: (cupy.ascontiguousarray(x.transpose(case.axes)),)
+        return lambda x: (x.transpose(case.axes),)
+    if case.op == "broadcast":
+        return lambda x: (xp.broadcast_to(x, case.out_shape).copy(),)
+    if case.op in POSITIONS:
+        return lambda x: (getattr(xp, case.op)(*as_rows(case, x, xp.transpose)),)
+    if case.op in SUMMARIES:
+        return lambda x: numpy_summary(case, xp, x)
+    wide = {} if case.dtype.is_floating_point else {"dtype": numpy.float32}
+    if case.op == "moments":
+        return lambda x: (x.mean(case.axes, **wide), x.var(case.axes, **wide))
+    return lambda x: (getattr(x, case.op)(case.axes, **(wide if case.op == "mean" else {})),)
+
+
+def torch_eager(case: Case, buffers: list[torch.Tensor]) -> Call:
+    function, xs = torch_function(case), [case.view(b) for b in buffers]
+    return lambda i: function(xs[i])
+
+
+def torch_compiled(case: Case, buffers: list[torch.Tensor]) -> Call:
+    xs = [case.view(b) for b in buffers]
+    torch.compiler.reset()
+    function = torch.compile(torch_function(case), dynamic=False)
+    return lambda i: function(xs[i])
+
+
+def cupy_peer(case: Case, buffers: list[torch.Tensor]) -> Call:
+    if case.dtype == torch.bfloat16:
+        raise Unsupported
+    function, strides = numpy_function(case, cupy), [s * case.dtype.itemsize for s in case.strides]
+    flats = [cupy.from_dlpack(b)[case.offset :] for b in buffers]
+    xs = [cupy.ndarray(case.shape, f.dtype, f.data, None if case.dense else strides) for f in flats]
+    return lambda i: function(xs[i])
+
+
+def jax_peer(case: Case, buffers: list[torch.Tensor]) -> Call:
+    import jax
+
+    if not case.dense:
+        raise Unsupported
+    jax.config.update("jax_enable_x64", True)
+    function = jax.jit(numpy_function(case, jax.numpy))
+    xs = [jax.numpy.from_dlpack(case.view(b)) for b in buffers]
+    return lambda i: jax.block_until_ready(function(xs[i]))
