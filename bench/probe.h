@@ -1,26 +1,12 @@
-/* Makes the benchmark's data and checks its results, with plain code that shares nothing with the library and
- * runs on the CPU and the GPU alike. It guards against timing a wrong answer; the tests hold the exact
- * bounds. */
+/* Makes the benchmark's data and checks its results, on the CPU and the GPU alike, with code that shares
+ * nothing with the library. It guards against timing a wrong answer; the tests hold the exact bounds. */
 #pragma once
 
 #include "case.h"
+#include "random.h"
 
 #include <math.h>
 #include <string.h>
-
-#ifdef __CUDACC__
-#define ANYWHERE static inline __host__ __device__
-#else
-#define ANYWHERE static inline
-#endif
-
-/* The splitmix64 finaliser. */
-ANYWHERE uint64_t scramble(uint64_t n) {
-    n = (n + 1) * 0x9e3779b97f4a7c15U;
-    n = (n ^ n >> 30) * 0xbf58476d1ce4e5b9U;
-    n = (n ^ n >> 27) * 0x94d049bb133111ebU;
-    return n ^ n >> 31;
-}
 
 /* Eight bytes of an input. Floats have either sign and a magnitude from 1/8 to 2. */
 ANYWHERE uint64_t random_word(tm_dtype dtype, uint64_t index) {

@@ -1,32 +1,20 @@
 #include "sweep.h"
 
-#include "probe.h"
+#include "random.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-#define PICK(state, array) (array)[below(state, sizeof(array) / sizeof *(array))]
+#define PICK(state, array) (array)[random_below(state, sizeof(array) / sizeof *(array))]
 
 static const double least_bytes = 100e6, most_bytes = 500e6;
 
-static int64_t below(uint64_t *state, int64_t limit) {
-    return (int64_t)(scramble((*state)++) % (uint64_t)limit);
-}
-
 static double fraction(uint64_t *state) {
-    return (double)below(state, 1 << 30) / (1 << 30);
+    return (double)random_below(state, 1 << 30) / (1 << 30);
 }
 
 static bool chance(uint64_t *state, double probability) {
     return fraction(state) < probability;
-}
-
-static void shuffle(uint64_t *state, int count, int *order) {
-    for (int i = 0; i < count; i++) {
-        int64_t other = below(state, i + 1);
-        order[i] = order[other];
-        order[other] = i;
-    }
 }
 
 static int64_t next_prime(int64_t n) {
@@ -42,7 +30,7 @@ static int64_t next_prime(int64_t n) {
 /* A size near the wanted one: odd, prime, a power of two, a multiple of 8, or as it comes. */
 static int64_t styled_size(uint64_t *state, double wanted) {
     int64_t size = wanted < 2 ? 2 : (int64_t)wanted;
-    switch (below(state, 5)) {
+    switch (random_below(state, 5)) {
     case 0: return size | 1;
     case 1: return next_prime(size);
     case 2: return (int64_t)exp2(round(log2((double)size)));
@@ -56,12 +44,12 @@ static void choose_shape(uint64_t *state, placement *x) {
     double left =
         (least_bytes + fraction(state) * (most_bytes - least_bytes)) / (double)tm_dtype_size(x->dtype);
     int order[TM_MAX_RANK] = {0};
-    shuffle(state, x->rank, order);
+    random_order(state, x->rank, order);
     for (int i = 0; i < x->rank; i++) {
         int remaining = x->rank - i;
         int64_t size = remaining == 1 ? styled_size(state, left)
                        : chance(state, 0.25)
-                           ? 2 + below(state, 4)
+                           ? 2 + random_below(state, 4)
                            : styled_size(state, pow(left, (0.4 + 1.2 * fraction(state)) / remaining));
         x->shape[order[i]] = size;
         left /= (double)size;
@@ -74,10 +62,10 @@ static void crop(uint64_t *state, placement *p, const int *order, double probabi
     for (int i = p->rank - 1; i >= 0; i--) {
         int axis = order[i];
         int64_t margin = i > 0 && chance(state, probability)
-                             ? 1 + below(state, 1 + (p->shape[axis] > 64 ? 16 : p->shape[axis] / 4))
+                             ? 1 + random_below(state, 1 + (p->shape[axis] > 64 ? 16 : p->shape[axis] / 4))
                              : 0;
         p->strides[axis] = stride;
-        p->offset += below(state, margin + 1) * stride;
+        p->offset += random_below(state, margin + 1) * stride;
         stride *= p->shape[axis] + margin;
     }
 }
@@ -85,12 +73,12 @@ static void crop(uint64_t *state, placement *p, const int *order, double probabi
 static void choose_view(uint64_t *state, placement *p, double probability, bool is_input) {
     int order[TM_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
     if (is_input && chance(state, 0.1))
-        shuffle(state, p->rank, order);
+        random_order(state, p->rank, order);
     crop(state, p, order, chance(state, probability) ? 0.5 : 0);
     if (chance(state, probability))
-        p->offset += 1 + below(state, 15);
+        p->offset += 1 + random_below(state, 15);
     if (is_input && chance(state, 0.1)) {
-        int64_t axis = below(state, p->rank);
+        int64_t axis = random_below(state, p->rank);
         p->offset += (p->shape[axis] - 1) * p->strides[axis];
         p->strides[axis] = -p->strides[axis];
     }
@@ -101,7 +89,7 @@ static void choose_reduction(uint64_t *state, bench_case *c) {
     static const tm_dtype dtypes[] = {TM_F16, TM_BF16, TM_F32, TM_F64, TM_U8, TM_I32, TM_I64};
     c->op = PICK(state, ops);
     c->x.dtype = PICK(state, dtypes);
-    int64_t subset = 1 + below(state, (1 << c->x.rank) - 1);
+    int64_t subset = 1 + random_below(state, (1 << c->x.rank) - 1);
     for (int axis = 0; axis < c->x.rank; axis++)
         if (subset >> axis & 1)
             c->axes[c->axis_count++] = axis;
@@ -112,7 +100,7 @@ static void choose_permutation(uint64_t *state, bench_case *c) {
     c->op = TM_OP_TRANSPOSE;
     c->x.dtype = PICK(state, dtypes);
     c->axis_count = c->x.rank;
-    shuffle(state, c->x.rank, c->axes);
+    random_order(state, c->x.rank, c->axes);
 }
 
 bench_case sweep_case(sweep_kind kind, uint64_t seed, int index) {
@@ -120,7 +108,8 @@ bench_case sweep_case(sweep_kind kind, uint64_t seed, int index) {
     bool reduces = kind == SWEEP_REDUCTIONS;
     bench_case chosen = {.name = format_phrase("random-%" PRIu64 "-%d", seed, index),
                          .group = format_phrase("%s", reduces ? "reductions" : "permutations"),
-                         .x.rank = (int)(reduces ? 1 + below(&state, 8) : 2 + below(&state, 7))};
+                         .x.rank =
+                             (int)(reduces ? 1 + random_below(&state, 8) : 2 + random_below(&state, 7))};
     (reduces ? choose_reduction : choose_permutation)(&state, &chosen);
     for (;;) {
         bench_case c = chosen;

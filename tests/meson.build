@@ -72,7 +72,7 @@ foreach name, backends : suites
   endforeach
 endforeach
 if has_dlpack
-  test('dlpack', executable('test-dlpack', 'dlpack.c', dependencies: [tensormath_dep, cmocka_dep]))
+  test('dlpack', executable('test-dlpack', 'dlpack.c', include_directories: '../bench', dependencies: [tensormath_dep, cmocka_dep]))
 endif
 test('bench-runs', tm_bench, args: ['--only', 'small,medium'], timeout: 120)
 

@@ -13,19 +13,11 @@ static bool one_in(uint64_t *state, int64_t n) {
     return random_below(state, n) == 0;
 }
 
-static void shuffle(uint64_t *state, int count, int *order) {
-    for (int i = 0; i < count; i++) {
-        int64_t other = random_below(state, i + 1);
-        order[i] = order[other];
-        order[other] = i;
-    }
-}
-
 /* Round cases keep to whole vectors, which the aligned strategies need. */
 static void choose_shape(uint64_t *state, test_case *c, int64_t most_elements, bool round) {
     int order[TM_MAX_RANK] = {0};
     c->rank = (int)random_below(state, round ? 5 : TM_MAX_RANK + 1);
-    shuffle(state, c->rank, order);
+    random_order(state, c->rank, order);
     int64_t left = most_elements >> random_below(state, 6);
     for (int i = 0; i < c->rank; i++) {
         int64_t most = i == c->rank - 1 || one_in(state, 8) ? left : one_in(state, 2) ? 5 : 70;
@@ -43,7 +35,7 @@ static void choose_view(uint64_t *state, test_view *view, int rank, const int64_
     view->strided = one_in(state, 2);
     int order[TM_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
     if (one_in(state, 3))
-        shuffle(state, rank, order);
+        random_order(state, rank, order);
     for (int i = rank - 1, crops = 0; view->strided && i >= 0; i--) {
         int axis = order[i];
         view->strides[axis] = one_in(state, 8) ? -stride : stride;
@@ -77,7 +69,7 @@ test_case random_reduction(uint64_t seed, int64_t most_elements) {
 
     int order[TM_MAX_RANK] = {0};
     int64_t with_ones[TM_MAX_RANK], dropped[TM_MAX_RANK];
-    shuffle(&state, c.rank, order);
+    random_order(&state, c.rank, order);
     for (int i = 0; i < c.rank; i++) {
         bool reduced = one_in(&state, 2);
         with_ones[order[i]] = reduced ? -1 : c.shape[order[i]];
@@ -105,7 +97,7 @@ test_case random_copy(uint64_t seed, int64_t most_elements) {
     c.dtype = one_in(&state, 4) ? (tm_dtype)(TM_F16 + random_below(&state, TM_C128))
                                 : copied_dtypes[random_below(&state, COUNT_OF(copied_dtypes))];
     choose_shape(&state, &c, most_elements, round);
-    shuffle(&state, c.rank, c.axes);
+    random_order(&state, c.rank, c.axes);
     c.axis_count = c.op == TM_OP_TRANSPOSE ? c.rank : (int)random_below(&state, c.rank + 1);
     int64_t y_shape[TM_MAX_RANK];
     for (int axis = 0; axis < c.rank; axis++)

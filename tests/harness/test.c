@@ -1,7 +1,5 @@
 #include "test.h"
 
-#include "probe.h"
-
 #include <stdlib.h>
 
 tm_context *tested, *reference;
@@ -24,12 +22,4 @@ void *upload_new(const void *host, int64_t bytes) {
     assert_ok(tm_alloc(tested, (size_t)bytes, &memory));
     assert_ok(tm_upload(tested, memory, host, (size_t)bytes));
     return memory;
-}
-
-uint64_t random_bits(uint64_t *state) {
-    return scramble((*state)++);
-}
-
-int64_t random_below(uint64_t *state, int64_t limit) {
-    return (int64_t)(random_bits(state) % (uint64_t)limit);
 }

@@ -1,6 +1,8 @@
 /* What every suite shares. */
 #pragma once
 
+#include "random.h"
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -46,7 +48,3 @@ void *allocate(int64_t bytes);
 
 /* A copy of host memory where the tested backend computes. */
 void *upload_new(const void *host, int64_t bytes);
-
-/* A seeded generator. */
-uint64_t random_bits(uint64_t *state);
-int64_t random_below(uint64_t *state, int64_t limit);
