@@ -134,7 +134,7 @@ static void dawdle(void *unused) {
 static void work_waits_its_turn_on_the_stream(void **state) {
     own_stream s = open_stream(), other = open_stream();
     float *x = device_values(1), *later = device_values(1ULL << 32);
-    moments want = moments_of(tested, later), *y = upload_new(&want, sizeof want), got;
+    moments want = moments_of(tested, later), *y = upload_new(&(moments){0}, sizeof *y), got;
     assert_ok(tm_context_set_stream(s.context, other.stream));
     assert_cuda(cudaLaunchHostFunc(other.stream, dawdle, NULL));
     assert_cuda(cudaMemcpyAsync(x, later, BYTES, cudaMemcpyDeviceToDevice, other.stream));
