@@ -1,5 +1,4 @@
-/* What the benchmark needs of the place where it runs, beyond the library. A failure here ends the program.
- */
+/* What the benchmark needs of the machine, beyond the library. A failure here ends the program. */
 #pragma once
 
 #include "probe.h"

@@ -10,7 +10,7 @@ static double gigabytes_a_second(const bench_case *c, const measurement *m) {
     return (double)(bytes_read(c) + bytes_written(c)) / m->time / 1000;
 }
 
-static bool counts(const measurement *m) {
+static bool ran_right(const measurement *m) {
     return m->ran && m->wrong == 0;
 }
 
@@ -44,7 +44,7 @@ static void print_group(FILE *out, const case_list *cases, const measurement *re
     size_t count = 0, worst = first;
     double logarithms = 0;
     for (size_t i = 0; i < cases->count; i++) {
-        if (!counts(&results[i]) || (name && strcmp(cases->items[i].group.text, name) != 0))
+        if (!ran_right(&results[i]) || (name && strcmp(cases->items[i].group.text, name) != 0))
             continue;
         if (i < first)
             return;
@@ -73,7 +73,7 @@ void print_summary(FILE *out, const case_list *cases, const measurement *results
             "worst case");
     for (int all = 0; all < 2; all++)
         for (size_t i = 0; i < cases->count; i++)
-            if (counts(&results[i]))
+            if (ran_right(&results[i]))
                 print_group(out, cases, results, i, all ? NULL : cases->items[i].group.text);
 
     if (slowest > 0)
@@ -81,7 +81,8 @@ void print_summary(FILE *out, const case_list *cases, const measurement *results
     for (double floor = 0; slowest > 0; slowest--) {
         const measurement *next = NULL;
         for (const measurement *m = results; m < results + cases->count; m++)
-            if (counts(m) && share_of_limit(m) > floor && (!next || share_of_limit(m) < share_of_limit(next)))
+            if (ran_right(m) && share_of_limit(m) > floor &&
+                (!next || share_of_limit(m) < share_of_limit(next)))
                 next = m;
         if (!next)
             break;

@@ -1,5 +1,4 @@
-/* Prepares RGB images for a network: each channel's mean and deviation, and the pixels as planes (HWC to
- * CHW). */
+/* Prepares RGB images for a network: each channel's mean and deviation, and HWC pixels as CHW planes. */
 #include "example.h"
 
 #include <math.h>

@@ -7,7 +7,7 @@
 
 enum { SAMPLES = 30000, BUFFER_SAMPLES = 4096, PIECES = (SAMPLES + BUFFER_SAMPLES - 1) / BUFFER_SAMPLES };
 
-/* Stands in for a file of 16-bit audio: each channel counts up from 1000 times its number below zero. */
+/* Stands in for a file of 16-bit audio: channel c counts up from -1000 c. */
 static int64_t read_piece(int64_t first, int16_t piece[BUFFER_SAMPLES][CHANNELS]) {
     int64_t samples = SAMPLES - first < BUFFER_SAMPLES ? SAMPLES - first : BUFFER_SAMPLES;
     for (int64_t i = 0; i < samples; i++)

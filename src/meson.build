@@ -97,7 +97,6 @@ foreach name : get_option('default_library') == 'static' ? [] : ['tensormathConf
     output: name,
     configuration: {
       'version': meson.project_version(),
-      
       'libdir_to_includedir': import('fs').relative_to(
         get_option('prefix') / get_option('includedir'),
         get_option('prefix') / get_option('libdir'),

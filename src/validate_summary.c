@@ -5,10 +5,10 @@
 
 #include <string.h>
 
-static const char *const names[][TM_MAX_OUTPUTS] = {
-    {"count", "sum", "min", "max", "mean", "variance", "deviation"},
-    {"parts->count", "parts->sum", "parts->min", "parts->max", "parts->mean", "parts->variance",
-     "parts->deviation"}};
+static const char *const field_names[TM_MAX_OUTPUTS] = {"count", "sum",      "min",      "max",
+                                                        "mean",  "variance", "deviation"};
+static const char *const part_names[TM_MERGED_STATISTICS] = {
+    "parts->count", "parts->sum", "parts->min", "parts->max", "parts->mean", "parts->variance"};
 
 static const tm_tensor *tensor_for(const tm_summary *s, tm_statistic statistic) {
     const tm_tensor *const tensors[TM_MAX_OUTPUTS] = {s->count, s->sum,      s->min,      s->max,
@@ -16,8 +16,7 @@ static const tm_tensor *tensor_for(const tm_summary *s, tm_statistic statistic) 
     return tensors[statistic];
 }
 
-/* A program built for a later version passes a longer struct, which is fine while it leaves the new fields
- * zero. */
+/* A program built for a later version passes a longer struct, which is fine if the new fields are zero. */
 static tm_status check_size(const char *function, const char *name, const tm_summary *summary) {
     TM_TRY(tm_require(function, name, summary));
     if (summary->struct_size < sizeof *summary || summary->struct_size > 4096)
@@ -35,7 +34,7 @@ static tm_status read_summary(const char *function, const char *name, const tm_s
     TM_TRY(check_size(function, name, summary));
     *request = (tm_request){TM_KIND_SUMMARY, summary->correction, .skips_nan = summary->skip_nan != 0};
     for (tm_statistic statistic = 0; statistic <= TM_STAT_DEVIATION; statistic++)
-        tm_want(request, statistic, names[0][statistic], tensor_for(summary, statistic));
+        tm_want(request, statistic, field_names[statistic], tensor_for(summary, statistic));
     return request->count ? TM_OK
                           : TM_INVALID(function, "all tensors of %s are NULL, but one is needed", name);
 }
@@ -51,7 +50,7 @@ static tm_status add_part(const char *function, const tm_summary *parts, tm_stat
                           const char *wanted, tm_merge *call) {
     tm_view *view = &call->parts[statistic];
     const tm_view *counts = &call->parts[TM_STAT_COUNT];
-    const char *name = names[1][statistic];
+    const char *name = part_names[statistic];
     if (!tensor_for(parts, statistic))
         return TM_INVALID(function, "%s is NULL, but %s needs it", name, wanted);
     TM_TRY(tm_view_from_tensor(function, name, tensor_for(parts, statistic), view));

@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-/* A layout with a type is for that type alone. The last holds the answers of periodic cases to the reference.
- */
+/* The last holds the answers of periodic cases to the reference. */
 static const test_case short_layouts[] = {
     {SHAPE(70001), AXES(0)},   {SHAPE(9000, 8), AXES(0)}, {SHAPE(400, 3, 49), AXES(0, 2)},
     {SHAPE(300, 16), AXES(1)}, {SHAPE(64, 33), AXES(0)},  {SHAPE(5000, 2), AXES(0), .period = 101},
@@ -13,7 +12,7 @@ static const test_case short_layouts[] = {
 /* The period is prime, so that no thread's stride keeps step with it. */
 #define LONG_GROUPS(count) SHAPE(1 << 28, count), AXES(0), .period = 30011
 
-/* The columns kernel needs rows of 16 bytes. */
+/* A layout with a type is for that type alone: it has the 16-byte rows that the columns kernel needs. */
 static const test_case long_layouts[] = {
     {LONG_GROUPS(1)},
     {LONG_GROUPS(2)},

@@ -1,5 +1,4 @@
-/* Every refusal of the contract: its status and message, with memory untouched and the context still usable.
- */
+/* Every refusal of the contract: its status and message, with memory untouched and the context usable. */
 #include "harness/test.h"
 
 #include <math.h>
@@ -15,10 +14,7 @@ static float *x, *y, *z; /* parts of one block */
 #define LIST(...) ((int64_t[]){__VA_ARGS__})
 #define X456 TENSOR(x, TM_F32, 4, 5, 6)
 #define Y46 TENSOR(y, TM_F32, 4, 6)
-#define AXIS(axis)                                                                                           \
-    1, (int[]) {                                                                                             \
-        axis                                                                                                 \
-    }
+#define AXIS(axis) 1, ((int[]){axis})
 
 static int set_up(void **state) {
     for (int i = 0; i < FLOATS; i++)

@@ -1,5 +1,4 @@
-/* Tensors of several gigabytes, whose counts and offsets pass 31 and 32 bits. Answers are known by
- * construction. */
+/* Tensors of gigabytes, whose counts and offsets pass 31 and 32 bits. Answers are known by construction. */
 #include "context.h"
 #include "cpu/element.h"
 #include "harness/case.h"
@@ -26,8 +25,7 @@ static void set(tm_dtype dtype, char *memory, int64_t index, long double value) 
         tm_upload(tested, memory + index * (int64_t)tm_dtype_size(dtype), element, tm_dtype_size(dtype)));
 }
 
-/* Checks that all `count` elements are within a share of the wanted value, and spoils them for the next call.
- */
+/* Checks that each element is within a share of the wanted value, and spoils it for the next call. */
 static void assert_all(tm_dtype dtype, char *memory, int64_t count, long double want, long double share) {
     size_t size = tm_dtype_size(dtype), bytes = (size_t)count * size;
     char *host = allocate((int64_t)bytes);

@@ -1,11 +1,12 @@
 // For your own kernels: typed views of tensors, device-side assertions, and a checked launch. Needs C++17.
 //
-//     __global__ void scale(tm_checks checks, tensormath::View<float, 2> x) { x[blockIdx.x][threadIdx.x] *=
-//     2; }
+//     __global__ void scale(tm_checks checks, tensormath::View<float, 2> x) {
+//         x[blockIdx.x][threadIdx.x] *= 2;
+//     }
 //
 //     tensormath::View<float, 2> x;
-//     if (tensormath::make_view(&tensor, &x) != TM_OK || TM_LAUNCH(context, scale, rows, columns, 0, x) !=
-//     TM_OK)
+//     if (tensormath::make_view(&tensor, &x) != TM_OK ||
+//         TM_LAUNCH(context, scale, rows, columns, 0, x) != TM_OK)
 //         fprintf(stderr, "%s\n", tm_last_error());
 //
 // Define TM_CHECKED as 1 before including this to test every index of every view. See docs/kernels.md.

@@ -32,21 +32,22 @@ typedef enum tm_status {
     TM_ERROR_ASSERTION /* a device-side assertion failed */
 } tm_status;
 
-typedef enum tm_dtype { /* 0 is no type, so a forgotten field is an error */
-                        TM_F16 = 1,
-                        TM_BF16,
-                        TM_F32,
-                        TM_F64,
-                        TM_I8,
-                        TM_I16,
-                        TM_I32,
-                        TM_I64,
-                        TM_U8,
-                        TM_U16,
-                        TM_U32,
-                        TM_U64,
-                        TM_C64,
-                        TM_C128
+/* 0 is no type, so a forgotten field is an error. */
+typedef enum tm_dtype {
+    TM_F16 = 1,
+    TM_BF16,
+    TM_F32,
+    TM_F64,
+    TM_I8,
+    TM_I16,
+    TM_I32,
+    TM_I64,
+    TM_U8,
+    TM_U16,
+    TM_U32,
+    TM_U64,
+    TM_C64,
+    TM_C128
 } tm_dtype;
 
 /* A view of memory. The library keeps no pointer to it, its shape or its strides.
@@ -97,8 +98,8 @@ TM_API tm_status tm_context_set_accumulation(tm_context *context, tm_accumulatio
 TM_API void tm_context_destroy(tm_context *context);
 
 /* Waits for the context's stream and reports any failure of the work on it: TM_ERROR_ASSERTION once for all
- * assertions that failed since the last report, after which the context works again. Refused during capture.
- */
+ * assertions that failed since the last report, after which the context works again. Refused during
+ * capture. */
 TM_API tm_status tm_synchronize(tm_context *context);
 
 /* ---- Memory where the context computes ----
@@ -120,8 +121,7 @@ TM_API tm_status tm_download(tm_context *context, void *host, const void *memory
  * from the end; with axis_count 0 each element is its own group. An output either drops the reduced axes or
  * keeps each with size 1. A NaN in a group gives NaN. docs/numerics.md has the error bounds. */
 
-/* y has any floating type, or for integer x also I64, which is exact modulo 2^64. An empty group sums to 0.
- */
+/* y has any floating type, or for integer x also I64, exact modulo 2^64. An empty group sums to 0. */
 TM_API tm_status tm_reduce_sum(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                                const tm_tensor *y);
 
@@ -129,8 +129,8 @@ TM_API tm_status tm_reduce_sum(tm_context *context, const tm_tensor *x, int axis
 TM_API tm_status tm_reduce_mean(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                                 const tm_tensor *y);
 
-/* y has x's type. -0 is below +0. An empty group gives the far end of the type: +inf for min, -inf for max.
- */
+/* y has x's type. -0 is below +0. An empty group gives the far end of the type: +inf for min and -inf for
+ * max, or an integer type's limits. */
 TM_API tm_status tm_reduce_min(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                                const tm_tensor *y);
 TM_API tm_status tm_reduce_max(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
@@ -152,8 +152,7 @@ TM_API tm_status tm_reduce_argmax(tm_context *context, const tm_tensor *x, int a
                                   const tm_tensor *values, const tm_tensor *indices);
 
 /* Where statistics go. Each follows the rules of its own operation; count is I64, and deviation, the root of
- * the unrounded variance, has any floating type. They may interleave like the fields of an array of structs.
- */
+ * the unrounded variance, has any floating type. They may interleave like fields in an array of structs. */
 typedef struct tm_summary {
     size_t struct_size; /* sizeof(tm_summary); fields that a later version adds read as zero */
     const tm_tensor *count, *sum, *min, *max, *mean, *variance, *deviation; /* NULL: not wanted */

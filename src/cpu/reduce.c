@@ -84,7 +84,6 @@ static long double mean_of(const group *g) {
 }
 
 static long double variance_of(const group *g, double correction) {
-
     /* Centring on a value that the input could hold keeps the deviations of constant data exactly 0. */
     long double centre = tm_dtype_is_floating(g->dtype) ? (double)mean_of(g) : rintl(mean_of(g));
     total sum = {0}, squares = {0};
@@ -182,8 +181,8 @@ void tm_reference_reduce(const tm_reduction *call) {
     group g = shape_of_groups(call);
     int64_t index[TM_MAX_RANK] = {0};
     do {
-        g.data = g.count ? x->data + tm_offset_of(x->rank, x->strides, index)
-                         : ""; /* an empty x may have NULL data */
+        /* An empty x may have NULL data. */
+        g.data = g.count ? x->data + tm_offset_of(x->rank, x->strides, index) : "";
         for (int i = 0; i < call->output_count; i++) {
             const tm_view *y = &call->outputs[i].view;
             write_statistic(call, &g, call->outputs[i].statistic, y->dtype,

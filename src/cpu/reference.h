@@ -1,5 +1,4 @@
-/* The CPU reference: plain loops that share nothing with the planner, so that one bug cannot hide on both
- * sides. */
+/* The CPU reference: plain loops that share nothing with the planner, so no bug can hide on both sides. */
 #pragma once
 
 #include "call.h"

@@ -52,13 +52,8 @@ typedef struct {
 
 #define VALUES(...)                                                                                          \
     .data = DATA_LISTED, .value_count = COUNT_OF(((long double[]){__VA_ARGS__})),                            \
-    .values = (long double[]) {                                                                              \
-        __VA_ARGS__                                                                                          \
-    }
-#define ANSWERS(...)                                                                                         \
-    .answers = (long double[]) {                                                                             \
-        __VA_ARGS__                                                                                          \
-    }
+    .values = ((long double[]){__VA_ARGS__})
+#define ANSWERS(...) .answers = ((long double[]){__VA_ARGS__})
 
 extern const tm_operation reductions[8];
 extern const tm_dtype reducible_dtypes[10], copied_dtypes[5]; /* the second has one of each size */

@@ -1,5 +1,4 @@
-/* Cases with a `period`, whose groups may be too long for the host to write out or for the reference to sum.
- */
+/* Cases with a `period`, whose groups may be too long for the host to write out and sum. */
 #pragma once
 
 #include "expectation.h"
