@@ -60,6 +60,9 @@ void reduce_with_cub(tm_operation op, tm_dtype dtype, const void *x, int64_t row
     case TM_F32: return reduce_as<float, float>(op, x, rows, length, y);
     case TM_F64: return reduce_as<double, double>(op, x, rows, length, y);
     case TM_U8: return reduce_as<uint8_t, int64_t>(op, x, rows, length, y);
+    case TM_U16: return reduce_as<uint16_t, int64_t>(op, x, rows, length, y);
+    case TM_I8: return reduce_as<int8_t, int64_t>(op, x, rows, length, y);
+    case TM_I16: return reduce_as<int16_t, int64_t>(op, x, rows, length, y);
     case TM_I32: return reduce_as<int32_t, int64_t>(op, x, rows, length, y);
     default: return reduce_as<int64_t, int64_t>(op, x, rows, length, y);
     }
