@@ -36,8 +36,8 @@ static void choose_view(uint64_t *state, test_view *view, int rank, const int64_
     int order[TM_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
     if (one_in(state, 3))
         random_order(state, rank, order);
-    for (int i = rank - 1, crops = 0; view->strided && i >= 0; i--) {
-        int axis = order[i];
+    for (int left = rank, crops = 0; view->strided && left > 0; left--) {
+        int axis = order[left - 1];
         view->strides[axis] = one_in(state, 8) ? -stride : stride;
         stride *= shape[axis] > 0 ? shape[axis] : 1;
         if (one_in(state, 3) && crops++ < 2)
