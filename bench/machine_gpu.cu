@@ -1,9 +1,9 @@
-// The benchmark on a GPU. A time is that of a replayed graph of calls, so it includes the gaps between
-// kernels.
+// The benchmark on a GPU. A time is that of a replayed graph of calls, with the gaps between kernels.
 #include "gpu.cuh"
 
 #include <algorithm>
 #include <cuda.h>
+#include <iterator>
 
 cudaStream_t bench_stream;
 void *bench_scratch;
@@ -141,7 +141,7 @@ void launch_bare(const void *state, int) {
 
 // Few enough calls that the launch queue never fills.
 double host_time(series s) {
-    constexpr int CALLS = 16;
+    constexpr int CALLS = 8;
     s.call(s.state, 0);
     double start = microseconds_now();
     for (int i = 0; i < CALLS; i++)
@@ -160,13 +160,12 @@ double host_overhead(series s) {
     CHECK(cudaGraphGetNodes(graph, nodes, &launches.count));
     for (size_t i = 0; i < launches.count; i++)
         CHECK((cudaError_t)read_node(nodes[i], &launches.kernels[i]));
-    double ours = INFINITY, bare = INFINITY;
-    for (int round = 0; round < 5; round++) {
-        ours = fmin(ours, host_time(s));
-        bare = fmin(bare, host_time({launch_bare, &launches}));
-    }
+    double differences[11];
+    for (double &difference : differences) // in pairs, as the driver's own time drifts
+        difference = host_time(s) - host_time({launch_bare, &launches});
     CHECK(cudaGraphDestroy(graph));
-    return ours - bare;
+    std::sort(std::begin(differences), std::end(differences));
+    return differences[std::size(differences) / 2];
 }
 
 } // namespace

@@ -35,33 +35,49 @@ static tm_tensor output_tensor(const rig *r, int index, int output) {
     return y;
 }
 
-static void call_library(const void *state, int index) {
-    const rig *r = state;
-    const bench_case *c = r->c;
-    tm_context *context = r->machine->context;
-    tm_tensor x = tensor_in(x_buffer(r, index), &c->x), y[MOST_OUTPUTS];
-    for (int output = 0; output < output_count(c); output++)
-        y[output] = output_tensor(r, index, output);
+/* A call with its tensors at hand. */
+typedef struct {
+    const rig *rig;
+    tm_tensor x, y[MOST_OUTPUTS];
+} described_call;
+
+static described_call describe_call(const rig *r, int index) {
+    described_call call = {r, tensor_in(x_buffer(r, index), &r->c->x)};
+    for (int output = 0; output < output_count(r->c); output++)
+        call.y[output] = output_tensor(r, index, output);
+    return call;
+}
+
+static void call_described(const void *state, int index) {
+    const described_call *call = state;
+    const bench_case *c = call->rig->c;
+    tm_context *context = call->rig->machine->context;
+    const tm_tensor *x = &call->x, *y = call->y;
     switch (c->op) {
-    case TM_OP_SUM: require_ok(tm_reduce_sum(context, &x, c->axis_count, c->axes, y)); break;
-    case TM_OP_MEAN: require_ok(tm_reduce_mean(context, &x, c->axis_count, c->axes, y)); break;
-    case TM_OP_MIN: require_ok(tm_reduce_min(context, &x, c->axis_count, c->axes, y)); break;
-    case TM_OP_MAX: require_ok(tm_reduce_max(context, &x, c->axis_count, c->axes, y)); break;
+    case TM_OP_SUM: require_ok(tm_reduce_sum(context, x, c->axis_count, c->axes, y)); break;
+    case TM_OP_MEAN: require_ok(tm_reduce_mean(context, x, c->axis_count, c->axes, y)); break;
+    case TM_OP_MIN: require_ok(tm_reduce_min(context, x, c->axis_count, c->axes, y)); break;
+    case TM_OP_MAX: require_ok(tm_reduce_max(context, x, c->axis_count, c->axes, y)); break;
     case TM_OP_MOMENTS:
-        require_ok(tm_moments(context, &x, c->axis_count, c->axes, 0, &y[OUT_MEAN], &y[OUT_VARIANCE]));
+        require_ok(tm_moments(context, x, c->axis_count, c->axes, 0, &y[OUT_MEAN], &y[OUT_VARIANCE]));
         break;
-    case TM_OP_ARGMIN: require_ok(tm_reduce_argmin(context, &x, c->axis_count, c->axes, NULL, y)); break;
-    case TM_OP_ARGMAX: require_ok(tm_reduce_argmax(context, &x, c->axis_count, c->axes, NULL, y)); break;
+    case TM_OP_ARGMIN: require_ok(tm_reduce_argmin(context, x, c->axis_count, c->axes, NULL, y)); break;
+    case TM_OP_ARGMAX: require_ok(tm_reduce_argmax(context, x, c->axis_count, c->axes, NULL, y)); break;
     case TM_OP_SUMMARIZE:
         require_ok(
-            tm_summarize(context, &x, c->axis_count, c->axes,
+            tm_summarize(context, x, c->axis_count, c->axes,
                          TM_SUMMARY(.count = &y[OUT_COUNT], .sum = &y[OUT_SUM], .min = &y[OUT_MIN],
                                     .max = &y[OUT_MAX], .mean = &y[OUT_MEAN], .variance = &y[OUT_VARIANCE],
                                     .deviation = &y[OUT_DEVIATION], .skip_nan = c->skips_nan)));
         break;
-    case TM_OP_TRANSPOSE: require_ok(tm_transpose(context, &x, c->axes, y)); break;
-    case TM_OP_BROADCAST: require_ok(tm_broadcast(context, &x, y)); break;
+    case TM_OP_TRANSPOSE: require_ok(tm_transpose(context, x, c->axes, y)); break;
+    case TM_OP_BROADCAST: require_ok(tm_broadcast(context, x, y)); break;
     }
+}
+
+static void call_library(const void *state, int index) {
+    const described_call call = describe_call(state, index);
+    call_described(&call, index);
 }
 
 static void call_stream(const void *state, int index) {
@@ -132,8 +148,9 @@ static void run(rig *r, measurement *result) {
         result->limit = fmin(result->limit, m->time((series){call_stream, r}, calls));
     if (m->cub && cub_can_run(r->c))
         result->cub = m->time((series){call_cub, r}, calls);
+    const described_call first = describe_call(r, 0);
     if (m->host_overhead)
-        result->host_overhead = m->host_overhead((series){call_library, r});
+        result->host_overhead = m->host_overhead((series){call_described, &first});
 }
 
 static int64_t aligned_bytes(const placement *p) {

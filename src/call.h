@@ -40,25 +40,19 @@ typedef struct {
     tm_kind kind;
     double correction;
     bool wants_min, skips_nan;
-    int count;
-    tm_wanted outputs[TM_MAX_OUTPUTS];
-} tm_request;
+} tm_question;
 
-/* Adds an output that may be NULL. */
-static inline void tm_want(tm_request *request, tm_statistic statistic, const char *name,
-                           const tm_tensor *tensor) {
-    const tm_wanted wanted = {statistic, name, tensor};
-    if (tensor)
-        request->outputs[request->count++] = wanted;
-}
+typedef struct {
+    tm_question question;
+    int count;
+    const tm_wanted *outputs;
+} tm_request;
 
 typedef struct {
     const char *function;
     tm_view x;
     bool reduced[TM_MAX_RANK];
-    tm_kind kind;
-    double correction;
-    bool wants_min, skips_nan;
+    tm_question question;
     int output_count;
     struct {
         tm_statistic statistic;
@@ -82,7 +76,7 @@ tm_status tm_validate_reduction(const char *function, const tm_tensor *x, int ax
 
 /* The two halves of that. `source` is what the output's type must suit. */
 tm_status tm_begin_reduction(const char *function, const tm_view *x, int axis_count, const int *axes,
-                             const tm_request *request, tm_reduction *call);
+                             tm_question question, tm_reduction *call);
 tm_status tm_add_output(tm_reduction *call, const tm_wanted *wanted, const tm_view *source);
 
 tm_status tm_validate_summarize(const char *function, const tm_tensor *x, int axis_count, const int *axes,

@@ -4,22 +4,27 @@
 
 #include <stdio.h>
 
-/* A reduction with the one output that it cannot do without. */
-static tm_request request_for(tm_operation operation, const tm_tensor *y) {
+/* Validates a reduction with the one output that it cannot do without, and the values of an argmin or argmax.
+ */
+static tm_status validate_operation(const char *function, tm_operation operation, const tm_tensor *x,
+                                    int axis_count, const int *axes, const tm_tensor *y,
+                                    const tm_tensor *values, tm_reduction *call) {
     static const struct {
-        tm_kind kind;
+        tm_question question;
         tm_statistic statistic;
         const char *name;
-    } rows[] = {[TM_OP_SUM] = {TM_KIND_SUM, TM_STAT_SUM, "y"},
-                [TM_OP_MEAN] = {TM_KIND_SUM, TM_STAT_MEAN, "y"},
-                [TM_OP_MIN] = {TM_KIND_RANGE, TM_STAT_MIN, "y"},
-                [TM_OP_MAX] = {TM_KIND_RANGE, TM_STAT_MAX, "y"},
-                [TM_OP_MOMENTS] = {TM_KIND_MOMENTS, TM_STAT_MEAN, "mean"},
-                [TM_OP_ARGMIN] = {TM_KIND_POSITION, TM_STAT_POSITION, "indices"},
-                [TM_OP_ARGMAX] = {TM_KIND_POSITION, TM_STAT_POSITION, "indices"},
-                [TM_OP_SUMMARIZE] = {TM_KIND_SUMMARY, TM_STAT_MEAN, "mean"}};
-    return (tm_request){rows[operation].kind, .wants_min = operation == TM_OP_ARGMIN, .count = 1,
-                        .outputs = {{rows[operation].statistic, rows[operation].name, y}}};
+    } rows[] = {[TM_OP_SUM] = {{TM_KIND_SUM}, TM_STAT_SUM, "y"},
+                [TM_OP_MEAN] = {{TM_KIND_SUM}, TM_STAT_MEAN, "y"},
+                [TM_OP_MIN] = {{TM_KIND_RANGE}, TM_STAT_MIN, "y"},
+                [TM_OP_MAX] = {{TM_KIND_RANGE}, TM_STAT_MAX, "y"},
+                [TM_OP_MOMENTS] = {{TM_KIND_MOMENTS}, TM_STAT_MEAN, "mean"},
+                [TM_OP_ARGMIN] = {{TM_KIND_POSITION, .wants_min = true}, TM_STAT_POSITION, "indices"},
+                [TM_OP_ARGMAX] = {{TM_KIND_POSITION}, TM_STAT_POSITION, "indices"},
+                [TM_OP_SUMMARIZE] = {{TM_KIND_SUMMARY}, TM_STAT_MEAN, "mean"}};
+    const tm_wanted outputs[] = {{rows[operation].statistic, rows[operation].name, y},
+                                 {TM_STAT_EXTREME, "values", values}};
+    const tm_request request = {rows[operation].question, values ? 2 : 1, outputs};
+    return tm_validate_reduction(function, x, axis_count, axes, &request, call);
 }
 
 static tm_status run_reduction(tm_context *context, const tm_reduction *call) {
@@ -27,55 +32,54 @@ static tm_status run_reduction(tm_context *context, const tm_reduction *call) {
     return call->outputs[0].view.count ? context->backend->reduce(context, call) : TM_OK;
 }
 
-static tm_status reduce(tm_context *context, const char *function, const tm_tensor *x, int axis_count,
-                        const int *axes, tm_request request) {
+static tm_status reduce(tm_context *context, const char *function, tm_operation operation, const tm_tensor *x,
+                        int axis_count, const int *axes, const tm_tensor *y, const tm_tensor *values) {
     tm_reduction call;
-    TM_TRY(tm_validate_reduction(function, x, axis_count, axes, &request, &call));
+    TM_TRY(validate_operation(function, operation, x, axis_count, axes, y, values, &call));
     return run_reduction(context, &call);
 }
 
 tm_status tm_reduce_sum(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                         const tm_tensor *y) {
-    return reduce(context, __func__, x, axis_count, axes, request_for(TM_OP_SUM, y));
+    return reduce(context, __func__, TM_OP_SUM, x, axis_count, axes, y, NULL);
 }
 
 tm_status tm_reduce_mean(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                          const tm_tensor *y) {
-    return reduce(context, __func__, x, axis_count, axes, request_for(TM_OP_MEAN, y));
+    return reduce(context, __func__, TM_OP_MEAN, x, axis_count, axes, y, NULL);
 }
 
 tm_status tm_reduce_min(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                         const tm_tensor *y) {
-    return reduce(context, __func__, x, axis_count, axes, request_for(TM_OP_MIN, y));
+    return reduce(context, __func__, TM_OP_MIN, x, axis_count, axes, y, NULL);
 }
 
 tm_status tm_reduce_max(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                         const tm_tensor *y) {
-    return reduce(context, __func__, x, axis_count, axes, request_for(TM_OP_MAX, y));
+    return reduce(context, __func__, TM_OP_MAX, x, axis_count, axes, y, NULL);
 }
 
 tm_status tm_reduce_argmin(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                            const tm_tensor *values, const tm_tensor *indices) {
-    tm_request request = request_for(TM_OP_ARGMIN, indices);
-    tm_want(&request, TM_STAT_EXTREME, "values", values);
-    return reduce(context, __func__, x, axis_count, axes, request);
+    return reduce(context, __func__, TM_OP_ARGMIN, x, axis_count, axes, indices, values);
 }
 
 tm_status tm_reduce_argmax(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                            const tm_tensor *values, const tm_tensor *indices) {
-    tm_request request = request_for(TM_OP_ARGMAX, indices);
-    tm_want(&request, TM_STAT_EXTREME, "values", values);
-    return reduce(context, __func__, x, axis_count, axes, request);
+    return reduce(context, __func__, TM_OP_ARGMAX, x, axis_count, axes, indices, values);
 }
 
 tm_status tm_moments(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                      double correction, const tm_tensor *mean, const tm_tensor *variance) {
-    tm_request request = {variance ? TM_KIND_MOMENTS : TM_KIND_SUM, correction};
-    tm_want(&request, TM_STAT_MEAN, "mean", mean);
-    tm_want(&request, TM_STAT_VARIANCE, "variance", variance);
-    if (request.count == 0)
+    if (!mean && !variance)
         return TM_INVALID(__func__, "mean and variance are both NULL, but one is needed");
-    return reduce(context, __func__, x, axis_count, axes, request);
+    const tm_wanted both[] = {{TM_STAT_MEAN, "mean", mean}, {TM_STAT_VARIANCE, "variance", variance}};
+    const tm_request request = {{variance ? TM_KIND_MOMENTS : TM_KIND_SUM, correction},
+                                mean && variance ? 2 : 1,
+                                mean ? both : both + 1};
+    tm_reduction call;
+    TM_TRY(tm_validate_reduction(__func__, x, axis_count, axes, &request, &call));
+    return run_reduction(context, &call);
 }
 
 tm_status tm_summarize(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
@@ -130,8 +134,7 @@ tm_status tm_describe_plan(tm_context *context, tm_operation operation, const tm
             tm_describe_copy(&context->planner, &call, text, size);
     } else {
         tm_reduction call;
-        const tm_request request = request_for(operation, y);
-        TM_TRY(tm_validate_reduction(__func__, x, axis_count, axes, &request, &call));
+        TM_TRY(validate_operation(__func__, operation, x, axis_count, axes, y, NULL, &call));
         if (!describe_unplanned(context, &call.outputs[0].view, text, size))
             tm_describe_reduction(&context->planner, &call, text, size);
     }

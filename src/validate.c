@@ -106,16 +106,13 @@ tm_status tm_add_output(tm_reduction *call, const tm_wanted *wanted, const tm_vi
 }
 
 tm_status tm_begin_reduction(const char *function, const tm_view *x, int axis_count, const int *axes,
-                             const tm_request *request, tm_reduction *call) {
+                             tm_question question, tm_reduction *call) {
     call->function = function;
     call->x = *x;
-    call->kind = request->kind;
-    call->correction = request->correction;
-    call->wants_min = request->wants_min;
-    call->skips_nan = request->skips_nan;
+    call->question = question;
     call->output_count = 0;
-    if (!(call->correction >= 0))
-        return TM_INVALID(function, "correction is %g, but must be 0 or more", call->correction);
+    if (!(call->question.correction >= 0))
+        return TM_INVALID(function, "correction is %g, but must be 0 or more", call->question.correction);
     return mark_reduced_axes(call, axis_count, axes);
 }
 
@@ -127,9 +124,9 @@ tm_status tm_validate_reduction(const char *function, const tm_tensor *x, int ax
         return TM_FAIL(TM_ERROR_UNSUPPORTED, function,
                        "x has type %s, but reductions take floating types, signed integers, U8 and U16",
                        tm_dtype_name(x->dtype));
-    TM_TRY(tm_begin_reduction(function, &input, axis_count, axes, request, call));
+    TM_TRY(tm_begin_reduction(function, &input, axis_count, axes, request->question, call));
     for (int axis = 0; axis < input.rank; axis++)
-        if (call->kind == TM_KIND_POSITION && call->reduced[axis] && input.shape[axis] == 0)
+        if (call->question.kind == TM_KIND_POSITION && call->reduced[axis] && input.shape[axis] == 0)
             return TM_INVALID(function,
                               "x has size 0 on the reduced axis %d, but an empty group has no extreme", axis);
     for (int i = 0; i < request->count; i++)

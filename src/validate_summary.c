@@ -30,19 +30,23 @@ static tm_status check_size(const char *function, const char *name, const tm_sum
 }
 
 static tm_status read_summary(const char *function, const char *name, const tm_summary *summary,
-                              tm_request *request) {
+                              tm_wanted outputs[TM_MAX_OUTPUTS], tm_request *request) {
     TM_TRY(check_size(function, name, summary));
-    *request = (tm_request){TM_KIND_SUMMARY, summary->correction, .skips_nan = summary->skip_nan != 0};
+    *request =
+        (tm_request){{TM_KIND_SUMMARY, summary->correction, .skips_nan = summary->skip_nan != 0}, 0, outputs};
     for (tm_statistic statistic = 0; statistic <= TM_STAT_DEVIATION; statistic++)
-        tm_want(request, statistic, field_names[statistic], tensor_for(summary, statistic));
+        if (tensor_for(summary, statistic))
+            outputs[request->count++] =
+                (tm_wanted){statistic, field_names[statistic], tensor_for(summary, statistic)};
     return request->count ? TM_OK
                           : TM_INVALID(function, "all tensors of %s are NULL, but one is needed", name);
 }
 
 tm_status tm_validate_summarize(const char *function, const tm_tensor *x, int axis_count, const int *axes,
                                 const tm_summary *summary, tm_reduction *call) {
+    tm_wanted outputs[TM_MAX_OUTPUTS];
     tm_request request;
-    TM_TRY(read_summary(function, "summary", summary, &request));
+    TM_TRY(read_summary(function, "summary", summary, outputs, &request));
     return tm_validate_reduction(function, x, axis_count, axes, &request, call);
 }
 
@@ -73,14 +77,16 @@ static tm_status add_part(const char *function, const tm_summary *parts, tm_stat
 
 tm_status tm_validate_merge(const char *function, const tm_summary *parts, const tm_summary *whole,
                             tm_merge *call) {
+    tm_wanted outputs[TM_MAX_OUTPUTS];
     tm_request request;
     TM_TRY(check_size(function, "parts", parts));
-    TM_TRY(read_summary(function, "whole", whole, &request));
+    TM_TRY(read_summary(function, "whole", whole, outputs, &request));
     if (parts->correction != 0)
         return TM_INVALID(function, "parts->correction is %g, but must be 0", parts->correction);
     memset(call->parts, 0, sizeof call->parts);
     TM_TRY(add_part(function, parts, TM_STAT_COUNT, "every merge", call));
-    TM_TRY(tm_begin_reduction(function, &call->parts[TM_STAT_COUNT], 1, (int[]){0}, &request, &call->whole));
+    TM_TRY(tm_begin_reduction(function, &call->parts[TM_STAT_COUNT], 1, (int[]){0}, request.question,
+                              &call->whole));
 
     for (const tm_wanted *wanted = request.outputs; wanted < request.outputs + request.count; wanted++) {
         tm_statistic source = wanted->statistic == TM_STAT_DEVIATION ? TM_STAT_VARIANCE : wanted->statistic;

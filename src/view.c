@@ -64,11 +64,15 @@ static tm_status check_address(const char *function, const tm_view *view) {
 tm_status tm_view_from_tensor(const char *function, const char *name, const tm_tensor *tensor,
                               tm_view *view) {
     TM_TRY(tm_require(function, name, tensor));
-    *view = (tm_view){.name = name,
-                      .data = tensor->data,
-                      .dtype = tensor->dtype,
-                      .element_size = (int)tm_dtype_size(tensor->dtype),
-                      .rank = tensor->rank};
+    /* Field by field: compilers clear a struct this large with an instruction that is slow to start. */
+    memset(view->shape, 0, sizeof view->shape);
+    memset(view->strides, 0, sizeof view->strides);
+    view->low = view->high = 0;
+    view->name = name;
+    view->data = tensor->data;
+    view->dtype = tensor->dtype;
+    view->element_size = (int)tm_dtype_size(tensor->dtype);
+    view->rank = tensor->rank;
     if (view->element_size == 0)
         return TM_INVALID(function, "%s has dtype %d, which is not a tm_dtype", name, (int)view->dtype);
     if (view->rank < 0)

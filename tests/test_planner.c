@@ -35,7 +35,7 @@ static void validate(const test_case *c, checked_call *call) {
     else
         assert_ok(tm_validate_reduction(
             "test", &x, c->axis_count, c->axes,
-            &(tm_request){kinds[c->op], .count = 1, .outputs = {{outputs_of(c).statistic[0], "y", &y}}},
+            &(tm_request){{kinds[c->op]}, 1, (tm_wanted[]){{outputs_of(c).statistic[0], "y", &y}}},
             &call->reduction));
 }
 
@@ -194,7 +194,15 @@ static void check_reduction_plan(const test_case *c, const checked_call *call, c
     const tm_rows_args *rows = &plan->args.rows;
     const tm_columns_args *columns = &plan->args.columns;
     const tm_panel_args *panel = &plan->args.panel;
-    if (plan->strategy == TM_ROWS) {
+    if (plan->strategy == TM_SMALL) {
+        const tm_small_args *small = &plan->args.small;
+        REQUIRE(c, (int64_t)small->last_group * small->group_stride +
+                           (int64_t)small->last_position * small->position_stride <=
+                       INT32_MAX);
+        REQUIRE(c, length <=
+                       (small->shape == TM_ONE_SPLIT ? splits * TM_SMALL_SPLIT_ELEMENTS : TM_SMALL_ELEMENTS));
+    } else if (plan->strategy == TM_ROWS) {
+        REQUIRE(c, rows->lead_splits < splits && rows->lead_vectors < rows->vectors);
         REQUIRE(c, rows->vectors * (16 / size) + rows->leftovers == length &&
                        map_count(&rows->kept) == call->y.count);
         REQUIRE(c, rows->vectors + (splits * TM_ROW_LOADS << rows->team_shift) <= INT32_MAX);
@@ -202,7 +210,6 @@ static void check_reduction_plan(const test_case *c, const checked_call *call, c
         int64_t bits = (intptr_t)plan->operands.input.data | map_bits(&columns->kept, 1, false) |
                        map_bits(&columns->reduced, 0, false);
         REQUIRE(c, bits % (operators[plan->op].slots * size) == 0 && columns->rows == length);
-
     } else if (plan->strategy == TM_STAGED) {
         check_stage(c, &plan->args.staged.stage, (int32_t)plan->launch.shared_bytes);
         REQUIRE(c, length <= TM_LONGEST_RUN &&
@@ -230,9 +237,12 @@ static void check_copy_plan(const test_case *c, const checked_call *call, const 
                 bits % 16 == 0 && map_count(&tiled->batch) * tiled->row_count * tiled->column_count == count);
     } else if (plan->strategy == TM_PACKED) {
         check_stage(c, &packed->stage, packed->table_offset);
+        REQUIRE(c, packed->line_length == 1 || map_count(&packed->pattern) == packed->line_length);
         REQUIRE(c, (int64_t)plan->launch.blocks * packed->line_count * packed->line_length >= count);
     } else if (plan->strategy == TM_DIRECT) {
-        REQUIRE(c, count <= INT32_MAX && map_count(&plan->args.direct.elements) == count);
+        REQUIRE(c, count <= INT32_MAX && map_count(&plan->args.direct.elements) *
+                                                 (plan->args.direct.repeats ? 16 / plan->element_size : 1) ==
+                                             count);
     }
 }
 
@@ -247,6 +257,8 @@ static void plans_keep_their_limits_at_any_size(void **state) {
         for (tm_strategy forced = TM_ANY_STRATEGY; forced < TM_STRATEGY_COUNT && call.y.count > 0; forced++) {
             tm_planner planner = {
                 .multiprocessors = 1 + (int)(seed % 200), .tuning = TM_DEFAULT_TUNING, .forced = forced};
+            if (seed % 3 == 0)
+                planner.tuning.packed_halo_percent = 100;
             if (case_is_copy(&c)) {
                 tm_copy_plan plan;
                 tm_plan_copy(&planner, &call.copy, &plan);
@@ -261,7 +273,7 @@ static void plans_keep_their_limits_at_any_size(void **state) {
         }
     }
     assert_true(past_32_bits > 1000);
-    for (tm_strategy strategy = TM_ROWS; strategy < TM_STRATEGY_COUNT; strategy++)
+    for (tm_strategy strategy = TM_ANY_STRATEGY + 1; strategy < TM_STRATEGY_COUNT; strategy++)
         assert_true(plans[strategy] > 1000);
 }
 

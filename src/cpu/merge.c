@@ -63,7 +63,7 @@ static long double merged(const stack *s, tm_statistic statistic) {
         add_to(&sum, n * deviation);
         add_to(&squares, n * (field(s, TM_STAT_VARIANCE, part) + deviation * deviation));
     }
-    long double variance = variance_from(sum, squares, count, s->call->whole.correction);
+    long double variance = variance_from(sum, squares, count, s->call->whole.question.correction);
     return statistic == TM_STAT_DEVIATION ? sqrtl(variance) : variance;
 }
 

@@ -135,7 +135,7 @@ static winner first_extreme(const group *g, int sign) {
 
 static void write_statistic(const tm_reduction *call, const group *g, tm_statistic statistic, tm_dtype dtype,
                             char *output) {
-    int sign = call->wants_min ? -1 : 1;
+    int sign = call->question.wants_min ? -1 : 1;
     switch (statistic) {
     case TM_STAT_COUNT: tm_write_element(dtype, output, (long double)count_of(g)); break;
     case TM_STAT_SUM:
@@ -147,8 +147,10 @@ static void write_statistic(const tm_reduction *call, const group *g, tm_statist
     case TM_STAT_MEAN: tm_write_element(dtype, output, mean_of(g)); break;
     case TM_STAT_MIN: tm_write_element(dtype, output, extreme_of(g, -1)); break;
     case TM_STAT_MAX: tm_write_element(dtype, output, extreme_of(g, 1)); break;
-    case TM_STAT_VARIANCE: tm_write_element(dtype, output, variance_of(g, call->correction)); break;
-    case TM_STAT_DEVIATION: tm_write_element(dtype, output, sqrtl(variance_of(g, call->correction))); break;
+    case TM_STAT_VARIANCE: tm_write_element(dtype, output, variance_of(g, call->question.correction)); break;
+    case TM_STAT_DEVIATION:
+        tm_write_element(dtype, output, sqrtl(variance_of(g, call->question.correction)));
+        break;
     case TM_STAT_POSITION:
         tm_write_element(dtype, output, (long double)first_extreme(g, sign).position);
         break;
@@ -158,8 +160,9 @@ static void write_statistic(const tm_reduction *call, const group *g, tm_statist
 
 static group shape_of_groups(const tm_reduction *call) {
     const tm_view *x = &call->x;
-    group g = {
-        .dtype = x->dtype, .count = x->count / call->outputs[0].view.count, .skips_nan = call->skips_nan};
+    group g = {.dtype = x->dtype,
+               .count = x->count / call->outputs[0].view.count,
+               .skips_nan = call->question.skips_nan};
     int rank = 0;
     for (int axis = 0; axis < x->rank; axis++) {
         if (call->reduced[axis] && x->shape[axis] > 1) {

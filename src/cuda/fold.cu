@@ -15,18 +15,16 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     const int64_t number = blockIdx.x * (blockDim.x >> args.team_shift) + team.index;
     const bool active = number < operands.groups;
     const Partial empty = Op::settle(Op::start(operands));
-#if __CUDA_ARCH__ >= 900
-    cudaGridDependencySynchronize();
-#endif
 
     Partial total = empty;
+    int64_t record = team.lane * operands.groups + number;
+    const int64_t apart = operands.groups << args.team_shift;
 #pragma unroll 1
     for (int split = team.lane; active && split < operands.splits;) {
+        await_partials(); // in the loop, or the compiler moves it ahead of all the above
         Partial partials[TM_FOLD_LOADS];
-        for (int i = 0; i < TM_FOLD_LOADS; i++, split += team.size)
-            partials[i] = split < operands.splits
-                              ? load_record<Partial>(operands.workspace, split * operands.groups + number)
-                              : empty;
+        for (int i = 0; i < TM_FOLD_LOADS; i++, split += team.size, record += apart)
+            partials[i] = split < operands.splits ? load_record<Partial>(operands.workspace, record) : empty;
         for (const Partial &partial : partials)
             total = Op::merge(total, partial);
         total = Op::tidy(total);

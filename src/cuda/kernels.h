@@ -1,5 +1,5 @@
-/* The kernels' addresses, for cudaLaunchKernelExC. Each kernel takes its strategy's arguments, then the
- * operands. */
+/* The kernels' addresses, for cudaLaunchKernelExC. Each takes its operands and its strategy's arguments, the
+ * shorter first, so that what it reads first lies together: a copy's operands, a reduction's arguments. */
 #pragma once
 
 #include "plan/kernel_args.h"
@@ -9,6 +9,7 @@
 extern "C" {
 #endif
 
+const void *tm_small_kernel(tm_operator op, tm_small_shape shape);
 const void *tm_rows_kernel(tm_operator op);
 const void *tm_columns_kernel(tm_operator op);
 const void *tm_staged_kernel(tm_operator op);
@@ -16,11 +17,13 @@ const void *tm_panel_kernel(tm_operator op, bool in_pieces);
 const void *tm_strided_kernel(tm_operator op, int rank);
 const void *tm_strided_wide_kernel(tm_operator op);
 const void *tm_fold_kernel(tm_operator op);
+const void *tm_small_fold_kernel(tm_operator op);
 const void *tm_merge_kernel(void);
 
-const void *tm_tiled_kernel(int element_size);
-const void *tm_packed_kernel(int element_size);
-const void *tm_direct_kernel(int element_size, int rank);
+const void *tm_tiled_kernel(int element_size, bool has_large_tiles);
+const void *tm_packed_kernel(int element_size, const tm_packed_args *args);
+const void *tm_direct_kernel(int element_size, int items, int rank);
+const void *tm_direct_repeating_kernel(int element_size);
 const void *tm_direct_wide_kernel(int element_size);
 
 #ifdef __cplusplus

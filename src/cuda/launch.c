@@ -8,8 +8,8 @@
 static_assert(sizeof(tm_reduce_plan) <= 4096 && sizeof(tm_copy_plan) <= 4096 && sizeof(tm_merge_plan) <= 4096,
               "kernel arguments fit every GPU");
 
-static tm_status launch(const tm_visit *visit, const void *kernel, tm_launch shape, void *args,
-                        void *operands, bool may_start_early) {
+static tm_status launch(const tm_visit *visit, const void *kernel, tm_launch shape, void *first, void *second,
+                        bool may_start_early) {
     cudaLaunchAttribute early = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
                                  .val.programmaticStreamSerializationAllowed = 1};
     cudaLaunchConfig_t config = {.gridDim = {shape.blocks, shape.splits, 1},
@@ -18,12 +18,13 @@ static tm_status launch(const tm_visit *visit, const void *kernel, tm_launch sha
                                  .stream = visit->context->stream,
                                  .attrs = &early,
                                  .numAttrs = may_start_early};
-    void *arguments[] = {args, operands};
+    void *arguments[] = {first, second};
     return TM_CUDA(visit, cudaLaunchKernelExC, &config, kernel, arguments);
 }
 
 static const void *reduction_kernel(const tm_reduce_plan *plan) {
     switch (plan->strategy) {
+    case TM_SMALL: return tm_small_kernel(plan->op, plan->args.small.shape);
     case TM_ROWS: return tm_rows_kernel(plan->op);
     case TM_COLUMNS: return tm_columns_kernel(plan->op);
     case TM_STAGED: return tm_staged_kernel(plan->op);
@@ -35,9 +36,12 @@ static const void *reduction_kernel(const tm_reduce_plan *plan) {
 
 static const void *copy_kernel(const tm_copy_plan *plan) {
     switch (plan->strategy) {
-    case TM_TILED: return tm_tiled_kernel(plan->element_size);
-    case TM_PACKED: return tm_packed_kernel(plan->element_size);
-    case TM_DIRECT: return tm_direct_kernel(plan->element_size, plan->args.direct.elements.rank);
+    case TM_TILED: return tm_tiled_kernel(plan->element_size, plan->args.tiled.has_large_tiles);
+    case TM_PACKED: return tm_packed_kernel(plan->element_size, &plan->args.packed);
+    case TM_DIRECT:
+        return plan->args.direct.repeats ? tm_direct_repeating_kernel(plan->element_size)
+                                         : tm_direct_kernel(plan->element_size, plan->args.direct.items,
+                                                            plan->args.direct.elements.rank);
     default: return tm_direct_wide_kernel(plan->element_size);
     }
 }
@@ -68,8 +72,8 @@ static tm_status enqueue_reduction(tm_visit *visit, tm_context *context, const t
     TM_TRY(launch(visit, reduction_kernel(&plan), plan.launch, &plan.args, &plan.operands, false));
     if (plan.operands.splits == 1)
         return TM_OK;
-    return launch(visit, tm_fold_kernel(plan.op), plan.fold_launch, &plan.fold, &plan.operands,
-                  context->planner.has_dependent_launch);
+    return launch(visit, plan.has_small_fold ? tm_small_fold_kernel(plan.op) : tm_fold_kernel(plan.op),
+                  plan.fold_launch, &plan.fold, &plan.operands, context->planner.has_dependent_launch);
 }
 
 static tm_status enqueue_copy(tm_visit *visit, tm_context *context, const tm_copy *call) {
@@ -81,7 +85,7 @@ static tm_status enqueue_copy(tm_visit *visit, tm_context *context, const tm_cop
     tm_plan_copy(&context->planner, call, &plan);
     watch(visit, tm_strategy_name(plan.strategy), &plan.operands.input);
     watch(visit, tm_strategy_name(plan.strategy), &plan.operands.output);
-    return launch(visit, copy_kernel(&plan), plan.launch, &plan.args, &plan.operands, false);
+    return launch(visit, copy_kernel(&plan), plan.launch, &plan.operands, &plan.args, false);
 }
 
 static tm_status enqueue_merge(tm_visit *visit, tm_context *context, const tm_merge *call) {

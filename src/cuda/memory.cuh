@@ -94,6 +94,17 @@ __device__ __forceinline__ void store(const tm_region &region, int64_t offset, c
         *reinterpret_cast<Word<sizeof(T)> *>(region.data + offset) = bits_as<Word<sizeof(T)>>(value);
 }
 
+// A store that the compiler cannot turn into a branch.
+#define TM_STORE_IF(T, type, constraint)                                                                     \
+    __device__ __forceinline__ void store_if(bool condition, const tm_region &region, T value) {             \
+        asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global." type                              \
+                     " [%1], %2; }" ::"r"((int)(condition && may_access<sizeof(T)>(region, 0))),             \
+                     "l"(region.data), constraint(value));                                                   \
+    }
+TM_STORE_IF(uint16_t, "b16", "h")
+TM_STORE_IF(float, "f32", "f")
+TM_STORE_IF(double, "f64", "d")
+
 // Starts to copy an aligned vector to shared memory.
 __device__ __forceinline__ void copy_vector_async(int32_t shared, const tm_region &region, int64_t offset) {
     if (may_access<TM_VECTOR_BYTES>(region, offset))

@@ -2,7 +2,8 @@
 //
 // A block copies a tile to shared memory in the input's order, and writes it out as lines of the output.
 // A team of threads takes each line; its lanes take turns gathering an aligned vector and storing it. The few
-// elements at a line's ends are stored singly.
+// elements at a line's ends are stored singly. Where lines are too short for that, consecutive threads take
+// consecutive elements of the whole tile.
 #include "kernels.cuh"
 #include "stage.cuh"
 
@@ -49,19 +50,42 @@ struct TablePattern {
     }
 };
 
+__device__ __forceinline__ int32_t swizzled(int32_t address, tm_swizzle swizzle) {
+    return address ^ (address >> swizzle.shift & swizzle.mask);
+}
+
+// Swizzles a tile in place. Vectors arrive whole, so only now can words part. Eight lanes take a row of
+// banks.
+__device__ __forceinline__ void swizzle_tile(const tm_packed_args &args) {
+#pragma unroll 2
+    for (int32_t first = threadIdx.x / TM_WARP_THREADS * TM_WARP_THREADS * TM_VECTOR_BYTES;
+         first < args.table_offset; first += TM_BLOCK_THREADS * TM_VECTOR_BYTES) {
+        const int32_t from = shared_start() + first + threadIdx.x % TM_WARP_THREADS * TM_VECTOR_BYTES,
+                      to = swizzled(from, args.swizzle);
+        uint4 words = shared_at<uint4>(from);
+        words = to & 4 ? uint4{words.y, words.x, words.w, words.z} : words;
+        words = to & 8 ? uint4{words.z, words.w, words.x, words.y} : words;
+        __syncwarp();
+        shared_at<uint4>(to & -TM_VECTOR_BYTES) = words;
+    }
+    __syncthreads();
+}
+
 template <int SIZE, int COUNT, typename Pattern>
-__device__ __forceinline__ Vector<Word<SIZE>, COUNT> gather(Pattern pattern, int32_t line, int32_t position) {
+__device__ __forceinline__ Vector<Word<SIZE>, COUNT> gather(Pattern pattern, tm_swizzle swizzle, int32_t line,
+                                                            int32_t position) {
     int32_t offsets[COUNT];
     Vector<Word<SIZE>, COUNT> elements;
     pattern.find(line, position, offsets);
     for (int i = 0; i < COUNT; i++)
-        elements.at[i] = shared_at<Word<SIZE>>(offsets[i]);
+        elements.at[i] = shared_at<Word<SIZE>>(swizzled(offsets[i], swizzle));
     return elements;
 }
 
 template <int SIZE, typename Pattern>
 __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm_region &output,
-                                            const TilePlace &tile, int32_t origin, Pattern pattern) {
+                                            const TilePlace &tile, int32_t origin, Pattern pattern,
+                                            tm_swizzle swizzle) {
     constexpr int WIDTH = TM_PACKED_STORE_BYTES(SIZE) / SIZE, SECTOR = TM_SECTOR_BYTES / SIZE,
                   CACHE_LINE = 128 / SIZE;
     const int team = 1 << args.team_shift, lane = threadIdx.x & (team - 1);
@@ -84,47 +108,75 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
             cut_before ? round_up(tile.is_last ? cut.overlap * args.period.value : 0, cut_mask) : 0;
         const int32_t end = cut_after ? round_up(cut.step * args.period.value, cut_mask) : args.line_length;
 
-        int32_t vectors_begin = end, vectors_end = end;
-        if (args.grain > 0) {
-            vectors_begin = min(round_up(begin, args.grain - 1), end);
-            vectors_end = vectors_begin + ((end - vectors_begin) & -args.grain);
-            // The team keeps to its own alignment, so that one instruction writes whole sectors and lines.
-            int32_t position = vectors_begin -
-                               ((vectors_begin + phase) & (CACHE_LINE - 1) & (team * WIDTH - 1)) +
-                               lane * WIDTH;
-            position += position < vectors_begin ? team * WIDTH : 0;
+        const int32_t vectors_begin = min(round_up(begin, args.grain - 1), end);
+        const int32_t vectors_end = vectors_begin + ((end - vectors_begin) & -args.grain);
+
+        // The team keeps to its own alignment, so that one instruction writes whole sectors and cache lines.
+        const int32_t lead = (vectors_begin + phase) & (CACHE_LINE - 1) & (team * WIDTH - 1);
+        int32_t position = vectors_begin - lead + lane * WIDTH;
+        position += lane * WIDTH < (lead & -SECTOR) ? team * WIDTH : 0;
 #pragma unroll 1
-            for (; position < vectors_end; position += team * WIDTH)
-                store(output, target + position * SIZE, gather<SIZE, WIDTH>(pattern, line, position));
-        }
+        for (; position < vectors_end; position += team * WIDTH)
+            if (position >= vectors_begin)
+                store(output, target + position * SIZE,
+                      gather<SIZE, WIDTH>(pattern, swizzle, line, position));
 #pragma unroll 1
         for (int32_t single = begin + lane; single < end - (vectors_end - vectors_begin); single += team) {
-            int32_t position = single < vectors_begin ? single : single + (vectors_end - vectors_begin);
-            store(output, target + position * args.line_stride, gather<SIZE, 1>(pattern, line, position));
+            position = single < vectors_begin ? single : single + (vectors_end - vectors_begin);
+            store(output, target + position * SIZE, gather<SIZE, 1>(pattern, swizzle, line, position));
         }
     }
 }
 
 template <int SIZE>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, 5)
+    copy_packed_elements(TM_ARGUMENT(tm_copy_operands) operands, TM_ARGUMENT(tm_packed_args) args) {
+    constexpr int ITEMS = 4;
+    const Place tile = locate_tile(args.tiles, blockIdx.x).place;
+    const int32_t origin = stage_tile(args.stage, operands.input, tile.source, shared_start());
+    const tm_region output = moved(operands.output, tile.target);
+    await_copies();
+    if (args.swizzle.mask)
+        swizzle_tile(args);
+#pragma unroll 1
+    for (uint32_t first = threadIdx.x; first < (uint32_t)args.line_count; first += ITEMS * TM_BLOCK_THREADS) {
+        uint32_t indices[ITEMS];
+        Place places[ITEMS];
+        for (int i = 0; i < ITEMS; i++)
+            indices[i] = first + i * TM_BLOCK_THREADS;
+        locate_all(args.lines, indices, places);
+        for (int i = 0; i < ITEMS; i++)
+            if (first + i * TM_BLOCK_THREADS < (uint32_t)args.line_count)
+                store(output, places[i].target,
+                      shared_at<Word<SIZE>>(swizzled(origin + (int32_t)places[i].source, args.swizzle)));
+    }
+}
+
+template <int SIZE, bool SWIZZLES>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, 6)
-    copy_packed(TM_ARGUMENT(tm_packed_args) args, TM_ARGUMENT(tm_copy_operands) operands) {
+    copy_packed_lines(TM_ARGUMENT(tm_copy_operands) operands, TM_ARGUMENT(tm_packed_args) args) {
     const TilePlace tile = locate_tile(args.tiles, blockIdx.x);
     const int32_t origin = stage_tile(args.stage, operands.input, tile.place.source, shared_start());
-    if (args.period.value == 1) {
-        await_copies();
-        write_lines<SIZE>(args, operands.output, tile, origin, EvenPattern{args.period_bytes});
-    } else {
-        const TablePattern<TM_PACKED_STORE_BYTES(SIZE) / SIZE> pattern = {args,
-                                                                          shared_start() + args.table_offset};
-        pattern.build();
-        await_copies();
-        write_lines<SIZE>(args, operands.output, tile, origin, pattern);
-    }
+    const TablePattern<TM_PACKED_STORE_BYTES(SIZE) / SIZE> table = {args, shared_start() + args.table_offset};
+    if (args.period.value > 1)
+        table.build();
+    await_copies();
+    if (SWIZZLES)
+        swizzle_tile(args);
+    const tm_swizzle swizzle = SWIZZLES ? args.swizzle : tm_swizzle{};
+    if (args.period.value > 1)
+        write_lines<SIZE>(args, operands.output, tile, origin, table, swizzle);
+    else
+        write_lines<SIZE>(args, operands.output, tile, origin, EvenPattern{args.period_bytes}, swizzle);
 }
 
 } // namespace
 
-const void *tm_packed_kernel(int element_size) {
-    return for_element_size(element_size,
-                            [](auto size) { return address_of(copy_packed<decltype(size)::value>); });
+const void *tm_packed_kernel(int element_size, const tm_packed_args *args) {
+    return for_element_size(element_size, [args](auto size) {
+        constexpr int SIZE = decltype(size)::value;
+        return address_of(args->line_length == 1 ? copy_packed_elements<SIZE>
+                          : args->swizzle.mask   ? copy_packed_lines<SIZE, true>
+                                                 : copy_packed_lines<SIZE, false>);
+    });
 }

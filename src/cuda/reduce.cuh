@@ -6,7 +6,7 @@
 #include "operators/position.cuh"
 #include "operators/summary.cuh"
 
-#include <cub/warp/warp_reduce.cuh>
+#include <cub/util_ptx.cuh>
 
 // The operands, cut off after the outputs that an operator can have, as each byte of arguments slows a
 // launch.
@@ -29,23 +29,23 @@ __device__ __forceinline__ Team my_team(int shift) {
     return {1 << shift, (int)threadIdx.x & ((1 << shift) - 1), threadIdx.x >> shift};
 }
 
-// Folds teams of up to WIDEST lanes. CUB's WarpReduce fixes the width when it compiles, and for a part of a
-// warp matches lane masks as it runs, so narrower teams use its shuffles directly.
-template <typename Op, int WIDEST>
+// Folds within a warp the teams whose `width` lanes lie APART lanes apart. CUB's WarpReduce fixes the width
+// when it compiles, and for a part of a warp matches lane masks as it runs, so this uses its shuffles
+// directly.
+template <typename Op, int WIDEST, int APART = 1>
 __device__ __forceinline__ typename Op::Partial fold_lanes(typename Op::Partial partial, int width) {
+    if (width == 1)
+        return partial;
+    const int leader = threadIdx.x % TM_WARP_THREADS & ~((width - 1) * APART);
+    partial = Shortcuts<Op>::align(partial, cub::ShuffleIndex<TM_WARP_THREADS>(partial, leader, ~0U));
 #pragma unroll
-    for (int distance = 1; distance < WIDEST && distance < width; distance *= 2)
-        partial = Op::merge(partial,
-                            cub::ShuffleDown<TM_WARP_THREADS>(partial, distance, TM_WARP_THREADS - 1, ~0U));
+    for (int distance = 1; distance < WIDEST; distance *= 2) {
+        if (distance > 1 && distance >= width)
+            break;
+        partial = Shortcuts<Op>::merge_aligned(
+            partial, cub::ShuffleDown<TM_WARP_THREADS>(partial, distance * APART, TM_WARP_THREADS - 1, ~0U));
+    }
     return partial;
-}
-
-template <typename Op>
-__device__ __forceinline__ typename Op::Partial fold_warp(const typename Op::Partial &partial) {
-    using Partial = typename Op::Partial;
-    typename cub::WarpReduce<Partial>::TempStorage unused; // a whole warp folds by shuffles alone
-    return cub::WarpReduce<Partial>(unused).Reduce(
-        partial, [](const Partial &a, const Partial &b) { return Op::merge(a, b); });
 }
 
 // Lane 0 gets the team's result, folded in a fixed order. Every thread of the block must call.
@@ -53,10 +53,8 @@ template <typename Op>
 __device__ __forceinline__ typename Op::Partial fold_team(typename Op::Partial partial, int team_size) {
     constexpr int WARPS = TM_BLOCK_THREADS / TM_WARP_THREADS;
     __shared__ typename Op::Partial warp_partials[WARPS];
-    if (team_size < TM_WARP_THREADS)
-        return fold_lanes<Op, TM_WARP_THREADS / 2>(partial, team_size);
-    partial = fold_warp<Op>(partial);
-    if (team_size == TM_WARP_THREADS)
+    partial = fold_lanes<Op, TM_WARP_THREADS>(partial, team_size);
+    if (team_size <= TM_WARP_THREADS)
         return partial;
     const int warp = threadIdx.x / TM_WARP_THREADS, team_warps = team_size / TM_WARP_THREADS;
     if (threadIdx.x % TM_WARP_THREADS == 0)
@@ -101,6 +99,12 @@ __device__ __forceinline__ void emit(const typename Op::Partial &partial, const 
 __device__ __forceinline__ void let_fold_start() {
 #if __CUDA_ARCH__ >= 900
     cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+__device__ __forceinline__ void await_partials() {
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
 #endif
 }
 

@@ -1,8 +1,8 @@
 // Reduces groups that consist of contiguous rows.
 //
 // A team of 1 to 256 threads takes a group, or one split of it. The aligned vectors of all its rows are
-// numbered in one sequence, and the lanes take turns along it. The few elements before and after each row's
-// vectors form a second sequence, which is read singly.
+// numbered in one sequence, and the lanes take turns along it, a step of a few vectors at a time. The few
+// elements before and after a row's vectors are read singly, in the step where the row starts.
 #include "reduce.cuh"
 
 namespace {
@@ -12,44 +12,81 @@ __device__ __forceinline__ int32_t head_bytes(const tm_region &input, int64_t ro
     return -address_bits(input, row) & (TM_VECTOR_BYTES - 1);
 }
 
+template <int COUNT>
+__device__ __forceinline__ void locate_vectors(const tm_rows_args &args, const tm_region &input,
+                                               uint32_t (&indices)[COUNT], int64_t (&offsets)[COUNT]) {
+    if (args.vectors != args.vectors_per_row.value) {
+        Place rows[COUNT];
+        for (int i = 0; i < COUNT; i++) {
+            const Division vector = divide(indices[i], args.vectors_per_row);
+            indices[i] = vector.quotient;
+            offsets[i] = (int64_t)vector.remainder * TM_VECTOR_BYTES;
+        }
+        locate_all(args.rows, indices, rows);
+        for (int i = 0; i < COUNT; i++)
+            offsets[i] += rows[i].source + head_bytes(input, rows[i].source);
+    } else {
+        for (int i = 0; i < COUNT; i++)
+            offsets[i] = head_bytes(input, 0) + (int64_t)indices[i] * TM_VECTOR_BYTES;
+    }
+}
+
+// Adds the single elements of the rows that start among vectors `begin` to `end` - 1.
 template <typename Op>
-__device__ __forceinline__ void add_vectors(typename Op::State &state, const tm_rows_args &args,
-                                            const tm_region &input, int64_t group, Team team) {
+__device__ __forceinline__ void add_leftovers(typename Op::State &state, const tm_rows_args &args,
+                                              const tm_region &input, uint32_t begin, uint32_t end,
+                                              Team team) {
+    using T = typename Op::Element;
+    const auto leftovers_before = [&](uint32_t vector) {
+        const Division d = divide(vector, args.vectors_per_row);
+        return (d.quotient + (d.remainder > 0)) * args.leftovers_per_row.value;
+    };
+    const uint32_t lanes = min(end - begin, team.size), last = leftovers_before(end);
+#pragma unroll 1
+    for (uint32_t i = leftovers_before(begin) + team.lane; i < last; i += lanes) {
+        const Division leftover = divide(i, args.leftovers_per_row);
+        const Place row = locate(args.rows, leftover.quotient);
+        int64_t along = leftover.remainder * sizeof(T);
+        along +=
+            along < head_bytes(input, row.source) ? 0 : (int64_t)args.vectors_per_row.value * TM_VECTOR_BYTES;
+        const T element = load<T>(input, row.source + along);
+        add_run<Op, 1>(
+            state, 1, [&](int) { return element; }, [&](int) { return row.target + along / (int)sizeof(T); });
+    }
+}
+
+template <typename Op>
+__device__ __forceinline__ void add_rows(typename Op::State &state, const tm_rows_args &args,
+                                         const tm_region &input, Team team) {
     using T = typename Op::Element;
     constexpr int WIDTH = TM_VECTOR_BYTES / sizeof(T);
     constexpr int RUN_VECTORS = TM_RUN_LENGTH / WIDTH < TM_ROW_LOADS ? TM_RUN_LENGTH / WIDTH : TM_ROW_LOADS;
-    const uint32_t step = TM_ROW_LOADS * team.size, end = args.vectors;
-    const bool one_row = args.vectors == args.vectors_per_row.value;
-    const int64_t first_vector = group + head_bytes(input, group);
+    const bool leads = blockIdx.y < args.lead_splits;
+    const uint32_t step = TM_ROW_LOADS * team.size, end = leads ? args.lead_vectors : args.vectors;
+    const uint32_t start =
+        leads ? blockIdx.y * step : args.lead_vectors + (blockIdx.y - args.lead_splits) * step;
+    const uint32_t stride = (leads ? args.lead_splits : gridDim.y - args.lead_splits) * step;
     const auto position_of = [&](uint32_t index) {
         const Division vector = divide(index, args.vectors_per_row);
         const Place row = locate(args.rows, vector.quotient);
-        return row.target + head_bytes(input, group + row.source) / (int)sizeof(T) +
+        return row.target + head_bytes(input, row.source) / (int)sizeof(T) +
                (int64_t)vector.remainder * WIDTH;
     };
 
-    for (uint32_t first = blockIdx.y * step + team.lane; first < end; first += gridDim.y * step) {
+    for (uint32_t begin = start; begin + team.lane < end; begin += stride) {
         // A load past the end repeats the last vector, and is not added.
+        const uint32_t first = begin + team.lane;
         uint32_t indices[TM_ROW_LOADS];
         int64_t offsets[TM_ROW_LOADS];
-        for (int i = 0; i < TM_ROW_LOADS; i++) {
+        for (int i = 0; i < TM_ROW_LOADS; i++)
             indices[i] = min(first + i * team.size, end - 1);
-            offsets[i] = first_vector + (int64_t)indices[i] * TM_VECTOR_BYTES;
-        }
-        if (!one_row) {
-            Place rows[TM_ROW_LOADS];
-            for (int i = 0; i < TM_ROW_LOADS; i++) {
-                Division vector = divide(indices[i], args.vectors_per_row);
-                indices[i] = vector.quotient;
-                offsets[i] = group + (int64_t)vector.remainder * TM_VECTOR_BYTES;
-            }
-            locate_all(args.rows, indices, rows);
-            for (int i = 0; i < TM_ROW_LOADS; i++)
-                offsets[i] += rows[i].source + head_bytes(input, group + rows[i].source);
-        }
+        locate_vectors(args, input, indices, offsets);
         Vector<T, WIDTH> vectors[TM_ROW_LOADS];
         for (int i = 0; i < TM_ROW_LOADS; i++)
             vectors[i] = load<Vector<T, WIDTH>>(input, offsets[i]);
+        // Here their loads overlap. It also keeps the compiler from putting off the last vector's.
+        if (args.leftovers > 0)
+            add_leftovers<Op>(state, args, input, begin, min(begin + step, end), team);
 
         const int loaded = ((end - 1 - first) >> args.team_shift) + 1;
 #pragma unroll
@@ -59,24 +96,6 @@ __device__ __forceinline__ void add_vectors(typename Op::State &state, const tm_
                     state, min(loaded - run, RUN_VECTORS) * WIDTH,
                     [&](int i) { return vectors[run + i / WIDTH].at[i % WIDTH]; },
                     [&](int i) { return position_of(first + (run + i / WIDTH) * team.size) + i % WIDTH; });
-    }
-}
-
-template <typename Op>
-__device__ __forceinline__ void add_leftovers(typename Op::State &state, const tm_rows_args &args,
-                                              const tm_region &input, int64_t group, Team team) {
-    using T = typename Op::Element;
-    for (uint32_t i = blockIdx.y * team.size + team.lane; i < args.leftovers; i += gridDim.y * team.size) {
-        Division leftover = divide(i, args.leftovers_per_row);
-        const Place place = locate(args.rows, leftover.quotient);
-        const int64_t row = group + place.source;
-        int32_t along = leftover.remainder * sizeof(T);
-        int64_t skipped =
-            along < head_bytes(input, row) ? 0 : (int64_t)args.vectors_per_row.value * TM_VECTOR_BYTES;
-        T element = load<T>(input, row + along + skipped);
-        add_run<Op, 1>(
-            state, 1, [&](int) { return element; },
-            [&](int) { return place.target + (along + skipped) / sizeof(T); });
     }
 }
 
@@ -91,10 +110,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
     const Place group = locate(args.kept, index);
 
     typename Op::State state = Op::start(operands);
-    if (active) {
-        add_vectors<Op>(state, args, operands.input, group.source, team);
-        add_leftovers<Op>(state, args, operands.input, group.source, team);
-    }
+    if (active)
+        add_rows<Op>(state, args, moved(operands.input, group.source), team);
     typename Op::Partial partial = fold_team<Op>(Op::settle(state), team.size);
     if (active && team.lane == 0)
         emit<Op>(partial, operands, (uint32_t)group.target);

@@ -28,12 +28,12 @@ __device__ __forceinline__ void reduce_groups(const tm_staged_args &args, const 
             Op::add(runs[i], shared_at<T>(origin + (int32_t)groups[i].source + args.offsets[position]));
     for (int i = 0; i < GROUPS; i++) {
         Op::close(states[i], runs[i], args.positions, [](int position) { return position; });
-        partials[i] = Op::settle(states[i]);
+        partials[i] = Shortcuts<Op>::settle_one_run(states[i]);
     }
 }
 
 template <typename Op>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, sizeof(typename Op::Partial) > 32 ? 2 : 4) // or it spills
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::MOST_OUTPUTS > 2 ? 2 : 4) // or it spills
     reduce_staged(TM_ARGUMENT(tm_staged_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
     const Place tile = locate_tile(args.tiles, blockIdx.x).place;

@@ -3,6 +3,8 @@
 // A block copies one tile to shared memory, row by row. Then each thread reads a word from as many rows as a
 // vector has elements. A word holds several narrow elements, so the thread ends up with a vector of several
 // columns. Consecutive threads, and consecutive blocks, go down the columns: along the output.
+//
+// There is no loop: the more briefly a block lives, the closer together neighbours reach a DRAM page.
 #include "index_map.cuh"
 #include "kernels.cuh"
 #include "memory.cuh"
@@ -10,66 +12,77 @@
 namespace {
 
 // Swizzles a row's vectors by the output vector that the row belongs to, so that reads meet on no bank.
-template <int SIZE>
-__device__ __forceinline__ int32_t tile_address(const tm_tiled_args &args, int row, int vector) {
-    return shared_start() +
-           ((row << args.row_shift) + (vector ^ (row / (TM_VECTOR_BYTES / SIZE) % 8))) * TM_VECTOR_BYTES;
+template <int SIZE, int COLUMNS>
+__device__ __forceinline__ int32_t tile_address(int32_t tile, uint32_t row, uint32_t column) {
+    return tile + row * COLUMNS * SIZE +
+           (column * SIZE ^ row / (TM_VECTOR_BYTES / SIZE) % 8 * TM_VECTOR_BYTES);
 }
 
-template <int SIZE>
+template <int SIZE, int ROWS, int COLUMNS>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS)
-    copy_tiled(TM_ARGUMENT(tm_tiled_args) args, TM_ARGUMENT(tm_copy_operands) operands) {
+    copy_tiled(TM_ARGUMENT(tm_copy_operands) operands, TM_ARGUMENT(tm_tiled_args) args) {
     constexpr int PER_VECTOR = TM_VECTOR_BYTES / SIZE, PER_WORD = SIZE < 4 ? 4 / SIZE : 1;
-    constexpr int WORDS = PER_VECTOR / PER_WORD; // in a vector
+    constexpr int ACROSS = COLUMNS / PER_VECTOR, DOWN = ROWS / PER_VECTOR; // in vectors
+    constexpr int VECTORS = ROWS * ACROSS / TM_BLOCK_THREADS;              // of a thread
     using Element = Word<SIZE>;
 
     const Division down = divide(blockIdx.x, args.tiles_down),
                    across = divide(down.quotient, args.tiles_across);
+    const uint32_t first_row = down.remainder * ROWS, first_column = across.remainder * COLUMNS;
     const Place matrix = locate(args.batch, across.quotient);
-    const uint32_t first_row = down.remainder * PER_VECTOR << args.column_shift;
-    const uint32_t first_column = across.remainder * PER_VECTOR << args.row_shift;
-    const int rows = min(args.row_count - first_row, PER_VECTOR << args.column_shift);
-    const int columns = min(args.column_count - first_column, PER_VECTOR << args.row_shift);
 
-    const int vector = threadIdx.x & ((1 << args.row_shift) - 1);
-    if (vector * PER_VECTOR < columns) {
-        const int64_t source = matrix.source + (int64_t)first_column * SIZE + vector * TM_VECTOR_BYTES;
-#pragma unroll 1
-        for (int row = threadIdx.x >> args.row_shift; row < rows; row += TM_BLOCK_THREADS >> args.row_shift)
-            copy_vector_async(tile_address<SIZE>(args, row, vector), operands.input,
-                              source + locate(args.rows, first_row + row).source);
-    }
-    await_copies();
+    // Past an edge, a thread loads the matrix's last vector again, and stores nothing.
+    const auto row_of = [](int i) { return threadIdx.x / ACROSS + i * (ROWS / VECTORS); };
+    const uint32_t left = threadIdx.x % ACROSS * PER_VECTOR;
+    const int64_t source =
+        matrix.source + (int64_t)min(first_column + left, args.column_count - PER_VECTOR) * SIZE;
+    uint32_t indices[VECTORS];
+    Place places[VECTORS];
+    uint4 loaded[VECTORS];
+    for (int i = 0; i < VECTORS; i++)
+        indices[i] = min(first_row + row_of(i), args.row_count - 1);
+    locate_all(args.rows, indices, places);
+    for (int i = 0; i < VECTORS; i++)
+        loaded[i] = load<uint4>(operands.input, source + places[i].source);
 
-    const int top = (threadIdx.x & ((1 << args.column_shift) - 1)) * PER_VECTOR;
-    if (top >= rows)
-        return;
+    const auto column_of = [](int i) {
+        return (threadIdx.x / DOWN + i / PER_WORD * (TM_BLOCK_THREADS / DOWN)) * PER_WORD + i % PER_WORD;
+    };
+    for (int i = 0; i < VECTORS; i++)
+        indices[i] = first_column + column_of(i);
+    locate_all(args.columns, indices, places);
+
+    const int32_t tile = shared_start();
+    for (int i = 0; i < VECTORS; i++)
+        shared_at<uint4>(tile_address<SIZE, COLUMNS>(tile, row_of(i), left)) = loaded[i];
+    __syncthreads();
+
+    const uint32_t top = threadIdx.x % DOWN * PER_VECTOR;
     const int64_t target = matrix.target + (int64_t)(first_row + top) * SIZE;
-#pragma unroll 1
-    for (int word = threadIdx.x >> args.column_shift; word * PER_WORD < columns;
-         word += TM_BLOCK_THREADS >> args.column_shift) {
-        const int32_t start = tile_address<SIZE>(args, top, word / WORDS) + word % WORDS * PER_WORD * SIZE;
+#pragma unroll
+    for (int first = 0; first < VECTORS; first += PER_WORD) {
+        const int32_t start = tile_address<SIZE, COLUMNS>(tile, top, column_of(first));
         Vector<Element, PER_VECTOR> turned[PER_WORD];
 #pragma unroll
         for (int i = 0; i < PER_VECTOR; i++) {
-            auto elements = bits_as<Vector<Element, PER_WORD>>(
-                shared_at<Word<PER_WORD * SIZE>>(start + (i * TM_VECTOR_BYTES << args.row_shift)));
+            const auto word = bits_as<Vector<Element, PER_WORD>>(
+                shared_at<Word<PER_WORD * SIZE>>(start + i * COLUMNS * SIZE));
             for (int j = 0; j < PER_WORD; j++)
-                turned[j].at[i] = elements.at[j];
+                turned[j].at[i] = word.at[j];
         }
-        uint32_t indices[PER_WORD];
-        Place places[PER_WORD];
-        for (int j = 0; j < PER_WORD; j++)
-            indices[j] = first_column + word * PER_WORD + j;
-        locate_all(args.columns, indices, places);
-        for (int j = 0; j < PER_WORD; j++)
-            store(operands.output, target + places[j].target, turned[j]);
+        if (first_row + top < args.row_count && first_column + column_of(first) < args.column_count)
+            for (int j = 0; j < PER_WORD; j++)
+                store(operands.output, target + places[first + j].target, turned[j]);
     }
 }
 
 } // namespace
 
-const void *tm_tiled_kernel(int element_size) {
-    return for_element_size(element_size,
-                            [](auto size) { return address_of(copy_tiled<decltype(size)::value>); });
+const void *tm_tiled_kernel(int element_size, bool has_large_tiles) {
+    return for_element_size(element_size, [has_large_tiles](auto size) {
+        constexpr int SIZE = decltype(size)::value;
+        return address_of(has_large_tiles
+                              ? copy_tiled<SIZE, TM_TILED_ROWS(SIZE, true), TM_TILED_COLUMNS(SIZE, true)>
+                              : copy_tiled<SIZE, TM_TILED_ROWS(SIZE, false), TM_TILED_COLUMNS(SIZE, false)>);
+    });
 }

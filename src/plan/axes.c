@@ -2,21 +2,12 @@
 
 #include "arithmetic.h"
 
-static int64_t stride_in(const tm_axis *axis, tm_stride_set set) {
-    return set == TM_BY_SOURCE ? axis->source : axis->target;
-}
-
-void tm_push_axis(tm_axes *axes, tm_axis axis) {
-    if (axis.size != 1)
-        axes->axis[axes->rank++] = axis;
-}
-
 void tm_sort_axes(tm_axes *axes, tm_stride_set set) {
     for (int i = 1; i < axes->rank; i++) {
         tm_axis moving = axes->axis[i];
-        uint64_t order = tm_stride_order(stride_in(&moving, set));
+        uint64_t order = tm_stride_order(tm_stride_in(&moving, set));
         int place = i;
-        for (; place > 0 && tm_stride_order(stride_in(&axes->axis[place - 1], set)) > order; place--)
+        for (; place > 0 && tm_stride_order(tm_stride_in(&axes->axis[place - 1], set)) > order; place--)
             axes->axis[place] = axes->axis[place - 1];
         axes->axis[place] = moving;
     }
@@ -39,20 +30,6 @@ void tm_fuse_axes(tm_axes *axes) {
     }
     if (axes->rank > 0)
         axes->rank = last + 1;
-}
-
-int64_t tm_count_from(const tm_axes *axes, int first) {
-    int64_t count = 1;
-    for (int i = first; i < axes->rank; i++)
-        count *= axes->axis[i].size;
-    return count;
-}
-
-int64_t tm_stride_bits(const tm_axes *axes, int first, tm_stride_set set) {
-    int64_t bits = 0;
-    for (int i = first; i < axes->rank; i++)
-        bits |= stride_in(&axes->axis[i], set);
-    return bits;
 }
 
 tm_divisor tm_make_divisor(int64_t value) {

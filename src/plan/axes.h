@@ -5,8 +5,15 @@
 
 typedef enum { TM_BY_SOURCE, TM_BY_TARGET } tm_stride_set;
 
+static inline int64_t tm_stride_in(const tm_axis *axis, tm_stride_set set) {
+    return set == TM_BY_SOURCE ? axis->source : axis->target;
+}
+
 /* Appends an axis, unless its size is 1. */
-void tm_push_axis(tm_axes *axes, tm_axis axis);
+static inline void tm_push_axis(tm_axes *axes, tm_axis axis) {
+    if (axis.size != 1)
+        axes->axis[axes->rank++] = axis;
+}
 
 /* The place of a stride in memory order: by magnitude, with the repeating stride 0 outermost. */
 static inline uint64_t tm_stride_order(int64_t stride) {
@@ -19,10 +26,20 @@ void tm_sort_axes(tm_axes *axes, tm_stride_set set);
 void tm_fuse_axes(tm_axes *axes);
 
 /* The product of the sizes from axis `first` outward. */
-int64_t tm_count_from(const tm_axes *axes, int first);
+static inline int64_t tm_count_from(const tm_axes *axes, int first) {
+    int64_t count = 1;
+    for (int i = first; i < axes->rank; i++)
+        count *= axes->axis[i].size;
+    return count;
+}
 
 /* The strides from axis `first` outward, or-ed together: their common alignment shows in the low bits. */
-int64_t tm_stride_bits(const tm_axes *axes, int first, tm_stride_set set);
+static inline int64_t tm_stride_bits(const tm_axes *axes, int first, tm_stride_set set) {
+    int64_t bits = 0;
+    for (int i = first; i < axes->rank; i++)
+        bits |= tm_stride_in(&axes->axis[i], set);
+    return bits;
+}
 
 tm_divisor tm_make_divisor(int64_t value);
 tm_map_axis tm_make_map_axis(tm_axis axis);

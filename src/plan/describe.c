@@ -4,17 +4,13 @@
 #include <stdio.h>
 
 const char *tm_strategy_name(tm_strategy strategy) {
-    static const char *const names[TM_STRATEGY_COUNT] = {[TM_ANY_STRATEGY] = "any",
-                                                         [TM_ROWS] = "rows",
-                                                         [TM_COLUMNS] = "columns",
-                                                         [TM_STAGED] = "staged",
-                                                         [TM_PANEL] = "panel",
-                                                         [TM_STRIDED] = "strided",
-                                                         [TM_STRIDED_WIDE] = "strided-wide",
-                                                         [TM_TILED] = "tiled",
-                                                         [TM_PACKED] = "packed",
-                                                         [TM_DIRECT] = "direct",
-                                                         [TM_DIRECT_WIDE] = "direct-wide"};
+    static const char *const names[TM_STRATEGY_COUNT] = {
+        [TM_ANY_STRATEGY] = "any", [TM_SMALL] = "small",
+        [TM_ROWS] = "rows",        [TM_COLUMNS] = "columns",
+        [TM_STAGED] = "staged",    [TM_PANEL] = "panel",
+        [TM_STRIDED] = "strided",  [TM_STRIDED_WIDE] = "strided-wide",
+        [TM_TILED] = "tiled",      [TM_PACKED] = "packed",
+        [TM_DIRECT] = "direct",    [TM_DIRECT_WIDE] = "direct-wide"};
     return names[strategy];
 }
 
@@ -28,6 +24,10 @@ static phrase reduction_details(const tm_reduce_plan *plan) {
     const tm_staged_args *staged = &plan->args.staged;
     const tm_panel_args *panel = &plan->args.panel;
     switch (plan->strategy) {
+    case TM_SMALL:
+        snprintf(p.text, sizeof p.text, "single elements, %u threads a group",
+                 plan->launch.threads / (plan->args.small.shape == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : 1));
+        break;
     case TM_ROWS:
         snprintf(p.text, sizeof p.text, "%d threads a group, rows of %u vectors and %u single elements",
                  1 << rows->team_shift, rows->vectors_per_row.value,
@@ -58,7 +58,9 @@ void tm_describe_reduction(const tm_planner *planner, const tm_reduction *call, 
     tm_plan_reduction(planner, call, NULL, &plan);
     phrase splits = {""};
     if (plan.operands.splits > 1)
-        snprintf(splits.text, sizeof splits.text, " x %d splits, then a fold", plan.operands.splits);
+        snprintf(splits.text, sizeof splits.text, " x %d splits%s, then a %s fold", plan.operands.splits,
+                 plan.strategy == TM_ROWS && plan.args.rows.lead_splits ? " with a tail" : "",
+                 plan.has_small_fold ? "small" : "general");
     snprintf(text, size, "%s: %s; %u blocks%s", tm_strategy_name(plan.strategy),
              reduction_details(&plan).text, plan.launch.blocks, splits.text);
 }
@@ -67,13 +69,21 @@ static phrase copy_details(const tm_copy_plan *plan) {
     phrase p = {"one by one, in the output's order"};
     const tm_tiled_args *tiled = &plan->args.tiled;
     const tm_packed_args *packed = &plan->args.packed;
-    int per_vector = TM_VECTOR_BYTES / plan->element_size;
+    int size = plan->element_size;
+    if (plan->strategy == TM_DIRECT && plan->args.direct.repeats)
+        p = (phrase){"each filling a vector, in the output's order"};
     if (plan->strategy == TM_TILED)
-        snprintf(p.text, sizeof p.text, "matrices of %u x %u in tiles of %d x %d", tiled->row_count,
-                 tiled->column_count, per_vector << tiled->column_shift, per_vector << tiled->row_shift);
-    if (plan->strategy == TM_PACKED)
-        snprintf(p.text, sizeof p.text, "tiles read in runs of %d bytes and written in %d lines of %d",
-                 packed->stage.run_bytes, packed->line_count, packed->line_length * plan->element_size);
+        snprintf(p.text, sizeof p.text, "matrices of %u x %u in %s tiles of %d x %d", tiled->row_count,
+                 tiled->column_count, tiled->has_large_tiles ? "large" : "small",
+                 TM_TILED_ROWS(size, tiled->has_large_tiles), TM_TILED_COLUMNS(size, tiled->has_large_tiles));
+    if (plan->strategy == TM_PACKED) {
+        phrase writes = {"singly"};
+        if (packed->line_length > 1)
+            snprintf(writes.text, sizeof writes.text, "in %d lines of %d, %d threads a line",
+                     packed->line_count, packed->line_length * size, 1 << packed->team_shift);
+        snprintf(p.text, sizeof p.text, "tiles read in runs of %d bytes%s and written %.80s",
+                 packed->stage.run_bytes, packed->swizzle.mask ? ", swizzled" : "", writes.text);
+    }
     return p;
 }
 

@@ -1,16 +1,19 @@
 #include "group_tile.h"
 
+#include "growth.h"
+
 bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64_t budget) {
     const tm_reduce_layout *layout = &problem->layout;
     if (layout->length > budget)
         return false;
-    tm_start_tile(tile, layout->element_size, &layout->kept, &layout->reduced);
+    tm_start_tile(tile, problem->tuning, layout->element_size, &layout->kept, &layout->reduced);
     for (int i = 0; i < tile->rank; i++)
         if (tile->axis[i].reduced)
             tm_set_extent(tile, &tile->axis[i], tile->axis[i].whole.size);
     /* The longer the groups, the less the writes matter. */
     double output_weight = (double)tm_min(layout->length, 16) * problem->output_bytes / layout->element_size;
-    tm_grow_tile(tile, (tm_growth){budget, output_weight, .plenty = INT64_MAX});
+    tm_grow_tile(
+        tile, (tm_growth){budget, output_weight, .plenty = INT64_MAX, .target_bytes = problem->output_bytes});
     int64_t stretch = tm_input_stretch(tile);
     return stretch == tile->volume || stretch * layout->element_size >= problem->tuning->tile_least_run_bytes;
 }
@@ -32,8 +35,6 @@ static int find_padded_axis(const tm_tile *tile) {
 
 int64_t tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile,
                         tm_stage *stage) {
-    for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
-        tm_even_out(tile, axis, 0, axis->whole.source | axis->whole.target * problem->output_bytes);
     return tm_lay_out_tile(tile, input, find_padded_axis(tile), stage);
 }
 

@@ -4,10 +4,6 @@
 
 #include <math.h>
 
-static tm_region region_of(const tm_view *view) {
-    return (tm_region){view->data, view->low, view->high};
-}
-
 /* Returns the stride that walks the axis backwards, and moves the region's origin to its far end. */
 static int64_t flip(tm_region *region, int64_t size, int64_t stride) {
     int64_t reach = (size - 1) * stride;
@@ -18,7 +14,7 @@ static int64_t flip(tm_region *region, int64_t size, int64_t stride) {
 
 static void simplify_output(const tm_reduction *call, const tm_axes *numbered, int index, tm_output *output) {
     const tm_view *y = &call->outputs[index].view;
-    output->region = region_of(y);
+    output->region = tm_region_of(y);
     output->dtype = y->dtype;
     output->statistic = call->outputs[index].statistic;
     output->axes.rank = 0;
@@ -30,12 +26,12 @@ static void simplify_output(const tm_reduction *call, const tm_axes *numbered, i
     }
     tm_fuse_axes(&output->axes);
     if (output->axes.rank == 0)
-        output->axes = (tm_axes){1, {{.size = 1}}};
+        output->axes.axis[output->axes.rank++] = (tm_axis){.size = 1};
 }
 
 void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, tm_reduce_operands *operands) {
     const tm_view *x = &call->x, *first = &call->outputs[0].view;
-    operands->input = region_of(x);
+    operands->input = tm_region_of(x);
     layout->element_size = x->element_size;
     layout->length = x->count / first->count;
     layout->kept.rank = layout->reduced.rank = 0;
@@ -43,7 +39,7 @@ void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, t
     tm_axes numbered; /* the kept axes; `source` holds each one's place in the call */
     numbered.rank = 0;
     int64_t strides[TM_MAX_RANK];
-    bool keeps_order = call->kind == TM_KIND_POSITION;
+    bool keeps_order = call->question.kind == TM_KIND_POSITION;
     for (int axis = x->rank - 1; axis >= 0; axis--) {
         bool flips = x->strides[axis] < 0 && !(keeps_order && call->reduced[axis]);
         strides[axis] = flips ? flip(&operands->input, x->shape[axis], x->strides[axis]) : x->strides[axis];
@@ -69,11 +65,11 @@ void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, t
 
     operands->length = (double)layout->length;
     operands->inverse_length = layout->length > 0 ? 1 / operands->length : NAN;
-    operands->freedom = operands->length - call->correction;
+    operands->freedom = operands->length - call->question.correction;
     operands->inverse_freedom = operands->freedom > 0 ? 1 / operands->freedom : NAN;
-    operands->correction = call->correction;
-    operands->wants_min = call->wants_min;
-    operands->skips_nan = call->skips_nan;
+    operands->correction = call->question.correction;
+    operands->wants_min = call->question.wants_min;
+    operands->skips_nan = call->question.skips_nan;
     operands->output_count = call->output_count;
     for (int i = 0; i < call->output_count; i++)
         simplify_output(call, &numbered, i, &operands->outputs[i]);
@@ -99,8 +95,8 @@ static void widen_element(tm_copy_layout *layout, const tm_copy_operands *operan
 }
 
 void tm_simplify_copy(const tm_copy *call, tm_copy_layout *layout, tm_copy_operands *operands) {
-    operands->input = region_of(&call->x);
-    operands->output = region_of(&call->y);
+    operands->input = tm_region_of(&call->x);
+    operands->output = tm_region_of(&call->y);
     layout->element_size = call->y.element_size;
     layout->axes.rank = 0;
     for (int i = call->y.rank - 1; i >= 0; i--) {

@@ -20,6 +20,10 @@ typedef struct {
     tm_axes axes;
 } tm_copy_layout;
 
+static inline tm_region tm_region_of(const tm_view *view) {
+    return (tm_region){view->data, view->low, view->high};
+}
+
 /* Both need an output that is not empty. The operands' workspace and splits are left to the caller. */
 void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, tm_reduce_operands *operands);
 void tm_simplify_copy(const tm_copy *call, tm_copy_layout *layout, tm_copy_operands *operands);

@@ -3,7 +3,7 @@
 
 /* Groups are numbered row-major over all axes but the first. */
 static tm_output number_groups(const tm_view *view, tm_statistic statistic) {
-    tm_output numbered = {{view->data, view->low, view->high}, view->dtype, statistic};
+    tm_output numbered = {tm_region_of(view), view->dtype, statistic};
     for (int axis = view->rank - 1; axis > 0; axis--)
         tm_push_axis(&numbered.axes, (tm_axis){.size = view->shape[axis], .target = view->strides[axis]});
     tm_fuse_axes(&numbered.axes);
@@ -16,7 +16,7 @@ void tm_plan_merge(const tm_merge *call, tm_merge_plan *plan) {
     /* No count equals this length, so each group works out its own inverse. */
     plan->operands = (tm_reduce_operands){.groups = whole->outputs[0].view.count,
                                           .length = -1,
-                                          .correction = whole->correction,
+                                          .correction = whole->question.correction,
                                           .output_count = whole->output_count};
     for (int i = 0; i < whole->output_count; i++)
         plan->operands.outputs[i] = number_groups(&whole->outputs[i].view, whole->outputs[i].statistic);

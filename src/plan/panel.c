@@ -1,7 +1,6 @@
 /* Plans for the kernel that gives each group of a tile a team of threads: cuda/panel.cu. */
 #include "group_tile.h"
-
-enum { BANK_BYTES = 4 };
+#include "split.h"
 
 /* Lengthens the kept or the reduced axes, from the inside out, until the tile has `most` groups or positions
  * or has spent its budget. */
@@ -29,7 +28,8 @@ static int64_t most_positions(const tm_reduce_problem *problem) {
 
 /* A tile with no more groups than threads, so that each thread can follow one group from tile to tile. */
 static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *tile, int64_t budget) {
-    tm_start_tile(tile, problem->layout.element_size, &problem->layout.kept, &problem->layout.reduced);
+    tm_start_tile(tile, problem->tuning, problem->layout.element_size, &problem->layout.kept,
+                  &problem->layout.reduced);
     int64_t run = problem->tuning->panel_run_bytes / tile->element_size, groups = 1;
     for (int i = 0; i < tile->rank && tile->volume < run; i++) {
         tm_tile_axis *axis = &tile->axis[i];
@@ -49,6 +49,9 @@ static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *til
     fill_axes(tile, true, most_positions(problem), budget);
     fill_axes(tile, false, TM_BLOCK_THREADS, budget);
     fill_axes(tile, true, INT32_MAX, budget);
+    for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
+        if (axis->extent > 1 && !tm_is_whole(axis))
+            tm_cut_axis(tile, axis, axis->extent, 0, axis->whole.source);
 }
 
 /* Adjacent threads share a group when its positions are the tile's inner axis and either the groups of a warp
@@ -59,7 +62,7 @@ static bool keeps_team_adjacent(const tm_reduce_problem *problem, const tm_axes 
         return true;
     int64_t stride = kept->axis[0].source;
     int64_t conflicts =
-        tm_alignment(stride, TM_BANK_ROW_BYTES) / tm_max(problem->layout.element_size, BANK_BYTES);
+        tm_alignment(stride, TM_BANK_ROW_BYTES) / tm_max(problem->layout.element_size, TM_BANK_BYTES);
     return tm_abs(reduced->axis[0].source) < stride &&
            (team >= TM_WARP_THREADS || conflicts > problem->tuning->panel_bank_conflicts);
 }
@@ -109,23 +112,22 @@ static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm
     return bytes > TM_SHARED_BYTES ? bytes : map_threads(problem, tile, bytes, &plan->args.panel);
 }
 
-tm_fit tm_plan_panel(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
+bool tm_plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_tuning *tuning = problem->tuning;
     if (layout->length == 0)
-        return TM_CANNOT_RUN;
+        return false;
     /* A tile's positions run in memory order, which an operator that finds positions needs to be the logical
      * one. */
     for (const tm_axis *axis = layout->reduced.axis; axis + 1 < layout->reduced.axis + layout->reduced.rank;
          axis++)
         if (tm_stride_order(axis[0].source) > tm_stride_order(axis[1].source))
-            return TM_CANNOT_RUN;
+            return false;
 
     tm_tile tile;
     int size = layout->element_size;
-    int64_t budget = tm_tile_bytes(problem->planner, tuning->panel_tile_bytes,
-                                   plan->operands.groups * layout->length, size) /
-                     size;
+    int64_t budget = tm_tile_budget(problem->planner, tuning->panel_tile_bytes,
+                                    plan->operands.groups * layout->length, size);
     int64_t bytes;
     while ((bytes = choose_tile(problem, &budget, &tile, plan)) > TM_SHARED_BYTES)
         budget = tm_shrink_budget(&tile, budget, bytes);
@@ -133,12 +135,12 @@ tm_fit tm_plan_panel(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
     tm_walk walk = {tm_tile_count(&tile, false), tm_tile_count(&tile, true), tile.volume * size,
                     tuning->panel_wave_blocks};
     if (tm_max(walk.blocks, walk.steps) > INT32_MAX / 2)
-        return TM_CANNOT_RUN;
+        return false;
     tm_panel_args *args = &plan->args.panel;
     tm_make_grid(&tile, false, NULL, &args->kept_tiles);
     tm_make_grid(&tile, true, NULL, &args->reduced_tiles);
     args->tiles = (uint32_t)walk.steps;
-    tm_split_walk(problem, walk, plan);
+    tm_set_grid(problem, walk.blocks, tm_count_splits(problem, walk), plan);
     plan->launch.shared_bytes = (uint32_t)bytes;
-    return args->stage.run_bytes > size ? TM_FITS : TM_RUNS_SLOWLY;
+    return insists || args->stage.run_bytes > size;
 }

@@ -14,6 +14,7 @@ enum {
 
 typedef enum {
     TM_ANY_STRATEGY,
+    TM_SMALL,
     TM_ROWS,
     TM_COLUMNS,
     TM_STAGED,
@@ -43,9 +44,11 @@ typedef struct {
     tm_strategy strategy;
     tm_operator op;
     tm_launch launch, fold_launch; /* the second only if operands.splits is above 1 */
+    bool has_small_fold;
     tm_fold_args fold;
     tm_reduce_operands operands;
     union {
+        tm_small_args small;
         tm_rows_args rows;
         tm_columns_args columns;
         tm_staged_args staged;

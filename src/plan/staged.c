@@ -9,18 +9,18 @@ static void list_offsets(const tm_axes *reduced, int32_t *offsets) {
             offsets[i] = offsets[i - listed] + (int32_t)axis->source;
 }
 
-tm_fit tm_plan_staged(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
+bool tm_plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_tuning *tuning = problem->tuning;
-    if (layout->length == 0 || layout->length > problem->longest_run)
-        return TM_CANNOT_RUN;
+    if (layout->length == 0 || layout->length > problem->longest_run ||
+        (!insists && layout->length * layout->element_size > tuning->staged_group_bytes))
+        return false;
 
     tm_staged_args *args = &plan->args.staged;
     tm_tile tile;
     int size = layout->element_size;
-    int64_t budget = tm_tile_bytes(problem->planner, tuning->staged_tile_bytes,
-                                   plan->operands.groups * layout->length, size) /
-                     size;
+    int64_t budget = tm_tile_budget(problem->planner, tuning->staged_tile_bytes,
+                                    plan->operands.groups * layout->length, size);
     int64_t bytes;
     bool reads_well;
     for (;; budget = tm_shrink_budget(&tile, budget, bytes)) {
@@ -30,8 +30,8 @@ tm_fit tm_plan_staged(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
             break;
     }
     int64_t blocks = tm_tile_count(&tile, false);
-    if (blocks > INT32_MAX)
-        return TM_CANNOT_RUN;
+    if (blocks > INT32_MAX || (!insists && (!reads_well || args->stage.run_bytes == size)))
+        return false;
 
     tm_axes kept, reduced;
     tm_list_tile_axes(problem, &tile, &kept, &reduced);
@@ -43,7 +43,5 @@ tm_fit tm_plan_staged(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
     args->positions = (uint32_t)layout->length;
     plan->operands.splits = 1;
     plan->launch = (tm_launch){(uint32_t)blocks, 1, TM_BLOCK_THREADS, (uint32_t)bytes};
-    return reads_well && args->stage.run_bytes > size && layout->length * size <= tuning->staged_group_bytes
-               ? TM_FITS
-               : TM_RUNS_SLOWLY;
+    return true;
 }

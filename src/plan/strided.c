@@ -1,5 +1,5 @@
 /* Plans for the kernels that reduce any layout, element by element: cuda/strided.cu. */
-#include "strategies.h"
+#include "split.h"
 
 /* Threads share a group when its elements lie closer together than the groups do, or groups are few. */
 static int choose_team_shift(const tm_reduce_layout *layout, int64_t groups) {
@@ -16,23 +16,23 @@ static void split_length(const tm_reduce_problem *problem, int team_shift, tm_re
                     tm_ceil_div(length, step),
                     (int64_t)TM_BLOCK_THREADS * TM_STRIDED_LOADS * problem->layout.element_size,
                     problem->tuning->wave_blocks};
-    tm_split_walk(problem, walk, plan);
+    tm_set_grid(problem, walk.blocks, tm_count_splits(problem, walk), plan);
 }
 
-tm_fit tm_plan_strided(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
+bool tm_plan_strided(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
     if (tm_max(plan->operands.groups, layout->length) > INT32_MAX / 2)
-        return TM_CANNOT_RUN;
+        return false;
     tm_strided_args *args = &plan->args.strided;
     args->team_shift = choose_team_shift(layout, plan->operands.groups);
     args->length = layout->length;
     split_length(problem, args->team_shift, plan);
     tm_make_map(&layout->kept, 0, &args->kept);
     tm_make_map(&layout->reduced, 0, &args->reduced);
-    return TM_FITS;
+    return true;
 }
 
-tm_fit tm_plan_strided_wide(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
+bool tm_plan_strided_wide(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
     tm_strided_wide_args *args = &plan->args.strided_wide;
     args->team_shift = choose_team_shift(layout, plan->operands.groups);
@@ -40,5 +40,5 @@ tm_fit tm_plan_strided_wide(const tm_reduce_problem *problem, tm_reduce_plan *pl
     split_length(problem, args->team_shift, plan);
     args->kept = layout->kept;
     args->reduced = layout->reduced;
-    return TM_FITS;
+    return true;
 }

@@ -2,21 +2,34 @@
 
 #include "arithmetic.h"
 
-void tm_start_tile(tm_tile *tile, int element_size, const tm_axes *kept, const tm_axes *reduced) {
+static const tm_axis *nth_axis(const tm_axes *kept, const tm_axes *reduced, int n) {
+    return n < kept->rank ? &kept->axis[n] : &reduced->axis[n - kept->rank];
+}
+
+void tm_start_tile(tm_tile *tile, const tm_tuning *tuning, int element_size, const tm_axes *kept,
+                   const tm_axes *reduced) {
+    tile->tuning = tuning;
     tile->element_size = element_size;
     tile->volume = 1;
-    tile->spreads_all = false;
+    tile->spreads_runs = true;
+
     tile->kept_rank = kept->rank;
     tile->rank = kept->rank + (reduced ? reduced->rank : 0);
+    struct {
+        uint64_t order;
+        int number; /* kept axes count first */
+    } sorted[TM_MAX_RANK];
     for (int i = 0; i < tile->rank; i++) {
-        tm_axis axis = i < kept->rank ? kept->axis[i] : reduced->axis[i - kept->rank];
+        uint64_t order = tm_stride_order(nth_axis(kept, reduced, i)->source);
         int place = i;
-        for (;
-             place > 0 && tm_stride_order(tile->axis[place - 1].whole.source) > tm_stride_order(axis.source);
-             place--)
-            tile->axis[place] = tile->axis[place - 1];
-        tile->axis[place] = (tm_tile_axis){.whole = axis, .reduced = i >= kept->rank, .extent = 1, .step = 1};
+        for (; place > 0 && sorted[place - 1].order > order; place--)
+            sorted[place] = sorted[place - 1];
+        sorted[place].order = order;
+        sorted[place].number = i;
     }
+    for (int i = 0; i < tile->rank; i++)
+        tile->axis[i] = (tm_tile_axis){*nth_axis(kept, reduced, sorted[i].number),
+                                       sorted[i].number >= kept->rank, .extent = 1, .step = 1};
     for (int i = 0, listed = 0; i < tile->rank; i++) {
         if (tile->axis[i].reduced)
             continue;
@@ -33,82 +46,17 @@ void tm_set_extent(tm_tile *tile, tm_tile_axis *axis, int64_t extent) {
     axis->extent = axis->step = extent;
 }
 
-/* The innermost stretch on one side: its elements, and the axis that would lengthen it, or -1. */
-typedef struct {
-    int64_t elements;
-    int axis;
-} stretch;
-
-static stretch stretch_along(const tm_tile *tile, int rank, const int *order) {
-    stretch found = {1, -1};
-    for (int i = 0; i < rank && found.axis < 0; i++) {
-        int axis = order ? order[i] : i;
-        found.elements *= tile->axis[axis].extent;
-        if (!tm_is_whole(&tile->axis[axis]))
-            found.axis = axis;
-    }
-    return found;
-}
-
-int64_t tm_input_stretch(const tm_tile *tile) {
-    return stretch_along(tile, tile->rank, NULL).elements;
-}
-
-/* Whether tiles of this extent, evened out, would cover much of a short axis twice. */
-static bool wastes(int64_t size, int64_t extent) {
-    if (size >= 100)
-        return false;
-    int32_t tiles = (int32_t)(size + extent - 1) / (int32_t)extent,
-            even = ((int32_t)size + tiles - 1) / tiles;
-    return tiles * even * 10 > size * 11;
-}
-
-/* Doubles an axis, or takes all of it when that is near. False if there is no room to grow. */
-static bool double_extent(tm_tile *tile, int index, int64_t budget, bool thrifty) {
-    if (index < 0)
-        return false;
-    tm_tile_axis *axis = &tile->axis[index];
-    int64_t others = (uint32_t)tile->volume / (uint32_t)axis->extent, size = axis->whole.size;
-    int64_t extent = 2 * axis->extent;
-    while (extent < size && wastes(size, extent))
-        extent++;
-    if (size <= extent + extent / 2 && others * size <= budget + budget / 4)
-        extent = size;
-    else if (others * extent > budget)
-        for (extent = (uint32_t)budget / (uint32_t)others;
-             thrifty && extent > axis->extent && wastes(size, extent);)
-            extent--;
-    if (extent <= axis->extent)
-        return false;
-    tile->volume = others * extent;
-    axis->extent = axis->step = extent;
-    return true;
-}
-
-void tm_grow_tile(tm_tile *tile, tm_growth growth) {
-    int64_t budget = growth.budget;
-    for (bool grew = true; grew;) {
-        stretch input = stretch_along(tile, tile->rank, NULL);
-        stretch output = stretch_along(tile, tile->kept_rank, tile->by_target);
-        if (tile->volume > budget * 3 / 8 && tm_min(input.elements, output.elements) >= growth.plenty)
+void tm_cut_axis(tm_tile *tile, tm_tile_axis *axis, int64_t most, int64_t halo, int64_t stride_bits) {
+    int64_t covered = axis->whole.size - halo, longest = tm_clamp(most - halo, 1, covered - 1);
+    int64_t granule = TM_BANK_ROW_BYTES / tm_alignment(stride_bits, TM_BANK_ROW_BYTES), step;
+    for (;; granule /= 2) {
+        if (granule > 1 && longest < tile->tuning->tile_least_granules * granule)
+            continue;
+        int64_t tiles = tm_ceil_div(covered, longest & -granule);
+        step = (tm_ceil_div(covered, tiles) + granule - 1) & -granule;
+        if (granule == 1 || (tiles * step - covered) * 100 <= covered * tile->tuning->tile_overlap_percent)
             break;
-        bool output_first = input.elements >= growth.least_input &&
-                            (double)output.elements * growth.output_weight <= (double)input.elements;
-        int first = output_first ? output.axis : input.axis, second = output_first ? input.axis : output.axis;
-        grew = double_extent(tile, first, budget, true) || double_extent(tile, second, budget, true) ||
-               (tile->volume < budget * 2 / 5 && double_extent(tile, first, budget, false));
     }
-}
-
-void tm_even_out(tm_tile *tile, tm_tile_axis *axis, int64_t halo, int64_t stride_bits) {
-    if (tm_is_whole(axis) || axis->extent == 1)
-        return;
-    int64_t longest = axis->extent - halo, covered = axis->whole.size - halo;
-    int64_t granule = TM_SECTOR_BYTES / tm_alignment(stride_bits, TM_SECTOR_BYTES);
-    if (longest < 4 * granule)
-        granule = 1;
-    longest -= longest & (granule - 1);
-    int64_t step = tm_round_up(tm_ceil_div(covered, tm_ceil_div(covered, longest)), granule);
     tm_set_extent(tile, axis, step + halo);
     axis->step = step;
 }
@@ -119,9 +67,9 @@ static int64_t tiles_along(const tm_tile_axis *axis) {
 
 /* A pitch of at least `least` that agrees with the global stride modulo `unit`, and lies near an odd number
  * of units, which spreads steps over the banks. */
-static int64_t choose_pitch(int64_t least, int64_t stride, int64_t unit) {
+static int64_t choose_pitch(int64_t least, int64_t stride, int64_t unit, bool spreads) {
     int64_t pitch = least + ((stride - least) & (unit - 1));
-    return (pitch + unit / 2) & unit ? pitch : pitch + unit;
+    return !spreads || (pitch + unit / 2) & unit ? pitch : pitch + unit;
 }
 
 /* Takes axes into the run while they leave gaps too short to skip. Returns the first axis left out. */
@@ -163,10 +111,9 @@ int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, int padded_axis, 
     for (int i = first_outer; i < tile->rank; i++) {
         tm_tile_axis *axis = &tile->axis[i];
         int64_t stride = tm_abs(axis->whole.source);
-        int64_t unit = (i == padded_axis || tile->spreads_all) && stride % TM_SECTOR_BYTES == 0
-                           ? TM_VECTOR_BYTES
-                           : TM_SECTOR_BYTES;
-        axis->shared = axis->extent > 1 && stride > 0 ? choose_pitch(bytes, stride, unit) : 0;
+        int64_t unit = i == padded_axis && stride % TM_SECTOR_BYTES == 0 ? TM_VECTOR_BYTES : TM_SECTOR_BYTES;
+        axis->shared =
+            axis->extent > 1 && stride > 0 ? choose_pitch(bytes, stride, unit, tile->spreads_runs) : 0;
         bytes += (axis->extent - 1) * axis->shared;
         if (axis->shared)
             tm_push_axis(&runs, (tm_axis){axis->extent, stride, axis->shared});

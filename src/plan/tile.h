@@ -2,6 +2,7 @@
 #pragma once
 
 #include "axes.h"
+#include "tuning.h"
 
 typedef struct {
     tm_axis whole;
@@ -12,10 +13,11 @@ typedef struct {
 } tm_tile_axis;
 
 typedef struct {
+    const tm_tuning *tuning;
     int element_size, rank;
     int64_t volume;                 /* the product of the extents */
     tm_tile_axis axis[TM_MAX_RANK]; /* in the input's memory order */
-    bool spreads_all; /* a warp steps across runs, so banks matter more than sectors fetched twice */
+    bool spreads_runs; /* pitches are padded so that neighbouring runs start on different banks */
     int kept_rank;
     int by_target[TM_MAX_RANK]; /* the kept axes, in the output's memory order */
 } tm_tile;
@@ -25,27 +27,19 @@ static inline bool tm_is_whole(const tm_tile_axis *axis) {
 }
 
 /* A tile of one element. `reduced` may be NULL. */
-void tm_start_tile(tm_tile *tile, int element_size, const tm_axes *kept, const tm_axes *reduced);
+void tm_start_tile(tm_tile *tile, const tm_tuning *tuning, int element_size, const tm_axes *kept,
+                   const tm_axes *reduced);
 
 void tm_set_extent(tm_tile *tile, tm_tile_axis *axis, int64_t extent);
 
-/* Elements in the tile's innermost stretch of the input: up to and including the first axis that it cuts. */
-int64_t tm_input_stretch(const tm_tile *tile);
+static inline bool tm_affords_halo(const tm_tile *tile, int64_t extent, int64_t halo) {
+    return halo < extent && halo * 100 <= extent * tile->tuning->packed_halo_percent;
+}
 
-/* How to grow a tile; lengths are in elements. */
-typedef struct {
-    int64_t budget;
-    double output_weight; /* one element of the output's stretch counts as this many of the input's */
-    int64_t least_input;  /* the input's stretch comes first until it is this long */
-    int64_t plenty;       /* with both stretches this long, half the budget is enough */
-} tm_growth;
-
-/* Grows the tile to about its budget, keeping its stretches of the input and of the output in proportion. */
-void tm_grow_tile(tm_tile *tile, tm_growth growth);
-
-/* Shrinks a cut axis so that its last tile repeats little of the one before, and steps keep to sector
- * boundaries where they can. Neighbours share `halo` indices. */
-void tm_even_out(tm_tile *tile, tm_tile_axis *axis, int64_t halo, int64_t stride_bits);
+/* Cuts an axis at an extent of up to `most`, which is below its size, chosen so that its last tile repeats
+ * little of the one before and steps keep to cache lines or sectors where they can. Neighbours share `halo`
+ * indices. */
+void tm_cut_axis(tm_tile *tile, tm_tile_axis *axis, int64_t most, int64_t halo, int64_t stride_bits);
 
 /* Gives each axis its stride in shared memory and returns the bytes used. A new run starts at
  * `padded_axis`, if that is not -1, so that its steps fall on different banks. */

@@ -1,48 +1,46 @@
 /* Plans for the kernel that transposes aligned matrices: cuda/tiled.cu. */
 #include "strategies.h"
 
-enum { LEAST_SHIFT = 3 }; /* the swizzle needs 8 vectors in a row, and 8 down a column fill a cache line */
-
 /* Axes that are contiguous together on one side of the copy. */
 typedef struct {
     tm_axes axes;
     int64_t length;
 } chain;
 
-/* Moves the axis that continues the chain, if there is one, out of `rest`. */
+/* Takes the axis that continues the chain, if there is one, and leaves it in `rest` with size 1. */
 static bool extend(chain *c, tm_axes *rest, tm_stride_set side, int element_size) {
-    for (int i = 0; i < rest->rank; i++) {
-        tm_axis axis = rest->axis[i];
-        if ((side == TM_BY_SOURCE ? axis.source : axis.target) != c->length * element_size ||
-            axis.size > INT32_MAX / 2 / c->length)
+    for (tm_axis *axis = rest->axis; axis < rest->axis + rest->rank; axis++) {
+        if (axis->size == 1 || tm_stride_in(axis, side) != c->length * element_size ||
+            tm_saturating_product(axis->size, c->length) > INT32_MAX / 2)
             continue;
-        tm_push_axis(&c->axes, axis);
-        c->length *= axis.size;
-        rest->rank--;
-        for (; i < rest->rank; i++)
-            rest->axis[i] = rest->axis[i + 1];
+        tm_push_axis(&c->axes, *axis);
+        c->length *= axis->size;
+        axis->size = 1;
         return true;
     }
     return false;
 }
 
-/* Vectors along one side of a tile, as a shift: the wanted number, or fewer if the matrix is smaller. */
-static int side_shift(int64_t wanted_bytes, int64_t vectors) {
-    return (int)tm_max(tm_min(tm_floor_log2(wanted_bytes / TM_VECTOR_BYTES), tm_ceil_log2(vectors)),
-                       LEAST_SHIFT);
+static bool fills_small_tiles(const tm_copy_problem *problem, int64_t rows, int64_t columns) {
+    int size = problem->layout.element_size;
+    int64_t covered =
+        tm_round_up(rows, TM_TILED_ROWS(size, false)) * tm_round_up(columns, TM_TILED_COLUMNS(size, false));
+    return rows * columns >= covered / 100 * problem->tuning->tiled_least_fill_percent;
 }
 
-tm_fit tm_plan_tiled(const tm_copy_problem *problem, tm_copy_plan *plan) {
-    const tm_tuning *tuning = problem->tuning;
-    int size = problem->layout.element_size, per_vector = TM_VECTOR_BYTES / size;
-    tm_axes batch = problem->layout.axes;
+bool tm_plan_tiled(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan) {
+    int size = problem->layout.element_size;
+    tm_axes rest = problem->layout.axes, batch;
     chain across, down; /* along the input's rows, and along the output's */
     across.axes.rank = down.axes.rank = 0;
     across.length = down.length = 1;
     while (down.length <= across.length
-               ? extend(&down, &batch, TM_BY_TARGET, size) || extend(&across, &batch, TM_BY_SOURCE, size)
-               : extend(&across, &batch, TM_BY_SOURCE, size) || extend(&down, &batch, TM_BY_TARGET, size)) {
+               ? extend(&down, &rest, TM_BY_TARGET, size) || extend(&across, &rest, TM_BY_SOURCE, size)
+               : extend(&across, &rest, TM_BY_SOURCE, size) || extend(&down, &rest, TM_BY_TARGET, size)) {
     }
+    batch.rank = 0;
+    for (int i = 0; i < rest.rank; i++)
+        tm_push_axis(&batch, rest.axis[i]);
     int64_t input_bits = (intptr_t)plan->operands.input.data | across.length * size |
                          tm_stride_bits(&down.axes, 0, TM_BY_SOURCE) |
                          tm_stride_bits(&batch, 0, TM_BY_SOURCE);
@@ -50,24 +48,21 @@ tm_fit tm_plan_tiled(const tm_copy_problem *problem, tm_copy_plan *plan) {
                           tm_stride_bits(&across.axes, 0, TM_BY_TARGET) |
                           tm_stride_bits(&batch, 0, TM_BY_TARGET);
     if (across.length == 1 || down.length == 1 || (input_bits | output_bits) % TM_VECTOR_BYTES != 0)
-        return TM_CANNOT_RUN;
+        return false;
+
+    if (!insists &&
+        (!fills_small_tiles(problem, down.length, across.length) || output_bits % TM_SECTOR_BYTES != 0 ||
+         tm_repeats_input(&problem->layout, &plan->operands)))
+        return false;
 
     tm_tiled_args *args = &plan->args.tiled;
-    int scale = size >= 8 ? 2 : 1;
-    args->row_shift = side_shift((int64_t)tuning->tiled_row_bytes * scale, across.length / per_vector);
-    args->column_shift =
-        side_shift((int64_t)tuning->tiled_column_bytes * (size == 16 ? 2 : 1), down.length / per_vector);
-    int64_t most_bytes = tm_tile_bytes(problem->planner, TM_SHARED_BYTES, problem->layout.count, size), bytes;
-    while ((bytes = (int64_t)per_vector * TM_VECTOR_BYTES << (args->row_shift + args->column_shift)) >
-               most_bytes &&
-           args->row_shift + args->column_shift > 2 * LEAST_SHIFT)
-        --*(args->row_shift >= args->column_shift ? &args->row_shift : &args->column_shift);
-
-    int64_t tiles_across = tm_ceil_div(across.length, (int64_t)per_vector << args->row_shift);
-    int64_t tiles_down = tm_ceil_div(down.length, (int64_t)per_vector << args->column_shift);
+    args->has_large_tiles = !tm_is_small_copy(problem, problem->tuning->tiled_large_bytes / size);
+    int rows = TM_TILED_ROWS(size, args->has_large_tiles),
+        columns = TM_TILED_COLUMNS(size, args->has_large_tiles);
+    int64_t tiles_down = tm_ceil_div(down.length, rows), tiles_across = tm_ceil_div(across.length, columns);
     int64_t blocks = tiles_across * tiles_down * tm_count_from(&batch, 0);
     if (blocks > INT32_MAX)
-        return TM_CANNOT_RUN;
+        return false;
     args->column_count = (uint32_t)across.length;
     args->row_count = (uint32_t)down.length;
     args->tiles_across = tm_make_divisor(tiles_across);
@@ -76,13 +71,6 @@ tm_fit tm_plan_tiled(const tm_copy_problem *problem, tm_copy_plan *plan) {
     tm_make_map(&down.axes, 0, &args->rows);
     tm_make_map(&batch, 0, &args->batch);
     plan->launch.blocks = (uint32_t)blocks;
-    plan->launch.shared_bytes = (uint32_t)bytes;
-
-    int64_t filled = problem->layout.count * size / blocks;
-    bool fills_tiles = filled * 100 >= bytes * tuning->tiled_least_fill_percent &&
-                       filled >= tm_min(tuning->tiled_least_bytes, most_bytes / 2);
-    return fills_tiles && output_bits % TM_SECTOR_BYTES == 0 &&
-                   !tm_repeats_input(&problem->layout, &plan->operands)
-               ? TM_FITS
-               : TM_RUNS_SLOWLY;
+    plan->launch.shared_bytes = (uint32_t)(rows * columns * size);
+    return true;
 }

@@ -16,11 +16,17 @@
     X(split_wave_bytes, 65536) /* for a block, if there are several waves; 32 KB is level */ \
     X(split_fill_percent, 88) /* of the last wave; 75 loses 0.4 on the sweep, 95 is level */ \
     X(split_most_waves, 6) /* a bound on the search: a sixth of the work hides the last wave; not measured */ \
+    /* ---- Small matrices ---- */ \
+    X(small_blocks, 4) /* for a multiprocessor; with 4, 512 rows of 768 still gain 7% over the rows kernel */ \
+    X(small_split_bytes, 64) /* of partials for a multiprocessor, if groups are long: 16 MB of F32 gain 4% */ \
+    X(small_fold_blocks, 2) /* with 0, 1M moments take 12% longer; 8 is level */ \
     /* ---- Rows ---- */ \
     X(rows_vectors, 8) /* for a thread; 4 loses up to 12 on unaligned rows, 16 is level */ \
     X(rows_moments_vectors, 16) /* their fold costs more: layer-norm has 76% with 4, 92% with 8, 95% with 16 */ \
     X(rows_least_vectors, 2) /* for little data; 1 and 4 each lose 1 on the small group */ \
-    X(rows_least_team, 2) /* head-norm-128 has 79% with 1 and 94% with 2 */ \
+    X(rows_tail_percent, 12) /* gains 0.4 on the reduce group; 6 and 25 are level. Other kernels lose by a tail */ \
+    X(rows_tail_least_steps, 12) /* for a block; batch-norm-nchw loses 1.3 with 28 */ \
+    X(rows_least_team, 4) /* head-norm-128 has 79% with 1, 93% with 2 and 94% with 4 */ \
     X(rows_least_aligned_bytes, 64) /* shorter rows go to a tile; 128 loses 0.7 on the reduce group */ \
     X(rows_least_unaligned_bytes, 2048) /* 512 to 4096 are level; forcing all rows loses 3.2 on the sweep */ \
     /* ---- Columns ---- */ \
@@ -30,7 +36,7 @@
     X(columns_small_rows, 4) /* for a thread; 1 to 8 are within 2 */ \
     X(columns_least_bytes, 256) /* narrower rows go to a panel; 128 and 512 are level */ \
     X(columns_least_rows, 65) /* shorter columns are staged: 40 rows of bytes have 88% there and 68% here */ \
-    /* ---- Staged and panel tiles ---- */ \
+    /* ---- Tiles ---- */ \
     X(staged_tile_bytes, 32768) /* 16 and 24 KB are level */ \
     X(staged_group_bytes, 128) /* middle-tiny (84 bytes) gains 3 over a panel; longer groups lose */ \
     X(panel_tile_bytes, 32768) /* of whole groups; 24 KB loses 0.3 on the sweep, 42 KB is level */ \
@@ -40,23 +46,29 @@
     X(panel_bank_conflicts, 2) /* allowed before teams become adjacent; no limit is level */ \
     X(tile_least_run_bytes, 256) /* for a tile of whole groups; 512 loses 24 on one case of the sweep */ \
     X(tile_least_bytes, 4096) /* the least that gives each thread a vector; not measured */ \
+    X(tile_whole_percent, 150) /* of its share, up to which an axis is not cut; from a model of the packed kernel */ \
+    X(tile_excess_percent, 115) /* of the budget, that a tile may take for that; from the same model */ \
+    X(tile_least_granules, 3) /* in a step that is rounded to them; 1 is level, never rounding loses 0.2 on moments */ \
+    X(tile_overlap_percent, 4) /* that rounding may cost; 8 is level */ \
     X(scatter_group_bytes, 1024) /* where a sector for each output passes 3% of the traffic; 0 is level on the sweep */ \
     /* ---- Copies ---- */ \
-    X(direct_least_bytes, 512) /* of an inner axis that stays put; 2048 is level */ \
-    X(tiled_row_bytes, 256) /* 128 is level, 512 loses 0.6 on HPTT */ \
-    X(tiled_column_bytes, 256) /* 512 loses 1.9 on HPTT */ \
-    X(tiled_least_fill_percent, 50) /* 96 x 96 matrices fill 56%, and have 92% here against 75% packed */ \
-    X(tiled_least_bytes, 6000) /* filled in a tile; 0 loses 0.6 on the sweep */ \
+    X(direct_least_bytes, 256) /* of an inner axis that stays put; 512 is level, 64 loses 0.5 on HPTT */ \
+    X(tiled_least_elements, 64) /* for a multiprocessor; 64 x 64 is quicker element by element, 128 x 128 in tiles */ \
+    X(tiled_large_bytes, 65536) /* for a multiprocessor; 4 MB take 4% longer in large tiles, 13 MB no longer */ \
+    X(packed_least_elements, 1024) /* for a multiprocessor; 363 x 363 takes 3.2 us packed and 2.6 element by element */ \
+    X(direct_small_threads, 128) /* in a block; 64 x 64 takes 5% longer with 64 and 2% with 256 */ \
+    X(tiled_least_fill_percent, 70) /* of small tiles; 50 loses 0.1 on the sweep, 85 loses 0.2 on HPTT */ \
     X(packed_tile_bytes, 32768) /* 16 KB loses 5 on the worst transpose and 3 on broadcasts */ \
     X(packed_plenty_bytes, 512) /* runs and lines that suffice for half a tile; never halving loses 0.3 */ \
     X(packed_least_run_bytes, 50) /* between 0 and 100, which are within 0.3; 100 has the worse worst case */ \
     X(packed_long_line_bytes, 1024) /* lines that a halo can cut; with no such lines the transpose group loses 0.4 */ \
+    X(packed_single_bytes, 128) /* longest ragged line stored singly; 64 loses 0.4 on gapped outputs, 200 is level */ \
+    X(packed_spread_size, 8) /* TODO */ \
     X(packed_ragged_weight_percent, 20) /* 100 takes the sweep's worst case from 55% to 30%; 6 loses 0.3 */ \
-    X(packed_halo_percent, 50) /* of an extent; with no halo the worst transpose falls from 88% to 71% */ \
-    X(packed_single_length, 40) /* longest ragged line stored singly; 0 loses 1.2 on the sweep, 160 loses 0.9 */ \
-    X(packed_lane_bytes, 16) /* over the element size, for a lane; 4 and 64 each lose 0.6 on the sweep */ \
-    X(packed_bank_conflicts, 4) /* times the element size; 2 loses 0.2 on the sweep, 1 loses 0.8 */ \
-    X(packed_spread_size, 2) /* largest element for which banks come before sectors; 0 loses 1.2, 4 is level */
+    X(packed_halo_percent, 34) /* of an extent; 0 takes the worst transpose from 88% to 69%, 50 loses 0.2 on the sweep */ \
+    X(packed_single_length, 40) /* the same in elements; 0 loses 8.7 on gapped outputs, 100 loses 1 on the sweep */ \
+    X(packed_lane_bytes, 32) /* over the element size, for a lane; 16 and 64 each lose 0.2 on the sweep */ \
+    X(packed_bank_conflicts, 1) /* times the element size, before a swizzle; 4 takes the sweep's worst from 51% to 39% */
 /* clang-format on */
 
 #define TM_TUNING_FIELD(name, value) int name;

@@ -65,6 +65,9 @@ void check_case(const test_case *c);
 /* How often check_case has run a strategy, without a split and with one. */
 extern int64_t strategy_runs[TM_STRATEGY_COUNT][2];
 
+/* If set, check_case calls this with the description of each plan that it runs. */
+extern void (*watch_plan)(const char *plan);
+
 /* A case of at most about that many elements. */
 test_case random_reduction(uint64_t seed, int64_t most_elements);
 test_case random_copy(uint64_t seed, int64_t most_elements);

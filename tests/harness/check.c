@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 int64_t strategy_runs[TM_STRATEGY_COUNT][2];
+void (*watch_plan)(const char *plan);
 
 typedef struct {
     const test_case *c;
@@ -60,6 +61,8 @@ static void run_once(trial *t, tm_strategy forced) {
         (strncmp(t->plan, name, strlen(name)) != 0 || t->plan[strlen(name)] != ':'))
         return;
     strategy_runs[forced][strstr(t->plan, "splits") != NULL]++;
+    if (watch_plan)
+        watch_plan(t->plan);
 
     for (int i = 0; i < t->output_count; i++)
         assert_ok(tm_upload(tested, t->y_memory[i], t->poison, (size_t)t->y[i].bytes));
@@ -85,6 +88,9 @@ static tm_planner vary_planner(tm_planner planner, int variant) {
         planner.tuning.split_least_bytes = 1;
         planner.tuning.tile_least_bytes = 1024;
         planner.tuning.packed_halo_percent = 100;
+        planner.tuning.rows_tail_least_steps = 2;
+        planner.tuning.small_fold_blocks = 0;
+        planner.tuning.packed_least_elements = 0;
     }
     return planner;
 }
@@ -132,7 +138,7 @@ void check_case(const test_case *c) {
     int variants = c->period ? 1 : 3; /* a periodic case is large itself */
     for (int variant = 0; on_gpu && variant < variants; variant++) {
         tested->planner = vary_planner(usual, variant);
-        for (tm_strategy strategy = TM_ROWS; strategy < TM_STRATEGY_COUNT; strategy++)
+        for (tm_strategy strategy = TM_ANY_STRATEGY + 1; strategy < TM_STRATEGY_COUNT; strategy++)
             run_once(&t, strategy);
     }
     tested->planner = usual;

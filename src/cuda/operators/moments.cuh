@@ -8,16 +8,20 @@ __device__ __forceinline__ void put_mean_or_variance(const typename Op::Partial 
                                                      const tm_reduce_operands &operands,
                                                      const Destination<COUNT> &to) {
     double values[COUNT];
-    if (to.output.statistic == TM_STAT_MEAN) {
-        for (int i = 0; i < COUNT; i++)
-            values[i] = Op::mean(partials[i], operands.length, operands.inverse_length);
-    } else {
-        for (int i = 0; i < COUNT; i++)
-            values[i] =
-                quotient(Op::squares_about_mean(partials[i], operands.length, operands.inverse_length),
-                         operands.freedom, operands.inverse_freedom);
+    for (int i = 0; i < COUNT; i++) { // both outputs share this work
+        const double mean = Op::mean(partials[i], operands.length, operands.inverse_length);
+        const double variance =
+            quotient(Op::squares_about_mean(partials[i], operands.length, operands.inverse_length),
+                     operands.freedom, operands.inverse_freedom);
+        values[i] = to.output.statistic == TM_STAT_MEAN ? mean : variance;
     }
     to.put_rounded(values);
+}
+
+// Good to 20 bits, in one instruction.
+__device__ __forceinline__ double rough_inverse(double x) {
+    asm("rcp.approx.ftz.f64 %0, %0;" : "+d"(x));
+    return x;
 }
 
 // Keeps s = sum(x - p) and q = sum((x - p)^2) about a pivot p. Moving the pivot by d is exact algebra,
@@ -68,7 +72,7 @@ struct Moments {
     }
 
     TM_OPERATION Pivot rough_mean(const Partial &m) {
-        Real step = (Real)m.sum * (Real)__fdividef(1, (float)m.count);
+        const Real step = (Real)(m.sum * rough_inverse(m.count));
         if constexpr (std::is_integral_v<Pivot>)
             return (int64_t)((uint64_t)m.pivot + (uint64_t)__double2ll_rn(step));
         else
@@ -136,6 +140,23 @@ struct Moments {
     TM_OPERATION void finish(const Partial (&partials)[COUNT], const tm_reduce_operands &operands,
                              const Destination<COUNT> &to) {
         put_mean_or_variance<Moments>(partials, operands, to);
+    }
+};
+
+template <typename T, typename Real>
+struct Shortcuts<Moments<T, Real>> {
+    using Partial = typename Moments<T, Real>::Partial;
+
+    TM_OPERATION Partial settle_one_run(const typename Moments<T, Real>::State &state) { return state.total; }
+
+    TM_OPERATION Partial align(Partial m, const Partial &leader) {
+        const double gained = Moments<T, Real>::move_pivot(m, leader.pivot);
+        m.squares += gained;
+        return m;
+    }
+
+    TM_OPERATION Partial merge_aligned(const Partial &a, const Partial &b) {
+        return {a.count + b.count, a.sum + b.sum, a.squares + b.squares, a.pivot};
     }
 };
 

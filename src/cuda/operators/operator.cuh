@@ -19,6 +19,20 @@
 
 #define TM_OPERATION static __device__ __forceinline__
 
+// Steps for which some operators know a shorter way. Those specialise Shortcuts.
+template <typename Op>
+struct NoShortcuts {
+    using Partial = typename Op::Partial;
+    TM_OPERATION Partial settle_one_run(const typename Op::State &state) { return Op::settle(state); }
+
+    // Up to 32 partials merge by aligning each with the first, which is not much shorter than any other.
+    TM_OPERATION Partial align(const Partial &partial, const Partial &) { return partial; }
+    TM_OPERATION Partial merge_aligned(const Partial &a, const Partial &b) { return Op::merge(a, b); }
+};
+
+template <typename Op>
+struct Shortcuts : NoShortcuts<Op> {};
+
 // Adds elements get(0) to get(count - 1), where 0 < count <= MOST and GRAIN divides count.
 template <typename Op, int MOST, int GRAIN = 1, typename Get, typename PositionOf>
 __device__ __forceinline__ void add_run(typename Op::State &state, int count, Get get,
@@ -59,7 +73,8 @@ __device__ __forceinline__ double to_double(__int128 value) {
 // x / n from 1 / n. The correction makes a quotient that is representable come out exactly.
 __device__ __forceinline__ double quotient(double x, double n, double inverse) {
     double estimate = x * inverse;
-    return isfinite(estimate) ? fma(fma(-estimate, n, x), inverse, estimate) : estimate;
+    const double corrected = fma(fma(-estimate, n, x), inverse, estimate);
+    return isfinite(estimate) ? corrected : estimate;
 }
 
 // Adds a term to a sum of any length. What rounding drops collects in `lost`.
@@ -88,8 +103,20 @@ struct Destination {
             store(output.region, offsets[i], value(i));
     }
 
+    // Without a branch, which would take longer than the conversions.
+    __device__ __forceinline__ void put_one_rounded(double value) const {
+        const uint16_t half = bits_as<uint16_t>(__double2half(value)),
+                       brain = bits_as<uint16_t>(__double2bfloat16(value));
+        const tm_region place = moved(output.region, offsets[0]);
+        store_if(output.dtype == TM_F32, place, (float)value);
+        store_if(output.dtype == TM_F64, place, value);
+        store_if(output.dtype < TM_F32, place, output.dtype == TM_F16 ? half : brain);
+    }
+
     __device__ __forceinline__ void put_rounded(const double (&values)[COUNT]) const {
-        if (output.dtype == TM_F32)
+        if (COUNT == 1)
+            put_one_rounded(values[0]);
+        else if (output.dtype == TM_F32)
             put([&](int i) { return (float)values[i]; });
         else if (output.dtype == TM_F16)
             put([&](int i) { return __double2half(values[i]); });

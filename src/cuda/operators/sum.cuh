@@ -53,6 +53,11 @@ struct FloatSum {
     }
 };
 
+template <typename T, typename Real>
+struct Shortcuts<FloatSum<T, Real>> : NoShortcuts<FloatSum<T, Real>> {
+    TM_OPERATION double settle_one_run(const typename FloatSum<T, Real>::State &state) { return state.sum; }
+};
+
 // Exact: no run and no total can overflow its type.
 template <typename T>
 struct IntegerSum {

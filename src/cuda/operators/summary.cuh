@@ -37,60 +37,64 @@ __device__ __forceinline__ void put_spread(const tm_reduce_operands &operands, c
     to.put_rounded(values);
 }
 
+// Always skips NaNs: a count that falls short tells of them in the end. The range tells of infinities, so
+// the moments need not survive those.
 template <typename T, typename Real>
 struct FloatSummary {
     using Element = T;
     static constexpr int MOST_OUTPUTS = TM_MAX_OUTPUTS;
     using Spread = Moments<T, Real>;
     using Ends = Range<T>;
+    using Value = std::conditional_t<sizeof(T) == 8, double, float>;
     struct Partial {
         typename Spread::Partial moments;
         typename Ends::Partial range;
     };
     struct State {
         typename Spread::State moments;
-        typename Ends::State range;
-        bool skips_nan;
+        Value low, high;
     };
-    static constexpr int HAS_PIVOT = 2 * TM_LONGEST_RUN;
     struct Run {
         typename Spread::Run moments;
-        typename Ends::Run range;
-        int count; // from HAS_PIVOT, if the state has one
-        bool skips_nan;
+        Value low, high;
+        int count;
+        bool lacks_pivot;
     };
 
     TM_OPERATION State start(const tm_reduce_operands &operands) {
-        return {Spread::start(operands), Ends::start(operands), operands.skips_nan};
+        return {Spread::start(operands), INFINITY, -INFINITY};
     }
 
     TM_OPERATION Run open(State &state, T first) {
         const bool is_empty = state.moments.total.count == 0;
-        return {Spread::open(state.moments, first), state.range, is_empty ? 0 : HAS_PIVOT, state.skips_nan};
+        return {Spread::open(state.moments, first), state.low, state.high, 0, is_empty};
     }
 
+    // Written without a branch, which would cost more than the arithmetic.
     TM_OPERATION void add(Run &run, T x) {
-        const auto value = widen<std::conditional_t<sizeof(T) == 8, double, float>>(x);
-        const bool is_present = !run.skips_nan || !isnan(value);
-        run.moments.pivot = run.count == 0 && isfinite(value) ? (Real)value : run.moments.pivot;
-        // Written without a branch, which would cost more than the arithmetic.
+        const Value value = widen<Value>(x);
+        const bool is_absent = isnan(value);
+        run.moments.pivot = run.lacks_pivot ? (Real)value : run.moments.pivot;
+        run.lacks_pivot &= is_absent;
         const Real deviation = (Real)value - run.moments.pivot;
-        Spread::add_deviation(run.moments, is_present ? deviation : 0);
-        const auto key = Ends::Order::of(x);
-        if (is_present) {
-            run.range = Ends::merge(run.range, {key, key});
-            run.count++;
-        }
+        Spread::add_deviation(run.moments, is_absent ? 0 : deviation);
+        run.low = fmin(run.low, value); // on a GPU, this orders -0 below +0
+        run.high = fmax(run.high, value);
+        run.count += !is_absent;
     }
 
     template <typename PositionOf>
     TM_OPERATION void close(State &state, const Run &run, int, PositionOf position_of) {
-        state.moments.total.pivot = run.moments.pivot;
-        Spread::close(state.moments, run.moments, run.count & (HAS_PIVOT - 1), position_of);
-        state.range = run.range;
+        state.moments.total.pivot = run.lacks_pivot ? 0 : run.moments.pivot;
+        Spread::close(state.moments, run.moments, run.count, position_of);
+        state.low = run.low;
+        state.high = run.high;
     }
 
-    TM_OPERATION Partial settle(const State &state) { return {Spread::settle(state.moments), state.range}; }
+    TM_OPERATION Partial settle(const State &state) {
+        return {Spread::settle(state.moments),
+                {Ends::Order::of((T)state.low), Ends::Order::of((T)state.high)}};
+    }
 
     TM_OPERATION Partial merge(const Partial &a, const Partial &b) {
         return {merge_uneven<Spread>(a.moments, b.moments), Ends::merge(a.range, b.range)};
@@ -98,11 +102,26 @@ struct FloatSummary {
 
     TM_OPERATION Partial tidy(const Partial &p) { return {Spread::tidy(p.moments), p.range}; }
 
+    TM_OPERATION Partial with_non_finite(const Partial &p, const tm_reduce_operands &operands) {
+        using Order = typename Ends::Order;
+        if (!operands.skips_nan && p.moments.count != operands.length)
+            return {{operands.length, NAN, NAN, 0}, {Order::ALL_ONES, Order::ALL_ONES}};
+        const bool has_lowest = p.range.low == Order::LOWEST, has_highest = p.range.high == Order::HIGHEST;
+        if (has_lowest || has_highest)
+            return {{p.moments.count,
+                     !has_highest  ? -INFINITY
+                     : !has_lowest ? INFINITY
+                                   : NAN,
+                     NAN, 0},
+                    p.range};
+        return p;
+    }
+
     template <int COUNT>
     TM_OPERATION void finish(const Partial (&partials)[COUNT], const tm_reduce_operands &operands,
                              const Destination<COUNT> &to) {
         const tm_statistic statistic = to.output.statistic;
-        const auto moments = [&](int i) { return partials[i].moments; };
+        const auto moments = [&](int i) { return with_non_finite(partials[i], operands).moments; };
         if (statistic == TM_STAT_COUNT)
             to.put([&](int i) { return (int64_t)moments(i).count; });
         else if (statistic == TM_STAT_SUM)
@@ -110,7 +129,7 @@ struct FloatSummary {
                 return fma(moments(i).count, (double)moments(i).pivot, moments(i).sum);
             });
         else if (statistic == TM_STAT_MIN || statistic == TM_STAT_MAX)
-            Ends::put(to, [&](int i) { return partials[i].range; });
+            Ends::put(to, [&](int i) { return with_non_finite(partials[i], operands).range; });
         else
             put_spread<Spread>(operands, to, moments, [&](int i) { return moments(i).count; });
     }

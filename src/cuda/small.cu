@@ -1,0 +1,135 @@
+// Reduces a small matrix along one axis in as few instructions as can be. With so little to do, the time is
+// that of one thread's way through the code, so there is no loop and no index map, and few branches.
+//
+// A block takes a few groups side by side, or one group, or one split. Each thread loads a few elements of
+// its group, and each warp folds its lanes. Then one thread for each output folds the warps. The splits of a
+// few groups are folded in the same way, whichever kernel made them.
+#include "reduce.cuh"
+
+namespace {
+
+// The output that a thread writes, if it is among the first lanes of its group.
+struct Duty {
+    bool writes;
+    tm_output output; // without its axes
+    int64_t offset;
+};
+
+__device__ __forceinline__ Duty my_duty(const tm_reduce_operands &operands, uint32_t group, uint32_t lane) {
+    const uint32_t k = min(lane, operands.output_count - 1);
+    const tm_output &output = operands.outputs[k];
+    Duty duty = {
+        lane == k, {output.region, output.dtype, output.statistic}, group * output.axes.axis[0].target};
+    // Has these read now, while the loads are under way, and not where they are used.
+    asm volatile(""
+                 : "+l"(duty.output.region.data), "+r"((int &)duty.output.dtype),
+                   "+r"((int &)duty.output.statistic), "+l"(duty.offset));
+    return duty;
+}
+
+// Calls use(total) in the threads that ask for their group's total.
+template <typename Op, int GROUPS, int THREADS, typename Use>
+__device__ __forceinline__ void fold_block(typename Op::Partial partial, bool wants_total, Use use) {
+    using Partial = typename Op::Partial;
+    constexpr int WARPS = THREADS / TM_WARP_THREADS, WARP_LANES = TM_WARP_THREADS / GROUPS;
+    Partial *const warp_partials = &shared_at<Partial>(shared_start()) + threadIdx.x % GROUPS * WARPS;
+    partial = Op::tidy(fold_lanes<Op, WARP_LANES, GROUPS>(partial, WARP_LANES));
+    if (threadIdx.x % TM_WARP_THREADS < GROUPS)
+        warp_partials[threadIdx.x / TM_WARP_THREADS] = partial;
+    __syncthreads();
+    if (!wants_total)
+        return;
+
+    Partial tree[WARPS] = {warp_partials[0]};
+    for (int i = 1; i < WARPS; i++)
+        tree[i] = Shortcuts<Op>::align(warp_partials[i], tree[0]);
+#pragma unroll
+    for (int width = WARPS / 2; width > 0; width /= 2)
+        for (int i = 0; i < width; i++)
+            tree[i] = Shortcuts<Op>::merge_aligned(tree[i], tree[i + width]);
+    use(tree[0]);
+}
+
+template <typename Op>
+constexpr int FEW_THREADS = TM_SMALL_THREADS(sizeof(typename Op::Partial));
+
+template <typename Op, tm_small_shape SHAPE,
+          int THREADS = SHAPE == TM_ONE_SPLIT ? TM_BLOCK_THREADS : FEW_THREADS<Op>>
+__global__ void __launch_bounds__(THREADS)
+    reduce_small(TM_ARGUMENT(tm_small_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
+    const tm_reduce_operands &operands = passed.get();
+    using T = typename Op::Element;
+    constexpr bool MAY_SPLIT = SHAPE == TM_ONE_SPLIT;
+    constexpr int GROUPS = SHAPE == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : 1, LANES = THREADS / GROUPS;
+    constexpr int LOADS = (MAY_SPLIT ? TM_SMALL_SPLIT_ELEMENTS : TM_SMALL_ELEMENTS) / THREADS;
+    if (MAY_SPLIT)
+        let_fold_start();
+
+    // Past the end, a thread repeats the last group and writes the same bits, or the last element and skips
+    // it.
+    const uint32_t lane = threadIdx.x / GROUPS,
+                   first = lane + (MAY_SPLIT ? blockIdx.y * TM_SMALL_SPLIT_ELEMENTS : 0);
+    const uint32_t group =
+        GROUPS == 1 ? blockIdx.x : min(blockIdx.x * GROUPS + threadIdx.x % GROUPS, args.last_group);
+    T elements[LOADS];
+    for (int i = 0; i < LOADS; i++)
+        elements[i] =
+            load<T>(operands.input, group * args.group_stride +
+                                        min(first + i * LANES, args.last_position) * args.position_stride);
+    const Duty duty = my_duty(operands, group, lane);
+
+    typename Op::State state = Op::start(operands);
+    const auto add_elements = [&](int count) {
+        add_run<Op, LOADS>(
+            state, count, [&](int i) { return elements[i]; }, [&](int i) { return first + i * LANES; });
+    };
+    if (MAY_SPLIT && first + (LOADS - 1) * LANES <= args.last_position)
+        add_elements(LOADS);
+    else if (first <= args.last_position)
+        add_elements((args.last_position - first) / LANES + 1);
+
+    fold_block<Op, GROUPS, THREADS>(
+        Shortcuts<Op>::settle_one_run(state), duty.writes, [&](const auto &total) {
+            if (!MAY_SPLIT || gridDim.y == 1)
+                Op::template finish<1>({total}, operands, {duty.output, {duty.offset}});
+            else if (lane == 0)
+                store_record(operands.workspace, blockIdx.y * gridDim.x + group, Op::tidy(total));
+        });
+}
+
+template <typename Op, int THREADS = FEW_THREADS<Op>>
+__global__ void __launch_bounds__(THREADS)
+    fold_small(TM_ARGUMENT(tm_fold_args), TM_ARGUMENT(OperandsOf<Op>) passed) {
+    const tm_reduce_operands &operands = passed.get();
+    using Partial = typename Op::Partial;
+    constexpr int LOADS = TM_SMALL_ELEMENTS / THREADS;
+    const Duty duty = my_duty(operands, blockIdx.x, threadIdx.x);
+    Partial partials[LOADS];
+    await_partials();
+    for (uint32_t i = 0, split = threadIdx.x; i < LOADS; i++, split += THREADS)
+        partials[i] = split < (uint32_t)operands.splits
+                          ? load_record<Partial>(operands.workspace, split * gridDim.x + blockIdx.x)
+                          : Op::settle(Op::start(operands));
+    Partial partial = partials[0];
+    for (int i = 1; i < LOADS; i++)
+        partial = Shortcuts<Op>::merge_aligned(partial, Shortcuts<Op>::align(partials[i], partials[0]));
+    fold_block<Op, 1, THREADS>(Op::tidy(partial), duty.writes, [&](const Partial &total) {
+        Op::template finish<1>({total}, operands, {duty.output, {duty.offset}});
+    });
+}
+
+} // namespace
+
+const void *tm_small_kernel(tm_operator op, tm_small_shape shape) {
+    return for_operator(op, [shape](auto listed) {
+        using Op = typename decltype(listed)::Type;
+        return address_of(shape == TM_SIDE_BY_SIDE ? reduce_small<Op, TM_SIDE_BY_SIDE>
+                          : shape == TM_ONE_GROUP  ? reduce_small<Op, TM_ONE_GROUP>
+                                                   : reduce_small<Op, TM_ONE_SPLIT>);
+    });
+}
+
+const void *tm_small_fold_kernel(tm_operator op) {
+    return for_operator(op,
+                        [](auto listed) { return address_of(fold_small<typename decltype(listed)::Type>); });
+}
