@@ -2,8 +2,8 @@
 //
 // Consecutive threads take consecutive elements of the output. With an inner axis that stays put and is
 // widened to 16-byte elements, that is a plain copy. If that axis repeats one element, each load fills a
-// whole vector. The kernel is stamped out for each rank, with several
-// elements a thread and with one, and once more with 64-bit indices.
+// whole vector. The kernel is stamped out for each rank, with several elements a thread and with one, and
+// once more with 64-bit indices.
 #include "index_map.cuh"
 #include "kernels.cuh"
 #include "memory.cuh"

@@ -1,7 +1,6 @@
 // Finishes a split reduction from the partials in the workspace.
 //
-// A team takes each group, and its lanes take turns along the splits. The order is fixed, so the bits are
-// too.
+// A team takes each group, and its lanes take turns along the splits, in a fixed order.
 #include "reduce.cuh"
 
 namespace {

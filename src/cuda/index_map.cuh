@@ -84,7 +84,7 @@ __device__ __forceinline__ void locate_all(const tm_axes &axes, uint64_t (&indic
 
 struct TilePlace {
     Place place;
-    bool is_first, is_last; // along the grid's first cut
+    bool is_first[2], is_last[2]; // along each of the grid's cuts
 };
 
 // CUTS may be 1 for a grid that is known to have no second cut.
@@ -99,8 +99,8 @@ __device__ __forceinline__ TilePlace locate_tile(const tm_grid &grid, uint32_t i
         step_along(cut.tiles, d.remainder, tile.place);
         tile.place.source -= is_last ? cut.source_overlap : 0;
         tile.place.target -= is_last ? cut.target_overlap : 0;
-        if (i == 0)
-            tile = {tile.place, d.remainder == 0, is_last};
+        tile.is_first[i] = d.remainder == 0;
+        tile.is_last[i] = is_last;
         index = d.quotient;
     }
     const Place rest = locate(grid.rest, index);

@@ -54,14 +54,13 @@ __device__ __forceinline__ int32_t swizzled(int32_t address, tm_swizzle swizzle)
     return address ^ (address >> swizzle.shift & swizzle.mask);
 }
 
-// Swizzles a tile in place. Vectors arrive whole, so only now can words part. Eight lanes take a row of
-// banks.
+// Swizzles a tile in place, as copies move only whole vectors. Eight lanes take each row of banks.
 __device__ __forceinline__ void swizzle_tile(const tm_packed_args &args) {
 #pragma unroll 2
     for (int32_t first = threadIdx.x / TM_WARP_THREADS * TM_WARP_THREADS * TM_VECTOR_BYTES;
          first < args.table_offset; first += TM_BLOCK_THREADS * TM_VECTOR_BYTES) {
-        const int32_t from = shared_start() + first + threadIdx.x % TM_WARP_THREADS * TM_VECTOR_BYTES,
-                      to = swizzled(from, args.swizzle);
+        const int32_t from = shared_start() + first + threadIdx.x % TM_WARP_THREADS * TM_VECTOR_BYTES;
+        const int32_t to = swizzled(from, args.swizzle);
         uint4 words = shared_at<uint4>(from);
         words = to & 4 ? uint4{words.y, words.x, words.w, words.z} : words;
         words = to & 8 ? uint4{words.z, words.w, words.x, words.y} : words;
@@ -87,10 +86,11 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
                                             const TilePlace &tile, int32_t origin, Pattern pattern,
                                             tm_swizzle swizzle) {
     constexpr int WIDTH = TM_PACKED_STORE_BYTES(SIZE) / SIZE, SECTOR = TM_SECTOR_BYTES / SIZE,
-                  CACHE_LINE = 128 / SIZE;
+                  CACHE_LINE = TM_CACHE_LINE_BYTES / SIZE;
     const int team = 1 << args.team_shift, lane = threadIdx.x & (team - 1);
-    const tm_cut &cut = args.tiles.cuts[0];
-    const bool cut_before = args.is_cut && !tile.is_first, cut_after = args.is_cut && !tile.is_last;
+    const bool is_first = args.line_cut ? tile.is_first[1] : tile.is_first[0];
+    const bool is_last = args.line_cut ? tile.is_last[1] : tile.is_last[0];
+    const bool cut_before = args.line_cut >= 0 && !is_first, cut_after = args.line_cut >= 0 && !is_last;
     const int32_t cut_mask = args.cuts_at_sectors ? SECTOR - 1 : 0;
 
 #pragma unroll 1
@@ -104,9 +104,8 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
         const auto round_up = [&](int32_t position, int32_t mask) {
             return position + (-(position + phase) & mask);
         };
-        const int32_t begin =
-            cut_before ? round_up(tile.is_last ? cut.overlap * args.period.value : 0, cut_mask) : 0;
-        const int32_t end = cut_after ? round_up(cut.step * args.period.value, cut_mask) : args.line_length;
+        const int32_t begin = cut_before ? round_up(is_last ? args.line_overlap : 0, cut_mask) : 0;
+        const int32_t end = cut_after ? round_up(args.line_step, cut_mask) : args.line_length;
 
         const int32_t vectors_begin = min(round_up(begin, args.grain - 1), end);
         const int32_t vectors_end = vectors_begin + ((end - vectors_begin) & -args.grain);
@@ -114,7 +113,8 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
         // The team keeps to its own alignment, so that one instruction writes whole sectors and cache lines.
         const int32_t lead = (vectors_begin + phase) & (CACHE_LINE - 1) & (team * WIDTH - 1);
         int32_t position = vectors_begin - lead + lane * WIDTH;
-        position += lane * WIDTH < (lead & -SECTOR) ? team * WIDTH : 0;
+        position +=
+            lane * WIDTH < (lead & -SECTOR) ? team * WIDTH : 0; // whole sectors before the line skip ahead
 #pragma unroll 1
         for (; position < vectors_end; position += team * WIDTH)
             if (position >= vectors_begin)

@@ -118,7 +118,7 @@ __device__ __forceinline__ void add_group(typename Op::State &state, const tm_pa
 __device__ __forceinline__ Piece stage_piece(const tm_panel_args &args, const tm_region &input, int64_t block,
                                              uint32_t tile, int32_t buffer) {
     const TilePlace at = locate_tile<1>(args.reduced_tiles, tile);
-    const int32_t overlap = at.is_last ? args.reduced_tiles.cuts[0].overlap : 0;
+    const int32_t overlap = at.is_last[0] ? args.reduced_tiles.cuts[0].overlap : 0;
     return {stage_tile(args.stage, input, block + at.place.source, buffer) + overlap * args.step_bytes,
             (int32_t)args.positions - overlap * args.step_positions,
             at.place.target + overlap * args.step_target};

@@ -29,9 +29,8 @@ __device__ __forceinline__ Team my_team(int shift) {
     return {1 << shift, (int)threadIdx.x & ((1 << shift) - 1), threadIdx.x >> shift};
 }
 
-// Folds within a warp the teams whose `width` lanes lie APART lanes apart. CUB's WarpReduce fixes the width
-// when it compiles, and for a part of a warp matches lane masks as it runs, so this uses its shuffles
-// directly.
+// Folds teams of `width` lanes, APART lanes apart, within a warp. This uses CUB's shuffles directly, as its
+// WarpReduce fixes the width when it compiles, and for a part of a warp matches lane masks as it runs.
 template <typename Op, int WIDEST, int APART = 1>
 __device__ __forceinline__ typename Op::Partial fold_lanes(typename Op::Partial partial, int width) {
     if (width == 1)

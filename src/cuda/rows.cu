@@ -26,8 +26,13 @@ __device__ __forceinline__ void locate_vectors(const tm_rows_args &args, const t
         for (int i = 0; i < COUNT; i++)
             offsets[i] += rows[i].source + head_bytes(input, rows[i].source);
     } else {
-        for (int i = 0; i < COUNT; i++)
-            offsets[i] = head_bytes(input, 0) + (int64_t)indices[i] * TM_VECTOR_BYTES;
+        // A lone row is read from its first whole cache line, and then around, so no load straddles a line.
+        const int32_t head = head_bytes(input, 0);
+        const uint32_t skipped = (-address_bits(input, head) & args.line_mask) / TM_VECTOR_BYTES;
+        for (int i = 0; i < COUNT; i++) {
+            const uint32_t index = indices[i] + skipped;
+            offsets[i] = head + (int64_t)min(index, index - args.vectors) * TM_VECTOR_BYTES;
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 //
 // A block copies one tile to shared memory, row by row. Then each thread reads a word from as many rows as a
 // vector has elements. A word holds several narrow elements, so the thread ends up with a vector of several
-// columns. Consecutive threads, and consecutive blocks, go down the columns: along the output.
+// columns. Consecutive threads then go down the columns: along the output.
 //
 // There is no loop: the more briefly a block lives, the closer together neighbours reach a DRAM page.
 #include "index_map.cuh"
@@ -26,10 +26,11 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     constexpr int VECTORS = ROWS * ACROSS / TM_BLOCK_THREADS;              // of a thread
     using Element = Word<SIZE>;
 
-    const Division down = divide(blockIdx.x, args.tiles_down),
-                   across = divide(down.quotient, args.tiles_across);
-    const uint32_t first_row = down.remainder * ROWS, first_column = across.remainder * COLUMNS;
-    const Place matrix = locate(args.batch, across.quotient);
+    const Division inner = divide(blockIdx.x, args.inner_tiles),
+                   outer = divide(inner.quotient, args.outer_tiles);
+    const uint32_t first_row = (args.goes_across ? outer : inner).remainder * ROWS;
+    const uint32_t first_column = (args.goes_across ? inner : outer).remainder * COLUMNS;
+    const Place matrix = locate(args.batch, outer.quotient);
 
     // Past an edge, a thread loads the matrix's last vector again, and stores nothing.
     const auto row_of = [](int i) { return threadIdx.x / ACROSS + i * (ROWS / VECTORS); };

@@ -18,8 +18,20 @@ bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64
     return stretch == tile->volume || stretch * layout->element_size >= problem->tuning->tile_least_run_bytes;
 }
 
+/* Whether teams of adjacent threads leave a warp so few groups that it can bear their meeting on a bank.
+ * The wider an element, the more time there is for each. */
+static bool teams_spread(const tm_tile *tile, int64_t group_stride) {
+    int64_t groups = 1;
+    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
+        groups *= axis->reduced ? 1 : axis->extent;
+    int64_t team = tm_min((int64_t)1 << tm_floor_log2(TM_BLOCK_THREADS / groups), tile->axis[0].extent);
+    int64_t conflicts =
+        TM_WARP_THREADS * tm_alignment(group_stride, TM_BANK_ROW_BYTES) / TM_BANK_ROW_BYTES / team;
+    return team > 1 && conflicts <= tile->element_size;
+}
+
 /* The kept axis, if any, whose steps would put the groups of one warp on the same few banks. */
-static int find_padded_axis(const tm_tile *tile) {
+static int find_padded_axis(const tm_tile *tile, bool has_teams) {
     int64_t groups = 1;
     for (int i = 0; i < tile->rank && groups < TM_WARP_THREADS; i++) {
         const tm_tile_axis *axis = &tile->axis[i];
@@ -27,15 +39,14 @@ static int find_padded_axis(const tm_tile *tile) {
             continue;
         if (axis->whole.source % (TM_BANK_ROW_BYTES / 2) == 0 &&
             groups * tile->element_size < TM_BANK_ROW_BYTES / 2)
-            return i;
+            return has_teams && groups == 1 && i > 0 && teams_spread(tile, axis->whole.source) ? -1 : i;
         groups *= axis->extent;
     }
     return -1;
 }
 
-int64_t tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile,
-                        tm_stage *stage) {
-    return tm_lay_out_tile(tile, input, find_padded_axis(tile), stage);
+int64_t tm_stage_groups(const tm_region *input, tm_tile *tile, bool has_teams, tm_stage *stage) {
+    return tm_lay_out_tile(tile, input, find_padded_axis(tile, has_teams), stage);
 }
 
 void tm_list_tile_axes(const tm_reduce_problem *problem, const tm_tile *tile, tm_axes *kept,

@@ -54,7 +54,12 @@ typedef struct {
     claim first, second;
 } claims;
 
-/* The axis that needs fewer tiles comes first, as it has fewer extents to choose from. */
+/* An axis has few extents to choose from if it needs few tiles, or if they are short. */
+static double choices(claim c) {
+    return lesser((double)c.axis->whole.size / c.share, c.share);
+}
+
+/* The axis with fewer choices comes first, and the other takes what is left. */
 static claims share_room(tm_tile *tile, const tm_growth *growth, stretch in, stretch out, double room) {
     claim input = {&tile->axis[in.axis], room, tile->axis[in.axis].whole.source};
     claim output = {&tile->axis[out.axis], room, tile->axis[out.axis].whole.target * growth->target_bytes,
@@ -67,9 +72,7 @@ static claims share_room(tm_tile *tile, const tm_growth *growth, stretch in, str
     input.share =
         greater(lesser(greater(balanced, (double)growth->least_input / (double)in.elements), room), 1);
     output.share = room / input.share;
-    return (double)input.axis->whole.size * output.share < (double)output.axis->whole.size * input.share
-               ? (claims){input, output}
-               : (claims){output, input};
+    return choices(input) < choices(output) ? (claims){input, output} : (claims){output, input};
 }
 
 static bool is_within(claim c, int percent, double share) {

@@ -5,25 +5,30 @@
 
 #include <tensormath/launch.h>
 
+/* The hardware, in bytes. */
 enum {
-    TM_BLOCK_SHIFT = 8,
-    TM_BLOCK_THREADS = 1 << TM_BLOCK_SHIFT,
-    TM_WARP_THREADS = 32,
     TM_VECTOR_BYTES = 16,
-    TM_SHARED_BYTES = 47 << 10, /* what any GPU gives a block unasked, less the kernels' static use */
+    TM_SECTOR_BYTES = 32, /* a write of less makes the L2 cache read the rest from memory */
+    TM_CACHE_LINE_BYTES = 128,
     TM_BANK_BYTES = 4,
     TM_BANK_ROW_BYTES = 32 * TM_BANK_BYTES,
-    TM_SECTOR_BYTES = 32,     /* a write of less makes the L2 cache read the rest from memory */
-    TM_ROW_LOADS = 4,         /* vectors that a thread of the rows kernel has in flight */
-    TM_SMALL_ELEMENTS = 1024, /* that a block of the small kernel takes */
-    TM_SMALL_GROUPS = 8,      /* that it may take side by side */
-    TM_STRIDED_LOADS = 8,     /* elements that a thread of a strided kernel has in flight */
-    TM_REPEATING_ITEMS = 2,   /* vectors that a thread of the direct kernel fills from single elements */
-    TM_FOLD_LOADS = 4,        /* partials that a thread of the fold kernel has in flight */
-    TM_RUN_LENGTH = 16,  /* elements that every operator takes in one run; see cuda/operators/operator.cuh */
-    TM_LONGEST_RUN = 64, /* and that some take */
-    TM_SMALL_SPLIT_ELEMENTS = TM_BLOCK_THREADS * TM_RUN_LENGTH, /* in a split of the small kernel */
-    TM_STAGED_GROUPS = 4,     /* that a thread of the staged kernel reduces at once */
+    TM_SHARED_BYTES = 47 << 10, /* what any GPU gives a block unasked, less the kernels' static use */
+};
+
+enum { TM_WARP_THREADS = 32, TM_BLOCK_SHIFT = 8, TM_BLOCK_THREADS = 1 << TM_BLOCK_SHIFT };
+
+/* What a thread has in flight. */
+enum {
+    TM_ROW_LOADS = 4,       /* vectors, in the rows kernel */
+    TM_STRIDED_LOADS = 8,   /* elements, in a strided kernel */
+    TM_FOLD_LOADS = 4,      /* partials, in the fold kernel */
+    TM_STAGED_GROUPS = 4,   /* groups, in the staged kernel */
+    TM_REPEATING_ITEMS = 2, /* vectors filled from single elements, in the direct kernel */
+};
+
+enum {
+    TM_RUN_LENGTH = 16,       /* elements that every operator takes in one run; see operator.cuh */
+    TM_LONGEST_RUN = 64,      /* and that some take */
     TM_LONGEST_PERIOD = 1024, /* of a packed line's pattern */
     TM_TABLE_QUAD = 4,        /* positions that one load from a panel's table gives */
 };
@@ -61,7 +66,7 @@ typedef struct {
  * have one shape and no kernel tests for edges. */
 typedef struct {
     tm_map_axis tiles;
-    int32_t step, overlap;
+    int32_t overlap;
     int64_t source_overlap, target_overlap;
 } tm_cut;
 
@@ -109,13 +114,17 @@ typedef struct {
     double freedom, inverse_freedom; /* length - correction; the inverse is NaN unless that is positive */
     double correction;
     bool wants_min, skips_nan;
-    int splits; /* above 1, blocks write partials to the workspace and not outputs */
-
+    int splits;                        /* above 1, blocks write partials to the workspace and not outputs */
     tm_output outputs[TM_MAX_OUTPUTS]; /* last, as a kernel takes only as many as its operator can have */
 } tm_reduce_operands;
 
-/* What a block of the small kernel takes. */
+/* What a block of the small kernel takes: several groups of TM_SMALL_ELEMENTS in all, one, or one split. */
 typedef enum { TM_SIDE_BY_SIDE, TM_ONE_GROUP, TM_ONE_SPLIT } tm_small_shape;
+enum {
+    TM_SMALL_ELEMENTS = 1024,
+    TM_SMALL_GROUPS = 8,
+    TM_SMALL_SPLIT_ELEMENTS = TM_BLOCK_THREADS * TM_RUN_LENGTH
+};
 
 typedef struct {
     uint32_t last_group, last_position, group_stride, position_stride;
@@ -126,8 +135,9 @@ typedef struct {
     int team_shift;
     uint32_t vectors;   /* of a group */
     uint32_t leftovers; /* its elements that are in no whole vector */
-    uint32_t lead_splits,
-        lead_vectors; /* the first splits share the first vectors, and the others the rest */
+    uint32_t line_mask; /* of a cache line, or 0 if a row must be read in order */
+    /* The first splits share the first vectors, and the others the rest. */
+    uint32_t lead_splits, lead_vectors;
     tm_divisor vectors_per_row, leftovers_per_row;
     tm_map kept, rows;
 } tm_rows_args;
@@ -185,8 +195,7 @@ typedef struct {
     tm_output parts[TM_MERGED_STATISTICS]; /* by statistic; read here, not written */
 } tm_merge_args;
 
-/* Threads in a block of the small kernel. Fewer warps make a shorter fold, where partials are dear to merge.
- */
+/* Threads in a block of the small kernel. Where partials are dear to merge, fewer warps fold sooner. */
 #define TM_SMALL_THREADS(partial_bytes) ((partial_bytes) > 16 ? 128 : 256)
 
 /* Vectors that a thread of the columns kernel has in flight. */
@@ -196,7 +205,6 @@ typedef struct {
 
 typedef struct {
     tm_region input, output;
-
 } tm_copy_operands;
 
 typedef struct {
@@ -214,7 +222,8 @@ typedef struct {
 typedef struct {
     uint32_t row_count, column_count;
     bool has_large_tiles;
-    tm_divisor tiles_down, tiles_across;
+    bool goes_across; /* consecutive blocks go along the rows, not down the columns */
+    tm_divisor inner_tiles, outer_tiles;
     tm_map batch, rows, columns;
 } tm_tiled_args;
 
@@ -232,8 +241,9 @@ typedef struct {
     tm_divisor period;
     int32_t period_bytes, table_offset;
 
-    int32_t grain;        /* elements: vectors fill the whole multiples of this within a line*/
-    bool is_cut;          /* tiles cut the lines, along the grid's first axis */
+    int32_t grain;                   /* elements: vectors fill the whole multiples of this within a line*/
+    int line_cut;                    /* the grid's cut that runs along the lines, or -1 */
+    int32_t line_step, line_overlap; /* its step and overlap, in elements */
     bool cuts_at_sectors; /* each cut moves on to a sector boundary; tiles overlap enough for that */
     tm_swizzle swizzle;   /* its mask is 0 if the tile stays as it was copied */
     tm_stage stage;

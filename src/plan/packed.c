@@ -66,7 +66,7 @@ static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_ti
     const tm_region *input = &plan->operands.input;
     tm_packed_args *args = &plan->args.packed;
     tm_start_tile(tile, problem->tuning, layout->element_size, &layout->axes, NULL);
-    tile->spreads_runs = layout->element_size >= problem->tuning->packed_spread_size;
+    tile->spreads_runs = false; /* a swizzle does that, in less room */
     tm_grow_tile(tile, choose_growth(problem, &plan->operands, budget));
 
     *l = find_line(tile);
@@ -133,7 +133,7 @@ static void map_lines(const tm_copy_problem *problem, const tm_tile *tile, line 
     args->line_length = (int32_t)(l.period * l.last->extent);
     args->period = tm_make_divisor(l.period);
     args->period_bytes = (int32_t)l.last->shared;
-    args->is_cut = !tm_is_whole(l.last);
+
     args->team_shift = choose_team_shift(problem, args);
 
     int size = tile->element_size, team = 1 << args->team_shift;
@@ -141,6 +141,22 @@ static void map_lines(const tm_copy_problem *problem, const tm_tile *tile, line 
     args->grain = team >= sector ? sector : width;
     args->swizzle = tm_choose_swizzle(problem->tuning, tile->element_size, &pattern,
                                       tm_min(team, TM_WARP_THREADS), width);
+}
+
+static void order_tiles(const tm_tile *tile, line l, tm_packed_args *args) {
+    const tm_tile_axis *output = NULL, *input = NULL;
+    for (int i = tile->rank - 1; i >= 0; i--) {
+        output = tm_is_whole(&tile->axis[tile->by_target[i]]) ? output : &tile->axis[tile->by_target[i]];
+        input = tm_is_whole(&tile->axis[i]) ? input : &tile->axis[i];
+    }
+    input = input == output ? NULL : input;
+    bool input_first = input && tm_follows_input(tile->tuning, tm_tiles_along(input), tm_tiles_along(output));
+    tm_make_grid(tile, false,
+                 (const tm_tile_axis *const[]){input_first ? input : output, input_first ? output : input},
+                 &args->tiles);
+    args->line_cut = tm_is_whole(l.last) ? -1 : input_first;
+    args->line_step = (int32_t)(l.last->step * l.period);
+    args->line_overlap = (int32_t)(args->tiles.cuts[input_first].overlap * l.period);
 }
 
 bool tm_plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan) {
@@ -161,14 +177,8 @@ bool tm_plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_plan *
     if (blocks > INT32_MAX)
         return false;
 
-    /* Consecutive tiles follow the output, and then the input: those are the neighbours that share sectors.
-     */
     tm_packed_args *args = &plan->args.packed;
-    const tm_tile_axis *first = NULL;
-    for (int i = tile.rank - 1; i >= 0; i--)
-        first = tm_is_whole(&tile.axis[tile.by_target[i]]) ? first : &tile.axis[tile.by_target[i]];
-    tm_make_grid(&tile, false, first, &args->tiles);
-
+    order_tiles(&tile, l, args);
     if (writes_singly(problem, l, &plan->operands.output))
         map_elements(problem, &tile, args);
     else

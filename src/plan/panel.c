@@ -54,17 +54,21 @@ static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *til
             tm_cut_axis(tile, axis, axis->extent, 0, axis->whole.source);
 }
 
-/* Adjacent threads share a group when its positions are the tile's inner axis and either the groups of a warp
- * would meet on a bank or there are too few to fill one. */
+/* Adjacent threads share a group when its positions are the tile's inner axis, and the groups of a warp would
+ * meet on a bank or are too few to fill one. Narrow elements meet by chance, unless groups are whole words
+ * apart. */
 static bool keeps_team_adjacent(const tm_reduce_problem *problem, const tm_axes *kept, const tm_axes *reduced,
                                 int64_t team) {
     if (team == 1 || kept->rank == 0)
         return true;
+    int size = problem->layout.element_size;
     int64_t stride = kept->axis[0].source;
-    int64_t conflicts =
-        tm_alignment(stride, TM_BANK_ROW_BYTES) / tm_max(problem->layout.element_size, TM_BANK_BYTES);
+    int64_t conflicts = tm_alignment(stride, TM_BANK_ROW_BYTES) / tm_max(size, TM_BANK_BYTES);
+    bool is_regular =
+        stride % TM_BANK_BYTES == 0 && (kept->rank == 1 || kept->axis[0].size >= TM_WARP_THREADS);
+    bool meet_by_chance = size < TM_BANK_BYTES && !is_regular && reduced->axis[0].size >= team;
     return tm_abs(reduced->axis[0].source) < stride &&
-           (team >= TM_WARP_THREADS || conflicts > problem->tuning->panel_bank_conflicts);
+           (team >= TM_WARP_THREADS || meet_by_chance || conflicts > problem->tuning->panel_bank_conflicts);
 }
 
 /* Fills in how threads walk a tile that has been laid out. Returns the shared memory needed in all. */
@@ -108,7 +112,7 @@ static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm
         *budget = tm_min(*budget, problem->tuning->panel_piece_bytes / problem->layout.element_size);
         take_pieces_of_groups(problem, tile, *budget);
     }
-    int64_t bytes = tm_stage_groups(problem, &plan->operands.input, tile, &plan->args.panel.stage);
+    int64_t bytes = tm_stage_groups(&plan->operands.input, tile, true, &plan->args.panel.stage);
     return bytes > TM_SHARED_BYTES ? bytes : map_threads(problem, tile, bytes, &plan->args.panel);
 }
 

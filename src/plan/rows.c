@@ -6,8 +6,8 @@ static int choose_team_shift(const tm_reduce_problem *problem, int64_t groups, i
     const tm_tuning *tuning = problem->tuning;
     int64_t device_threads =
         (int64_t)problem->planner->multiprocessors * tuning->wave_blocks * TM_BLOCK_THREADS;
-    int64_t most = problem->partial_bytes > 16 ? tuning->rows_moments_vectors : tuning->rows_vectors;
-    int64_t each = tm_clamp(groups * vectors / device_threads, tuning->rows_least_vectors, most);
+    int64_t each =
+        tm_clamp(groups * vectors / device_threads, tuning->rows_least_vectors, tuning->rows_vectors);
     int64_t least = tm_min(vectors / TM_ROW_LOADS, tuning->rows_least_team);
     return tm_floor_log2(tm_clamp(vectors / each, least, TM_BLOCK_THREADS));
 }
@@ -25,7 +25,8 @@ static int64_t split_with_tail(const tm_reduce_problem *problem, tm_walk walk, t
     int64_t lead_steps = walk.steps * (100 - tuning->rows_tail_percent) / 100 / splits * splits;
     args->lead_splits = (uint32_t)splits;
     args->lead_vectors = (uint32_t)(lead_steps * TM_ROW_LOADS << args->team_shift);
-    return splits + tm_min(walk.steps - lead_steps, tm_min(splits, tm_max(TM_SMALL_ELEMENTS - splits, 1)));
+    int64_t room_in_small_fold = tm_max(TM_SMALL_ELEMENTS - splits, splits / 2);
+    return splits + tm_min(walk.steps - lead_steps, tm_min(splits, room_in_small_fold));
 }
 
 bool tm_plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
@@ -64,7 +65,8 @@ bool tm_plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_plan
     tm_set_grid(problem, walk.blocks, split_with_tail(problem, walk, args), plan);
     args->vectors = (uint32_t)vectors;
     args->leftovers = (uint32_t)leftovers;
-
+    bool finds_positions = reduced->axis[0].target != 0;
+    args->line_mask = finds_positions || row_bytes < tuning->rows_rotated_bytes ? 0 : TM_CACHE_LINE_BYTES - 1;
     args->vectors_per_row = tm_make_divisor(row_vectors);
     args->leftovers_per_row = tm_make_divisor(tm_max(row_leftovers, 1));
     tm_make_map(&layout->kept, 0, &args->kept);

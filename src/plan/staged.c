@@ -25,7 +25,7 @@ bool tm_plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduce_pl
     bool reads_well;
     for (;; budget = tm_shrink_budget(&tile, budget, bytes)) {
         reads_well = tm_take_whole_groups(problem, &tile, tm_max(budget, layout->length));
-        bytes = tm_stage_groups(problem, &plan->operands.input, &tile, &args->stage);
+        bytes = tm_stage_groups(&plan->operands.input, &tile, false, &args->stage);
         if (bytes <= TM_SHARED_BYTES)
             break;
     }

@@ -46,6 +46,13 @@ static inline bool tm_is_small_copy(const tm_copy_problem *problem, int elements
     return problem->layout.count <= (int64_t)problem->planner->multiprocessors * elements_per_multiprocessor;
 }
 
+/* Whether consecutive tiles follow the input. Neighbours both ways share sectors and DRAM pages, so they must
+ * run close together. The output matters more, unless it has so many tiles that the input's neighbours would
+ * wait. */
+static inline bool tm_follows_input(const tm_tuning *tuning, int64_t input_tiles, int64_t output_tiles) {
+    return output_tiles > tm_max(input_tiles, tuning->tile_output_first_tiles);
+}
+
 /* Whether the input is so much smaller than the output that it comes from the cache, however it is read. */
 static inline bool tm_repeats_input(const tm_copy_layout *layout, const tm_copy_operands *operands) {
     return (operands->input.high - operands->input.low) / layout->element_size < layout->count / 8;

@@ -48,7 +48,7 @@ void tm_set_extent(tm_tile *tile, tm_tile_axis *axis, int64_t extent) {
 
 void tm_cut_axis(tm_tile *tile, tm_tile_axis *axis, int64_t most, int64_t halo, int64_t stride_bits) {
     int64_t covered = axis->whole.size - halo, longest = tm_clamp(most - halo, 1, covered - 1);
-    int64_t granule = TM_BANK_ROW_BYTES / tm_alignment(stride_bits, TM_BANK_ROW_BYTES), step;
+    int64_t granule = TM_CACHE_LINE_BYTES / tm_alignment(stride_bits, TM_CACHE_LINE_BYTES), step;
     for (;; granule /= 2) {
         if (granule > 1 && longest < tile->tuning->tile_least_granules * granule)
             continue;
@@ -61,7 +61,7 @@ void tm_cut_axis(tm_tile *tile, tm_tile_axis *axis, int64_t most, int64_t halo, 
     axis->step = step;
 }
 
-static int64_t tiles_along(const tm_tile_axis *axis) {
+int64_t tm_tiles_along(const tm_tile_axis *axis) {
     return tm_ceil_div(axis->whole.size - axis->extent, axis->step) + 1;
 }
 
@@ -141,30 +141,31 @@ int64_t tm_tile_count(const tm_tile *tile, bool reduced) {
     int64_t count = 1;
     for (int i = 0; i < tile->rank; i++)
         if (tile->axis[i].reduced == reduced && !tm_is_whole(&tile->axis[i]))
-            count *= tiles_along(&tile->axis[i]);
+            count *= tm_tiles_along(&tile->axis[i]);
     return count;
 }
 
 static tm_axis tile_steps(const tm_tile_axis *axis) {
-    return (tm_axis){tiles_along(axis), axis->step * axis->whole.source, axis->step * axis->whole.target};
+    return (tm_axis){tm_tiles_along(axis), axis->step * axis->whole.source, axis->step * axis->whole.target};
 }
 
 static tm_cut make_cut(const tm_tile_axis *axis) {
     tm_axis steps = tile_steps(axis);
     int64_t overlap = (steps.size - 1) * axis->step - (axis->whole.size - axis->extent);
-    return (tm_cut){tm_make_map_axis(steps), (int32_t)axis->step, (int32_t)overlap,
-                    overlap * axis->whole.source, overlap * axis->whole.target};
+    return (tm_cut){tm_make_map_axis(steps), (int32_t)overlap, overlap * axis->whole.source,
+                    overlap * axis->whole.target};
 }
 
-void tm_make_grid(const tm_tile *tile, bool reduced, const tm_tile_axis *first, tm_grid *grid) {
+void tm_make_grid(const tm_tile *tile, bool reduced, const tm_tile_axis *const leading[2], tm_grid *grid) {
     int cuts = 0;
     tm_axes rest;
     rest.rank = 0;
     grid->cuts[0] = grid->cuts[1] = (tm_cut){.tiles.size = {.value = 1}};
-    if (first)
-        grid->cuts[cuts++] = make_cut(first);
+    for (; leading && cuts < 2 && leading[cuts]; cuts++)
+        grid->cuts[cuts] = make_cut(leading[cuts]);
     for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
-        if (axis->reduced != reduced || axis == first || tm_is_whole(axis))
+        if (axis->reduced != reduced || (leading && (axis == leading[0] || axis == leading[1])) ||
+            tm_is_whole(axis))
             continue;
         if (axis->extent > 1)
             grid->cuts[cuts++] = make_cut(axis);

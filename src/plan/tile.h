@@ -45,12 +45,15 @@ void tm_cut_axis(tm_tile *tile, tm_tile_axis *axis, int64_t most, int64_t halo, 
  * `padded_axis`, if that is not -1, so that its steps fall on different banks. */
 int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, int padded_axis, tm_stage *stage);
 
+int64_t tm_tiles_along(const tm_tile_axis *axis);
+
 /* The number of tiles over the kept or the reduced axes. */
 int64_t tm_tile_count(const tm_tile *tile, bool reduced);
 
-/* Numbers the tiles over the kept or the reduced axes: along `first`, unless that is NULL, then along the
- * axes that tiles cut, then in the input's order. */
-void tm_make_grid(const tm_tile *tile, bool reduced, const tm_tile_axis *first, tm_grid *grid);
+/* Numbers the tiles over the kept or the reduced axes: along the axes that they cut, then in the input's
+ * order. `leading`, unless it is NULL, lists one or two axes to come first; they must include all that are
+ * cut. */
+void tm_make_grid(const tm_tile *tile, bool reduced, const tm_tile_axis *const leading[2], tm_grid *grid);
 
 /* The budget to try next, after a tile that needed too much shared memory. */
 int64_t tm_shrink_budget(const tm_tile *tile, int64_t budget, int64_t needed_bytes);

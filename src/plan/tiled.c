@@ -30,6 +30,10 @@ static bool fills_small_tiles(const tm_copy_problem *problem, int64_t rows, int6
 
 bool tm_plan_tiled(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan) {
     int size = problem->layout.element_size;
+    int64_t per_vector = TM_VECTOR_BYTES / size;
+    if (problem->layout.count & (per_vector * per_vector - 1))
+        return false; /* the quickest way to rule out odd sizes */
+
     tm_axes rest = problem->layout.axes, batch;
     chain across, down; /* along the input's rows, and along the output's */
     across.axes.rank = down.axes.rank = 0;
@@ -65,8 +69,9 @@ bool tm_plan_tiled(const tm_copy_problem *problem, bool insists, tm_copy_plan *p
         return false;
     args->column_count = (uint32_t)across.length;
     args->row_count = (uint32_t)down.length;
-    args->tiles_across = tm_make_divisor(tiles_across);
-    args->tiles_down = tm_make_divisor(tiles_down);
+    args->goes_across = tm_follows_input(problem->tuning, tiles_across, tiles_down);
+    args->inner_tiles = tm_make_divisor(args->goes_across ? tiles_across : tiles_down);
+    args->outer_tiles = tm_make_divisor(args->goes_across ? tiles_down : tiles_across);
     tm_make_map(&across.axes, 0, &args->columns);
     tm_make_map(&down.axes, 0, &args->rows);
     tm_make_map(&batch, 0, &args->batch);

@@ -21,20 +21,20 @@
     X(small_split_bytes, 64) /* of partials for a multiprocessor, if groups are long: 16 MB of F32 gain 4% */ \
     X(small_fold_blocks, 2) /* with 0, 1M moments take 12% longer; 8 is level */ \
     /* ---- Rows ---- */ \
-    X(rows_vectors, 8) /* for a thread; 4 loses up to 12 on unaligned rows, 16 is level */ \
-    X(rows_moments_vectors, 16) /* their fold costs more: layer-norm has 76% with 4, 92% with 8, 95% with 16 */ \
-    X(rows_least_vectors, 2) /* for little data; 1 and 4 each lose 1 on the small group */ \
+    X(rows_vectors, 16) /* for a thread; with 8 interleaved-8 loses 4 and layer-norm 3, with 32 rows-f64 loses 5 */ \
+    X(rows_least_vectors, 2) /* for little data; 1 and 4 each lose 1 on small matrices */ \
+    X(rows_rotated_bytes, 512) /* TODO */ \
     X(rows_tail_percent, 12) /* gains 0.4 on the reduce group; 6 and 25 are level. Other kernels lose by a tail */ \
     X(rows_tail_least_steps, 12) /* for a block; batch-norm-nchw loses 1.3 with 28 */ \
     X(rows_least_team, 4) /* head-norm-128 has 79% with 1, 93% with 2 and 94% with 4 */ \
     X(rows_least_aligned_bytes, 64) /* shorter rows go to a tile; 128 loses 0.7 on the reduce group */ \
-    X(rows_least_unaligned_bytes, 2048) /* 512 to 4096 are level; forcing all rows loses 3.2 on the sweep */ \
+    X(rows_least_unaligned_bytes, 1024) /* 2048 is level; forcing all rows loses 3.2 on the sweep */ \
     /* ---- Columns ---- */ \
     X(columns_width_bytes, 512) /* of a block; 128 is level, 2048 loses 3 on the medium group */ \
     X(columns_thread_rows, 128) /* 32 to 256 are level; with 12, climate-over-time has 56% and not 92% */ \
-    X(columns_small_bytes, 1048576) /* below this, blocks narrow instead: small-columns gains 13 */ \
+    X(columns_small_bytes, 1048576) /* below this, blocks narrow instead: 128 x 128 gains 13 */ \
     X(columns_small_rows, 4) /* for a thread; 1 to 8 are within 2 */ \
-    X(columns_least_bytes, 256) /* narrower rows go to a panel; 128 and 512 are level */ \
+    X(columns_least_bytes, 128) /* narrower rows go to a panel; with 256, interleaved-6 loses 3 */ \
     X(columns_least_rows, 65) /* shorter columns are staged: 40 rows of bytes have 88% there and 68% here */ \
     /* ---- Tiles ---- */ \
     X(staged_tile_bytes, 32768) /* 16 and 24 KB are level */ \
@@ -47,14 +47,15 @@
     X(tile_least_run_bytes, 256) /* for a tile of whole groups; 512 loses 24 on one case of the sweep */ \
     X(tile_least_bytes, 4096) /* the least that gives each thread a vector; not measured */ \
     X(tile_whole_percent, 150) /* of its share, up to which an axis is not cut; from a model of the packed kernel */ \
-    X(tile_excess_percent, 115) /* of the budget, that a tile may take for that; from the same model */ \
+    X(tile_excess_percent, 125) /* of the budget, that a tile may take for that; 115 loses 12 on one case of the sweep */ \
+    X(tile_output_first_tiles, 100) /* with no limit, one permutation in 25 loses 4 to 17; 400 is level */ \
     X(tile_least_granules, 3) /* in a step that is rounded to them; 1 is level, never rounding loses 0.2 on moments */ \
     X(tile_overlap_percent, 4) /* that rounding may cost; 8 is level */ \
     X(scatter_group_bytes, 1024) /* where a sector for each output passes 3% of the traffic; 0 is level on the sweep */ \
     /* ---- Copies ---- */ \
     X(direct_least_bytes, 256) /* of an inner axis that stays put; 512 is level, 64 loses 0.5 on HPTT */ \
     X(tiled_least_elements, 64) /* for a multiprocessor; 64 x 64 is quicker element by element, 128 x 128 in tiles */ \
-    X(tiled_large_bytes, 65536) /* for a multiprocessor; 4 MB take 4% longer in large tiles, 13 MB no longer */ \
+    X(tiled_large_bytes, 262144) /* for a multiprocessor; in large tiles 4 MB take 4% longer, 17 MB 2% */ \
     X(packed_least_elements, 1024) /* for a multiprocessor; 363 x 363 takes 3.2 us packed and 2.6 element by element */ \
     X(direct_small_threads, 128) /* in a block; 64 x 64 takes 5% longer with 64 and 2% with 256 */ \
     X(tiled_least_fill_percent, 70) /* of small tiles; 50 loses 0.1 on the sweep, 85 loses 0.2 on HPTT */ \
@@ -63,10 +64,9 @@
     X(packed_least_run_bytes, 50) /* between 0 and 100, which are within 0.3; 100 has the worse worst case */ \
     X(packed_long_line_bytes, 1024) /* lines that a halo can cut; with no such lines the transpose group loses 0.4 */ \
     X(packed_single_bytes, 128) /* longest ragged line stored singly; 64 loses 0.4 on gapped outputs, 200 is level */ \
-    X(packed_spread_size, 8) /* TODO */ \
+    X(packed_single_length, 40) /* the same in elements; 0 loses 8.7 on gapped outputs, 100 loses 1 on the sweep */ \
     X(packed_ragged_weight_percent, 20) /* 100 takes the sweep's worst case from 55% to 30%; 6 loses 0.3 */ \
     X(packed_halo_percent, 34) /* of an extent; 0 takes the worst transpose from 88% to 69%, 50 loses 0.2 on the sweep */ \
-    X(packed_single_length, 40) /* the same in elements; 0 loses 8.7 on gapped outputs, 100 loses 1 on the sweep */ \
     X(packed_lane_bytes, 32) /* over the element size, for a lane; 16 and 64 each lose 0.2 on the sweep */ \
     X(packed_bank_conflicts, 1) /* times the element size, before a swizzle; 4 takes the sweep's worst from 51% to 39% */
 /* clang-format on */

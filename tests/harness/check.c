@@ -84,12 +84,14 @@ static tm_planner vary_planner(tm_planner planner, int variant) {
     if (variant == 1) {
         planner.multiprocessors = 1; /* full tiles and long walks */
         planner.has_dependent_launch = false;
+        planner.tuning.tiled_large_bytes = 0;
     } else if (variant == 2) {
         planner.tuning.split_least_bytes = 1;
         planner.tuning.tile_least_bytes = 1024;
         planner.tuning.packed_halo_percent = 100;
         planner.tuning.rows_tail_least_steps = 2;
         planner.tuning.small_fold_blocks = 0;
+        planner.tuning.tile_output_first_tiles = 0;
         planner.tuning.packed_least_elements = 0;
     }
     return planner;

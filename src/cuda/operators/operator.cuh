@@ -1,14 +1,15 @@
 // What a reduction kernel knows of its operator. Each is a struct of types and static functions:
 //
-//   Element                   the input's type
-//   MOST_OUTPUTS              how many outputs a call can have
-//   State start(operands)     one thread's running result, good for any number of elements
-//   Run open(state, x)        begins a run, whose first element is x. The operator list bounds a run's
-//   length, add(run, x)                 so that narrow arithmetic stays within the error bounds. close(state,
-//   run, n, f)   joins a run of n elements to the state; f(i) is the position of its element i Partial
-//   settle(state)     a result that can be merged with others merge(a, b)               combines two; b may
-//   be empty, and a is not much shorter than b tidy(partial)             restores full accuracy after at most
-//   32 partials were merged finish(partials, operands, to)  writes one output for each of a few groups
+//   Element                         the input's type
+//   MOST_OUTPUTS                    how many outputs a call can have
+//   State start(operands)           one thread's running result, good for any number of elements
+//   Run open(state, x)              begins a run, whose first element is x
+//   add(run, x)                     the operator list bounds a run's length, and so its rounding errors
+//   close(state, run, n, f)         joins a run of n elements to the state; its i-th has position f(i)
+//   Partial settle(state)           a result that can be merged with others
+//   merge(a, b)                     combines two; b may be empty, and a is not much shorter than b
+//   tidy(partial)                   restores full accuracy after at most 32 partials were merged
+//   finish(partials, operands, to)  writes one output for each of a few groups
 #pragma once
 
 #include "cuda/memory.cuh"
@@ -72,7 +73,7 @@ __device__ __forceinline__ double to_double(__int128 value) {
 
 // x / n from 1 / n. The correction makes a quotient that is representable come out exactly.
 __device__ __forceinline__ double quotient(double x, double n, double inverse) {
-    double estimate = x * inverse;
+    const double estimate = x * inverse;
     const double corrected = fma(fma(-estimate, n, x), inverse, estimate);
     return isfinite(estimate) ? corrected : estimate;
 }
@@ -105,8 +106,8 @@ struct Destination {
 
     // Without a branch, which would take longer than the conversions.
     __device__ __forceinline__ void put_one_rounded(double value) const {
-        const uint16_t half = bits_as<uint16_t>(__double2half(value)),
-                       brain = bits_as<uint16_t>(__double2bfloat16(value));
+        const uint16_t half = bits_as<uint16_t>(__double2half(value));
+        const uint16_t brain = bits_as<uint16_t>(__double2bfloat16(value));
         const tm_region place = moved(output.region, offsets[0]);
         store_if(output.dtype == TM_F32, place, (float)value);
         store_if(output.dtype == TM_F64, place, value);

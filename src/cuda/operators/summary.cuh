@@ -107,14 +107,8 @@ struct FloatSummary {
         if (!operands.skips_nan && p.moments.count != operands.length)
             return {{operands.length, NAN, NAN, 0}, {Order::ALL_ONES, Order::ALL_ONES}};
         const bool has_lowest = p.range.low == Order::LOWEST, has_highest = p.range.high == Order::HIGHEST;
-        if (has_lowest || has_highest)
-            return {{p.moments.count,
-                     !has_highest  ? -INFINITY
-                     : !has_lowest ? INFINITY
-                                   : NAN,
-                     NAN, 0},
-                    p.range};
-        return p;
+        const double infinities = (has_lowest ? -INFINITY : 0) + (has_highest ? INFINITY : 0);
+        return has_lowest || has_highest ? Partial{{p.moments.count, infinities, NAN, 0}, p.range} : p;
     }
 
     template <int COUNT>
