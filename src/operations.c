@@ -4,8 +4,7 @@
 
 #include <stdio.h>
 
-/* Validates a reduction with the one output that it cannot do without, and the values of an argmin or argmax.
- */
+/* For a reduction with the one output that it cannot do without, and perhaps the values of its extremes. */
 static tm_status validate_operation(const char *function, tm_operation operation, const tm_tensor *x,
                                     int axis_count, const int *axes, const tm_tensor *y,
                                     const tm_tensor *values, tm_reduction *call) {

@@ -118,8 +118,28 @@ static int run_on(const test_case *chosen, int count) {
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
 
+/* Each thread takes one run here, so the outlier is still the first thread's pivot when a team folds. The
+ * error then depends on how the values round, hence the many levels. */
+static void outlier_first_in_single_runs(void **state) {
+    static const test_case single_runs[] = {{SHAPE(4096), AXES(0)},
+                                            {SHAPE(1024), AXES(0)},
+                                            {SHAPE(9, 512), AXES(1), .x = {true, {1024, 2}}},
+                                            {SHAPE(512, 8), AXES(0)}};
+    static const tm_dtype dtypes[] = {TM_F64, TM_F32, TM_BF16, TM_F64};
+    for (int i = 0; i < 24 * COUNT_OF(single_runs); i++) {
+        test_case c = single_runs[i / 24];
+        c.op = i % 3 ? TM_OP_MOMENTS : TM_OP_SUMMARIZE;
+        c.dtype = dtypes[i % COUNT_OF(dtypes)];
+        c.out_dtype = TM_F64;
+        c.data = DATA_OUTLIER;
+        c.level = 1.03e5 * pow(1.7, i % 24);
+        check_case(&c);
+    }
+}
+
 int accuracy_suite(void) {
-    return run_on(short_layouts, COUNT_OF(short_layouts));
+    const struct CMUnitTest tests[] = {cmocka_unit_test(outlier_first_in_single_runs)};
+    return cmocka_run_group_tests(tests, NULL, NULL) + run_on(short_layouts, COUNT_OF(short_layouts));
 }
 
 static void every_family_took_long_groups(void **state) {

@@ -200,7 +200,9 @@ static void check_reduction_plan(const test_case *c, const checked_call *call, c
                            (int64_t)small->last_position * small->position_stride <=
                        INT32_MAX);
         REQUIRE(c, length <=
-                       (small->shape == TM_ONE_SPLIT ? splits * TM_SMALL_SPLIT_ELEMENTS : TM_SMALL_ELEMENTS));
+                       (small->shape == TM_ONE_SPLIT
+                            ? splits * TM_SMALL_SPLIT_ELEMENTS
+                            : TM_SMALL_ELEMENTS / (small->shape == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : 1)));
     } else if (plan->strategy == TM_ROWS) {
         REQUIRE(c, rows->lead_splits < splits && rows->lead_vectors < rows->vectors);
         REQUIRE(c, rows->vectors * (16 / size) + rows->leftovers == length &&
@@ -236,9 +238,11 @@ static void check_copy_plan(const test_case *c, const checked_call *call, const 
         REQUIRE(c,
                 bits % 16 == 0 && map_count(&tiled->batch) * tiled->row_count * tiled->column_count == count);
     } else if (plan->strategy == TM_PACKED) {
-        check_stage(c, &packed->stage, packed->table_offset);
-        REQUIRE(c, packed->line_length == 1 || map_count(&packed->pattern) == packed->line_length);
-        REQUIRE(c, (int64_t)plan->launch.blocks * packed->line_count * packed->line_length >= count);
+        check_stage(c, &packed->stage, packed->tile_bytes);
+        REQUIRE(c, packed->writes_singly || map_count(&packed->lines.pattern) == packed->lines.length);
+        int64_t volume = packed->writes_singly ? map_count(&packed->elements.places)
+                                               : (int64_t)packed->lines.count * packed->lines.length;
+        REQUIRE(c, plan->launch.blocks * volume >= count);
     } else if (plan->strategy == TM_DIRECT) {
         REQUIRE(c, count <= INT32_MAX && map_count(&plan->args.direct.elements) *
                                                  (plan->args.direct.repeats ? 16 / plan->element_size : 1) ==
@@ -277,6 +281,20 @@ static void plans_keep_their_limits_at_any_size(void **state) {
         assert_true(plans[strategy] > 1000);
 }
 
+/* UBSan watches this for overflow. */
+static void counts_near_the_limit_take_the_wide_kernel(void **state) {
+    const tm_tensor x = {.data = made_up_address(1 << 20), .dtype = TM_U8};
+    for (int64_t count = INT64_MAX - 2; count > 1LL << 50; count = count / 3 - 1) {
+        const tm_tensor y = {
+            .data = made_up_address((1 << 21) + 1), .dtype = TM_U8, .rank = 1, .shape = &count};
+        tm_copy call;
+        tm_copy_plan plan;
+        assert_ok(tm_validate_broadcast("test", &x, &y, &call));
+        tm_plan_copy(&(tm_planner){.multiprocessors = 132, .tuning = TM_DEFAULT_TUNING}, &call, &plan);
+        assert_int_equal(plan.strategy, TM_DIRECT_WIDE);
+    }
+}
+
 int planner_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_simplified_reduction_pairs_the_same_elements),
@@ -284,6 +302,7 @@ int planner_suite(void) {
         cmocka_unit_test(dense_axes_fuse),
         cmocka_unit_test(division_by_multiplying_is_exact),
         cmocka_unit_test(plans_keep_their_limits_at_any_size),
+        cmocka_unit_test(counts_near_the_limit_take_the_wide_kernel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,6 +11,7 @@ static struct {
     int runs;
 } variants[] = {{"small: single elements, 32 threads"},
                 {"small: single elements, 128 threads"},
+                {"threads a split"},
                 {"with a tail"},
                 {"small fold"},
                 {"general fold"},

@@ -70,8 +70,7 @@ inline constexpr tm_dtype dtype_of<float2> = TM_C64;
 template <>
 inline constexpr tm_dtype dtype_of<double2> = TM_C128;
 
-// Restrict promises that nothing else in the kernel writes the view's elements, or reaches those that it
-// writes.
+// Restrict promises that nothing else in the kernel writes the view's elements or reaches those it writes.
 enum Aliasing { MayAlias, Restrict };
 
 namespace detail {
@@ -171,8 +170,7 @@ struct View {
     }
 };
 
-// Refuses a tensor of another type or rank, or one that Index cannot address, and then leaves `view` as it
-// was.
+// Refuses a tensor of another type or rank, or one that Index cannot address, and leaves `view` as it was.
 template <typename T, int RANK, typename Index, Aliasing ALIASING>
 tm_status make_view(const tm_tensor *tensor, View<T, RANK, Index, ALIASING> *view) {
     constexpr tm_dtype dtype = dtype_of<std::remove_const_t<T>>;

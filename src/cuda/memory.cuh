@@ -99,7 +99,7 @@ __device__ __forceinline__ void store(const tm_region &region, int64_t offset, c
     __device__ __forceinline__ void store_if(bool condition, const tm_region &region, T value) {             \
         asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.global." type                              \
                      " [%1], %2; }" ::"r"((int)(condition && may_access<sizeof(T)>(region, 0))),             \
-                     "l"(region.data), constraint(value));                                                   \
+                     "l"(__cvta_generic_to_global(region.data)), constraint(value));                         \
     }
 TM_STORE_IF(uint16_t, "b16", "h")
 TM_STORE_IF(float, "f32", "f")

@@ -3,9 +3,15 @@
 // A block copies a tile to shared memory in the input's order, and writes it out as lines of the output.
 // A team of threads takes each line; its lanes take turns gathering an aligned vector and storing it. The few
 // elements at a line's ends are stored singly. Where lines are too short for that, consecutive threads take
-// consecutive elements of the whole tile.
+// consecutive elements of the whole tile. If lanes would meet on a few banks, the tile is swizzled first.
 #include "kernels.cuh"
 #include "stage.cuh"
+
+#if __CUDA_ARCH__ == 750 // holds 1024 threads on a multiprocessor
+#define AT_MOST_RESIDENT(blocks) 4
+#else
+#define AT_MOST_RESIDENT(blocks) blocks
+#endif
 
 namespace {
 
@@ -33,8 +39,8 @@ struct TablePattern {
 
     // Entries count from the tile's corner, so none is negative.
     __device__ __forceinline__ void build() const {
-        for (uint32_t i = threadIdx.x; i < args.period.value + WIDTH - 1; i += TM_BLOCK_THREADS) {
-            const uint16_t offset = (uint16_t)(args.stage.origin + locate(args.pattern, i).source);
+        for (uint32_t i = threadIdx.x; i < args.lines.period.value + WIDTH - 1; i += TM_BLOCK_THREADS) {
+            const uint16_t offset = (uint16_t)(args.stage.origin + locate(args.lines.pattern, i).source);
             entry(i % WIDTH, i / WIDTH) = offset;
             if (i >= WIDTH && i % WIDTH != WIDTH - 1)
                 entry(i % WIDTH + WIDTH, i / WIDTH - 1) = offset;
@@ -43,8 +49,8 @@ struct TablePattern {
 
     template <int COUNT>
     __device__ __forceinline__ void find(int32_t line, int32_t position, int32_t (&offsets)[COUNT]) const {
-        const Division d = divide(position, args.period);
-        const int32_t start = line - args.stage.origin + (int32_t)d.quotient * args.period_bytes;
+        const Division d = divide(position, args.lines.period);
+        const int32_t start = line - args.stage.origin + (int32_t)d.quotient * args.lines.period_bytes;
         for (int i = 0; i < COUNT; i++)
             offsets[i] = start + entry(d.remainder % WIDTH + i, d.remainder / WIDTH);
     }
@@ -58,7 +64,7 @@ __device__ __forceinline__ int32_t swizzled(int32_t address, tm_swizzle swizzle)
 __device__ __forceinline__ void swizzle_tile(const tm_packed_args &args) {
 #pragma unroll 2
     for (int32_t first = threadIdx.x / TM_WARP_THREADS * TM_WARP_THREADS * TM_VECTOR_BYTES;
-         first < args.table_offset; first += TM_BLOCK_THREADS * TM_VECTOR_BYTES) {
+         first < args.tile_bytes; first += TM_BLOCK_THREADS * TM_VECTOR_BYTES) {
         const int32_t from = shared_start() + first + threadIdx.x % TM_WARP_THREADS * TM_VECTOR_BYTES;
         const int32_t to = swizzled(from, args.swizzle);
         uint4 words = shared_at<uint4>(from);
@@ -87,16 +93,16 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
                                             tm_swizzle swizzle) {
     constexpr int WIDTH = TM_PACKED_STORE_BYTES(SIZE) / SIZE, SECTOR = TM_SECTOR_BYTES / SIZE,
                   CACHE_LINE = TM_CACHE_LINE_BYTES / SIZE;
-    const int team = 1 << args.team_shift, lane = threadIdx.x & (team - 1);
-    const bool is_first = args.line_cut ? tile.is_first[1] : tile.is_first[0];
-    const bool is_last = args.line_cut ? tile.is_last[1] : tile.is_last[0];
-    const bool cut_before = args.line_cut >= 0 && !is_first, cut_after = args.line_cut >= 0 && !is_last;
-    const int32_t cut_mask = args.cuts_at_sectors ? SECTOR - 1 : 0;
+    const int team = 1 << args.lines.team_shift, lane = threadIdx.x & (team - 1);
+    const bool is_first = args.lines.cut ? tile.is_first[1] : tile.is_first[0];
+    const bool is_last = args.lines.cut ? tile.is_last[1] : tile.is_last[0];
+    const bool cut_before = args.lines.cut >= 0 && !is_first, cut_after = args.lines.cut >= 0 && !is_last;
+    const int32_t cut_mask = args.lines.cuts_at_sectors ? SECTOR - 1 : 0;
 
 #pragma unroll 1
-    for (int32_t i = threadIdx.x >> args.team_shift; i < args.line_count;
-         i += TM_BLOCK_THREADS >> args.team_shift) {
-        const Place place = locate(args.lines, i);
+    for (int32_t i = threadIdx.x >> args.lines.team_shift; i < args.lines.count;
+         i += TM_BLOCK_THREADS >> args.lines.team_shift) {
+        const Place place = locate(args.lines.starts, i);
         const int32_t line = origin + (int32_t)place.source;
         const int64_t target = tile.place.target + place.target;
         // Positions count from the line's start, which lies `phase` elements into a cache line.
@@ -104,11 +110,11 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
         const auto round_up = [&](int32_t position, int32_t mask) {
             return position + (-(position + phase) & mask);
         };
-        const int32_t begin = cut_before ? round_up(is_last ? args.line_overlap : 0, cut_mask) : 0;
-        const int32_t end = cut_after ? round_up(args.line_step, cut_mask) : args.line_length;
+        const int32_t begin = cut_before ? round_up(is_last ? args.lines.overlap : 0, cut_mask) : 0;
+        const int32_t end = cut_after ? round_up(args.lines.step, cut_mask) : args.lines.length;
 
-        const int32_t vectors_begin = min(round_up(begin, args.grain - 1), end);
-        const int32_t vectors_end = vectors_begin + ((end - vectors_begin) & -args.grain);
+        const int32_t vectors_begin = min(round_up(begin, args.lines.grain - 1), end);
+        const int32_t vectors_end = vectors_begin + ((end - vectors_begin) & -args.lines.grain);
 
         // The team keeps to its own alignment, so that one instruction writes whole sectors and cache lines.
         const int32_t lead = (vectors_begin + phase) & (CACHE_LINE - 1) & (team * WIDTH - 1);
@@ -129,9 +135,9 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
 }
 
 template <int SIZE>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, 5)
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(5))
     copy_packed_elements(TM_ARGUMENT(tm_copy_operands) operands, TM_ARGUMENT(tm_packed_args) args) {
-    constexpr int ITEMS = 4;
+    constexpr int ITEMS = TM_PACKED_ITEMS;
     const Place tile = locate_tile(args.tiles, blockIdx.x).place;
     const int32_t origin = stage_tile(args.stage, operands.input, tile.source, shared_start());
     const tm_region output = moved(operands.output, tile.target);
@@ -139,35 +145,35 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 5)
     if (args.swizzle.mask)
         swizzle_tile(args);
 #pragma unroll 1
-    for (uint32_t first = threadIdx.x; first < (uint32_t)args.line_count; first += ITEMS * TM_BLOCK_THREADS) {
+    for (uint32_t first = threadIdx.x; first < args.elements.count; first += ITEMS * TM_BLOCK_THREADS) {
         uint32_t indices[ITEMS];
         Place places[ITEMS];
         for (int i = 0; i < ITEMS; i++)
             indices[i] = first + i * TM_BLOCK_THREADS;
-        locate_all(args.lines, indices, places);
+        locate_all(args.elements.places, indices, places);
         for (int i = 0; i < ITEMS; i++)
-            if (first + i * TM_BLOCK_THREADS < (uint32_t)args.line_count)
+            if (first + i * TM_BLOCK_THREADS < args.elements.count)
                 store(output, places[i].target,
                       shared_at<Word<SIZE>>(swizzled(origin + (int32_t)places[i].source, args.swizzle)));
     }
 }
 
 template <int SIZE, bool SWIZZLES>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, 6)
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(6))
     copy_packed_lines(TM_ARGUMENT(tm_copy_operands) operands, TM_ARGUMENT(tm_packed_args) args) {
     const TilePlace tile = locate_tile(args.tiles, blockIdx.x);
     const int32_t origin = stage_tile(args.stage, operands.input, tile.place.source, shared_start());
-    const TablePattern<TM_PACKED_STORE_BYTES(SIZE) / SIZE> table = {args, shared_start() + args.table_offset};
-    if (args.period.value > 1)
+    const TablePattern<TM_PACKED_STORE_BYTES(SIZE) / SIZE> table = {args, shared_start() + args.tile_bytes};
+    if (args.lines.period.value > 1)
         table.build();
     await_copies();
     if (SWIZZLES)
         swizzle_tile(args);
     const tm_swizzle swizzle = SWIZZLES ? args.swizzle : tm_swizzle{};
-    if (args.period.value > 1)
+    if (args.lines.period.value > 1)
         write_lines<SIZE>(args, operands.output, tile, origin, table, swizzle);
     else
-        write_lines<SIZE>(args, operands.output, tile, origin, EvenPattern{args.period_bytes}, swizzle);
+        write_lines<SIZE>(args, operands.output, tile, origin, EvenPattern{args.lines.period_bytes}, swizzle);
 }
 
 } // namespace
@@ -175,8 +181,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 6)
 const void *tm_packed_kernel(int element_size, const tm_packed_args *args) {
     return for_element_size(element_size, [args](auto size) {
         constexpr int SIZE = decltype(size)::value;
-        return address_of(args->line_length == 1 ? copy_packed_elements<SIZE>
-                          : args->swizzle.mask   ? copy_packed_lines<SIZE, true>
-                                                 : copy_packed_lines<SIZE, false>);
+        return address_of(args->writes_singly  ? copy_packed_elements<SIZE>
+                          : args->swizzle.mask ? copy_packed_lines<SIZE, true>
+                                               : copy_packed_lines<SIZE, false>);
     });
 }

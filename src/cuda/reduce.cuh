@@ -8,8 +8,7 @@
 
 #include <cub/util_ptx.cuh>
 
-// The operands, cut off after the outputs that an operator can have, as each byte of arguments slows a
-// launch.
+// The operands, cut off after the outputs that an operator can have, as long arguments slow a launch.
 template <typename Op>
 struct alignas(tm_reduce_operands) OperandsOf {
     char bytes[offsetof(tm_reduce_operands, outputs) + Op::MOST_OUTPUTS * sizeof(tm_output)];

@@ -2,7 +2,8 @@
 //
 // A team of 1 to 256 threads takes a group, or one split of it. The aligned vectors of all its rows are
 // numbered in one sequence, and the lanes take turns along it, a step of a few vectors at a time. The few
-// elements before and after a row's vectors are read singly, in the step where the row starts.
+// elements before and after a row's vectors are read singly, in the step where the row starts. Splits take
+// turns by steps too, in up to two sets: a leading one, and a tail that shares the end of the sequence.
 #include "reduce.cuh"
 
 namespace {
@@ -89,7 +90,7 @@ __device__ __forceinline__ void add_rows(typename Op::State &state, const tm_row
         Vector<T, WIDTH> vectors[TM_ROW_LOADS];
         for (int i = 0; i < TM_ROW_LOADS; i++)
             vectors[i] = load<Vector<T, WIDTH>>(input, offsets[i]);
-        // Here their loads overlap. It also keeps the compiler from putting off the last vector's.
+        // While the vectors load. A loop here also keeps the compiler from putting off the last of them.
         if (args.leftovers > 0)
             add_leftovers<Op>(state, args, input, begin, min(begin + step, end), team);
 

@@ -18,13 +18,12 @@ struct Duty {
 __device__ __forceinline__ Duty my_duty(const tm_reduce_operands &operands, uint32_t group, uint32_t lane) {
     const uint32_t k = min(lane, operands.output_count - 1);
     const tm_output &output = operands.outputs[k];
-    Duty duty = {
-        lane == k, {output.region, output.dtype, output.statistic}, group * output.axes.axis[0].target};
+    tm_region region = output.region;
+    int dtype = output.dtype, statistic = output.statistic;
+    int64_t offset = group * output.axes.axis[0].target;
     // Has these read now, while the loads are under way, and not where they are used.
-    asm volatile(""
-                 : "+l"(duty.output.region.data), "+r"((int &)duty.output.dtype),
-                   "+r"((int &)duty.output.statistic), "+l"(duty.offset));
-    return duty;
+    asm volatile("" : "+l"(region.data), "+r"(dtype), "+r"(statistic), "+l"(offset));
+    return {lane == k, {region, (tm_dtype)dtype, (tm_statistic)statistic}, offset};
 }
 
 // Calls use(total) in the threads that ask for their group's total.
@@ -65,10 +64,9 @@ __global__ void __launch_bounds__(THREADS)
     if (MAY_SPLIT)
         let_fold_start();
 
-    // Past the end, a thread repeats the last group and writes the same bits, or the last element and skips
-    // it.
-    const uint32_t lane = threadIdx.x / GROUPS,
-                   first = lane + (MAY_SPLIT ? blockIdx.y * TM_SMALL_SPLIT_ELEMENTS : 0);
+    // Past the end, a thread repeats the last group and writes the same bits, or loads an element in vain.
+    const uint32_t lane = threadIdx.x / GROUPS;
+    const uint32_t first = lane + (MAY_SPLIT ? blockIdx.y * TM_SMALL_SPLIT_ELEMENTS : 0);
     const uint32_t group =
         GROUPS == 1 ? blockIdx.x : min(blockIdx.x * GROUPS + threadIdx.x % GROUPS, args.last_group);
     T elements[LOADS];
@@ -102,7 +100,7 @@ __global__ void __launch_bounds__(THREADS)
     fold_small(TM_ARGUMENT(tm_fold_args), TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
     using Partial = typename Op::Partial;
-    constexpr int LOADS = TM_SMALL_ELEMENTS / THREADS;
+    constexpr int LOADS = TM_SMALL_FOLD_SPLITS / THREADS;
     const Duty duty = my_duty(operands, blockIdx.x, threadIdx.x);
     Partial partials[LOADS];
     await_partials();

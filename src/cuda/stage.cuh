@@ -18,8 +18,7 @@ __device__ __forceinline__ void for_each_vector(const tm_stage &stage, int32_t s
     }
 }
 
-// Starts the copy, to the buffer at `buffer`. Returns where the tile's first element will be after
-// await_copies.
+// Starts the copy to `buffer`. Returns where the tile's first element will be after await_copies.
 __device__ __forceinline__ int32_t stage_tile(const tm_stage &stage, const tm_region &tensor, int64_t first,
                                               int32_t buffer) {
     const tm_region input = moved(tensor, first + stage.corner);

@@ -22,7 +22,7 @@ bool tm_plan_columns(const tm_reduce_problem *problem, bool insists, tm_reduce_p
     const tm_reduce_layout *layout = &problem->layout;
     const tm_tuning *tuning = problem->tuning;
     const tm_axes *kept = &layout->kept;
-    int64_t groups = plan->operands.groups, rows = layout->length;
+    int64_t groups = layout->groups, rows = layout->length;
     if (kept->rank == 0 || kept->axis[0].source != layout->element_size || rows == 0 ||
         tm_max(groups, rows) > INT32_MAX / 2)
         return false;

@@ -25,8 +25,9 @@ static phrase reduction_details(const tm_reduce_plan *plan) {
     const tm_panel_args *panel = &plan->args.panel;
     switch (plan->strategy) {
     case TM_SMALL:
-        snprintf(p.text, sizeof p.text, "single elements, %u threads a group",
-                 plan->launch.threads / (plan->args.small.shape == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : 1));
+        snprintf(p.text, sizeof p.text, "single elements, %u threads a %s",
+                 plan->launch.threads / (plan->args.small.shape == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : 1),
+                 plan->operands.splits > 1 ? "split" : "group");
         break;
     case TM_ROWS:
         snprintf(p.text, sizeof p.text, "%d threads a group, rows of %u vectors and %u single elements",
@@ -78,9 +79,9 @@ static phrase copy_details(const tm_copy_plan *plan) {
                  TM_TILED_ROWS(size, tiled->has_large_tiles), TM_TILED_COLUMNS(size, tiled->has_large_tiles));
     if (plan->strategy == TM_PACKED) {
         phrase writes = {"singly"};
-        if (packed->line_length > 1)
+        if (!packed->writes_singly)
             snprintf(writes.text, sizeof writes.text, "in %d lines of %d, %d threads a line",
-                     packed->line_count, packed->line_length * size, 1 << packed->team_shift);
+                     packed->lines.count, packed->lines.length * size, 1 << packed->lines.team_shift);
         snprintf(p.text, sizeof p.text, "tiles read in runs of %d bytes%s and written %.80s",
                  packed->stage.run_bytes, packed->swizzle.mask ? ", swizzled" : "", writes.text);
     }

@@ -11,7 +11,8 @@ bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64
         if (tile->axis[i].reduced)
             tm_set_extent(tile, &tile->axis[i], tile->axis[i].whole.size);
     /* The longer the groups, the less the writes matter. */
-    double output_weight = (double)tm_min(layout->length, 16) * problem->output_bytes / layout->element_size;
+    double output_weight = (double)tm_min(layout->length, problem->tuning->tile_weighed_length) *
+                           problem->output_bytes / layout->element_size;
     tm_grow_tile(
         tile, (tm_growth){budget, output_weight, .plenty = INT64_MAX, .target_bytes = problem->output_bytes});
     int64_t stretch = tm_input_stretch(tile);
@@ -46,7 +47,7 @@ static int find_padded_axis(const tm_tile *tile, bool has_teams) {
 }
 
 int64_t tm_stage_groups(const tm_region *input, tm_tile *tile, bool has_teams, tm_stage *stage) {
-    return tm_lay_out_tile(tile, input, find_padded_axis(tile, has_teams), stage);
+    return tm_lay_out_tile(tile, input, (tm_padding){true, find_padded_axis(tile, has_teams)}, stage);
 }
 
 void tm_list_tile_axes(const tm_reduce_problem *problem, const tm_tile *tile, tm_axes *kept,

@@ -22,6 +22,7 @@ enum {
     TM_ROW_LOADS = 4,       /* vectors, in the rows kernel */
     TM_STRIDED_LOADS = 8,   /* elements, in a strided kernel */
     TM_FOLD_LOADS = 4,      /* partials, in the fold kernel */
+    TM_PACKED_ITEMS = 4,    /* elements, where the packed kernel writes singly */
     TM_STAGED_GROUPS = 4,   /* groups, in the staged kernel */
     TM_REPEATING_ITEMS = 2, /* vectors filled from single elements, in the direct kernel */
 };
@@ -123,6 +124,8 @@ typedef enum { TM_SIDE_BY_SIDE, TM_ONE_GROUP, TM_ONE_SPLIT } tm_small_shape;
 enum {
     TM_SMALL_ELEMENTS = 1024,
     TM_SMALL_GROUPS = 8,
+    TM_SMALL_FOLD_SPLITS = 1024, /* the most that its fold takes */
+
     TM_SMALL_SPLIT_ELEMENTS = TM_BLOCK_THREADS * TM_RUN_LENGTH
 };
 
@@ -232,27 +235,39 @@ typedef struct {
     int32_t shift, mask;
 } tm_swizzle;
 
-/* A tile is written as lines: stretches of the output with no gap, or single elements. Along a line, the
- * place in shared memory follows a pattern that repeats every `period` elements, `period_bytes` further on.
- */
+/* A tile is written as lines: stretches of the output with no gap. Along a line, the place in shared memory
+ * follows a pattern that repeats every `period` elements, `period_bytes` further on. */
 typedef struct {
     int team_shift;
-    int32_t line_count, line_length;
+    int32_t count, length;
     tm_divisor period;
-    int32_t period_bytes, table_offset;
+    int32_t period_bytes;
+    int32_t grain;         /* vectors fill the whole multiples of this many elements within a line */
+    int cut;               /* the grid's cut that runs along the lines, or -1 */
+    int32_t step, overlap; /* of that cut, in elements */
+    bool cuts_at_sectors;  /* each cut moves on to a sector boundary; tiles overlap enough for that */
+    tm_map starts, pattern;
+} tm_lines;
 
-    int32_t grain;                   /* elements: vectors fill the whole multiples of this within a line*/
-    int line_cut;                    /* the grid's cut that runs along the lines, or -1 */
-    int32_t line_step, line_overlap; /* its step and overlap, in elements */
-    bool cuts_at_sectors; /* each cut moves on to a sector boundary; tiles overlap enough for that */
-    tm_swizzle swizzle;   /* its mask is 0 if the tile stays as it was copied */
+/* The source of every map here is shared memory. */
+typedef struct {
+    bool writes_singly; /* as `elements`, and not as `lines` */
+    int32_t tile_bytes; /* the pattern's table follows */
+    tm_swizzle swizzle; /* its mask is 0 if the tile stays as it was copied */
     tm_stage stage;
     tm_grid tiles;
-    tm_map lines, pattern; /* the source is shared memory */
+    union {
+        tm_lines lines;
+        struct {
+            uint32_t count;
+            tm_map places;
+        } elements;
+    };
 } tm_packed_args;
 
 /* The pattern's table holds, in row i and column c, the offset of position c * width + i. A vector reads one
- * column from any row on, and the lanes of a warp read adjacent columns, so on different banks. */
+ * column from any row on, and the lanes of a warp read adjacent columns, so on different banks. The spare
+ * columns hold a vector past the period, and start each row on another bank. */
 #define TM_PATTERN_ROWS(width) (2 * (width)-1)
 #define TM_PATTERN_COLUMNS(width) (TM_LONGEST_PERIOD / (width) + 10)
 

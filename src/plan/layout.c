@@ -39,7 +39,7 @@ void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, t
     tm_axes numbered; /* the kept axes; `source` holds each one's place in the call */
     numbered.rank = 0;
     int64_t strides[TM_MAX_RANK];
-    bool keeps_order = call->question.kind == TM_KIND_POSITION;
+    bool keeps_order = layout->keeps_order = call->question.kind == TM_KIND_POSITION;
     for (int axis = x->rank - 1; axis >= 0; axis--) {
         bool flips = x->strides[axis] < 0 && !(keeps_order && call->reduced[axis]);
         strides[axis] = flips ? flip(&operands->input, x->shape[axis], x->strides[axis]) : x->strides[axis];
@@ -51,11 +51,11 @@ void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, t
     }
     tm_sort_axes(&numbered, TM_BY_TARGET);
 
-    operands->groups = 1;
+    layout->groups = 1;
     for (int i = 0; i < numbered.rank; i++) {
         tm_push_axis(&layout->kept,
-                     (tm_axis){numbered.axis[i].size, strides[numbered.axis[i].source], operands->groups});
-        operands->groups *= numbered.axis[i].size;
+                     (tm_axis){numbered.axis[i].size, strides[numbered.axis[i].source], layout->groups});
+        layout->groups *= numbered.axis[i].size;
     }
     tm_sort_axes(&layout->kept, TM_BY_SOURCE);
     tm_fuse_axes(&layout->kept);
@@ -63,6 +63,7 @@ void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, t
         tm_sort_axes(&layout->reduced, TM_BY_SOURCE);
     tm_fuse_axes(&layout->reduced);
 
+    operands->groups = layout->groups;
     operands->length = (double)layout->length;
     operands->inverse_length = layout->length > 0 ? 1 / operands->length : NAN;
     operands->freedom = operands->length - call->question.correction;

@@ -8,7 +8,8 @@
  * direction. */
 typedef struct {
     int element_size;
-    int64_t length; /* of a group */
+    bool keeps_order;
+    int64_t groups, length; /* the second of a group */
     tm_axes kept, reduced;
 } tm_reduce_layout;
 

@@ -45,7 +45,7 @@ static tm_growth choose_growth(const tm_copy_problem *problem, const tm_copy_ope
     const tm_copy_layout *layout = &problem->layout;
     const tm_tuning *tuning = problem->tuning;
     int size = layout->element_size;
-    if (tm_repeats_input(layout, operands))
+    if (tm_repeats_input(problem, operands))
         return (tm_growth){budget, .plenty = INT64_MAX, .target_bytes = 1};
     /* A line that ends inside a sector costs more than a run that does, unless a halo can move the end. */
     int64_t bits = (intptr_t)operands->output.data | tm_stride_bits(&layout->axes, 1, TM_BY_TARGET);
@@ -66,21 +66,20 @@ static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_ti
     const tm_region *input = &plan->operands.input;
     tm_packed_args *args = &plan->args.packed;
     tm_start_tile(tile, problem->tuning, layout->element_size, &layout->axes, NULL);
-    tile->spreads_runs = false; /* a swizzle does that, in less room */
     tm_grow_tile(tile, choose_growth(problem, &plan->operands, budget));
 
     *l = find_line(tile);
     int64_t halo = choose_halo(tile, *l, &plan->operands.output);
-    args->cuts_at_sectors = halo > 0;
+
     for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
         int64_t needed = axis == l->last ? halo : 0;
         if (axis->extent - axis->step != needed) /* the line is not what the tile grew for */
             tm_cut_axis(tile, axis, axis->extent, needed, axis->whole.target);
     }
-    int64_t tile_bytes = /* whole for a warp that swizzles */
-        tm_round_up(tm_lay_out_tile(tile, input, -1, &args->stage),
-                    (int64_t)TM_WARP_THREADS * TM_VECTOR_BYTES);
-    args->table_offset = (int32_t)tile_bytes;
+    const tm_padding none = {false, -1}; /* a swizzle takes less room, but needs whole rows for each warp */
+    int64_t tile_bytes = tm_round_up(tm_lay_out_tile(tile, input, none, &args->stage),
+                                     (int64_t)TM_WARP_THREADS * TM_VECTOR_BYTES);
+    args->tile_bytes = (int32_t)tile_bytes;
     int width = TM_PACKED_STORE_BYTES(layout->element_size) / layout->element_size;
     int table_entries = l->period > 1 ? TM_PATTERN_ROWS(width) * TM_PATTERN_COLUMNS(width) : 0;
     return tile_bytes + table_entries * (int64_t)sizeof(uint16_t);
@@ -90,10 +89,10 @@ static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_ti
  * warp takes neighbouring lines. */
 static int choose_team_shift(const tm_copy_problem *problem, const tm_packed_args *args) {
     int size = problem->layout.element_size, store_bytes = TM_PACKED_STORE_BYTES(size);
-    int64_t line_bytes = (int64_t)args->line_length * size;
+    int64_t line_bytes = (int64_t)args->lines.length * size;
     int64_t team = tm_max(tm_clamp(line_bytes * size / problem->tuning->packed_lane_bytes,
                                    TM_SECTOR_BYTES / store_bytes, TM_WARP_THREADS),
-                          TM_BLOCK_THREADS / args->line_count);
+                          TM_BLOCK_THREADS / args->lines.count);
     return (int)tm_min(tm_floor_log2(team), tm_ceil_log2(tm_ceil_div(line_bytes, store_bytes)));
 }
 
@@ -104,7 +103,7 @@ static bool writes_singly(const tm_copy_problem *problem, line l, const tm_regio
     int64_t length = l.period * l.last->extent;
     int64_t bits =
         (intptr_t)output->data | length * size | tm_stride_bits(&problem->layout.axes, l.rank, TM_BY_TARGET);
-    return problem->layout.axes.axis[0].target != size || length == 1 ||
+    return problem->layout.axes.axis[0].target != size ||
            (bits % TM_SECTOR_BYTES != 0 && length <= problem->tuning->packed_single_length &&
             length * size <= problem->tuning->packed_single_bytes);
 }
@@ -115,35 +114,40 @@ static void map_elements(const tm_copy_problem *problem, const tm_tile *tile, tm
     for (int i = 0; i < tile->rank; i++)
         tm_push_axis(&elements, tm_inner_axis(&tile->axis[tile->by_target[i]]));
     tm_fuse_axes(&elements);
-    tm_make_map(&elements, 0, &args->lines);
-    args->line_count = (int32_t)tile->volume;
-    args->line_length = 1;
+    tm_make_map(&elements, 0, &args->elements.places);
+    args->elements.count = (uint32_t)tile->volume;
     args->swizzle = tm_choose_swizzle(problem->tuning, tile->element_size, &elements, TM_WARP_THREADS, 1);
 }
 
-static void map_lines(const tm_copy_problem *problem, const tm_tile *tile, line l, tm_packed_args *args) {
+static void map_lines(const tm_copy_problem *problem, const tm_tile *tile, line l, int output_cut,
+                      tm_packed_args *args) {
     tm_axes pattern, lines;
     pattern.rank = lines.rank = 0;
     for (int i = 0; i < tile->rank; i++)
         tm_push_axis(i < l.rank ? &pattern : &lines, tm_inner_axis(&tile->axis[tile->by_target[i]]));
     tm_sort_axes(&lines, TM_BY_SOURCE);
-    tm_make_map(&pattern, 0, &args->pattern);
-    tm_make_map(&lines, 0, &args->lines);
-    args->line_count = (int32_t)tm_count_from(&lines, 0);
-    args->line_length = (int32_t)(l.period * l.last->extent);
-    args->period = tm_make_divisor(l.period);
-    args->period_bytes = (int32_t)l.last->shared;
+    tm_make_map(&pattern, 0, &args->lines.pattern);
+    tm_make_map(&lines, 0, &args->lines.starts);
+    args->lines.count = (int32_t)tm_count_from(&lines, 0);
+    args->lines.length = (int32_t)(l.period * l.last->extent);
+    args->lines.period = tm_make_divisor(l.period);
+    args->lines.period_bytes = (int32_t)l.last->shared;
+    args->lines.cut = tm_is_whole(l.last) ? -1 : output_cut;
+    args->lines.step = (int32_t)(l.last->step * l.period);
+    args->lines.overlap = (int32_t)(args->tiles.cuts[output_cut].overlap * l.period);
+    args->lines.cuts_at_sectors = l.last->step < l.last->extent;
 
-    args->team_shift = choose_team_shift(problem, args);
+    args->lines.team_shift = choose_team_shift(problem, args);
 
-    int size = tile->element_size, team = 1 << args->team_shift;
+    int size = tile->element_size, team = 1 << args->lines.team_shift;
     int sector = TM_SECTOR_BYTES / size, width = TM_PACKED_STORE_BYTES(size) / size;
-    args->grain = team >= sector ? sector : width;
+    args->lines.grain = team >= sector ? sector : width;
     args->swizzle = tm_choose_swizzle(problem->tuning, tile->element_size, &pattern,
                                       tm_min(team, TM_WARP_THREADS), width);
 }
 
-static void order_tiles(const tm_tile *tile, line l, tm_packed_args *args) {
+/* Returns which of the grid's cuts runs along the output. */
+static int order_tiles(const tm_tile *tile, tm_grid *grid) {
     const tm_tile_axis *output = NULL, *input = NULL;
     for (int i = tile->rank - 1; i >= 0; i--) {
         output = tm_is_whole(&tile->axis[tile->by_target[i]]) ? output : &tile->axis[tile->by_target[i]];
@@ -153,10 +157,8 @@ static void order_tiles(const tm_tile *tile, line l, tm_packed_args *args) {
     bool input_first = input && tm_follows_input(tile->tuning, tm_tiles_along(input), tm_tiles_along(output));
     tm_make_grid(tile, false,
                  (const tm_tile_axis *const[]){input_first ? input : output, input_first ? output : input},
-                 &args->tiles);
-    args->line_cut = tm_is_whole(l.last) ? -1 : input_first;
-    args->line_step = (int32_t)(l.last->step * l.period);
-    args->line_overlap = (int32_t)(args->tiles.cuts[input_first].overlap * l.period);
+                 grid);
+    return input_first;
 }
 
 bool tm_plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan) {
@@ -178,11 +180,12 @@ bool tm_plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_plan *
         return false;
 
     tm_packed_args *args = &plan->args.packed;
-    order_tiles(&tile, l, args);
-    if (writes_singly(problem, l, &plan->operands.output))
+    int output_cut = order_tiles(&tile, &args->tiles);
+    args->writes_singly = writes_singly(problem, l, &plan->operands.output);
+    if (args->writes_singly)
         map_elements(problem, &tile, args);
     else
-        map_lines(problem, &tile, l, args);
+        map_lines(problem, &tile, l, output_cut, args);
     plan->launch.blocks = (uint32_t)blocks;
     plan->launch.shared_bytes = (uint32_t)bytes;
     return insists || args->stage.run_bytes > size || args->stage.vectors < tile.volume;

@@ -130,8 +130,8 @@ bool tm_plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce_pla
 
     tm_tile tile;
     int size = layout->element_size;
-    int64_t budget = tm_tile_budget(problem->planner, tuning->panel_tile_bytes,
-                                    plan->operands.groups * layout->length, size);
+    int64_t budget =
+        tm_tile_budget(problem->planner, tuning->panel_tile_bytes, layout->groups * layout->length, size);
     int64_t bytes;
     while ((bytes = choose_tile(problem, &budget, &tile, plan)) > TM_SHARED_BYTES)
         budget = tm_shrink_budget(&tile, budget, bytes);

@@ -54,8 +54,6 @@ void tm_plan_reduction(const tm_planner *planner, const tm_reduction *call, void
     plan->operands.workspace = (tm_region){workspace, 0, TM_WORKSPACE_BYTES};
     operator_facts facts = choose_operator(call, planner->accumulation);
     plan->op = facts.id;
-    problem.groups = plan->operands.groups;
-
     problem.partial_bytes = facts.partial_bytes;
     problem.column_slots = facts.column_slots;
     problem.longest_run = facts.longest_run;

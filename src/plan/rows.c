@@ -25,8 +25,9 @@ static int64_t split_with_tail(const tm_reduce_problem *problem, tm_walk walk, t
     int64_t lead_steps = walk.steps * (100 - tuning->rows_tail_percent) / 100 / splits * splits;
     args->lead_splits = (uint32_t)splits;
     args->lead_vectors = (uint32_t)(lead_steps * TM_ROW_LOADS << args->team_shift);
-    int64_t room_in_small_fold = tm_max(TM_SMALL_ELEMENTS - splits, splits / 2);
-    return splits + tm_min(walk.steps - lead_steps, tm_min(splits, room_in_small_fold));
+    /* As many again, or down to half that if the small fold can then take them all. */
+    int64_t tail = tm_clamp(TM_SMALL_FOLD_SPLITS - splits, splits / 2, splits);
+    return splits + tm_min(tail, walk.steps - lead_steps);
 }
 
 bool tm_plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
@@ -45,7 +46,7 @@ bool tm_plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_plan
     int64_t row_bytes = reduced->axis[0].size * size, rows = tm_count_from(reduced, 1);
     int64_t row_vectors = (row_bytes - (TM_VECTOR_BYTES - alignment)) / TM_VECTOR_BYTES;
     int64_t row_leftovers = (row_bytes - row_vectors * TM_VECTOR_BYTES) / size;
-    int64_t groups = plan->operands.groups, vectors = rows * row_vectors, leftovers = rows * row_leftovers;
+    int64_t groups = layout->groups, vectors = rows * row_vectors, leftovers = rows * row_leftovers;
     if (row_vectors < 1 || tm_max(groups, tm_max(vectors, leftovers)) > INT32_MAX / 2)
         return false;
 
@@ -65,8 +66,8 @@ bool tm_plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_plan
     tm_set_grid(problem, walk.blocks, split_with_tail(problem, walk, args), plan);
     args->vectors = (uint32_t)vectors;
     args->leftovers = (uint32_t)leftovers;
-    bool finds_positions = reduced->axis[0].target != 0;
-    args->line_mask = finds_positions || row_bytes < tuning->rows_rotated_bytes ? 0 : TM_CACHE_LINE_BYTES - 1;
+    args->line_mask =
+        layout->keeps_order || row_bytes < tuning->rows_rotated_bytes ? 0 : TM_CACHE_LINE_BYTES - 1;
     args->vectors_per_row = tm_make_divisor(row_vectors);
     args->leftovers_per_row = tm_make_divisor(tm_max(row_leftovers, 1));
     tm_make_map(&layout->kept, 0, &args->kept);

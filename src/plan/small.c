@@ -1,18 +1,6 @@
 /* Plans for the kernel that reduces small matrices without a loop: cuda/small.cu. */
 #include "split.h"
 
-bool tm_has_flat_outputs(const tm_reduce_operands *operands) {
-    for (int i = 0; i < operands->output_count; i++)
-        if (operands->outputs[i].axes.rank > 1)
-            return false;
-    return true;
-}
-
-tm_launch tm_small_launch(const tm_reduce_problem *problem, int64_t blocks, int threads) {
-    int partials = TM_SMALL_GROUPS * threads / TM_WARP_THREADS;
-    return (tm_launch){(uint32_t)blocks, 1, (uint32_t)threads, (uint32_t)(partials * problem->partial_bytes)};
-}
-
 static int64_t only_stride(const tm_axes *axes) {
     return axes->rank > 0 ? axes->axis[0].source : 0;
 }
@@ -22,15 +10,14 @@ bool tm_plan_small(const tm_reduce_problem *problem, bool insists, tm_reduce_pla
     const tm_tuning *tuning = problem->tuning;
     int64_t length = layout->length, position_stride = only_stride(&layout->reduced);
     if (layout->kept.rank > 1 || layout->reduced.rank > 1 || length == 0 || position_stride < 0 ||
-        tm_max(tm_max(problem->groups, length), plan->operands.input.high) > INT32_MAX ||
+        tm_max(tm_max(layout->groups, length), plan->operands.input.high) > INT32_MAX ||
         !tm_has_flat_outputs(&plan->operands))
         return false;
 
     tm_small_shape shape = length <= TM_SMALL_ELEMENTS / TM_SMALL_GROUPS ? TM_SIDE_BY_SIDE
                            : length <= TM_SMALL_ELEMENTS                 ? TM_ONE_GROUP
                                                                          : TM_ONE_SPLIT;
-    int64_t blocks =
-        shape == TM_SIDE_BY_SIDE ? tm_ceil_div(problem->groups, TM_SMALL_GROUPS) : problem->groups;
+    int64_t blocks = shape == TM_SIDE_BY_SIDE ? tm_ceil_div(layout->groups, TM_SMALL_GROUPS) : layout->groups;
     int64_t splits = tm_ceil_div(length, TM_SMALL_SPLIT_ELEMENTS);
     /* Groups that are long enough to split must be rows, or each element would cost a sector. */
     int64_t most_blocks = shape != TM_ONE_SPLIT ? tuning->small_blocks
@@ -42,7 +29,7 @@ bool tm_plan_small(const tm_reduce_problem *problem, bool insists, tm_reduce_pla
         return false;
 
     plan->args.small =
-        (tm_small_args){(uint32_t)problem->groups - 1, (uint32_t)length - 1,
+        (tm_small_args){(uint32_t)layout->groups - 1, (uint32_t)length - 1,
                         (uint32_t)only_stride(&layout->kept), (uint32_t)position_stride, shape};
     plan->launch = tm_small_launch(
         problem, blocks, shape == TM_ONE_SPLIT ? TM_BLOCK_THREADS : TM_SMALL_THREADS(problem->partial_bytes));

@@ -1,7 +1,7 @@
 #include "split.h"
 
 int64_t tm_most_splits(const tm_reduce_problem *problem) {
-    return tm_clamp(TM_WORKSPACE_BYTES / problem->partial_bytes / problem->groups, 1, TM_MOST_SPLITS);
+    return tm_clamp(TM_WORKSPACE_BYTES / problem->partial_bytes / problem->layout.groups, 1, TM_MOST_SPLITS);
 }
 
 int64_t tm_count_splits(const tm_reduce_problem *problem, tm_walk walk) {
@@ -23,17 +23,29 @@ int64_t tm_count_splits(const tm_reduce_problem *problem, tm_walk walk) {
     return tm_ceil_div(walk.steps, tm_ceil_div(walk.steps, splits));
 }
 
+bool tm_has_flat_outputs(const tm_reduce_operands *operands) {
+    for (int i = 0; i < operands->output_count; i++)
+        if (operands->outputs[i].axes.rank > 1)
+            return false;
+    return true;
+}
+
+tm_launch tm_small_launch(const tm_reduce_problem *problem, int64_t blocks, int threads) {
+    int partials = TM_SMALL_GROUPS * threads / TM_WARP_THREADS;
+    return (tm_launch){(uint32_t)blocks, 1, (uint32_t)threads, (uint32_t)(partials * problem->partial_bytes)};
+}
+
 static void plan_fold(const tm_reduce_problem *problem, int64_t splits, tm_reduce_plan *plan) {
-    plan->has_small_fold =
-        splits <= TM_SMALL_ELEMENTS && tm_has_flat_outputs(&plan->operands) &&
-        problem->groups <= (int64_t)problem->planner->multiprocessors * problem->tuning->small_fold_blocks;
+    plan->has_small_fold = splits <= TM_SMALL_FOLD_SPLITS && tm_has_flat_outputs(&plan->operands) &&
+                           problem->layout.groups <= (int64_t)problem->planner->multiprocessors *
+                                                         problem->tuning->small_fold_blocks;
     if (plan->has_small_fold) {
         plan->fold_launch =
-            tm_small_launch(problem, problem->groups, TM_SMALL_THREADS(problem->partial_bytes));
+            tm_small_launch(problem, problem->layout.groups, TM_SMALL_THREADS(problem->partial_bytes));
         return;
     }
     plan->fold.team_shift = tm_ceil_log2(tm_min(tm_ceil_div(splits, TM_FOLD_LOADS), TM_BLOCK_THREADS));
-    int64_t threads = problem->groups << plan->fold.team_shift;
+    int64_t threads = problem->layout.groups << plan->fold.team_shift;
     plan->fold_launch =
         (tm_launch){(uint32_t)tm_ceil_div(threads, TM_BLOCK_THREADS), 1,
                     (uint32_t)tm_round_up(tm_min(threads, TM_BLOCK_THREADS), TM_WARP_THREADS), 0};

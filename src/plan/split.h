@@ -16,5 +16,9 @@ int64_t tm_count_splits(const tm_reduce_problem *problem, tm_walk walk);
 /* The most that the workspace and a grid allow. */
 int64_t tm_most_splits(const tm_reduce_problem *problem);
 
+/* The small fold needs one stride for each output, and this launch. So does the small kernel. */
+bool tm_has_flat_outputs(const tm_reduce_operands *operands);
+tm_launch tm_small_launch(const tm_reduce_problem *problem, int64_t blocks, int threads);
+
 /* Sets the grid, and the fold if there are several splits. */
 void tm_set_grid(const tm_reduce_problem *problem, int64_t blocks, int64_t splits, tm_reduce_plan *plan);

@@ -19,8 +19,8 @@ bool tm_plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduce_pl
     tm_staged_args *args = &plan->args.staged;
     tm_tile tile;
     int size = layout->element_size;
-    int64_t budget = tm_tile_budget(problem->planner, tuning->staged_tile_bytes,
-                                    plan->operands.groups * layout->length, size);
+    int64_t budget =
+        tm_tile_budget(problem->planner, tuning->staged_tile_bytes, layout->groups * layout->length, size);
     int64_t bytes;
     bool reads_well;
     for (;; budget = tm_shrink_budget(&tile, budget, bytes)) {

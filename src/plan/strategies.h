@@ -10,7 +10,7 @@ typedef struct {
     const tm_planner *planner;
     const tm_tuning *tuning;
     tm_reduce_layout layout;
-    int64_t groups;
+
     int partial_bytes, column_slots, longest_run; /* of the operator */
     int output_bytes;                             /* for one group */
 } tm_reduce_problem;
@@ -34,10 +34,6 @@ bool tm_plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_plan *
 bool tm_plan_direct(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan);
 bool tm_plan_direct_wide(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan);
 
-/* What the small kernel and its fold have in common: one stride for each output, and a launch. */
-bool tm_has_flat_outputs(const tm_reduce_operands *operands);
-tm_launch tm_small_launch(const tm_reduce_problem *problem, int64_t blocks, int threads);
-
 /* Whether groups are so short, and their outputs so far apart, that the writes need a tile too. */
 bool tm_scatters_outputs(const tm_reduce_problem *problem);
 
@@ -54,8 +50,10 @@ static inline bool tm_follows_input(const tm_tuning *tuning, int64_t input_tiles
 }
 
 /* Whether the input is so much smaller than the output that it comes from the cache, however it is read. */
-static inline bool tm_repeats_input(const tm_copy_layout *layout, const tm_copy_operands *operands) {
-    return (operands->input.high - operands->input.low) / layout->element_size < layout->count / 8;
+static inline bool tm_repeats_input(const tm_copy_problem *problem, const tm_copy_operands *operands) {
+    const tm_copy_layout *layout = &problem->layout;
+    return (operands->input.high - operands->input.low) / layout->element_size <
+           layout->count / problem->tuning->repeat_least_times;
 }
 
 /* Elements in a tile: the tuned size, or fewer if the data would not fill the device with those. */

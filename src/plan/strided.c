@@ -12,7 +12,7 @@ static int choose_team_shift(const tm_reduce_layout *layout, int64_t groups) {
 
 static void split_length(const tm_reduce_problem *problem, int team_shift, tm_reduce_plan *plan) {
     int64_t step = (int64_t)TM_STRIDED_LOADS << team_shift, length = problem->layout.length;
-    tm_walk walk = {tm_ceil_div(plan->operands.groups, TM_BLOCK_THREADS >> team_shift),
+    tm_walk walk = {tm_ceil_div(problem->layout.groups, TM_BLOCK_THREADS >> team_shift),
                     tm_ceil_div(length, step),
                     (int64_t)TM_BLOCK_THREADS * TM_STRIDED_LOADS * problem->layout.element_size,
                     problem->tuning->wave_blocks};
@@ -21,10 +21,10 @@ static void split_length(const tm_reduce_problem *problem, int team_shift, tm_re
 
 bool tm_plan_strided(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
-    if (tm_max(plan->operands.groups, layout->length) > INT32_MAX / 2)
+    if (tm_max(layout->groups, layout->length) > INT32_MAX / 2)
         return false;
     tm_strided_args *args = &plan->args.strided;
-    args->team_shift = choose_team_shift(layout, plan->operands.groups);
+    args->team_shift = choose_team_shift(layout, layout->groups);
     args->length = layout->length;
     split_length(problem, args->team_shift, plan);
     tm_make_map(&layout->kept, 0, &args->kept);
@@ -35,7 +35,7 @@ bool tm_plan_strided(const tm_reduce_problem *problem, bool insists, tm_reduce_p
 bool tm_plan_strided_wide(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
     tm_strided_wide_args *args = &plan->args.strided_wide;
-    args->team_shift = choose_team_shift(layout, plan->operands.groups);
+    args->team_shift = choose_team_shift(layout, layout->groups);
     args->length = layout->length;
     split_length(problem, args->team_shift, plan);
     args->kept = layout->kept;

@@ -2,8 +2,11 @@
 
 #include "arithmetic.h"
 
-static const tm_axis *nth_axis(const tm_axes *kept, const tm_axes *reduced, int n) {
-    return n < kept->rank ? &kept->axis[n] : &reduced->axis[n - kept->rank];
+/* Adds a number to a list of `count` that runs by rising key. That is quicker than moving axes. */
+static void insert_number(int *numbers, int count, int number, const uint64_t *keys) {
+    for (; count > 0 && keys[numbers[count - 1]] > keys[number]; count--)
+        numbers[count] = numbers[count - 1];
+    numbers[count] = number;
 }
 
 void tm_start_tile(tm_tile *tile, const tm_tuning *tuning, int element_size, const tm_axes *kept,
@@ -11,33 +14,23 @@ void tm_start_tile(tm_tile *tile, const tm_tuning *tuning, int element_size, con
     tile->tuning = tuning;
     tile->element_size = element_size;
     tile->volume = 1;
-    tile->spreads_runs = true;
-
-    tile->kept_rank = kept->rank;
     tile->rank = kept->rank + (reduced ? reduced->rank : 0);
-    struct {
-        uint64_t order;
-        int number; /* kept axes count first */
-    } sorted[TM_MAX_RANK];
+    tile->kept_rank = 0;
+
+    const tm_axis *axes[TM_MAX_RANK];
+    uint64_t keys[TM_MAX_RANK];
+    int by_source[TM_MAX_RANK];
     for (int i = 0; i < tile->rank; i++) {
-        uint64_t order = tm_stride_order(nth_axis(kept, reduced, i)->source);
-        int place = i;
-        for (; place > 0 && sorted[place - 1].order > order; place--)
-            sorted[place] = sorted[place - 1];
-        sorted[place].order = order;
-        sorted[place].number = i;
+        axes[i] = i < kept->rank ? &kept->axis[i] : &reduced->axis[i - kept->rank];
+        keys[i] = tm_stride_order(axes[i]->source);
+        insert_number(by_source, i, i, keys);
     }
-    for (int i = 0; i < tile->rank; i++)
-        tile->axis[i] = (tm_tile_axis){*nth_axis(kept, reduced, sorted[i].number),
-                                       sorted[i].number >= kept->rank, .extent = 1, .step = 1};
-    for (int i = 0, listed = 0; i < tile->rank; i++) {
-        if (tile->axis[i].reduced)
-            continue;
-        int place = listed++;
-        for (; place > 0 && tile->axis[tile->by_target[place - 1]].whole.target > tile->axis[i].whole.target;
-             place--)
-            tile->by_target[place] = tile->by_target[place - 1];
-        tile->by_target[place] = i;
+    for (int i = 0; i < tile->rank; i++) {
+        tile->axis[i] =
+            (tm_tile_axis){*axes[by_source[i]], by_source[i] >= kept->rank, .extent = 1, .step = 1};
+        keys[i] = tm_stride_order(tile->axis[i].whole.target);
+        if (!tile->axis[i].reduced)
+            insert_number(tile->by_target, tile->kept_rank++, i, keys);
     }
 }
 
@@ -54,7 +47,9 @@ void tm_cut_axis(tm_tile *tile, tm_tile_axis *axis, int64_t most, int64_t halo, 
             continue;
         int64_t tiles = tm_ceil_div(covered, longest & -granule);
         step = (tm_ceil_div(covered, tiles) + granule - 1) & -granule;
-        if (granule == 1 || (tiles * step - covered) * 100 <= covered * tile->tuning->tile_overlap_percent)
+        int64_t overlap = (step - covered % step) % step;
+        if (granule == 1 ||
+            overlap * 100 <= tm_saturating_product(covered, tile->tuning->tile_overlap_percent))
             break;
     }
     tm_set_extent(tile, axis, step + halo);
@@ -86,9 +81,9 @@ static int gather_run(tm_tile *tile, int padded_axis, int64_t *run_bytes) {
     return i;
 }
 
-int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, int padded_axis, tm_stage *stage) {
+int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, tm_padding padding, tm_stage *stage) {
     int64_t run_bytes;
-    int first_outer = gather_run(tile, padded_axis, &run_bytes);
+    int first_outer = gather_run(tile, padding.padded_axis, &run_bytes);
 
     int64_t start_bits = 0; /* of every offset at which a run may start */
     stage->corner = 0;
@@ -111,9 +106,10 @@ int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, int padded_axis, 
     for (int i = first_outer; i < tile->rank; i++) {
         tm_tile_axis *axis = &tile->axis[i];
         int64_t stride = tm_abs(axis->whole.source);
-        int64_t unit = i == padded_axis && stride % TM_SECTOR_BYTES == 0 ? TM_VECTOR_BYTES : TM_SECTOR_BYTES;
+        int64_t unit =
+            i == padding.padded_axis && stride % TM_SECTOR_BYTES == 0 ? TM_VECTOR_BYTES : TM_SECTOR_BYTES;
         axis->shared =
-            axis->extent > 1 && stride > 0 ? choose_pitch(bytes, stride, unit, tile->spreads_runs) : 0;
+            axis->extent > 1 && stride > 0 ? choose_pitch(bytes, stride, unit, padding.pads_runs) : 0;
         bytes += (axis->extent - 1) * axis->shared;
         if (axis->shared)
             tm_push_axis(&runs, (tm_axis){axis->extent, stride, axis->shared});
@@ -176,6 +172,7 @@ void tm_make_grid(const tm_tile *tile, bool reduced, const tm_tile_axis *const l
     tm_make_map(&rest, 0, &grid->rest);
 }
 
+/* Aims an eighth too low, so that one more try is enough. */
 int64_t tm_shrink_budget(const tm_tile *tile, int64_t budget, int64_t needed_bytes) {
     return tm_max(tm_min(budget, tile->volume) * (TM_SHARED_BYTES * 7 / 8) / needed_bytes, 1);
 }

@@ -17,7 +17,6 @@ typedef struct {
     int element_size, rank;
     int64_t volume;                 /* the product of the extents */
     tm_tile_axis axis[TM_MAX_RANK]; /* in the input's memory order */
-    bool spreads_runs; /* pitches are padded so that neighbouring runs start on different banks */
     int kept_rank;
     int by_target[TM_MAX_RANK]; /* the kept axes, in the output's memory order */
 } tm_tile;
@@ -41,9 +40,14 @@ static inline bool tm_affords_halo(const tm_tile *tile, int64_t extent, int64_t 
  * indices. */
 void tm_cut_axis(tm_tile *tile, tm_tile_axis *axis, int64_t most, int64_t halo, int64_t stride_bits);
 
-/* Gives each axis its stride in shared memory and returns the bytes used. A new run starts at
- * `padded_axis`, if that is not -1, so that its steps fall on different banks. */
-int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, int padded_axis, tm_stage *stage);
+/* How to keep the threads that read a tile on different banks. */
+typedef struct {
+    bool pads_runs;  /* neighbouring runs start on different banks */
+    int padded_axis; /* a new run starts at this axis, unless it is -1 */
+} tm_padding;
+
+/* Gives each axis its stride in shared memory and returns the bytes used. */
+int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, tm_padding padding, tm_stage *stage);
 
 int64_t tm_tiles_along(const tm_tile_axis *axis);
 

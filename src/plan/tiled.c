@@ -54,9 +54,8 @@ bool tm_plan_tiled(const tm_copy_problem *problem, bool insists, tm_copy_plan *p
     if (across.length == 1 || down.length == 1 || (input_bits | output_bits) % TM_VECTOR_BYTES != 0)
         return false;
 
-    if (!insists &&
-        (!fills_small_tiles(problem, down.length, across.length) || output_bits % TM_SECTOR_BYTES != 0 ||
-         tm_repeats_input(&problem->layout, &plan->operands)))
+    if (!insists && (!fills_small_tiles(problem, down.length, across.length) ||
+                     output_bits % TM_SECTOR_BYTES != 0 || tm_repeats_input(problem, &plan->operands)))
         return false;
 
     tm_tiled_args *args = &plan->args.tiled;

@@ -1,4 +1,5 @@
-/* Every tuning constant, beside the measurement that chose it.
+/* Every tuning constant of the planner, beside the measurement that chose it. What kernels must know when
+ * they compile is in kernel_args.h.
  *
  * Figures are from an H100, in points of the memory limit: the change in a group's geometric mean when that
  * one constant changed, in the run that chose it. "The sweep" is tm-bench's random reductions or
@@ -51,8 +52,10 @@
     X(tile_output_first_tiles, 100) /* with no limit, one permutation in 25 loses 4 to 17; 400 is level */ \
     X(tile_least_granules, 3) /* in a step that is rounded to them; 1 is level, never rounding loses 0.2 on moments */ \
     X(tile_overlap_percent, 4) /* that rounding may cost; 8 is level */ \
+    X(tile_weighed_length, 16) /* longer groups give the output's stretch no less weight; not measured */ \
     X(scatter_group_bytes, 1024) /* where a sector for each output passes 3% of the traffic; 0 is level on the sweep */ \
     /* ---- Copies ---- */ \
+    X(repeat_least_times, 8) /* an input that repeats so often counts as cached; not measured */ \
     X(direct_least_bytes, 256) /* of an inner axis that stays put; 512 is level, 64 loses 0.5 on HPTT */ \
     X(tiled_least_elements, 64) /* for a multiprocessor; 64 x 64 is quicker element by element, 128 x 128 in tiles */ \
     X(tiled_large_bytes, 262144) /* for a multiprocessor; in large tiles 4 MB take 4% longer, 17 MB 2% */ \

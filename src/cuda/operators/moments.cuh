@@ -113,8 +113,12 @@ struct Moments {
     TM_OPERATION Partial settle(State state) {
         if constexpr (COMPENSATED)
             state.total.squares = compensated_value(state.total.squares, state.lost);
-        return state.total;
+        return ready_to_fold(state.total);
     }
+
+    // After one run the pivot may be an outlier, and a fold takes up to 512 elements about it. Only the
+    // bounds for F64 cannot spare those 9 bits.
+    TM_OPERATION Partial ready_to_fold(const Partial &m) { return COMPENSATED ? tidy(m) : m; }
 
     TM_OPERATION Partial merge(const Partial &a, Partial b) {
         double gained = move_pivot(b, a.count > 0 ? a.pivot : b.pivot);
@@ -147,7 +151,9 @@ template <typename T, typename Real>
 struct Shortcuts<Moments<T, Real>> {
     using Partial = typename Moments<T, Real>::Partial;
 
-    TM_OPERATION Partial settle_one_run(const typename Moments<T, Real>::State &state) { return state.total; }
+    TM_OPERATION Partial settle_one_run(const typename Moments<T, Real>::State &state) {
+        return Moments<T, Real>::ready_to_fold(state.total);
+    }
 
     TM_OPERATION Partial align(Partial m, const Partial &leader) {
         const double gained = Moments<T, Real>::move_pivot(m, leader.pivot);

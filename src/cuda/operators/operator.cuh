@@ -89,8 +89,7 @@ __device__ __forceinline__ double compensated_value(double sum, double lost) {
     return isfinite(sum) ? sum + lost : sum;
 }
 
-// Where one output of COUNT groups goes. Writing several at once shares the branches on its statistic and
-// type.
+// Where one output of COUNT groups goes. Several at once share the branches on its statistic and type.
 template <int COUNT>
 struct Destination {
     const tm_output &output;

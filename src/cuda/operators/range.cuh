@@ -5,8 +5,7 @@
 
 #include <limits>
 
-// Maps elements to integers of the same order. Among floats -0 falls below +0, and NaNs beyond both
-// infinities.
+// Maps elements to integers of the same order: -0 falls below +0, and NaNs beyond both infinities.
 template <typename T>
 struct OrderedKey {
     static constexpr bool IS_FLOAT = !std::is_integral_v<T>;

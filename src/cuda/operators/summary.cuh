@@ -1,5 +1,4 @@
-// Every statistic at once: the other operators side by side, and a count of the elements that were not
-// skipped.
+// Every statistic at once: the other operators side by side, and a count of the elements not skipped.
 #pragma once
 
 #include "moments.cuh"
