@@ -24,7 +24,7 @@
     /* ---- Rows ---- */ \
     X(rows_vectors, 16) /* for a thread; with 8 interleaved-8 loses 4 and layer-norm 3, with 32 rows-f64 loses 5 */ \
     X(rows_least_vectors, 2) /* for little data; 1 and 4 each lose 1 on small matrices */ \
-    X(rows_rotated_bytes, 512) /* TODO */ \
+    X(rows_rotated_bytes, 512) /* shorter rows are read in order; with all of them so, rows-f64 loses 1.2 */ \
     X(rows_tail_percent, 12) /* gains 0.4 on the reduce group; 6 and 25 are level. Other kernels lose by a tail */ \
     X(rows_tail_least_steps, 12) /* for a block; batch-norm-nchw loses 1.3 with 28 */ \
     X(rows_least_team, 4) /* head-norm-128 has 79% with 1, 93% with 2 and 94% with 4 */ \
