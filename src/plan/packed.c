@@ -70,7 +70,6 @@ static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_ti
 
     *l = find_line(tile);
     int64_t halo = choose_halo(tile, *l, &plan->operands.output);
-
     for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
         int64_t needed = axis == l->last ? halo : 0;
         if (axis->extent - axis->step != needed) /* the line is not what the tile grew for */
@@ -136,7 +135,6 @@ static void map_lines(const tm_copy_problem *problem, const tm_tile *tile, line 
     args->lines.step = (int32_t)(l.last->step * l.period);
     args->lines.overlap = (int32_t)(args->tiles.cuts[output_cut].overlap * l.period);
     args->lines.cuts_at_sectors = l.last->step < l.last->extent;
-
     args->lines.team_shift = choose_team_shift(problem, args);
 
     int size = tile->element_size, team = 1 << args->lines.team_shift;

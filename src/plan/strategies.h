@@ -10,7 +10,6 @@ typedef struct {
     const tm_planner *planner;
     const tm_tuning *tuning;
     tm_reduce_layout layout;
-
     int partial_bytes, column_slots, longest_run; /* of the operator */
     int output_bytes;                             /* for one group */
 } tm_reduce_problem;
