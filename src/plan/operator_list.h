@@ -64,4 +64,4 @@
 
 #define TM_OPERATOR_ID(kind, dtype, accumulation) TM_OPERATOR_##kind##_##dtype##_##accumulation
 #define TM_OPERATOR_ENUMERATOR(kind, dtype, accumulation, ...) TM_OPERATOR_ID(kind, dtype, accumulation),
-typedef enum { TM_OPERATORS(TM_OPERATOR_ENUMERATOR) TM_OPERATOR_COUNT } tm_operator;
+typedef enum { TM_OPERATORS(TM_OPERATOR_ENUMERATOR) } tm_operator;
