@@ -16,8 +16,9 @@ typedef struct {
 typedef struct {
     phrase name;
     tm_context *context;
-    int64_t cold_bytes; /* several times the last cache */
-    int least_calls;    /* in a series that is timed */
+    tm_accumulation accumulation; /* the context's */
+    int64_t cold_bytes;           /* several times the last cache */
+    int least_calls;              /* in a series that is timed */
     int stream_variants;
 
     void (*fill)(tm_dtype dtype, void *memory, int64_t words);

@@ -142,7 +142,7 @@ void launch_bare(const void *state, int) {
 // Few enough calls that the launch queue never fills.
 double host_time(series s) {
     constexpr int CALLS = 8;
-    s.call(s.state, 0);
+    s.call(s.state, CALLS - 1);
     double start = microseconds_now();
     for (int i = 0; i < CALLS; i++)
         s.call(s.state, i);
@@ -160,7 +160,7 @@ double host_overhead(series s) {
     CHECK(cudaGraphGetNodes(graph, nodes, &launches.count));
     for (size_t i = 0; i < launches.count; i++)
         CHECK((cudaError_t)read_node(nodes[i], &launches.kernels[i]));
-    double differences[11];
+    double differences[15];
     for (double &difference : differences) // in pairs, as the driver's own time drifts
         difference = host_time(s) - host_time({launch_bare, &launches});
     CHECK(cudaGraphDestroy(graph));

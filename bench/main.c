@@ -37,7 +37,8 @@ static machine open_machine(options *o, FILE *table) {
     }
     if (o->on_cpu)
         open_cpu(&m);
-    require_ok(tm_context_set_accumulation(m.context, o->fast ? TM_ACCUMULATE_FAST : TM_ACCUMULATE_WIDE));
+    m.accumulation = o->fast ? TM_ACCUMULATE_FAST : TM_ACCUMULATE_WIDE;
+    require_ok(tm_context_set_accumulation(m.context, m.accumulation));
     fprintf(table, "tensormath %s on %s\n", tm_version(), m.name.text);
     if (o->on_cpu && (o->is_suite || o->is_sweep)) {
         fprintf(table, "The CPU backend runs each case cut to at most %d elements.\n", CPU_ELEMENTS);

@@ -75,6 +75,17 @@ static void call_described(const void *state, int index) {
     }
 }
 
+/* A change of the context's settings makes it plan afresh, as for a shape that it has not seen. */
+static void call_unplanned(const void *state, int index) {
+    const described_call *call = state;
+    const machine *m = call->rig->machine;
+    if (index % 2)
+        require_ok(tm_context_set_accumulation(
+            m->context, m->accumulation == TM_ACCUMULATE_WIDE ? TM_ACCUMULATE_FAST : TM_ACCUMULATE_WIDE));
+    call_described(call, index);
+    require_ok(tm_context_set_accumulation(m->context, m->accumulation));
+}
+
 static void call_library(const void *state, int index) {
     const described_call call = describe_call(state, index);
     call_described(&call, index);
@@ -149,8 +160,10 @@ static void run(rig *r, measurement *result) {
     if (m->cub && cub_can_run(r->c))
         result->cub = m->time((series){call_cub, r}, calls);
     const described_call first = describe_call(r, 0);
-    if (m->host_overhead)
+    if (m->host_overhead) {
         result->host_overhead = m->host_overhead((series){call_described, &first});
+        result->first_host_overhead = m->host_overhead((series){call_unplanned, &first});
+    }
 }
 
 static int64_t aligned_bytes(const placement *p) {
@@ -158,7 +171,8 @@ static int64_t aligned_bytes(const placement *p) {
 }
 
 measurement measure(const machine *m, const bench_case *c) {
-    measurement result = {.time = NAN, .limit = NAN, .cub = NAN, .host_overhead = NAN};
+    measurement result = {
+        .time = NAN, .limit = NAN, .cub = NAN, .host_overhead = NAN, .first_host_overhead = NAN};
     placement widest = c->y;
     widest.dtype = c->op == TM_OP_SUMMARIZE ? TM_I64 : widest.dtype;
     rig r = {.machine = m, .c = c, .x_bytes = aligned_bytes(&c->x), .y_bytes = aligned_bytes(&widest)};

@@ -35,7 +35,8 @@ static const char help[] =
     "  --help            show this text\n"
     "\n"
     "Columns: % limit is the time of a plain kernel that moves as many bytes, over ours; x CUB is CUB's\n"
-    "time over ours; host us is what a call costs the host beyond its bare launches.\n";
+    "time over ours; host us is what a call costs the host beyond its bare launches, and first us\n"
+    "the same for a shape that the context has yet to plan.\n";
 
 enum { ONLY = FIELD_COUNT, CSV, CPU, FAST, SWEEP, COUNT, SEED, HELP, OPTION_COUNT };
 

@@ -23,16 +23,17 @@ static phrase figure(double value, int decimals, const char *absent) {
 }
 
 void print_heading(FILE *out) {
-    fprintf(out, "%-22s %-7s %-12s %10s %8s %8s %8s %8s\n", "case", "result", "strategy", "time us", "GB/s",
-            "% limit", "x CUB", "host us");
+    fprintf(out, "%-22s %-7s %-12s %10s %8s %8s %8s %8s %8s\n", "case", "result", "strategy", "time us",
+            "GB/s", "% limit", "x CUB", "host us", "first us");
 }
 
 void print_result(FILE *out, const bench_case *c, const measurement *m) {
     fprintf(out, "%-22s %-7s ", c->name.text, verdict(m));
     if (m->ran)
-        fprintf(out, "%-12.*s %10.2f %8.1f %8.1f %8s %8s\n", (int)strcspn(m->plan.text, ":"), m->plan.text,
-                m->time, gigabytes_a_second(c, m), share_of_limit(m), figure(m->cub / m->time, 2, "-").text,
-                figure(m->host_overhead, 2, "-").text);
+        fprintf(out, "%-12.*s %10.2f %8.1f %8.1f %8s %8s %8s\n", (int)strcspn(m->plan.text, ":"),
+                m->plan.text, m->time, gigabytes_a_second(c, m), share_of_limit(m),
+                figure(m->cub / m->time, 2, "-").text, figure(m->host_overhead, 2, "-").text,
+                figure(m->first_host_overhead, 2, "-").text);
     else
         fprintf(out, "%s\n", m->plan.text);
     fflush(out);
@@ -95,8 +96,9 @@ phrase csv_header(void) {
     phrase header = {""};
     for (case_field field = 0; field < FIELD_COUNT; field++)
         header = format_phrase("%s%s,", header.text, field_names[field]);
-    return format_phrase("%sresult,plan,time_us,gb_per_s,limit_us,percent_of_limit,cub_us,host_us\n",
-                         header.text);
+    return format_phrase(
+        "%sresult,plan,time_us,gb_per_s,limit_us,percent_of_limit,cub_us,host_us,first_host_us\n",
+        header.text);
 }
 
 /* A leading apostrophe keeps a spreadsheet from running text that looks like a formula. */
@@ -114,9 +116,9 @@ void write_csv_row(FILE *out, const bench_case *c, const measurement *m) {
         fprintf(out, "%s,", format_field(c, field).text);
     fprintf(out, "%s,", verdict(m));
     write_text(out, m->plan.text);
-    fprintf(out, "%s,%s,%s,%s,%s,%s\n", figure(m->time, 3, "").text,
+    fprintf(out, "%s,%s,%s,%s,%s,%s,%s\n", figure(m->time, 3, "").text,
             figure(gigabytes_a_second(c, m), 1, "").text, figure(m->limit, 3, "").text,
             figure(share_of_limit(m), 1, "").text, figure(m->cub, 3, "").text,
-            figure(m->host_overhead, 2, "").text);
+            figure(m->host_overhead, 2, "").text, figure(m->first_host_overhead, 2, "").text);
     fflush(out);
 }

@@ -3,7 +3,7 @@
 
 #include "call.h"
 #include "cpu/reference.h"
-#include "plan/plan.h"
+#include "plan/cache.h"
 
 /* Arguments arrive checked, sizes are not 0, and operations have at least one output element.
  * `function` names the API call in messages. */
@@ -27,6 +27,7 @@ typedef struct {
 struct tm_context {
     const tm_backend *backend;
     tm_planner planner;
+    tm_plan_cache *plans;
     int device;
     struct CUstream_st *stream;
     void *workspace;

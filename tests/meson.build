@@ -19,6 +19,7 @@ endif
 suites = {
   'accuracy': ['cpu', 'gpu'],
   'bench': ['cpu'],
+  'cache': ['cpu'],
   'errors': ['cpu', 'gpu'],
   'large': ['gpu'],
   'layouts': ['cpu', 'gpu'],

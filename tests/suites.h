@@ -4,7 +4,7 @@
 /* X(name): the suite is name_suite, in test_name.c; long_accuracy is beside accuracy. */
 /* clang-format off */
 #define HOST_SUITES(X) \
-    X(accuracy) X(bench) X(errors) X(large) X(layouts) X(long_accuracy) X(merge) X(planner) X(reference) \
+    X(accuracy) X(bench) X(cache) X(errors) X(large) X(layouts) X(long_accuracy) X(merge) X(planner) X(reference) \
     X(strategies) X(values)
 /* clang-format on */
 #if HAS_CUDA

@@ -1,5 +1,6 @@
 /* Simplifying and planning, with no GPU and no data: the tensors' addresses are made up. */
 #include "harness/buffer.h"
+#include "plan/banks.h"
 #include "plan/layout.h"
 
 #include <stdlib.h>
@@ -142,6 +143,48 @@ static void division_by_multiplying_is_exact(void **state) {
     }
 }
 
+static void lanes_take_turns_at_a_bank(void **state) {
+    static const struct {
+        int size, stride, turns;
+    } rows[] = {{1, 1, 1},   {1, 513, 4},  {2, 32, 8}, {4, 0, 1},
+                {4, 132, 1}, {4, 128, 32}, {8, 8, 2},  {16, 16, 4}};
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        int32_t addresses[TM_WARP_THREADS];
+        for (int lane = 0; lane < TM_WARP_THREADS; lane++)
+            addresses[lane] = lane * rows[i].stride;
+        assert_int_equal(tm_count_turns(rows[i].size, addresses), rows[i].turns);
+    }
+}
+
+/* Strides that lie near a multiple of the banks' width, and patterns that start over within a warp. */
+static void bytes_are_spread_over_the_banks(void **state) {
+    const tm_planner planner = {.multiprocessors = 132, .tuning = TM_DEFAULT_TUNING};
+    checked_call call;
+    tm_reduce_plan reduction;
+    const tm_panel_args *panel = &reduction.args.panel;
+    int32_t addresses[TM_WARP_THREADS];
+    validate(&(test_case){TM_OP_MOMENTS, TM_U8, SHAPE(17, 33234, 513), AXES(0, 2)}, &call);
+    tm_plan_reduction(&planner, &call.reduction, NULL, &reduction);
+    assert_int_equal(reduction.strategy, TM_PANEL);
+    for (uint32_t i = 0, team = 1U << panel->team_shift; i < TM_WARP_THREADS; i++)
+        addresses[i] =
+            (int32_t)(tm_locate(&panel->kept, panel->team_is_adjacent ? i / team : i % panel->groups).source +
+                      tm_locate(&panel->reduced, panel->team_is_adjacent ? i % team : i / panel->groups)
+                          .source);
+    assert_in_range(tm_count_turns(1, addresses), 1, 2);
+
+    tm_copy_plan copy;
+    const tm_packed_args *packed = &copy.args.packed;
+    validate(&(test_case){TM_OP_TRANSPOSE, TM_U8, SHAPE(100000, 23, 128), AXES(0, 2, 1)}, &call);
+    tm_plan_copy(&planner, &call.copy, &copy);
+    assert_int_equal(copy.strategy, TM_PACKED);
+    for (uint32_t i = 0; i < TM_WARP_THREADS; i++) {
+        int32_t address = (int32_t)tm_locate(&packed->lines.pattern, 8 * i).source;
+        addresses[i] = address ^ (address >> packed->swizzle.shift & packed->swizzle.mask);
+    }
+    assert_in_range(tm_count_turns(1, addresses), 1, 3);
+}
+
 static void check_launch(const test_case *c, tm_launch launch) {
     REQUIRE(c,
             launch.blocks >= 1 && launch.blocks <= INT32_MAX && launch.splits >= 1 && launch.splits <= 65535);
@@ -174,7 +217,8 @@ static void check_stage(const test_case *c, const tm_stage *stage, int32_t tile_
         REQUIRE(c, (axis_of(&stage->runs, i)->source - axis_of(&stage->runs, i)->target) % 16 == 0);
         end += (axis_of(&stage->runs, i)->size.value - 1) * axis_of(&stage->runs, i)->target;
     }
-    REQUIRE(c, end <= tile_bytes && stage->vectors == map_count(&stage->runs) * stage->vectors_per_run.value);
+    REQUIRE(c, end <= tile_bytes && stage->run_count == map_count(&stage->runs));
+    REQUIRE(c, stage->team_shift <= TM_BLOCK_SHIFT && stage->lead_mask < 16 << stage->team_shift);
 }
 
 static void check_reduction_plan(const test_case *c, const checked_call *call, const tm_reduce_plan *plan) {
@@ -204,7 +248,7 @@ static void check_reduction_plan(const test_case *c, const checked_call *call, c
                             ? splits * TM_SMALL_SPLIT_ELEMENTS
                             : TM_SMALL_ELEMENTS / (small->shape == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : 1)));
     } else if (plan->strategy == TM_ROWS) {
-        REQUIRE(c, rows->lead_splits < splits && rows->lead_vectors < rows->vectors);
+
         REQUIRE(c, rows->vectors * (16 / size) + rows->leftovers == length &&
                        map_count(&rows->kept) == call->y.count);
         REQUIRE(c, rows->vectors + (splits * TM_ROW_LOADS << rows->team_shift) <= INT32_MAX);
@@ -231,7 +275,13 @@ static void check_copy_plan(const test_case *c, const checked_call *call, const 
     const tm_tiled_args *tiled = &plan->args.tiled;
     const tm_packed_args *packed = &plan->args.packed;
     check_launch(c, plan->launch);
-    if (plan->strategy == TM_TILED) {
+    if (plan->strategy == TM_FLAT) {
+        const tm_flat_args *flat = &plan->args.flat;
+        int64_t layers = plan->launch.further_layers + 1;
+        REQUIRE(c, layers <= 65535 && layers * flat->row_count * flat->column_count == count);
+        REQUIRE(c,
+                (layers - 1) * flat->batch.source + (flat->row_count - 1LL) * flat->rows.source <= INT32_MAX);
+    } else if (plan->strategy == TM_TILED) {
         int64_t bits = (intptr_t)plan->operands.input.data | (intptr_t)plan->operands.output.data |
                        map_bits(&tiled->rows, 0, false) | map_bits(&tiled->columns, 0, true) |
                        map_bits(&tiled->batch, 0, false) | map_bits(&tiled->batch, 0, true);
@@ -243,6 +293,9 @@ static void check_copy_plan(const test_case *c, const checked_call *call, const 
         int64_t volume = packed->writes_singly ? map_count(&packed->elements.places)
                                                : (int64_t)packed->lines.count * packed->lines.length;
         REQUIRE(c, plan->launch.blocks * volume >= count);
+        REQUIRE(c,
+                !packed->writes_singly ||
+                    (int32_t)packed->elements.round * plan->element_size % packed->elements.line_bytes == 0);
     } else if (plan->strategy == TM_DIRECT) {
         REQUIRE(c, count <= INT32_MAX && map_count(&plan->args.direct.elements) *
                                                  (plan->args.direct.repeats ? 16 / plan->element_size : 1) ==
@@ -278,7 +331,7 @@ static void plans_keep_their_limits_at_any_size(void **state) {
     }
     assert_true(past_32_bits > 1000);
     for (tm_strategy strategy = TM_ANY_STRATEGY + 1; strategy < TM_STRATEGY_COUNT; strategy++)
-        assert_true(plans[strategy] > 1000);
+        assert_true(plans[strategy] > (strategy == TM_FLAT ? 50 : 1000));
 }
 
 /* UBSan watches this for overflow. */
@@ -301,6 +354,8 @@ int planner_suite(void) {
         cmocka_unit_test(a_simplified_copy_pairs_the_same_bytes),
         cmocka_unit_test(dense_axes_fuse),
         cmocka_unit_test(division_by_multiplying_is_exact),
+        cmocka_unit_test(lanes_take_turns_at_a_bank),
+        cmocka_unit_test(bytes_are_spread_over_the_banks),
         cmocka_unit_test(plans_keep_their_limits_at_any_size),
         cmocka_unit_test(counts_near_the_limit_take_the_wide_kernel),
     };

@@ -12,15 +12,18 @@ static struct {
 } variants[] = {{"small: single elements, 32 threads"},
                 {"small: single elements, 128 threads"},
                 {"threads a split"},
-                {"with a tail"},
                 {"small fold"},
                 {"general fold"},
+                {"adjacent splits"},
+                {"adjacent groups"},
                 {"small tiles"},
                 {"large tiles"},
                 {"bytes and written in"},
                 {"swizzled and written in"},
                 {"bytes and written singly"},
                 {"swizzled and written singly"},
+                {"a line, prefetching"},
+                {"singly, prefetching"},
                 {"each filling a vector"}};
 
 static void count_variants(const char *plan) {
@@ -35,6 +38,7 @@ static void reductions_of_several_tiles(void **state) {
         {SHAPE(2003, 37), AXES(0)},
         {SHAPE(30011, 3), AXES(1)},
         {SHAPE(1500, 49), AXES(1), .x.offset = 1},
+        {SHAPE(1500, 57), AXES(1)},
         {SHAPE(41, 5, 37, 13), AXES(0, 2), .x = {true, {-2405, 481, -13, 1}}},
         {SHAPE(3, 50, 517), AXES(1, 2), .x = {true, {30000, 523, 1}}},
         {SHAPE(130, 3, 170), AXES(1), .y = {true, {1, 130}}},
@@ -67,6 +71,8 @@ static void transposes_of_several_tiles(void **state) {
         {SHAPE(135, 1024), AXES(1, 0), .x.offset = 12},
         {SHAPE(35, 1024), AXES(1, 0), .y = {true, {37, 1}}},
         {SHAPE(3, 9001), AXES(1, 0), .y = {true, {4, 1}}},
+        {SHAPE(301, 77), AXES(1, 0), .y = {true, {311, 1}}},
+        {SHAPE(3, 80, 144), AXES(0, 2, 1)},
     };
     for (int i = 0; i < COUNT_OF(cases) * COUNT_OF(copied_dtypes); i++) {
         test_case c = cases[i % COUNT_OF(cases)];
@@ -90,7 +96,7 @@ static void every_strategy_has_run(void **state) {
         print_message("%-13s ran %jd times whole and %jd times split\n", tm_strategy_name(strategy),
                       (intmax_t)strategy_runs[strategy][0], (intmax_t)strategy_runs[strategy][1]);
         assert_true(strategy_runs[strategy][0] > 0);
-        assert_true(strategy_runs[strategy][1] > 0 || strategy == TM_STAGED || strategy >= TM_TILED);
+        assert_true(strategy_runs[strategy][1] > 0 || strategy == TM_STAGED || strategy >= TM_FLAT);
     }
 }
 
@@ -114,8 +120,8 @@ static void a_checked_build_stops_a_planted_access(void **state) {
             (strategy == TM_STAGED || strategy == TM_PANEL ? &sum.outputs[0].view : &sum.x)->high -=
                 16 * planted;
             copy.y.high -= 16 * planted;
-            assert_ok(strategy < TM_TILED ? tested->backend->reduce(tested, &sum)
-                                          : tested->backend->copy(tested, &copy));
+            assert_ok(strategy < TM_FLAT ? tested->backend->reduce(tested, &sum)
+                                         : tested->backend->copy(tested, &copy));
             assert_int_equal(tm_synchronize(tested), planted ? TM_ERROR_ASSERTION : TM_OK);
             assert_true(strstr(tm_last_error(), "<= region.high") &&
                         strstr(tm_last_error(), "launched by planter;"));

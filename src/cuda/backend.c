@@ -3,6 +3,8 @@
 #include "kernels.h"
 #include "runtime.h"
 
+#include <stdlib.h>
+
 /* Enters for a call that may wait for the stream. */
 static tm_status enter_to_wait(tm_visit *visit, tm_context *context, const char *function) {
     TM_TRY(tm_enter(visit, context, function));
@@ -52,6 +54,7 @@ static void cuda_release(tm_context *context) {
     tm_visit visit;
     tm_status status = wait_and_free(&visit, context, "tm_context_destroy", context->workspace);
     (void)tm_leave(&visit, status == TM_OK ? TM_CUDA(&visit, cudaFreeHost, context->record) : status);
+    free(context->plans);
 }
 
 static tm_status transfer(const tm_visit *visit, const void *memory, void *to, const void *from,
@@ -109,6 +112,8 @@ static tm_status read_limits(const tm_visit *visit, tm_planner *planner) {
     int device = visit->context->device, major, minor;
     TM_TRY(TM_CUDA(visit, cudaDeviceGetAttribute, &planner->multiprocessors, cudaDevAttrMultiProcessorCount,
                    device));
+    TM_TRY(TM_CUDA(visit, cudaDeviceGetAttribute, &planner->shared_bytes,
+                   cudaDevAttrMaxSharedMemoryPerMultiprocessor, device));
     TM_TRY(TM_CUDA(visit, cudaDeviceGetAttribute, &major, cudaDevAttrComputeCapabilityMajor, device));
     TM_TRY(TM_CUDA(visit, cudaDeviceGetAttribute, &minor, cudaDevAttrComputeCapabilityMinor, device));
 
@@ -129,7 +134,10 @@ static tm_status set_up(tm_visit *visit, tm_context *draft, const char *function
     TM_TRY(enter_to_wait(visit, draft, function));
     TM_TRY(read_limits(visit, &draft->planner));
     TM_TRY(allocate(visit, TM_DEVICE_BYTES, &draft->workspace));
+    draft->plans = tm_new_plan_cache();
     tm_status status = tm_open_assertions(visit);
+    if (!draft->plans)
+        status = TM_FAIL(TM_ERROR_OUT_OF_MEMORY, function, "no host memory for the context");
     status = status == TM_OK ? tm_context_new(function, draft, context) : status;
     if (status != TM_OK)
         cuda_release(draft);

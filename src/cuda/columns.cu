@@ -41,7 +41,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 2)
     const tm_reduce_operands &operands = passed.get();
     using Partial = typename Op::Partial;
     __shared__ Partial partials[SLOTS][TM_BLOCK_THREADS + 1];
-    let_fold_start();
+    let_fold_start(operands.starts_fold_early);
     const int width = 1 << args.width_shift;
     const uint32_t first_vector = blockIdx.x * width, vector = first_vector + (threadIdx.x & (width - 1));
 

@@ -18,12 +18,14 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
          first += gridDim.x * threads * ITEMS) {
         Index indices[ITEMS];
         Place places[ITEMS];
+        int64_t sources[ITEMS];
         Word<SIZE> elements[ITEMS];
         for (int i = 0; i < ITEMS; i++)
             indices[i] = i == 0 ? first : min(first + i * threads, count - 1);
         locate_all<RANK>(args.elements, indices, places);
         for (int i = 0; i < ITEMS; i++)
-            elements[i] = load<Word<SIZE>>(operands.input, places[i].source);
+            sources[i] = places[i].source;
+        load_all(operands.input, sources, args.reads_bursts, elements);
         for (int i = 0; i < ITEMS; i++) {
             Vector<Word<SIZE>, COPIES> copies;
             for (Word<SIZE> &copy : copies.at)

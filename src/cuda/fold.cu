@@ -10,6 +10,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     fold_splits(TM_ARGUMENT(tm_fold_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
     using Partial = typename Op::Partial;
+    constexpr int LOADS = TM_FOLD_LOADS(sizeof(Partial));
     const Team team = my_team(args.team_shift);
     const int64_t number = blockIdx.x * (blockDim.x >> args.team_shift) + team.index;
     const bool active = number < operands.groups;
@@ -21,8 +22,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
 #pragma unroll 1
     for (int split = team.lane; active && split < operands.splits;) {
         await_partials(); // in the loop, or the compiler moves it ahead of all the above
-        Partial partials[TM_FOLD_LOADS];
-        for (int i = 0; i < TM_FOLD_LOADS; i++, split += team.size, record += apart)
+        Partial partials[LOADS];
+        for (int i = 0; i < LOADS; i++, split += team.size, record += apart)
             partials[i] = split < operands.splits ? load_record<Partial>(operands.workspace, record) : empty;
         for (const Partial &partial : partials)
             total = Op::merge(total, partial);

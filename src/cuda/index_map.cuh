@@ -82,6 +82,17 @@ __device__ __forceinline__ void locate_all(const tm_axes &axes, uint64_t (&indic
         places[i] = locate(axes, indices[i]);
 }
 
+__device__ __forceinline__ Place locate(tm_strides strides, uint32_t index) {
+    return {index * strides.source, index * strides.target};
+}
+
+template <int COUNT>
+__device__ __forceinline__ void locate_all(tm_strides strides, uint32_t (&indices)[COUNT],
+                                           Place (&places)[COUNT]) {
+    for (int i = 0; i < COUNT; i++)
+        places[i] = locate(strides, indices[i]);
+}
+
 struct TilePlace {
     Place place;
     bool is_first[2], is_last[2]; // along each of the grid's cuts

@@ -1,5 +1,6 @@
 /* The kernels' addresses, for cudaLaunchKernelExC. Each takes its operands and its strategy's arguments, the
- * shorter first, so that what it reads first lies together: a copy's operands, a reduction's arguments. */
+ * shorter first, so that what it reads first lies together: the arguments of a reduction or a flat copy, and
+ * the operands of other copies. */
 #pragma once
 
 #include "plan/kernel_args.h"
@@ -20,6 +21,7 @@ const void *tm_fold_kernel(tm_operator op);
 const void *tm_small_fold_kernel(tm_operator op);
 const void *tm_merge_kernel(void);
 
+const void *tm_flat_kernel(int element_size);
 const void *tm_tiled_kernel(int element_size, bool has_large_tiles);
 const void *tm_packed_kernel(int element_size, const tm_packed_args *args);
 const void *tm_direct_kernel(int element_size, int items, int rank);

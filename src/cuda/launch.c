@@ -12,7 +12,7 @@ static tm_status launch(const tm_visit *visit, const void *kernel, tm_launch sha
                         bool may_start_early) {
     cudaLaunchAttribute early = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
                                  .val.programmaticStreamSerializationAllowed = 1};
-    cudaLaunchConfig_t config = {.gridDim = {shape.blocks, shape.splits, 1},
+    cudaLaunchConfig_t config = {.gridDim = {shape.blocks, shape.splits, 1 + shape.further_layers},
                                  .blockDim = {shape.threads, 1, 1},
                                  .dynamicSmemBytes = shape.shared_bytes,
                                  .stream = visit->context->stream,
@@ -36,6 +36,7 @@ static const void *reduction_kernel(const tm_reduce_plan *plan) {
 
 static const void *copy_kernel(const tm_copy_plan *plan) {
     switch (plan->strategy) {
+    case TM_FLAT: return tm_flat_kernel(plan->element_size);
     case TM_TILED: return tm_tiled_kernel(plan->element_size, plan->args.tiled.has_large_tiles);
     case TM_PACKED: return tm_packed_kernel(plan->element_size, &plan->args.packed);
     case TM_DIRECT:
@@ -63,17 +64,17 @@ static tm_status enqueue_reduction(tm_visit *visit, tm_context *context, const t
     for (int i = 0; i < call->output_count; i++)
         TM_TRY(check_view(visit, &call->outputs[i].view));
 
-    tm_reduce_plan plan;
-    tm_plan_reduction(&context->planner, call, context->workspace, &plan);
-    watch(visit, tm_strategy_name(plan.strategy), &plan.operands.input);
-    watch(visit, tm_strategy_name(plan.strategy), &plan.operands.workspace);
+    tm_reduce_plan *plan = tm_cached_reduction(context->plans, &context->planner, call, context->workspace);
+    tm_reduce_operands *operands = &plan->operands;
+    watch(visit, tm_strategy_name(plan->strategy), &operands->input);
+    watch(visit, tm_strategy_name(plan->strategy), &operands->workspace);
     for (int i = 0; i < call->output_count; i++)
-        watch(visit, tm_strategy_name(plan.strategy), &plan.operands.outputs[i].region);
-    TM_TRY(launch(visit, reduction_kernel(&plan), plan.launch, &plan.args, &plan.operands, false));
-    if (plan.operands.splits == 1)
+        watch(visit, tm_strategy_name(plan->strategy), &operands->outputs[i].region);
+    TM_TRY(launch(visit, reduction_kernel(plan), plan->launch, &plan->args, operands, false));
+    if (operands->splits == 1)
         return TM_OK;
-    return launch(visit, plan.has_small_fold ? tm_small_fold_kernel(plan.op) : tm_fold_kernel(plan.op),
-                  plan.fold_launch, &plan.fold, &plan.operands, context->planner.has_dependent_launch);
+    return launch(visit, plan->has_small_fold ? tm_small_fold_kernel(plan->op) : tm_fold_kernel(plan->op),
+                  plan->fold_launch, &plan->fold, operands, context->planner.has_dependent_launch);
 }
 
 static tm_status enqueue_copy(tm_visit *visit, tm_context *context, const tm_copy *call) {
@@ -81,11 +82,12 @@ static tm_status enqueue_copy(tm_visit *visit, tm_context *context, const tm_cop
     TM_TRY(check_view(visit, &call->x));
     TM_TRY(check_view(visit, &call->y));
 
-    tm_copy_plan plan;
-    tm_plan_copy(&context->planner, call, &plan);
-    watch(visit, tm_strategy_name(plan.strategy), &plan.operands.input);
-    watch(visit, tm_strategy_name(plan.strategy), &plan.operands.output);
-    return launch(visit, copy_kernel(&plan), plan.launch, &plan.operands, &plan.args, false);
+    tm_copy_plan *plan = tm_cached_copy(context->plans, &context->planner, call);
+    watch(visit, tm_strategy_name(plan->strategy), &plan->operands.input);
+    watch(visit, tm_strategy_name(plan->strategy), &plan->operands.output);
+    if (plan->strategy == TM_FLAT)
+        return launch(visit, copy_kernel(plan), plan->launch, &plan->args, &plan->operands, false);
+    return launch(visit, copy_kernel(plan), plan->launch, &plan->operands, &plan->args, false);
 }
 
 static tm_status enqueue_merge(tm_visit *visit, tm_context *context, const tm_merge *call) {

@@ -37,8 +37,9 @@ struct alignas(sizeof(T) * COUNT) Vector {
     T at[COUNT];
 };
 
+// By value: from a reference to shared memory, the copy would be made byte by byte.
 template <typename To, typename From>
-__device__ __forceinline__ To bits_as(const From &from) {
+__device__ __forceinline__ To bits_as(From from) {
     static_assert(sizeof(To) == sizeof(From));
     To to;
     memcpy(&to, &from, sizeof to);
@@ -80,6 +81,12 @@ __device__ __forceinline__ bool may_access(const tm_region &region, int64_t offs
 #endif
 }
 
+#if __CUDA_ARCH__ >= 800
+#define TM_WHOLE_BURST ".L2::256B"
+#else
+#define TM_WHOLE_BURST ""
+#endif
+
 // For memory that no running kernel writes.
 template <typename T>
 __device__ __forceinline__ T load(const tm_region &region, int64_t offset) {
@@ -88,10 +95,44 @@ __device__ __forceinline__ T load(const tm_region &region, int64_t offset) {
     return bits_as<T>(__ldg(reinterpret_cast<const Word<sizeof(T)> *>(region.data + offset)));
 }
 
+// The same, but a miss brings all of its burst to the L2 cache, where neighbours will look for it.
+template <typename T>
+__device__ __forceinline__ T load_with_burst(const tm_region &region, int64_t offset) {
+    if constexpr (sizeof(T) == TM_VECTOR_BYTES) {
+        uint4 v = {};
+        if (may_access<sizeof(T)>(region, offset))
+            asm("ld.global.nc" TM_WHOLE_BURST ".v4.u32 {%0, %1, %2, %3}, [%4];"
+                : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+                : "l"(__cvta_generic_to_global(region.data + offset)));
+        return bits_as<T>(v);
+    } else {
+        return load<T>(region, offset);
+    }
+}
+
+template <typename T, int COUNT>
+__device__ __forceinline__ void load_all(const tm_region &region, const int64_t (&offsets)[COUNT],
+                                         bool reads_bursts, T (&values)[COUNT]) {
+    Word<sizeof(T)> words[COUNT];
+    if (reads_bursts)
+        for (int i = 0; i < COUNT; i++)
+            words[i] = load_with_burst<Word<sizeof(T)>>(region, offsets[i]);
+    else
+        for (int i = 0; i < COUNT; i++)
+            words[i] = load<Word<sizeof(T)>>(region, offsets[i]);
+    for (int i = 0; i < COUNT; i++)
+        values[i] = bits_as<T>(words[i]);
+}
+
 template <typename T>
 __device__ __forceinline__ void store(const tm_region &region, int64_t offset, const T &value) {
     if (may_access<sizeof(T)>(region, offset))
         *reinterpret_cast<Word<sizeof(T)> *>(region.data + offset) = bits_as<Word<sizeof(T)>>(value);
+}
+
+__device__ __forceinline__ void prefetch_sector(const tm_region &region, int64_t offset) {
+    if (may_access<1>(region, offset))
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(region.data + offset)));
 }
 
 // A store that the compiler cannot turn into a branch.
@@ -105,10 +146,19 @@ TM_STORE_IF(uint16_t, "b16", "h")
 TM_STORE_IF(float, "f32", "f")
 TM_STORE_IF(double, "f64", "d")
 
-// Starts to copy an aligned vector to shared memory.
-__device__ __forceinline__ void copy_vector_async(int32_t shared, const tm_region &region, int64_t offset) {
-    if (may_access<TM_VECTOR_BYTES>(region, offset))
-        __pipeline_memcpy_async(&shared_at<uint4>(shared), region.data + offset, TM_VECTOR_BYTES);
+// Starts to copy the aligned vector at a region's origin to shared memory.
+template <bool READS_BURST>
+__device__ __forceinline__ void copy_vector_async(int32_t shared, const tm_region &region) {
+    if (!may_access<TM_VECTOR_BYTES>(region, 0))
+        return;
+#if __CUDA_ARCH__ >= 800
+    if (READS_BURST)
+        asm volatile("cp.async.cg.shared.global" TM_WHOLE_BURST " [%0], [%1], 16;" ::"r"(shared),
+                     "l"(__cvta_generic_to_global(region.data))
+                     : "memory");
+    else
+#endif
+        __pipeline_memcpy_async(&shared_at<uint4>(shared), region.data, TM_VECTOR_BYTES);
 }
 
 // Waits for the copies of the whole block.

@@ -87,6 +87,41 @@ __device__ __forceinline__ Vector<Word<SIZE>, COUNT> gather(Pattern pattern, tm_
     return elements;
 }
 
+// A write of part of a sector holds up the L2 cache until the rest has come from memory. So the sectors at
+// the ends of a stretch are asked for while the tile loads.
+__device__ __forceinline__ void prefetch_ragged_ends(const tm_region &output, int64_t start, int32_t bytes) {
+    const int32_t lead = address_bits(output, start) & (TM_SECTOR_BYTES - 1);
+    if (lead > 0)
+        prefetch_sector(output, start);
+    if ((lead + bytes) % TM_SECTOR_BYTES != 0 && (lead == 0 || lead + bytes > TM_SECTOR_BYTES))
+        prefetch_sector(output, start + bytes - 1);
+}
+
+// Positions count from the line's start, which lies `phase` elements into a cache line.
+struct Line {
+    Place start;
+    int32_t phase, begin, end; // the last two bound what this tile writes
+
+    __device__ __forceinline__ int32_t round_up(int32_t position, int32_t mask) const {
+        return position + (-(position + phase) & mask);
+    }
+};
+
+template <int SIZE>
+__device__ __forceinline__ Line find_line(const tm_lines &lines, const tm_region &output,
+                                          const TilePlace &tile, int32_t index) {
+    const bool is_first = lines.cut ? tile.is_first[1] : tile.is_first[0];
+    const bool is_last = lines.cut ? tile.is_last[1] : tile.is_last[0];
+    const bool cut_before = lines.cut >= 0 && !is_first, cut_after = lines.cut >= 0 && !is_last;
+    const int32_t cut_mask = lines.cuts_at_sectors ? TM_SECTOR_BYTES / SIZE - 1 : 0;
+    Line line = {locate(lines.starts, index)};
+    line.start.target += tile.place.target;
+    line.phase = (uint32_t)address_bits(output, line.start.target) % TM_CACHE_LINE_BYTES / SIZE;
+    line.begin = cut_before ? line.round_up(is_last ? lines.overlap : 0, cut_mask) : 0;
+    line.end = cut_after ? line.round_up(lines.step, cut_mask) : lines.length;
+    return line;
+}
+
 template <int SIZE, typename Pattern>
 __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm_region &output,
                                             const TilePlace &tile, int32_t origin, Pattern pattern,
@@ -94,30 +129,18 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
     constexpr int WIDTH = TM_PACKED_STORE_BYTES(SIZE) / SIZE, SECTOR = TM_SECTOR_BYTES / SIZE,
                   CACHE_LINE = TM_CACHE_LINE_BYTES / SIZE;
     const int team = 1 << args.lines.team_shift, lane = threadIdx.x & (team - 1);
-    const bool is_first = args.lines.cut ? tile.is_first[1] : tile.is_first[0];
-    const bool is_last = args.lines.cut ? tile.is_last[1] : tile.is_last[0];
-    const bool cut_before = args.lines.cut >= 0 && !is_first, cut_after = args.lines.cut >= 0 && !is_last;
-    const int32_t cut_mask = args.lines.cuts_at_sectors ? SECTOR - 1 : 0;
 
 #pragma unroll 1
     for (int32_t i = threadIdx.x >> args.lines.team_shift; i < args.lines.count;
          i += TM_BLOCK_THREADS >> args.lines.team_shift) {
-        const Place place = locate(args.lines.starts, i);
-        const int32_t line = origin + (int32_t)place.source;
-        const int64_t target = tile.place.target + place.target;
-        // Positions count from the line's start, which lies `phase` elements into a cache line.
-        const int32_t phase = (uint32_t)address_bits(output, target) / SIZE % CACHE_LINE;
-        const auto round_up = [&](int32_t position, int32_t mask) {
-            return position + (-(position + phase) & mask);
-        };
-        const int32_t begin = cut_before ? round_up(is_last ? args.lines.overlap : 0, cut_mask) : 0;
-        const int32_t end = cut_after ? round_up(args.lines.step, cut_mask) : args.lines.length;
-
-        const int32_t vectors_begin = min(round_up(begin, args.lines.grain - 1), end);
+        const Line found = find_line<SIZE>(args.lines, output, tile, i);
+        const int32_t line = origin + (int32_t)found.start.source, begin = found.begin, end = found.end;
+        const int64_t target = found.start.target;
+        const int32_t vectors_begin = min(found.round_up(begin, args.lines.grain - 1), end);
         const int32_t vectors_end = vectors_begin + ((end - vectors_begin) & -args.lines.grain);
 
         // The team keeps to its own alignment, so that one instruction writes whole sectors and cache lines.
-        const int32_t lead = (vectors_begin + phase) & (CACHE_LINE - 1) & (team * WIDTH - 1);
+        const int32_t lead = (vectors_begin + found.phase) & (CACHE_LINE - 1) & (team * WIDTH - 1);
         int32_t position = vectors_begin - lead + lane * WIDTH;
         position +=
             lane * WIDTH < (lead & -SECTOR) ? team * WIDTH : 0; // whole sectors before the line skip ahead
@@ -134,28 +157,40 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
     }
 }
 
+// Calls use(source, target) for every `step`-th element of each round. A thread finds its place only once.
+template <int UNROLL, typename Use>
+__device__ __forceinline__ void for_each_element(const tm_elements &elements, uint32_t step, int32_t origin,
+                                                 const tm_region &output, Use use) {
+#pragma unroll 1
+    for (uint32_t first = threadIdx.x * step; first < elements.round; first += TM_BLOCK_THREADS * step) {
+        const Place place = locate(elements.places, first);
+        int32_t source = origin + (int32_t)place.source;
+        tm_region target = moved(output, place.target);
+#pragma unroll UNROLL
+        for (uint32_t i = first; i < elements.count; i += elements.round) {
+            use(source, target);
+            source += elements.round_source;
+            target = moved(target, elements.round_target);
+        }
+    }
+}
+
 template <int SIZE>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(5))
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(6))
     copy_packed_elements(TM_ARGUMENT(tm_copy_operands) operands, TM_ARGUMENT(tm_packed_args) args) {
-    constexpr int ITEMS = TM_PACKED_ITEMS;
     const Place tile = locate_tile(args.tiles, blockIdx.x).place;
     const int32_t origin = stage_tile(args.stage, operands.input, tile.source, shared_start());
     const tm_region output = moved(operands.output, tile.target);
+    if (args.prefetches)
+        for_each_element<1>(
+            args.elements, args.elements.prefetch_step, origin, output,
+            [&](int32_t, const tm_region &line) { prefetch_ragged_ends(line, 0, args.elements.line_bytes); });
     await_copies();
     if (args.swizzle.mask)
         swizzle_tile(args);
-#pragma unroll 1
-    for (uint32_t first = threadIdx.x; first < args.elements.count; first += ITEMS * TM_BLOCK_THREADS) {
-        uint32_t indices[ITEMS];
-        Place places[ITEMS];
-        for (int i = 0; i < ITEMS; i++)
-            indices[i] = first + i * TM_BLOCK_THREADS;
-        locate_all(args.elements.places, indices, places);
-        for (int i = 0; i < ITEMS; i++)
-            if (first + i * TM_BLOCK_THREADS < args.elements.count)
-                store(output, places[i].target,
-                      shared_at<Word<SIZE>>(swizzled(origin + (int32_t)places[i].source, args.swizzle)));
-    }
+    for_each_element<2>(args.elements, 1, origin, output, [&](int32_t source, const tm_region &target) {
+        store(target, 0, shared_at<Word<SIZE>>(swizzled(source, args.swizzle)));
+    });
 }
 
 template <int SIZE, bool SWIZZLES>
@@ -166,6 +201,13 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(6))
     const TablePattern<TM_PACKED_STORE_BYTES(SIZE) / SIZE> table = {args, shared_start() + args.tile_bytes};
     if (args.lines.period.value > 1)
         table.build();
+#pragma unroll 1
+    for (int32_t i = threadIdx.x; args.prefetches && i < args.lines.count; i += TM_BLOCK_THREADS) {
+        const Line line = find_line<SIZE>(args.lines, operands.output, tile, i);
+        if (line.begin < line.end)
+            prefetch_ragged_ends(operands.output, line.start.target + line.begin * SIZE,
+                                 (line.end - line.begin) * SIZE);
+    }
     await_copies();
     if (SWIZZLES)
         swizzle_tile(args);

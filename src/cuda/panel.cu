@@ -182,7 +182,7 @@ template <typename Op>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
     reduce_panel_of_pieces(TM_ARGUMENT(tm_panel_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
-    let_fold_start();
+    let_fold_start(operands.starts_fold_early);
     const Place block = locate_tile(args.kept_tiles, blockIdx.x).place;
     const int32_t buffers = shared_start();
     Piece next = stage_piece(args, operands.input, block.source, blockIdx.y, buffers);

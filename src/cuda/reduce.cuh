@@ -86,17 +86,19 @@ __device__ __forceinline__ void write_outputs(const typename Op::Partial (&parti
 // Writes a group's outputs or, if the group is split, this block's partial for the fold kernel.
 template <typename Op>
 __device__ __forceinline__ void emit(const typename Op::Partial &partial, const tm_reduce_operands &operands,
-                                     int64_t number) {
+                                     int64_t number, uint32_t split = blockIdx.y) {
     if (operands.splits > 1)
-        store_record(operands.workspace, blockIdx.y * operands.groups + number, Op::tidy(partial));
+        store_record(operands.workspace, split * operands.groups + number, Op::tidy(partial));
     else
         write_outputs<Op, 1>({partial}, operands, {number});
 }
 
-// Lets the fold kernel load while this one runs. It still waits for this grid to end before it reads.
-__device__ __forceinline__ void let_fold_start() {
+// Lets the fold kernel load now, and not only as this one's blocks end. It still waits for this grid to end
+// before it reads.
+__device__ __forceinline__ void let_fold_start(bool now) {
 #if __CUDA_ARCH__ >= 900
-    cudaTriggerProgrammaticLaunchCompletion();
+    if (now)
+        cudaTriggerProgrammaticLaunchCompletion();
 #endif
 }
 

@@ -3,7 +3,7 @@
 // A team of 1 to 256 threads takes a group, or one split of it. The aligned vectors of all its rows are
 // numbered in one sequence, and the lanes take turns along it, a step of a few vectors at a time. The few
 // elements before and after a row's vectors are read singly, in the step where the row starts. Splits take
-// turns by steps too, in up to two sets: a leading one, and a tail that shares the end of the sequence.
+// turns by steps too.
 #include "reduce.cuh"
 
 namespace {
@@ -63,15 +63,11 @@ __device__ __forceinline__ void add_leftovers(typename Op::State &state, const t
 
 template <typename Op>
 __device__ __forceinline__ void add_rows(typename Op::State &state, const tm_rows_args &args,
-                                         const tm_region &input, Team team) {
+                                         const tm_region &input, Team team, uint32_t split) {
     using T = typename Op::Element;
     constexpr int WIDTH = TM_VECTOR_BYTES / sizeof(T);
     constexpr int RUN_VECTORS = TM_RUN_LENGTH / WIDTH < TM_ROW_LOADS ? TM_RUN_LENGTH / WIDTH : TM_ROW_LOADS;
-    const bool leads = blockIdx.y < args.lead_splits;
-    const uint32_t step = TM_ROW_LOADS * team.size, end = leads ? args.lead_vectors : args.vectors;
-    const uint32_t start =
-        leads ? blockIdx.y * step : args.lead_vectors + (blockIdx.y - args.lead_splits) * step;
-    const uint32_t stride = (leads ? args.lead_splits : gridDim.y - args.lead_splits) * step;
+    const uint32_t step = TM_ROW_LOADS * team.size, end = args.vectors;
     const auto position_of = [&](uint32_t index) {
         const Division vector = divide(index, args.vectors_per_row);
         const Place row = locate(args.rows, vector.quotient);
@@ -79,7 +75,7 @@ __device__ __forceinline__ void add_rows(typename Op::State &state, const tm_row
                (int64_t)vector.remainder * WIDTH;
     };
 
-    for (uint32_t begin = start; begin + team.lane < end; begin += stride) {
+    for (uint32_t begin = split * step; begin + team.lane < end; begin += gridDim.y * step) {
         // A load past the end repeats the last vector, and is not added.
         const uint32_t first = begin + team.lane;
         uint32_t indices[TM_ROW_LOADS];
@@ -88,8 +84,7 @@ __device__ __forceinline__ void add_rows(typename Op::State &state, const tm_row
             indices[i] = min(first + i * team.size, end - 1);
         locate_vectors(args, input, indices, offsets);
         Vector<T, WIDTH> vectors[TM_ROW_LOADS];
-        for (int i = 0; i < TM_ROW_LOADS; i++)
-            vectors[i] = load<Vector<T, WIDTH>>(input, offsets[i]);
+        load_all(input, offsets, args.reads_bursts, vectors);
         // While the vectors load. A loop here also keeps the compiler from putting off the last of them.
         if (args.leftovers > 0)
             add_leftovers<Op>(state, args, input, begin, min(begin + step, end), team);
@@ -109,18 +104,21 @@ template <typename Op>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
     reduce_rows(TM_ARGUMENT(tm_rows_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
-    let_fold_start();
+    let_fold_start(operands.starts_fold_early);
     const Team team = my_team(args.team_shift);
-    const uint32_t index = blockIdx.x * (blockDim.x >> args.team_shift) + team.index;
+    const Division block = args.splits_are_adjacent ? divide(blockIdx.y * gridDim.x + blockIdx.x, args.splits)
+                                                    : Division{blockIdx.x, blockIdx.y};
+    const uint32_t split = block.remainder,
+                   index = block.quotient * (blockDim.x >> args.team_shift) + team.index;
     const bool active = index < (uint32_t)operands.groups;
     const Place group = locate(args.kept, index);
 
     typename Op::State state = Op::start(operands);
     if (active)
-        add_rows<Op>(state, args, moved(operands.input, group.source), team);
+        add_rows<Op>(state, args, moved(operands.input, group.source), team, split);
     typename Op::Partial partial = fold_team<Op>(Op::settle(state), team.size);
     if (active && team.lane == 0)
-        emit<Op>(partial, operands, (uint32_t)group.target);
+        emit<Op>(partial, operands, (uint32_t)group.target, split);
 }
 
 } // namespace

@@ -61,8 +61,7 @@ __global__ void __launch_bounds__(THREADS)
     constexpr bool MAY_SPLIT = SHAPE == TM_ONE_SPLIT;
     constexpr int GROUPS = SHAPE == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : 1, LANES = THREADS / GROUPS;
     constexpr int LOADS = (MAY_SPLIT ? TM_SMALL_SPLIT_ELEMENTS : TM_SMALL_ELEMENTS) / THREADS;
-    if (MAY_SPLIT)
-        let_fold_start();
+    let_fold_start(MAY_SPLIT);
 
     // Past the end, a thread repeats the last group and writes the same bits, or loads an element in vain.
     const uint32_t lane = threadIdx.x / GROUPS;

@@ -4,17 +4,38 @@
 #include "index_map.cuh"
 #include "memory.cuh"
 
-// Consecutive threads take consecutive vectors of the runs. `shared` is the corner's place in shared memory.
+// Copies a lane's vectors of a run of `bytes`. Its first lies `along` bytes in, which may be before the
+// start.
 template <int UNROLL, typename Copy>
-__device__ __forceinline__ void for_each_vector(const tm_stage &stage, int32_t shared, Copy copy) {
-#pragma unroll UNROLL
-    for (int32_t i = threadIdx.x; i < stage.vectors; i += TM_BLOCK_THREADS) {
-        const Division vector = divide(i, stage.vectors_per_run);
-        const Place run = locate(stage.runs, vector.quotient);
-        const int32_t start = shared + (int32_t)run.target;
-        const int32_t along = (int32_t)vector.remainder * TM_VECTOR_BYTES - (start & (TM_VECTOR_BYTES - 1));
-        if (along < stage.run_bytes)
-            copy(start + along, run.source + along);
+__device__ __forceinline__ void copy_along(int32_t to, tm_region from, int32_t along, int32_t bytes,
+                                           int32_t step, Copy copy) {
+    if (along > -TM_VECTOR_BYTES && along < bytes)
+        copy(to, from);
+#pragma unroll 1
+    for (int32_t left = bytes - along; left > step; left -= UNROLL * step) {
+#pragma unroll
+        for (int turn = 1; turn <= UNROLL; turn++)
+            if (turn == 1 || left > turn * step)
+                copy(to + turn * step, moved(from, (uint32_t)(turn * step)));
+        to += UNROLL * step;
+        from = moved(from, (uint32_t)(UNROLL * step));
+    }
+}
+
+// A team takes each run, and its lanes take turns along it. They start at a cache line, as loads that
+// straddle two are slower. `corner` is in shared memory.
+template <int UNROLL, typename Copy>
+__device__ __forceinline__ void copy_runs(const tm_stage &stage, const tm_region &input, int32_t corner,
+                                          Copy copy) {
+    const int32_t step = TM_VECTOR_BYTES << stage.team_shift;
+#pragma unroll 1
+    for (int32_t i = threadIdx.x >> stage.team_shift; i < stage.run_count;
+         i += TM_BLOCK_THREADS >> stage.team_shift) {
+        const Place run = locate(stage.runs, i);
+        const int32_t along = (threadIdx.x * TM_VECTOR_BYTES & (step - 1)) -
+                              (address_bits(input, run.source) & stage.lead_mask);
+        copy_along<UNROLL>(corner + (int32_t)run.target + along, moved(input, run.source + along), along,
+                           stage.run_bytes, step, copy);
     }
 }
 
@@ -25,22 +46,22 @@ __device__ __forceinline__ int32_t stage_tile(const tm_stage &stage, const tm_re
     const int32_t corner = buffer + (address_bits(input, 0) & (TM_SECTOR_BYTES - 1));
     if (input.low > -TM_VECTOR_BYTES || input.high < stage.span + TM_VECTOR_BYTES) {
         // A vector may straddle an end of the tensor, and only the bytes inside may be read.
-        for_each_vector<1>(stage, corner, [&](int32_t shared, int64_t offset) {
-            if (offset >= input.low && offset + TM_VECTOR_BYTES <= input.high)
-                return copy_vector_async(shared, input, offset);
+        copy_runs<1>(stage, input, corner, [](int32_t to, const tm_region &from) {
+            if (from.low <= 0 && from.high >= TM_VECTOR_BYTES)
+                return copy_vector_async<false>(to, from);
 #pragma unroll 1
-            for (int64_t i = max(offset, input.low); i < min(offset + TM_VECTOR_BYTES, input.high); i++)
-                shared_at<uint8_t>(shared + (int32_t)(i - offset)) = load<uint8_t>(input, i);
+            for (int64_t i = max(from.low, (int64_t)0); i < min(from.high, (int64_t)TM_VECTOR_BYTES); i++)
+                shared_at<uint8_t>(to + (int32_t)i) = load<uint8_t>(from, i);
         });
-    } else if (stage.vectors == (int32_t)stage.vectors_per_run.value) {
-        const int32_t lead = corner & (TM_VECTOR_BYTES - 1);
-#pragma unroll 4
-        for (int32_t along = threadIdx.x * TM_VECTOR_BYTES - lead; along < stage.run_bytes;
-             along += TM_BLOCK_THREADS * TM_VECTOR_BYTES)
-            copy_vector_async(corner + along, input, along);
+    } else if (stage.run_count == 1) { // the same in far fewer instructions
+        const int32_t lead = address_bits(input, 0) & (TM_CACHE_LINE_BYTES - 1);
+        const int32_t along = threadIdx.x * TM_VECTOR_BYTES - lead;
+        copy_along<6>(corner + along, moved(input, along), along, stage.run_bytes,
+                      TM_BLOCK_THREADS * TM_VECTOR_BYTES, copy_vector_async<false>);
+    } else if (stage.reads_bursts) {
+        copy_runs<2>(stage, input, corner, copy_vector_async<true>);
     } else {
-        for_each_vector<2>(stage, corner,
-                           [&](int32_t shared, int64_t offset) { copy_vector_async(shared, input, offset); });
+        copy_runs<2>(stage, input, corner, copy_vector_async<false>);
     }
     return corner + stage.origin;
 }

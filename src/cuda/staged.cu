@@ -1,7 +1,8 @@
 // Reduces groups of a few elements, by way of shared memory.
 //
 // A block copies a tile of whole groups to shared memory. Each thread reduces four groups side by side, so
-// that they share the cost of the loop and of choosing the output's type. A warp's groups are consecutive.
+// that they share the cost of the loop and of choosing the output's type. A warp's groups are
+// consecutive; each thread takes every 32nd, or four adjacent ones if that spares it bank conflicts.
 #include "reduce.cuh"
 #include "stage.cuh"
 
@@ -49,7 +50,9 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::MOST_OUTPUTS > 2 ? 2 : 4
         typename Op::Partial partials[GROUPS];
         int64_t numbers[GROUPS];
         for (int i = 0; i < GROUPS; i++)
-            indices[i] = min(first + i * TM_WARP_THREADS + lane, args.groups - 1);
+            indices[i] =
+                min(first + (args.groups_are_adjacent ? lane * GROUPS + i : i * TM_WARP_THREADS + lane),
+                    args.groups - 1);
         locate_all(args.kept, indices, groups);
         reduce_groups<Op>(args, operands, origin, groups, partials);
         for (int i = 0; i < GROUPS; i++)

@@ -11,7 +11,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     reduce_strided(TM_ARGUMENT(Args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
     using T = typename Op::Element;
-    let_fold_start();
+    let_fold_start(operands.starts_fold_early);
     const Team team = my_team(args.team_shift);
     const Index teams = TM_BLOCK_THREADS >> args.team_shift, groups = operands.groups;
     const Index step = TM_STRIDED_LOADS * team.size, end = args.length;

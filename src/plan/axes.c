@@ -32,6 +32,14 @@ void tm_fuse_axes(tm_axes *axes) {
         axes->rank = last + 1;
 }
 
+void tm_list_sources(const tm_axes *axes, int count, int32_t *offsets) {
+    offsets[0] = 0;
+    const tm_axis *axis = axes->axis;
+    for (int64_t listed = 1; listed < count; listed *= axis++->size)
+        for (int64_t i = listed; i < tm_min(listed * axis->size, count); i++)
+            offsets[i] = offsets[i - listed] + (int32_t)axis->source;
+}
+
 tm_divisor tm_make_divisor(int64_t value) {
     int shift = tm_ceil_log2(value);
     uint64_t excess = ((uint64_t)1 << shift) - (uint64_t)value;

@@ -41,8 +41,26 @@ static inline int64_t tm_stride_bits(const tm_axes *axes, int first, tm_stride_s
     return bits;
 }
 
+/* The source offsets of the first `count` indices. The axes must have that many, all within 2^31 bytes. */
+void tm_list_sources(const tm_axes *axes, int count, int32_t *offsets);
+
 tm_divisor tm_make_divisor(int64_t value);
 tm_map_axis tm_make_map_axis(tm_axis axis);
 
 /* Maps the axes from `first` outward, which must count fewer than 2^31 elements. */
 void tm_make_map(const tm_axes *axes, int first, tm_map *map);
+
+/* What a kernel finds in a map, as an axis of size 1. */
+static inline tm_axis tm_locate(const tm_map *map, uint32_t index) {
+    tm_axis place = {.size = 1};
+    for (const tm_map_axis *axis = map->inner; axis < map->inner + map->rank - 1; axis++) {
+        uint32_t quotient =
+            ((uint32_t)((uint64_t)index * axis->size.magic >> 32) + index) >> axis->size.shift;
+        place.source += (index - quotient * axis->size.value) * axis->source;
+        place.target += (index - quotient * axis->size.value) * axis->target;
+        index = quotient;
+    }
+    place.source += index * map->outer.source;
+    place.target += index * map->outer.target;
+    return place;
+}

@@ -33,8 +33,9 @@ bool tm_plan_columns(const tm_reduce_problem *problem, bool insists, tm_reduce_p
                      vector_bytes) < vector_bytes)
         return false;
 
-    if (!insists && (row_bytes < tuning->columns_least_bytes || rows < tuning->columns_least_rows ||
-                     tm_scatters_outputs(problem)))
+    int least_rows = problem->only_adds ? tuning->columns_least_added_rows : tuning->columns_least_rows;
+    if (!insists && (row_bytes < tuning->columns_least_bytes || rows < least_rows ||
+                     layout->element_size < tuning->columns_least_element || tm_scatters_outputs(problem)))
         return false;
 
     tm_columns_args *args = &plan->args.columns;

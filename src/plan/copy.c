@@ -6,9 +6,9 @@ static const struct {
     bool insists;
     bool (*plan)(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan);
 } strategies[] = {
-    {TM_DIRECT, false, tm_plan_direct},          {TM_TILED, false, tm_plan_tiled},
-    {TM_PACKED, false, tm_plan_packed},          {TM_DIRECT, true, tm_plan_direct},
-    {TM_DIRECT_WIDE, true, tm_plan_direct_wide}, /* runs anything */
+    {TM_FLAT, false, tm_plan_flat},    {TM_DIRECT, false, tm_plan_direct},
+    {TM_TILED, false, tm_plan_tiled},  {TM_PACKED, false, tm_plan_packed},
+    {TM_DIRECT, true, tm_plan_direct}, {TM_DIRECT_WIDE, true, tm_plan_direct_wide}, /* runs anything */
 };
 enum { STRATEGY_COUNT = sizeof strategies / sizeof *strategies };
 

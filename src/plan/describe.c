@@ -4,13 +4,19 @@
 #include <stdio.h>
 
 const char *tm_strategy_name(tm_strategy strategy) {
-    static const char *const names[TM_STRATEGY_COUNT] = {
-        [TM_ANY_STRATEGY] = "any", [TM_SMALL] = "small",
-        [TM_ROWS] = "rows",        [TM_COLUMNS] = "columns",
-        [TM_STAGED] = "staged",    [TM_PANEL] = "panel",
-        [TM_STRIDED] = "strided",  [TM_STRIDED_WIDE] = "strided-wide",
-        [TM_TILED] = "tiled",      [TM_PACKED] = "packed",
-        [TM_DIRECT] = "direct",    [TM_DIRECT_WIDE] = "direct-wide"};
+    static const char *const names[TM_STRATEGY_COUNT] = {[TM_ANY_STRATEGY] = "any",
+                                                         [TM_SMALL] = "small",
+                                                         [TM_ROWS] = "rows",
+                                                         [TM_COLUMNS] = "columns",
+                                                         [TM_STAGED] = "staged",
+                                                         [TM_PANEL] = "panel",
+                                                         [TM_STRIDED] = "strided",
+                                                         [TM_STRIDED_WIDE] = "strided-wide",
+                                                         [TM_FLAT] = "flat",
+                                                         [TM_TILED] = "tiled",
+                                                         [TM_PACKED] = "packed",
+                                                         [TM_DIRECT] = "direct",
+                                                         [TM_DIRECT_WIDE] = "direct-wide"};
     return names[strategy];
 }
 
@@ -38,8 +44,9 @@ static phrase reduction_details(const tm_reduce_plan *plan) {
         snprintf(p.text, sizeof p.text, "blocks %d vectors wide", 1 << plan->args.columns.width_shift);
         break;
     case TM_STAGED:
-        snprintf(p.text, sizeof p.text, "tiles of %u groups x %u positions, read in runs of %d bytes",
-                 staged->groups, staged->positions, staged->stage.run_bytes);
+        snprintf(p.text, sizeof p.text, "tiles of %u groups x %u positions, read in runs of %d bytes%s",
+                 staged->groups, staged->positions, staged->stage.run_bytes,
+                 staged->groups_are_adjacent ? ", adjacent groups for each thread" : "");
         break;
     case TM_PANEL:
         snprintf(p.text, sizeof p.text,
@@ -59,8 +66,8 @@ void tm_describe_reduction(const tm_planner *planner, const tm_reduction *call, 
     tm_plan_reduction(planner, call, NULL, &plan);
     phrase splits = {""};
     if (plan.operands.splits > 1)
-        snprintf(splits.text, sizeof splits.text, " x %d splits%s, then a %s fold", plan.operands.splits,
-                 plan.strategy == TM_ROWS && plan.args.rows.lead_splits ? " with a tail" : "",
+        snprintf(splits.text, sizeof splits.text, " x %d %ssplits, then a %s fold", plan.operands.splits,
+                 plan.strategy == TM_ROWS && plan.args.rows.splits_are_adjacent ? "adjacent " : "",
                  plan.has_small_fold ? "small" : "general");
     snprintf(text, size, "%s: %s; %u blocks%s", tm_strategy_name(plan.strategy),
              reduction_details(&plan).text, plan.launch.blocks, splits.text);
@@ -73,6 +80,9 @@ static phrase copy_details(const tm_copy_plan *plan) {
     int size = plan->element_size;
     if (plan->strategy == TM_DIRECT && plan->args.direct.repeats)
         p = (phrase){"each filling a vector, in the output's order"};
+    if (plan->strategy == TM_FLAT)
+        snprintf(p.text, sizeof p.text, "matrices of %u x %u in tiles of %d x %d", plan->args.flat.row_count,
+                 plan->args.flat.column_count, TM_FLAT_ROWS(size), TM_FLAT_COLUMNS(size));
     if (plan->strategy == TM_TILED)
         snprintf(p.text, sizeof p.text, "matrices of %u x %u in %s tiles of %d x %d", tiled->row_count,
                  tiled->column_count, tiled->has_large_tiles ? "large" : "small",
@@ -82,8 +92,9 @@ static phrase copy_details(const tm_copy_plan *plan) {
         if (!packed->writes_singly)
             snprintf(writes.text, sizeof writes.text, "in %d lines of %d, %d threads a line",
                      packed->lines.count, packed->lines.length * size, 1 << packed->lines.team_shift);
-        snprintf(p.text, sizeof p.text, "tiles read in runs of %d bytes%s and written %.80s",
-                 packed->stage.run_bytes, packed->swizzle.mask ? ", swizzled" : "", writes.text);
+        snprintf(p.text, sizeof p.text, "tiles read in runs of %d bytes%s and written %.70s%s",
+                 packed->stage.run_bytes, packed->swizzle.mask ? ", swizzled" : "", writes.text,
+                 packed->prefetches ? ", prefetching ragged sectors" : "");
     }
     return p;
 }
@@ -92,5 +103,6 @@ void tm_describe_copy(const tm_planner *planner, const tm_copy *call, char *text
     tm_copy_plan plan;
     tm_plan_copy(planner, call, &plan);
     snprintf(text, size, "%s: %d-byte elements, %s; %u blocks", tm_strategy_name(plan.strategy),
-             plan.element_size, copy_details(&plan).text, plan.launch.blocks);
+             plan.element_size, copy_details(&plan).text,
+             plan.launch.blocks * plan.launch.splits * (1 + plan.launch.further_layers));
 }

@@ -23,6 +23,14 @@ static bool reads_in_order(const tm_copy_problem *problem, bool repeats) {
             inner->size * layout->element_size >= problem->tuning->direct_least_bytes);
 }
 
+/* The elements copied between one row of the input and the next. */
+static int64_t count_between_rows(const tm_axes *axes) {
+    int next = 1;
+    for (int i = 2; i < axes->rank; i++)
+        next = tm_stride_order(axes->axis[i].source) < tm_stride_order(axes->axis[next].source) ? i : next;
+    return axes->rank > 1 ? tm_count_from(axes, 0) / tm_count_from(axes, next) : 0;
+}
+
 bool tm_plan_direct(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan) {
     const tm_copy_layout *layout = &problem->layout;
     const tm_tuning *tuning = problem->tuning;
@@ -38,6 +46,8 @@ bool tm_plan_direct(const tm_copy_problem *problem, bool insists, tm_copy_plan *
     if (repeats)
         axes.axis[0] =
             (tm_axis){axes.axis[0].size * layout->element_size / TM_VECTOR_BYTES, 0, TM_VECTOR_BYTES};
+    args->reads_bursts = !is_small && !repeats &&
+                         tm_copy_reads_bursts(problem, &plan->operands.input, count_between_rows(&axes));
     tm_make_map(&axes, 0, &args->elements);
     args->count = (int32_t)tm_count_from(&axes, 0);
     args->repeats = repeats;

@@ -1,5 +1,6 @@
 #include "group_tile.h"
 
+#include "banks.h"
 #include "growth.h"
 
 bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64_t budget) {
@@ -16,42 +17,14 @@ bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64
     tm_grow_tile(
         tile, (tm_growth){budget, output_weight, .plenty = INT64_MAX, .target_bytes = problem->output_bytes});
     int64_t stretch = tm_input_stretch(tile);
-    return stretch == tile->volume || stretch * layout->element_size >= problem->tuning->tile_least_run_bytes;
+    /* Any other tile would leave scattered outputs a sector each, which costs more the shorter the groups. */
+    int64_t least = problem->tuning->tile_least_run_bytes / layout->element_size;
+    return stretch == tile->volume ||
+           stretch >= (tm_scatters_outputs(problem) ? tm_min(least, layout->length / 2) : least);
 }
 
-/* Whether teams of adjacent threads leave a warp so few groups that it can bear their meeting on a bank.
- * The wider an element, the more time there is for each. */
-static bool teams_spread(const tm_tile *tile, int64_t group_stride) {
-    int64_t groups = 1;
-    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
-        groups *= axis->reduced ? 1 : axis->extent;
-    int64_t team = tm_min((int64_t)1 << tm_floor_log2(TM_BLOCK_THREADS / groups), tile->axis[0].extent);
-    int64_t conflicts =
-        TM_WARP_THREADS * tm_alignment(group_stride, TM_BANK_ROW_BYTES) / TM_BANK_ROW_BYTES / team;
-    return team > 1 && conflicts <= tile->element_size;
-}
-
-/* The kept axis, if any, whose steps would put the groups of one warp on the same few banks. */
-static int find_padded_axis(const tm_tile *tile, bool has_teams) {
-    int64_t groups = 1;
-    for (int i = 0; i < tile->rank && groups < TM_WARP_THREADS; i++) {
-        const tm_tile_axis *axis = &tile->axis[i];
-        if (axis->reduced || axis->extent == 1)
-            continue;
-        if (axis->whole.source % (TM_BANK_ROW_BYTES / 2) == 0 &&
-            groups * tile->element_size < TM_BANK_ROW_BYTES / 2)
-            return has_teams && groups == 1 && i > 0 && teams_spread(tile, axis->whole.source) ? -1 : i;
-        groups *= axis->extent;
-    }
-    return -1;
-}
-
-int64_t tm_stage_groups(const tm_region *input, tm_tile *tile, bool has_teams, tm_stage *stage) {
-    return tm_lay_out_tile(tile, input, (tm_padding){true, find_padded_axis(tile, has_teams)}, stage);
-}
-
-void tm_list_tile_axes(const tm_reduce_problem *problem, const tm_tile *tile, tm_axes *kept,
-                       tm_axes *reduced) {
+static void list_axes(const tm_reduce_problem *problem, const tm_tile *tile, tm_seating *seating) {
+    tm_axes *kept = &seating->kept, *reduced = &seating->reduced;
     kept->rank = reduced->rank = 0;
     for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
         tm_push_axis(axis->reduced ? reduced : kept, tm_inner_axis(axis));
@@ -59,4 +32,57 @@ void tm_list_tile_axes(const tm_reduce_problem *problem, const tm_tile *tile, tm
         tm_sort_axes(kept, TM_BY_TARGET);
     tm_fuse_axes(kept);
     tm_fuse_axes(reduced);
+}
+
+/* Seats threads on a tile that has been laid out. Returns the turns that their first read takes. */
+static int seat_threads(const tm_reduce_problem *problem, const tm_tile *tile, bool has_teams,
+                        tm_seating *seating) {
+    list_axes(problem, tile, seating);
+    int64_t groups = tm_count_from(&seating->kept, 0);
+    int shift = has_teams ? tm_floor_log2(tm_min(TM_BLOCK_THREADS / groups, tile->volume / groups)) : 0;
+    int warp_groups = (int)tm_min(groups, TM_WARP_THREADS), team = 1 << shift;
+    int32_t starts[TM_WARP_THREADS], positions[TM_WARP_THREADS];
+    tm_list_sources(&seating->kept, warp_groups, starts);
+    tm_list_sources(&seating->reduced, (int)tm_min(team, TM_WARP_THREADS), positions);
+
+    int32_t adjacent[TM_WARP_THREADS], spread[TM_WARP_THREADS];
+    for (int lane = 0, group = 0, position = 0; lane < TM_WARP_THREADS; lane++) {
+        adjacent[lane] = starts[tm_min(lane >> shift, warp_groups - 1)] + positions[lane & (team - 1)];
+        spread[lane] = starts[group] + positions[tm_min(position, team - 1)];
+        group = group + 1 < warp_groups ? group + 1 : 0;
+        position += group == 0;
+    }
+    int adjacent_turns = tm_count_turns(tile->element_size, adjacent),
+        spread_turns = team > 1 ? tm_count_turns(tile->element_size, spread) : INT_MAX;
+    seating->team_shift = shift;
+    seating->team_is_adjacent = adjacent_turns <= spread_turns;
+    return seating->turns = (int)tm_min(adjacent_turns, spread_turns);
+}
+
+/* Lays the tile out with a new run at one axis, or -1. Returns the turns of a read, or INT_MAX if it does not
+ * fit. */
+static int try_padding(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile,
+                       bool has_teams, int axis, tm_stage *stage, tm_seating *seating) {
+    seating->tile_bytes = tm_lay_out_tile(tile, input, (tm_padding){true, axis}, stage);
+    return seating->tile_bytes > TM_SHARED_BYTES ? INT_MAX : seat_threads(problem, tile, has_teams, seating);
+}
+
+void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile, bool has_teams,
+                     tm_stage *stage, tm_seating *seating) {
+    const tm_tuning *tuning = problem->tuning;
+    int fewest = try_padding(problem, input, tile, has_teams, -1, stage, seating), best = -1, last = -1;
+    int enough = tm_affordable_turns(tuning, tile->element_size);
+    for (int i = 0; i < tile->rank && fewest > enough && fewest < INT_MAX; i++) {
+        const tm_tile_axis *axis = &tile->axis[i];
+        if (axis->extent == 1 || tm_abs(axis->whole.source) < tuning->tile_least_padded_bytes)
+            continue;
+        int turns = try_padding(problem, input, tile, has_teams, last = i, stage, seating);
+        if (turns < fewest) {
+            fewest = turns;
+            best = i;
+        }
+    }
+    stage->reads_bursts = tm_reduction_reads_bursts(problem, input);
+    if (best != last)
+        try_padding(problem, input, tile, has_teams, best, stage, seating);
 }

@@ -30,6 +30,12 @@ static stretch stretch_along(const tm_tile *tile, int rank, const int *order) {
     return found;
 }
 
+const tm_tile_axis *tm_first_cut(const tm_tile *tile, tm_stride_set side) {
+    stretch found = side == TM_BY_SOURCE ? stretch_along(tile, tile->rank, NULL)
+                                         : stretch_along(tile, tile->kept_rank, tile->by_target);
+    return found.axis < 0 ? NULL : &tile->axis[found.axis];
+}
+
 int64_t tm_input_stretch(const tm_tile *tile) {
     return stretch_along(tile, tile->rank, NULL).elements;
 }

@@ -16,5 +16,8 @@ typedef struct {
 /* Grows the tile to about its budget, keeping its stretches of the input and of the output in proportion. */
 void tm_grow_tile(tm_tile *tile, tm_growth growth);
 
+/* The innermost axis on one side that the tile does not take whole, or NULL. */
+const tm_tile_axis *tm_first_cut(const tm_tile *tile, tm_stride_set side);
+
 /* Elements in the tile's innermost stretch of the input: up to and including the first axis that it cuts. */
 int64_t tm_input_stretch(const tm_tile *tile);

@@ -10,6 +10,7 @@ enum {
     TM_VECTOR_BYTES = 16,
     TM_SECTOR_BYTES = 32, /* a write of less makes the L2 cache read the rest from memory */
     TM_CACHE_LINE_BYTES = 128,
+    TM_BURST_BYTES = 256, /* memory delivers these sooner at once than piece by piece */
     TM_BANK_BYTES = 4,
     TM_BANK_ROW_BYTES = 32 * TM_BANK_BYTES,
     TM_SHARED_BYTES = 47 << 10, /* what any GPU gives a block unasked, less the kernels' static use */
@@ -19,12 +20,11 @@ enum { TM_WARP_THREADS = 32, TM_BLOCK_SHIFT = 8, TM_BLOCK_THREADS = 1 << TM_BLOC
 
 /* What a thread has in flight. */
 enum {
-    TM_ROW_LOADS = 4,       /* vectors, in the rows kernel */
-    TM_STRIDED_LOADS = 8,   /* elements, in a strided kernel */
-    TM_FOLD_LOADS = 4,      /* partials, in the fold kernel */
-    TM_PACKED_ITEMS = 4,    /* elements, where the packed kernel writes singly */
-    TM_STAGED_GROUPS = 4,   /* groups, in the staged kernel */
-    TM_REPEATING_ITEMS = 2, /* vectors filled from single elements, in the direct kernel */
+    TM_ROW_LOADS = 4,        /* vectors, in the rows kernel */
+    TM_STRIDED_LOADS = 8,    /* elements, in a strided kernel */
+    TM_STAGED_GROUPS = 4,    /* groups, in the staged kernel */
+    TM_MERGE_LANE_PARTS = 4, /* parts, in the merge kernel */
+    TM_REPEATING_ITEMS = 2,  /* vectors filled from single elements, in the direct kernel */
 };
 
 enum {
@@ -63,6 +63,11 @@ typedef struct {
     tm_map_axis outer, inner[TM_MAX_RANK - 1];
 } tm_map;
 
+/* The map of a single axis, whose offsets lie between 0 and 2^31. */
+typedef struct {
+    uint32_t source, target;
+} tm_strides;
+
 /* An axis that tiles cut. Its last tile moves back by `overlap` indices to end with the axis, so all tiles
  * have one shape and no kernel tests for edges. */
 typedef struct {
@@ -93,8 +98,10 @@ typedef struct {
     int64_t corner; /* from the tile's first element to its lowest address */
     int64_t span;   /* from there to its end */
     int32_t origin; /* from the corner to the first element, in shared memory */
-    int32_t run_bytes, vectors;
-    tm_divisor vectors_per_run;
+    int32_t run_bytes, run_count;
+    int team_shift;
+    int32_t lead_mask; /* a team starts this far ahead of a run at most */
+    bool reads_bursts;
     tm_map runs; /* global to shared */
 } tm_stage;
 
@@ -114,7 +121,7 @@ typedef struct {
     double length, inverse_length;   /* of a group; the inverse is NaN if it is empty */
     double freedom, inverse_freedom; /* length - correction; the inverse is NaN unless that is positive */
     double correction;
-    bool wants_min, skips_nan;
+    bool wants_min, skips_nan, starts_fold_early;
     int splits;                        /* above 1, blocks write partials to the workspace and not outputs */
     tm_output outputs[TM_MAX_OUTPUTS]; /* last, as a kernel takes only as many as its operator can have */
 } tm_reduce_operands;
@@ -139,9 +146,9 @@ typedef struct {
     uint32_t vectors;   /* of a group */
     uint32_t leftovers; /* its elements that are in no whole vector */
     uint32_t line_mask; /* of a cache line, or 0 if a row must be read in order */
-    /* The first splits share the first vectors, and the others the rest. */
-    uint32_t lead_splits, lead_vectors;
-    tm_divisor vectors_per_row, leftovers_per_row;
+    bool reads_bursts;
+    bool splits_are_adjacent; /* in the order of blocks; else groups are */
+    tm_divisor splits, vectors_per_row, leftovers_per_row;
     tm_map kept, rows;
 } tm_rows_args;
 
@@ -153,6 +160,7 @@ typedef struct {
 
 typedef struct {
     uint32_t groups, positions; /* of a tile */
+    bool groups_are_adjacent;   /* a thread's; else adjacent threads take adjacent groups */
     tm_stage stage;
     tm_grid tiles;
     tm_map kept;                     /* within a tile; the source is shared memory */
@@ -201,6 +209,9 @@ typedef struct {
 /* Threads in a block of the small kernel. Where partials are dear to merge, fewer warps fold sooner. */
 #define TM_SMALL_THREADS(partial_bytes) ((partial_bytes) > 16 ? 128 : 256)
 
+/* Partials that a thread of the fold kernel has in flight. */
+#define TM_FOLD_LOADS(partial_bytes) ((partial_bytes) > 16 ? 4 : 128 / (partial_bytes))
+
 /* Vectors that a thread of the columns kernel has in flight. */
 #define TM_COLUMN_LOADS(vector_bytes) ((vector_bytes) > 8 ? 8 : 16)
 
@@ -212,23 +223,31 @@ typedef struct {
 
 typedef struct {
     int32_t count, items; /* the second for a thread */
-    bool repeats;         /* each item is a vector, filled with one element */
+    bool reads_bursts;
+    bool repeats; /* each item is a vector, filled with one element */
     tm_map elements;
 } tm_direct_args;
 
 typedef struct {
     int64_t count;
     tm_axes elements;
+    bool reads_bursts;
 } tm_direct_wide_args;
 
 /* A batch of matrices, whose rows are contiguous in the input and whose columns are in the output. */
 typedef struct {
     uint32_t row_count, column_count;
-    bool has_large_tiles;
+    bool has_large_tiles, reads_bursts;
     bool goes_across; /* consecutive blocks go along the rows, not down the columns */
     tm_divisor inner_tiles, outer_tiles;
     tm_map batch, rows, columns;
 } tm_tiled_args;
+
+/* The same with one axis for each map. The grid goes down, across and along the batch. */
+typedef struct {
+    uint32_t row_count, column_count;
+    tm_strides batch, rows, columns;
+} tm_flat_args;
 
 /* Moves each word of shared memory within its row of banks, to address ^ (address >> shift & mask). */
 typedef struct {
@@ -249,19 +268,27 @@ typedef struct {
     tm_map starts, pattern;
 } tm_lines;
 
+/* Or a tile is written singly, in rounds that differ only by a step along one axis. */
+typedef struct {
+    uint32_t count, round;
+    int32_t round_source;
+    int64_t round_target;
+    int32_t line_bytes;     /* that follow one another in the output */
+    uint32_t prefetch_step; /* whole lines, few enough to pass over no sector */
+    tm_map places;
+} tm_elements;
+
 /* The source of every map here is shared memory. */
 typedef struct {
     bool writes_singly; /* as `elements`, and not as `lines` */
+    bool prefetches;    /* the sectors of the output that it writes only in part */
     int32_t tile_bytes; /* the pattern's table follows */
     tm_swizzle swizzle; /* its mask is 0 if the tile stays as it was copied */
     tm_stage stage;
     tm_grid tiles;
     union {
         tm_lines lines;
-        struct {
-            uint32_t count;
-            tm_map places;
-        } elements;
+        tm_elements elements;
     };
 } tm_packed_args;
 
@@ -277,6 +304,11 @@ typedef struct {
     (((element_size) == 16 ? 16 : 128 / (element_size)) << ((is_large) && (element_size) > 2))
 #define TM_TILED_COLUMNS(element_size, is_large)                                                             \
     (((element_size) > 4 ? 256 : 128) / (element_size) << ((is_large) && (element_size) > 1))
+
+/* A tile of the flat kernel: two sectors by a cache line. On 4 MB it takes 2% less time than twice that. */
+#define TM_FLAT_ROWS(element_size) ((element_size) == 16 ? 8 : 64 / (element_size))
+#define TM_FLAT_COLUMNS(element_size) (128 / (element_size))
+#define TM_FLAT_THREADS(element_size) ((element_size) == 4 ? 128 : 64)
 
 /* Elements that a thread of the direct kernel moves. */
 #define TM_DIRECT_ITEMS(element_size) ((element_size) <= 4 ? 8 : TM_VECTOR_BYTES / (element_size))

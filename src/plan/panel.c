@@ -54,32 +54,14 @@ static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *til
             tm_cut_axis(tile, axis, axis->extent, 0, axis->whole.source);
 }
 
-/* Adjacent threads share a group when its positions are the tile's inner axis, and the groups of a warp would
- * meet on a bank or are too few to fill one. Narrow elements meet by chance, unless groups are whole words
- * apart. */
-static bool keeps_team_adjacent(const tm_reduce_problem *problem, const tm_axes *kept, const tm_axes *reduced,
-                                int64_t team) {
-    if (team == 1 || kept->rank == 0)
-        return true;
-    int size = problem->layout.element_size;
-    int64_t stride = kept->axis[0].source;
-    int64_t conflicts = tm_alignment(stride, TM_BANK_ROW_BYTES) / tm_max(size, TM_BANK_BYTES);
-    bool is_regular =
-        stride % TM_BANK_BYTES == 0 && (kept->rank == 1 || kept->axis[0].size >= TM_WARP_THREADS);
-    bool meet_by_chance = size < TM_BANK_BYTES && !is_regular && reduced->axis[0].size >= team;
-    return tm_abs(reduced->axis[0].source) < stride &&
-           (team >= TM_WARP_THREADS || meet_by_chance || conflicts > problem->tuning->panel_bank_conflicts);
-}
-
 /* Fills in how threads walk a tile that has been laid out. Returns the shared memory needed in all. */
-static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile, int64_t tile_bytes,
+static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile, const tm_seating *seating,
                            tm_panel_args *args) {
-    tm_axes kept, reduced;
-    tm_list_tile_axes(problem, tile, &kept, &reduced);
-    tm_make_map(&kept, 0, &args->kept);
-    tm_make_map(&reduced, 0, &args->reduced);
-    args->groups = (uint32_t)tm_count_from(&kept, 0);
-    args->positions = (uint32_t)tm_count_from(&reduced, 0);
+    int64_t tile_bytes = seating->tile_bytes;
+    tm_make_map(&seating->kept, 0, &args->kept);
+    tm_make_map(&seating->reduced, 0, &args->reduced);
+    args->groups = (uint32_t)tm_count_from(&seating->kept, 0);
+    args->positions = (uint32_t)tm_count_from(&seating->reduced, 0);
     args->step_target = args->step_positions = args->step_bytes = 0;
     for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
         if (axis->reduced && axis->extent > 1) {
@@ -89,14 +71,14 @@ static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile
         }
     }
 
-    args->team_shift = tm_floor_log2(tm_min(TM_BLOCK_THREADS / args->groups, args->positions));
+    args->team_shift = seating->team_shift;
     int64_t team = (int64_t)1 << args->team_shift;
-    args->team_is_adjacent = keeps_team_adjacent(problem, &kept, &reduced, team);
+    args->team_is_adjacent = seating->team_is_adjacent;
     args->groups_per_pass = tm_make_divisor(tm_min(args->groups, TM_BLOCK_THREADS / team));
     args->tile_bytes = (int32_t)tile_bytes;
     args->table_offset = (int32_t)(args->positions < problem->layout.length ? 2 * tile_bytes : tile_bytes);
     /* Lanes fetch one quad ahead. */
-    int64_t table_bytes = reduced.rank > 1
+    int64_t table_bytes = seating->reduced.rank > 1
                               ? tm_round_up(args->positions + team * TM_TABLE_QUAD, team * TM_TABLE_QUAD) *
                                     (int64_t)sizeof(uint16_t)
                               : 0;
@@ -108,12 +90,25 @@ static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile
  * needed. */
 static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm_tile *tile,
                            tm_reduce_plan *plan) {
-    if (problem->layout.length > most_positions(problem) || !tm_take_whole_groups(problem, tile, *budget)) {
-        *budget = tm_min(*budget, problem->tuning->panel_piece_bytes / problem->layout.element_size);
+    int64_t most_whole = tm_max(most_positions(problem), *budget / problem->tuning->panel_table_groups);
+    if (problem->layout.length > most_whole || !tm_take_whole_groups(problem, tile, *budget)) {
+        int piece_bytes =
+            problem->is_light ? problem->tuning->panel_light_piece_bytes : problem->tuning->panel_piece_bytes;
+        *budget = tm_min(*budget, piece_bytes / problem->layout.element_size);
         take_pieces_of_groups(problem, tile, *budget);
     }
-    int64_t bytes = tm_stage_groups(&plan->operands.input, tile, true, &plan->args.panel.stage);
-    return bytes > TM_SHARED_BYTES ? bytes : map_threads(problem, tile, bytes, &plan->args.panel);
+    tm_seating seating;
+    tm_stage_groups(problem, &plan->operands.input, tile, true, &plan->args.panel.stage, &seating);
+    return seating.tile_bytes > TM_SHARED_BYTES ? seating.tile_bytes
+                                                : map_threads(problem, tile, &seating, &plan->args.panel);
+}
+
+/* Long walks are split to fill whole waves. More blocks on a multiprocessor than planned would leave the last
+ * wave thin, so each asks for too much shared memory to let another in. */
+static int64_t bytes_that_keep_waves(const tm_reduce_problem *problem, tm_walk walk) {
+    if (!tm_has_few_waves(problem, walk))
+        return 0;
+    return tm_min(problem->planner->shared_bytes / (walk.wave_blocks + 1), TM_SHARED_BYTES);
 }
 
 bool tm_plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
@@ -123,9 +118,9 @@ bool tm_plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce_pla
         return false;
     /* A tile's positions run in memory order, which an operator that finds positions needs to be the logical
      * one. */
-    for (const tm_axis *axis = layout->reduced.axis; axis + 1 < layout->reduced.axis + layout->reduced.rank;
-         axis++)
-        if (tm_stride_order(axis[0].source) > tm_stride_order(axis[1].source))
+    const tm_axis *reduced = layout->reduced.axis;
+    for (int i = 1; layout->keeps_order && i < layout->reduced.rank; i++)
+        if (tm_stride_order(reduced[i - 1].source) > tm_stride_order(reduced[i].source))
             return false;
 
     tm_tile tile;
@@ -145,6 +140,6 @@ bool tm_plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce_pla
     tm_make_grid(&tile, true, NULL, &args->reduced_tiles);
     args->tiles = (uint32_t)walk.steps;
     tm_set_grid(problem, walk.blocks, tm_count_splits(problem, walk), plan);
-    plan->launch.shared_bytes = (uint32_t)bytes;
+    plan->launch.shared_bytes = (uint32_t)tm_max(bytes, bytes_that_keep_waves(problem, walk));
     return insists || args->stage.run_bytes > size;
 }

@@ -21,6 +21,7 @@ typedef enum {
     TM_PANEL,
     TM_STRIDED,
     TM_STRIDED_WIDE,
+    TM_FLAT,
     TM_TILED,
     TM_PACKED,
     TM_DIRECT,
@@ -29,8 +30,8 @@ typedef enum {
 } tm_strategy;
 
 typedef struct {
-    int multiprocessors;
-    bool has_dependent_launch; /* the fold may start before the kernel that feeds it has ended */
+    int multiprocessors, shared_bytes; /* the second of each */
+    bool has_dependent_launch;         /* the fold may start before the kernel that feeds it has ended */
     tm_accumulation accumulation;
     tm_tuning tuning;
     tm_strategy forced; /* for tests: taken wherever it can run, however slowly */
@@ -38,6 +39,7 @@ typedef struct {
 
 typedef struct {
     uint32_t blocks, splits, threads, shared_bytes;
+    uint32_t further_layers; /* of the grid, beyond its first */
 } tm_launch;
 
 typedef struct {
@@ -64,6 +66,7 @@ typedef struct {
     tm_launch launch;
     tm_copy_operands operands;
     union {
+        tm_flat_args flat;
         tm_tiled_args tiled;
         tm_packed_args packed;
         tm_direct_args direct;

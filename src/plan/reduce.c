@@ -57,6 +57,8 @@ void tm_plan_reduction(const tm_planner *planner, const tm_reduction *call, void
     problem.partial_bytes = facts.partial_bytes;
     problem.column_slots = facts.column_slots;
     problem.longest_run = facts.longest_run;
+    problem.only_adds = call->question.kind == TM_KIND_SUM || call->question.kind == TM_KIND_RANGE;
+    problem.is_light = problem.only_adds && call->x.element_size >= TM_BANK_BYTES;
     problem.output_bytes = call->outputs[0].view.element_size;
 
     for (int row = 0; row < STRATEGY_COUNT; row++)

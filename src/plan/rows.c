@@ -12,22 +12,22 @@ static int choose_team_shift(const tm_reduce_problem *problem, int64_t groups, i
     return tm_floor_log2(tm_clamp(vectors / each, least, TM_BLOCK_THREADS));
 }
 
-/* Some multiprocessors are served faster than others. So the blocks of a single wave leave the end of a long
- * walk to a tail of further splits, which start wherever room comes first. Returns the splits in all. */
-static int64_t split_with_tail(const tm_reduce_problem *problem, tm_walk walk, tm_rows_args *args) {
+/* Memory is quickest when it is read in order, and long-lived blocks drift apart. So groups that need a fold
+ * anyway are split into many waves of short blocks, if the fold can take that in one step. */
+static int64_t count_splits(const tm_reduce_problem *problem, tm_walk walk) {
     const tm_tuning *tuning = problem->tuning;
-    int64_t splits = tm_count_splits(problem, walk);
-    args->lead_splits = args->lead_vectors = 0;
-    if (splits == 1 || walk.steps < splits * tuning->rows_tail_least_steps ||
-        2 * splits > tm_most_splits(problem) ||
-        splits * walk.blocks > (int64_t)problem->planner->multiprocessors * walk.wave_blocks)
-        return splits;
-    int64_t lead_steps = walk.steps * (100 - tuning->rows_tail_percent) / 100 / splits * splits;
-    args->lead_splits = (uint32_t)splits;
-    args->lead_vectors = (uint32_t)(lead_steps * TM_ROW_LOADS << args->team_shift);
-    /* As many again, or down to half that if the small fold can then take them all. */
-    int64_t tail = tm_clamp(TM_SMALL_FOLD_SPLITS - splits, splits / 2, splits);
-    return splits + tm_min(tail, walk.steps - lead_steps);
+    int64_t few = tm_count_splits(problem, walk);
+    int64_t steps = problem->only_adds ? tuning->rows_added_split_steps : tuning->rows_split_steps;
+    int64_t many = tm_min(tm_min(walk.steps / steps, tm_most_splits(problem)),
+                          (int64_t)TM_BLOCK_THREADS * TM_FOLD_LOADS(problem->partial_bytes));
+    walk.blocks *= many;
+    return few == 1 || tm_has_few_waves(problem, walk) ? few : many;
+}
+
+/* Whether a group ends before the next begins. */
+static bool groups_lie_apart(const tm_reduce_layout *layout) {
+    return layout->kept.rank > 0 &&
+           layout->kept.axis[0].source > tm_abs(layout->reduced.axis[layout->reduced.rank - 1].source);
 }
 
 bool tm_plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
@@ -63,7 +63,11 @@ bool tm_plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_plan
     tm_walk walk = {tm_ceil_div(threads, block_threads), tm_ceil_div(vectors, team * TM_ROW_LOADS),
                     block_threads * TM_ROW_LOADS * TM_VECTOR_BYTES, tuning->wave_blocks};
     plan->launch.threads = (uint32_t)block_threads;
-    tm_set_grid(problem, walk.blocks, split_with_tail(problem, walk, args), plan);
+    int64_t splits = count_splits(problem, walk);
+    tm_set_grid(problem, walk.blocks, splits, plan);
+    args->splits = tm_make_divisor(splits);
+    args->splits_are_adjacent = splits > 1 && groups_lie_apart(layout);
+    args->reads_bursts = tm_reduction_reads_bursts(problem, &plan->operands.input);
     args->vectors = (uint32_t)vectors;
     args->leftovers = (uint32_t)leftovers;
     args->line_mask =

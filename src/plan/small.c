@@ -31,8 +31,8 @@ bool tm_plan_small(const tm_reduce_problem *problem, bool insists, tm_reduce_pla
     plan->args.small =
         (tm_small_args){(uint32_t)layout->groups - 1, (uint32_t)length - 1,
                         (uint32_t)only_stride(&layout->kept), (uint32_t)position_stride, shape};
-    plan->launch = tm_small_launch(
-        problem, blocks, shape == TM_ONE_SPLIT ? TM_BLOCK_THREADS : TM_SMALL_THREADS(problem->partial_bytes));
+    plan->launch = tm_small_launch(problem, shape == TM_ONE_SPLIT ? TM_BLOCK_THREADS
+                                                                  : TM_SMALL_THREADS(problem->partial_bytes));
     tm_set_grid(problem, blocks, splits, plan);
     return true;
 }

@@ -1,12 +1,22 @@
 /* Plans for the kernel that gives each thread several short groups: cuda/staged.cu. */
+#include "banks.h"
 #include "group_tile.h"
+#include "split.h"
 
-static void list_offsets(const tm_axes *reduced, int32_t *offsets) {
-    int64_t listed = 1;
-    offsets[0] = 0;
-    for (const tm_axis *axis = reduced->axis; axis < reduced->axis + reduced->rank; listed *= axis++->size)
-        for (int64_t i = listed; i < listed * axis->size; i++)
-            offsets[i] = offsets[i - listed] + (int32_t)axis->source;
+/* Narrow groups of an odd length meet on banks, but four of them are an odd number of words. It splits a
+ * warp's writes, so groups must be long enough for those not to matter. */
+static bool takes_adjacent_groups(const tm_reduce_problem *problem, const tm_seating *seating) {
+    enum { GROUPS = TM_WARP_THREADS * TM_STAGED_GROUPS };
+    int size = problem->layout.element_size;
+    if (seating->turns <= tm_affordable_turns(problem->tuning, size) ||
+        problem->layout.length < problem->tuning->staged_adjacent_length ||
+        tm_count_from(&seating->kept, 0) < GROUPS)
+        return false;
+    int32_t starts[GROUPS];
+    tm_list_sources(&seating->kept, GROUPS, starts);
+    for (ptrdiff_t lane = 0; lane < TM_WARP_THREADS; lane++)
+        starts[lane] = starts[lane * TM_STAGED_GROUPS];
+    return tm_count_turns(size, starts) < seating->turns;
 }
 
 bool tm_plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
@@ -19,29 +29,29 @@ bool tm_plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduce_pl
     tm_staged_args *args = &plan->args.staged;
     tm_tile tile;
     int size = layout->element_size;
-    int64_t budget =
-        tm_tile_budget(problem->planner, tuning->staged_tile_bytes, layout->groups * layout->length, size);
-    int64_t bytes;
+    int64_t budget = tm_tile_budget(
+        problem->planner, problem->is_light ? tuning->staged_light_tile_bytes : tuning->staged_tile_bytes,
+        layout->groups * layout->length, size);
+    tm_seating seating;
     bool reads_well;
-    for (;; budget = tm_shrink_budget(&tile, budget, bytes)) {
+    for (;; budget = tm_shrink_budget(&tile, budget, seating.tile_bytes)) {
         reads_well = tm_take_whole_groups(problem, &tile, tm_max(budget, layout->length));
-        bytes = tm_stage_groups(&plan->operands.input, &tile, false, &args->stage);
-        if (bytes <= TM_SHARED_BYTES)
+        tm_stage_groups(problem, &plan->operands.input, &tile, false, &args->stage, &seating);
+        if (seating.tile_bytes <= TM_SHARED_BYTES)
             break;
     }
     int64_t blocks = tm_tile_count(&tile, false);
     if (blocks > INT32_MAX || (!insists && (!reads_well || args->stage.run_bytes == size)))
         return false;
 
-    tm_axes kept, reduced;
-    tm_list_tile_axes(problem, &tile, &kept, &reduced);
     tm_make_grid(&tile, false, NULL, &args->tiles);
-    tm_make_map(&kept, 0, &args->kept);
-    tm_sort_axes(&reduced, TM_BY_TARGET); /* logical order, where that matters */
-    list_offsets(&reduced, args->offsets);
-    args->groups = (uint32_t)tm_count_from(&kept, 0);
+    tm_make_map(&seating.kept, 0, &args->kept);
+    tm_sort_axes(&seating.reduced, TM_BY_TARGET); /* logical order, where that matters */
+    tm_list_sources(&seating.reduced, (int)layout->length, args->offsets);
+    args->groups = (uint32_t)tm_count_from(&seating.kept, 0);
+    args->groups_are_adjacent = takes_adjacent_groups(problem, &seating);
     args->positions = (uint32_t)layout->length;
-    plan->operands.splits = 1;
-    plan->launch = (tm_launch){(uint32_t)blocks, 1, TM_BLOCK_THREADS, (uint32_t)bytes};
+    tm_set_grid(problem, blocks, 1, plan);
+    plan->launch.shared_bytes = (uint32_t)seating.tile_bytes;
     return true;
 }

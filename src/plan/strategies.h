@@ -12,6 +12,8 @@ typedef struct {
     tm_reduce_layout layout;
     int partial_bytes, column_slots, longest_run; /* of the operator */
     int output_bytes;                             /* for one group */
+    bool only_adds;                               /* or compares: a block's result is cheap to fold */
+    bool is_light; /* and its elements are wide: there are instructions to spare for short-lived blocks */
 } tm_reduce_problem;
 
 typedef struct {
@@ -28,6 +30,7 @@ bool tm_plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce_pla
 bool tm_plan_strided(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan);
 bool tm_plan_strided_wide(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan);
 
+bool tm_plan_flat(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan);
 bool tm_plan_tiled(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan);
 bool tm_plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan);
 bool tm_plan_direct(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan);
@@ -53,6 +56,28 @@ static inline bool tm_repeats_input(const tm_copy_problem *problem, const tm_cop
     const tm_copy_layout *layout = &problem->layout;
     return (operands->input.high - operands->input.low) / layout->element_size <
            layout->count / problem->tuning->repeat_least_times;
+}
+
+/* Whether a load should bring all of its burst to the L2 cache. That is wasted where the input has gaps, or
+ * if `bytes_between` pass before the rest is wanted. */
+static inline bool tm_reads_bursts(const tm_tuning *tuning, const tm_region *input, int64_t bytes,
+                                   int64_t bytes_between) {
+    int64_t span = input->high - input->low;
+    return span - bytes <= span / 100 * tuning->burst_gap_percent &&
+           bytes_between <= tuning->burst_reuse_bytes;
+}
+
+static inline bool tm_reduction_reads_bursts(const tm_reduce_problem *problem, const tm_region *input) {
+    const tm_reduce_layout *layout = &problem->layout;
+    return tm_reads_bursts(problem->tuning, input,
+                           tm_saturating_product(layout->groups * layout->length, layout->element_size), 0);
+}
+
+static inline bool tm_copy_reads_bursts(const tm_copy_problem *problem, const tm_region *input,
+                                        int64_t elements_between) {
+    const tm_copy_layout *layout = &problem->layout;
+    return tm_reads_bursts(problem->tuning, input, layout->count * layout->element_size,
+                           tm_saturating_product(elements_between, layout->element_size));
 }
 
 /* Elements in a tile: the tuned size, or fewer if the data would not fill the device with those. */

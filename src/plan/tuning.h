@@ -16,7 +16,13 @@
     X(split_least_bytes, 16384) /* for a block; 64 KB loses 5 on the medium group */ \
     X(split_wave_bytes, 65536) /* for a block, if there are several waves; 32 KB is level */ \
     X(split_fill_percent, 88) /* of the last wave; 75 loses 0.4 on the sweep, 95 is level */ \
-    X(split_most_waves, 6) /* a bound on the search: a sixth of the work hides the last wave; not measured */ \
+    X(split_most_waves, 6) /* with this many, the last wave does not show; 10 is level */ \
+    X(fold_early_bytes, 524288) /* for a multiprocessor; below, an early fold gains 1.3 on the medium group; above, it loses 0.5 on moments */ \
+    X(fold_lane_splits, 4) /* for a thread, until a team fills a block; 8 is level */ \
+    /* ---- Memory ---- */ \
+    X(burst_gap_percent, 3) /* of the input's span; 25 is level */ \
+    X(burst_reuse_bytes, 6291456) /* never reading bursts loses 0.7 on transposes; with no limit the worst falls to 60% */ \
+    X(bank_turns, 2) /* for each byte of an element; 1 is level, 4 loses 0.2 on the sweep */ \
     /* ---- Small matrices ---- */ \
     X(small_blocks, 4) /* for a multiprocessor; with 4, 512 rows of 768 still gain 7% over the rows kernel */ \
     X(small_split_bytes, 64) /* of partials for a multiprocessor, if groups are long: 16 MB of F32 gain 4% */ \
@@ -25,26 +31,32 @@
     X(rows_vectors, 16) /* for a thread; with 8 interleaved-8 loses 4 and layer-norm 3, with 32 rows-f64 loses 5 */ \
     X(rows_least_vectors, 2) /* for little data; 1 and 4 each lose 1 on small matrices */ \
     X(rows_rotated_bytes, 512) /* shorter rows are read in order; with all of them so, rows-f64 loses 1.2 */ \
-    X(rows_tail_percent, 12) /* gains 0.4 on the reduce group; 6 and 25 are level. Other kernels lose by a tail */ \
-    X(rows_tail_least_steps, 12) /* for a block; batch-norm-nchw loses 1.3 with 28 */ \
+    X(rows_added_split_steps, 2) /* for a block; 8 loses 0.4 on the reduce group, a single wave 0.6 */ \
+    X(rows_split_steps, 16) /* the same for other operators; with 4 a summary loses 4 */ \
     X(rows_least_team, 4) /* head-norm-128 has 79% with 1, 93% with 2 and 94% with 4 */ \
     X(rows_least_aligned_bytes, 64) /* shorter rows go to a tile; 128 loses 0.7 on the reduce group */ \
     X(rows_least_unaligned_bytes, 1024) /* 2048 is level; forcing all rows loses 3.2 on the sweep */ \
     /* ---- Columns ---- */ \
-    X(columns_width_bytes, 512) /* of a block; 128 is level, 2048 loses 3 on the medium group */ \
+    X(columns_width_bytes, 256) /* of a block; 128 is level, 512 loses 1 on the medium group */ \
     X(columns_thread_rows, 128) /* 32 to 256 are level; with 12, climate-over-time has 56% and not 92% */ \
     X(columns_small_bytes, 1048576) /* below this, blocks narrow instead: 128 x 128 gains 13 */ \
     X(columns_small_rows, 4) /* for a thread; 1 to 8 are within 2 */ \
     X(columns_least_bytes, 128) /* narrower rows go to a panel; with 256, interleaved-6 loses 3 */ \
-    X(columns_least_rows, 65) /* shorter columns are staged: 40 rows of bytes have 88% there and 68% here */ \
+    X(columns_least_rows, 65) /* shorter columns go to a tile; with 256 a summary of 96 rows loses 5 */ \
+    X(columns_least_added_rows, 256) /* the same for sums and extremes: 128 rows of BF16 have 97% there and 74% here */ \
+    X(columns_least_element, 2) /* bytes have from 1 less to 32 more in a panel */ \
     /* ---- Tiles ---- */ \
-    X(staged_tile_bytes, 32768) /* 16 and 24 KB are level */ \
+    X(staged_tile_bytes, 32768) /* with 20 KB a summary of 2 x 2 pools loses 20 */ \
+    X(staged_light_tile_bytes, 20480) /* 16 KB is level, 32 KB loses 0.1 on the reduce group */ \
+    X(staged_adjacent_length, 16) /* for a thread to take adjacent groups; never doing so loses 32 on rows of 57 bytes */ \
     X(staged_group_bytes, 128) /* middle-tiny (84 bytes) gains 3 over a panel; longer groups lose */ \
     X(panel_tile_bytes, 32768) /* of whole groups; 24 KB loses 0.3 on the sweep, 42 KB is level */ \
     X(panel_piece_bytes, 22528) /* a block holds two; 16 KB loses 9 on the worst moments case */ \
+    X(panel_light_piece_bytes, 16384) /* 22 KB loses 1.5 on columns-odd */ \
     X(panel_run_bytes, 1024) /* 512 loses 8 on the worst reduce case, 4096 is level */ \
     X(panel_table_positions, 1024) /* with no limit the sweep's worst case falls from 66% to 54% */ \
-    X(panel_bank_conflicts, 2) /* allowed before teams become adjacent; no limit is level */ \
+    X(panel_table_groups, 16) /* with this many in a tile, any table pays; level but for long groups of bytes */ \
+    X(tile_least_padded_bytes, 64) /* between runs that padding makes; not measured */ \
     X(tile_least_run_bytes, 256) /* for a tile of whole groups; 512 loses 24 on one case of the sweep */ \
     X(tile_least_bytes, 4096) /* the least that gives each thread a vector; not measured */ \
     X(tile_whole_percent, 150) /* of its share, up to which an axis is not cut; from a model of the packed kernel */ \
@@ -56,8 +68,8 @@
     X(scatter_group_bytes, 1024) /* where a sector for each output passes 3% of the traffic; 0 is level on the sweep */ \
     /* ---- Copies ---- */ \
     X(repeat_least_times, 8) /* an input that repeats so often counts as cached; not measured */ \
-    X(direct_least_bytes, 256) /* of an inner axis that stays put; 512 is level, 64 loses 0.5 on HPTT */ \
-    X(tiled_least_elements, 64) /* for a multiprocessor; 64 x 64 is quicker element by element, 128 x 128 in tiles */ \
+    X(direct_least_bytes, 128) /* of an inner axis that stays put; 256 loses 0.3 on such cases, 64 loses 0.5 on HPTT */ \
+    X(tiled_least_elements, 64) /* for a multiprocessor; mapped tiles are slower than single elements at 64 x 64 */ \
     X(tiled_large_bytes, 262144) /* for a multiprocessor; in large tiles 4 MB take 4% longer, 17 MB 2% */ \
     X(packed_least_elements, 1024) /* for a multiprocessor; 363 x 363 takes 3.2 us packed and 2.6 element by element */ \
     X(direct_small_threads, 128) /* in a block; 64 x 64 takes 5% longer with 64 and 2% with 256 */ \
@@ -67,11 +79,13 @@
     X(packed_least_run_bytes, 50) /* between 0 and 100, which are within 0.3; 100 has the worse worst case */ \
     X(packed_long_line_bytes, 1024) /* lines that a halo can cut; with no such lines the transpose group loses 0.4 */ \
     X(packed_single_bytes, 128) /* longest ragged line stored singly; 64 loses 0.4 on gapped outputs, 200 is level */ \
-    X(packed_single_length, 40) /* the same in elements; 0 loses 8.7 on gapped outputs, 100 loses 1 on the sweep */ \
+    X(packed_single_length, 100) /* the same in elements; 40 loses 0.3 on gapped outputs, 0 loses 9 */ \
+    X(packed_round_elements, 512) /* written singly before threads step on; 1024 is level */ \
+    X(packed_prefetched_bytes, 256) /* of a line with no gaps; 0 loses 8 on a sweep's worst case, no limit 4 on broadcasts */ \
     X(packed_ragged_weight_percent, 20) /* 100 takes the sweep's worst case from 55% to 30%; 6 loses 0.3 */ \
     X(packed_halo_percent, 34) /* of an extent; 0 takes the worst transpose from 88% to 69%, 50 loses 0.2 on the sweep */ \
     X(packed_lane_bytes, 32) /* over the element size, for a lane; 16 and 64 each lose 0.2 on the sweep */ \
-    X(packed_bank_conflicts, 1) /* times the element size, before a swizzle; 4 takes the sweep's worst from 51% to 39% */
+    X(packed_swizzle_percent, 70) /* of the turns, that a swizzle may leave; with 100, some cases lose 4 */
 /* clang-format on */
 
 #define TM_TUNING_FIELD(name, value) int name;

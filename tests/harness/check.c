@@ -85,12 +85,14 @@ static tm_planner vary_planner(tm_planner planner, int variant) {
         planner.multiprocessors = 1; /* full tiles and long walks */
         planner.has_dependent_launch = false;
         planner.tuning.tiled_large_bytes = 0;
+        planner.tuning.split_most_waves = 2;
     } else if (variant == 2) {
         planner.tuning.split_least_bytes = 1;
         planner.tuning.tile_least_bytes = 1024;
         planner.tuning.packed_halo_percent = 100;
-        planner.tuning.rows_tail_least_steps = 2;
         planner.tuning.small_fold_blocks = 0;
+        planner.tuning.fold_lane_splits = 64; /* several steps for each thread */
+        planner.tuning.packed_round_elements = 128;
         planner.tuning.tile_output_first_tiles = 0;
         planner.tuning.packed_least_elements = 0;
     }
@@ -136,7 +138,9 @@ void check_case(const test_case *c) {
 
     assert_ok(tm_context_set_accumulation(tested, c->accumulation));
     const tm_planner usual = tested->planner;
-    run_once(&t, TM_ANY_STRATEGY);
+    for (int run = 0; run < (on_gpu && !c->period ? 2 : 1);
+         run++) /* the second finds its plan in the cache */
+        run_once(&t, TM_ANY_STRATEGY);
     int variants = c->period ? 1 : 3; /* a periodic case is large itself */
     for (int variant = 0; on_gpu && variant < variants; variant++) {
         tested->planner = vary_planner(usual, variant);
