@@ -130,6 +130,14 @@ static void dense_axes_fuse(void **state) {
     assert_true(copy.element_size == 16 && copy.axes.rank == 2 && copy.count == 30);
 }
 
+static void a_flipped_kept_axis_leaves_the_output_flat(void **state) {
+    checked_call call;
+    tm_reduce_operands operands;
+    validate(&(test_case){TM_OP_MIN, TM_F16, SHAPE(1000, 2, 3), AXES(1), .x = {true, {6, 3, -1}}}, &call);
+    tm_simplify_reduction(&call.reduction, &(tm_reduce_layout){0}, &operands);
+    assert_int_equal(operands.outputs[0].axes.rank, 1);
+}
+
 static void division_by_multiplying_is_exact(void **state) {
     uint64_t random = 0;
     for (int i = 0; i < 200000; i++) {
@@ -353,6 +361,7 @@ int planner_suite(void) {
         cmocka_unit_test(a_simplified_reduction_pairs_the_same_elements),
         cmocka_unit_test(a_simplified_copy_pairs_the_same_bytes),
         cmocka_unit_test(dense_axes_fuse),
+        cmocka_unit_test(a_flipped_kept_axis_leaves_the_output_flat),
         cmocka_unit_test(division_by_multiplying_is_exact),
         cmocka_unit_test(lanes_take_turns_at_a_bank),
         cmocka_unit_test(bytes_are_spread_over_the_banks),

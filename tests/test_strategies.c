@@ -39,6 +39,7 @@ static void reductions_of_several_tiles(void **state) {
         {SHAPE(30011, 3), AXES(1)},
         {SHAPE(1500, 49), AXES(1), .x.offset = 1},
         {SHAPE(1500, 57), AXES(1)},
+        {SHAPE(70, 5, 67, 3), AXES(1), .x = {true, {1005, 201, -3, 1}}},
         {SHAPE(41, 5, 37, 13), AXES(0, 2), .x = {true, {-2405, 481, -13, 1}}},
         {SHAPE(3, 50, 517), AXES(1, 2), .x = {true, {30000, 523, 1}}},
         {SHAPE(130, 3, 170), AXES(1), .y = {true, {1, 130}}},

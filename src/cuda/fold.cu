@@ -5,22 +5,16 @@
 
 namespace {
 
-template <typename Op>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS)
-    fold_splits(TM_ARGUMENT(tm_fold_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
-    const tm_reduce_operands &operands = passed.get();
+template <typename Op, int LOADS>
+__device__ __forceinline__ typename Op::Partial merge_splits(const tm_reduce_operands &operands,
+                                                             int64_t number, Team team) {
     using Partial = typename Op::Partial;
-    constexpr int LOADS = TM_FOLD_LOADS(sizeof(Partial));
-    const Team team = my_team(args.team_shift);
-    const int64_t number = blockIdx.x * (blockDim.x >> args.team_shift) + team.index;
-    const bool active = number < operands.groups;
     const Partial empty = Op::settle(Op::start(operands));
-
     Partial total = empty;
     int64_t record = team.lane * operands.groups + number;
-    const int64_t apart = operands.groups << args.team_shift;
+    const int64_t apart = operands.groups * team.size;
 #pragma unroll 1
-    for (int split = team.lane; active && split < operands.splits;) {
+    for (int split = team.lane; number < operands.groups && split < operands.splits;) {
         await_partials(); // in the loop, or the compiler moves it ahead of all the above
         Partial partials[LOADS];
         for (int i = 0; i < LOADS; i++, split += team.size, record += apart)
@@ -29,8 +23,21 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
             total = Op::merge(total, partial);
         total = Op::tidy(total);
     }
+    return total;
+}
+
+template <typename Op>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS)
+    fold_splits(TM_ARGUMENT(tm_fold_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
+    const tm_reduce_operands &operands = passed.get();
+    constexpr int MOST_LOADS = TM_MOST_FOLD_LOADS(sizeof(typename Op::Partial));
+    const Team team = my_team(args.team_shift);
+    const int64_t number = blockIdx.x * (blockDim.x >> args.team_shift) + team.index;
+    auto total = MOST_LOADS > TM_FOLD_LOADS && operands.splits > TM_FOLD_LOADS * team.size
+                     ? merge_splits<Op, MOST_LOADS>(operands, number, team)
+                     : merge_splits<Op, TM_FOLD_LOADS>(operands, number, team);
     total = fold_team<Op>(total, team.size);
-    if (active && team.lane == 0)
+    if (number < operands.groups && team.lane == 0)
         write_outputs<Op, 1>({total}, operands, {number});
 }
 

@@ -20,11 +20,11 @@ enum { TM_WARP_THREADS = 32, TM_BLOCK_SHIFT = 8, TM_BLOCK_THREADS = 1 << TM_BLOC
 
 /* What a thread has in flight. */
 enum {
-    TM_ROW_LOADS = 4,        /* vectors, in the rows kernel */
-    TM_STRIDED_LOADS = 8,    /* elements, in a strided kernel */
-    TM_STAGED_GROUPS = 4,    /* groups, in the staged kernel */
-    TM_MERGE_LANE_PARTS = 4, /* parts, in the merge kernel */
-    TM_REPEATING_ITEMS = 2,  /* vectors filled from single elements, in the direct kernel */
+    TM_ROW_LOADS = 4,       /* vectors, in the rows kernel */
+    TM_STRIDED_LOADS = 8,   /* elements, in a strided kernel */
+    TM_STAGED_GROUPS = 4,   /* groups, in the staged kernel */
+    TM_FOLD_LOADS = 4,      /* partials, in the fold kernel */
+    TM_REPEATING_ITEMS = 2, /* vectors filled from single elements, in the direct kernel */
 };
 
 enum {
@@ -209,8 +209,8 @@ typedef struct {
 /* Threads in a block of the small kernel. Where partials are dear to merge, fewer warps fold sooner. */
 #define TM_SMALL_THREADS(partial_bytes) ((partial_bytes) > 16 ? 128 : 256)
 
-/* Partials that a thread of the fold kernel has in flight. */
-#define TM_FOLD_LOADS(partial_bytes) ((partial_bytes) > 16 ? 4 : 128 / (partial_bytes))
+/* Partials that a thread of the fold kernel has in flight, if there are too many for TM_FOLD_LOADS. */
+#define TM_MOST_FOLD_LOADS(partial_bytes) ((partial_bytes) > 16 ? TM_FOLD_LOADS : 128 / (partial_bytes))
 
 /* Vectors that a thread of the columns kernel has in flight. */
 #define TM_COLUMN_LOADS(vector_bytes) ((vector_bytes) > 8 ? 8 : 16)

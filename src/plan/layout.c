@@ -12,7 +12,21 @@ static int64_t flip(tm_region *region, int64_t size, int64_t stride) {
     return -stride;
 }
 
-static void simplify_output(const tm_reduction *call, const tm_axes *numbered, int index, tm_output *output) {
+/* Reduced axes are read forwards, unless their order matters. Flipping one of several kept axes would cost
+ * each group a division to find its output, so that is left to long columns, which need it to read vectors.
+ */
+static bool is_flipped(const tm_reduction *call, const tm_reduce_layout *layout, int axis) {
+    const tm_view *x = &call->x;
+    if (x->strides[axis] >= 0)
+        return false;
+    if (call->reduced[axis])
+        return !layout->keeps_order;
+    return x->shape[axis] == layout->groups ||
+           (x->strides[axis] == -x->element_size && layout->length > TM_LONGEST_RUN);
+}
+
+static void simplify_output(const tm_reduction *call, const tm_reduce_layout *layout, const tm_axes *numbered,
+                            int index, tm_output *output) {
     const tm_view *y = &call->outputs[index].view;
     output->region = tm_region_of(y);
     output->dtype = y->dtype;
@@ -20,7 +34,7 @@ static void simplify_output(const tm_reduction *call, const tm_axes *numbered, i
     output->axes.rank = 0;
     for (int i = 0; i < numbered->rank; i++) {
         int64_t axis = numbered->axis[i].source, size = y->shape[axis], stride = y->strides[axis];
-        if (call->x.strides[axis] < 0)
+        if (is_flipped(call, layout, (int)axis))
             stride = flip(&output->region, size, stride);
         tm_push_axis(&output->axes, (tm_axis){.size = size, .target = stride});
     }
@@ -33,6 +47,7 @@ void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, t
     const tm_view *x = &call->x, *first = &call->outputs[0].view;
     operands->input = tm_region_of(x);
     layout->element_size = x->element_size;
+    layout->groups = first->count;
     layout->length = x->count / first->count;
     layout->kept.rank = layout->reduced.rank = 0;
 
@@ -41,7 +56,7 @@ void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, t
     int64_t strides[TM_MAX_RANK];
     bool keeps_order = layout->keeps_order = call->question.kind == TM_KIND_POSITION;
     for (int axis = x->rank - 1; axis >= 0; axis--) {
-        bool flips = x->strides[axis] < 0 && !(keeps_order && call->reduced[axis]);
+        bool flips = is_flipped(call, layout, axis);
         strides[axis] = flips ? flip(&operands->input, x->shape[axis], x->strides[axis]) : x->strides[axis];
         if (!call->reduced[axis])
             tm_push_axis(&numbered, (tm_axis){x->shape[axis], axis, first->strides[axis]});
@@ -51,11 +66,11 @@ void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, t
     }
     tm_sort_axes(&numbered, TM_BY_TARGET);
 
-    layout->groups = 1;
+    int64_t inner_groups = 1;
     for (int i = 0; i < numbered.rank; i++) {
         tm_push_axis(&layout->kept,
-                     (tm_axis){numbered.axis[i].size, strides[numbered.axis[i].source], layout->groups});
-        layout->groups *= numbered.axis[i].size;
+                     (tm_axis){numbered.axis[i].size, strides[numbered.axis[i].source], inner_groups});
+        inner_groups *= numbered.axis[i].size;
     }
     tm_sort_axes(&layout->kept, TM_BY_SOURCE);
     tm_fuse_axes(&layout->kept);
@@ -73,7 +88,7 @@ void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, t
     operands->skips_nan = call->question.skips_nan;
     operands->output_count = call->output_count;
     for (int i = 0; i < call->output_count; i++)
-        simplify_output(call, &numbered, i, &operands->outputs[i]);
+        simplify_output(call, layout, &numbered, i, &operands->outputs[i]);
 }
 
 static void widen_element(tm_copy_layout *layout, const tm_copy_operands *operands) {

@@ -3,8 +3,8 @@
 
 #include "axes.h"
 
-/* Outputs are numbered in the first output's memory order. Both lists run in the input's memory order, with
- * no negative source stride. Only for argmin and argmax do the reduced axes keep their logical order and
+/* Outputs are numbered in the first output's memory order. Both lists run in the input's memory order, and
+ * kept axes may run backwards. Only for argmin and argmax do the reduced axes keep their logical order and
  * direction. */
 typedef struct {
     int element_size;

@@ -25,7 +25,7 @@ void tm_plan_merge(const tm_merge *call, tm_merge_plan *plan) {
         args->part_strides[statistic] = call->parts[statistic].strides[0];
     }
     args->part_count = whole->x.shape[0];
-    args->team_shift = tm_floor_log2(tm_min(args->part_count / TM_MERGE_LANE_PARTS, TM_BLOCK_THREADS));
+    args->team_shift = tm_floor_log2(tm_min(args->part_count / TM_FOLD_LOADS, TM_BLOCK_THREADS));
     int64_t blocks = tm_ceil_div(plan->operands.groups, TM_BLOCK_THREADS >> args->team_shift);
     plan->launch = (tm_launch){(uint32_t)tm_min(blocks, INT32_MAX), 1, TM_BLOCK_THREADS, 0};
 }

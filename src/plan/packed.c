@@ -77,6 +77,19 @@ static int order_tiles(const tm_copy_problem *problem, const tm_region *region, 
     return input_first;
 }
 
+/* The sectors beside the output's gaps must stay in the L2 cache from a block's start to its end, so the more
+ * gaps there are, the smaller the tile. */
+static int choose_tile_bytes(const tm_copy_problem *problem) {
+    const tm_tuning *tuning = problem->tuning;
+    const tm_axes *axes = &problem->layout.axes;
+    int64_t stretch = problem->layout.element_size;
+    for (int i = 0; i < axes->rank && stretch < tuning->packed_tile_bytes; stretch *= axes->axis[i++].size)
+        if (axes->axis[i].target != stretch)
+            return (int)tm_min(tuning->packed_gapped_bytes + stretch * tuning->packed_gapped_stretches,
+                               tuning->packed_tile_bytes);
+    return tuning->packed_tile_bytes;
+}
+
 bool tm_plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan) {
     const tm_copy_layout *layout = &problem->layout;
     if (layout->axes.rank == 0 ||
@@ -86,8 +99,7 @@ bool tm_plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_plan *
     tm_tile tile;
     tm_line line;
     int size = layout->element_size;
-    int64_t budget =
-        tm_tile_budget(problem->planner, problem->tuning->packed_tile_bytes, layout->count, size);
+    int64_t budget = tm_tile_budget(problem->planner, choose_tile_bytes(problem), layout->count, size);
     int64_t bytes;
     while ((bytes = choose_tile(problem, budget, &tile, &line, plan)) > TM_SHARED_BYTES)
         budget = tm_shrink_budget(&tile, budget, bytes);

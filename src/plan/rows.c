@@ -19,15 +19,15 @@ static int64_t count_splits(const tm_reduce_problem *problem, tm_walk walk) {
     int64_t few = tm_count_splits(problem, walk);
     int64_t steps = problem->only_adds ? tuning->rows_added_split_steps : tuning->rows_split_steps;
     int64_t many = tm_min(tm_min(walk.steps / steps, tm_most_splits(problem)),
-                          (int64_t)TM_BLOCK_THREADS * TM_FOLD_LOADS(problem->partial_bytes));
+                          (int64_t)TM_BLOCK_THREADS * TM_MOST_FOLD_LOADS(problem->partial_bytes));
     walk.blocks *= many;
     return few == 1 || tm_has_few_waves(problem, walk) ? few : many;
 }
 
 /* Whether a group ends before the next begins. */
 static bool groups_lie_apart(const tm_reduce_layout *layout) {
-    return layout->kept.rank > 0 &&
-           layout->kept.axis[0].source > tm_abs(layout->reduced.axis[layout->reduced.rank - 1].source);
+    return layout->kept.rank > 0 && tm_abs(layout->kept.axis[0].source) >
+                                        tm_abs(layout->reduced.axis[layout->reduced.rank - 1].source);
 }
 
 bool tm_plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {

@@ -9,7 +9,7 @@ bool tm_plan_small(const tm_reduce_problem *problem, bool insists, tm_reduce_pla
     const tm_reduce_layout *layout = &problem->layout;
     const tm_tuning *tuning = problem->tuning;
     int64_t length = layout->length, position_stride = only_stride(&layout->reduced);
-    if (layout->kept.rank > 1 || layout->reduced.rank > 1 || length == 0 || position_stride < 0 ||
+    if (layout->kept.rank > 1 || layout->reduced.rank > 1 || length == 0 || plan->operands.input.low < 0 ||
         tm_max(tm_max(layout->groups, length), plan->operands.input.high) > INT32_MAX ||
         !tm_has_flat_outputs(&plan->operands))
         return false;

@@ -3,9 +3,9 @@
 
 /* Threads share a group when its elements lie closer together than the groups do, or groups are few. */
 static int choose_team_shift(const tm_reduce_layout *layout, int64_t groups) {
-    bool reduced_is_inner =
-        layout->reduced.rank > 0 &&
-        (layout->kept.rank == 0 || tm_abs(layout->reduced.axis[0].source) < layout->kept.axis[0].source);
+    bool reduced_is_inner = layout->reduced.rank > 0 &&
+                            (layout->kept.rank == 0 ||
+                             tm_abs(layout->reduced.axis[0].source) < tm_abs(layout->kept.axis[0].source));
     int64_t most = reduced_is_inner ? TM_BLOCK_THREADS : TM_BLOCK_THREADS / groups;
     return tm_floor_log2(tm_min(layout->length / TM_STRIDED_LOADS, most));
 }

@@ -84,11 +84,10 @@ static int gather_run(tm_tile *tile, int padded_axis, int64_t *run_bytes) {
 /* A team spans a short run at once, and takes a long one by whole cache lines: that gains 0.4 on each sweep.
  */
 static void seat_teams(int64_t most_run_bytes, tm_stage *stage) {
-    int whole_shift = tm_ceil_log2(tm_ceil_div(most_run_bytes, TM_VECTOR_BYTES));
     bool is_long = most_run_bytes > TM_CACHE_LINE_BYTES;
     stage->team_shift = is_long ? tm_floor_log2(tm_max(TM_BLOCK_THREADS / stage->run_count,
                                                        TM_CACHE_LINE_BYTES / TM_VECTOR_BYTES))
-                                : whole_shift;
+                                : tm_ceil_log2(tm_ceil_div(most_run_bytes, TM_VECTOR_BYTES));
     stage->lead_mask = (is_long ? TM_CACHE_LINE_BYTES : TM_VECTOR_BYTES) - 1;
 }
 

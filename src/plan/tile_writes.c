@@ -103,9 +103,11 @@ static void sample_elements(const tm_elements *elements, tm_warp_reads *reads) {
 static int choose_team_shift(const tm_tile *tile, const tm_lines *lines) {
     int size = tile->element_size, store_bytes = TM_PACKED_STORE_BYTES(size);
     int64_t line_bytes = (int64_t)lines->length * size;
-    int64_t team = tm_max(tm_clamp(line_bytes * size / tile->tuning->packed_lane_bytes,
-                                   TM_SECTOR_BYTES / store_bytes, TM_WARP_THREADS),
-                          TM_BLOCK_THREADS / lines->count);
+    const tm_tuning *tuning = tile->tuning;
+    int64_t team = line_bytes * size / tuning->packed_lane_bytes;
+    team = size < TM_BANK_BYTES ? tm_clamp(team, tuning->packed_least_team, tuning->packed_most_team)
+                                : tm_clamp(team, TM_SECTOR_BYTES / store_bytes, TM_WARP_THREADS);
+    team = tm_max(team, TM_BLOCK_THREADS / lines->count);
     return (int)tm_min(tm_floor_log2(team), tm_ceil_log2(tm_ceil_div(line_bytes, store_bytes)));
 }
 

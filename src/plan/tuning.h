@@ -32,7 +32,7 @@
     X(rows_least_vectors, 2) /* for little data; 1 and 4 each lose 1 on small matrices */ \
     X(rows_rotated_bytes, 512) /* shorter rows are read in order; with all of them so, rows-f64 loses 1.2 */ \
     X(rows_added_split_steps, 2) /* for a block; 8 loses 0.4 on the reduce group, a single wave 0.6 */ \
-    X(rows_split_steps, 16) /* the same for other operators; with 4 a summary loses 4 */ \
+    X(rows_split_steps, 6) /* the same for other operators; with 4 a summary loses 4 */ \
     X(rows_least_team, 4) /* head-norm-128 has 79% with 1, 93% with 2 and 94% with 4 */ \
     X(rows_least_aligned_bytes, 64) /* shorter rows go to a tile; 128 loses 0.7 on the reduce group */ \
     X(rows_least_unaligned_bytes, 1024) /* 2048 is level; forcing all rows loses 3.2 on the sweep */ \
@@ -75,6 +75,10 @@
     X(direct_small_threads, 128) /* in a block; 64 x 64 takes 5% longer with 64 and 2% with 256 */ \
     X(tiled_least_fill_percent, 70) /* of small tiles; 50 loses 0.1 on the sweep, 85 loses 0.2 on HPTT */ \
     X(packed_tile_bytes, 32768) /* 16 KB loses 5 on the worst transpose and 3 on broadcasts */ \
+    X(packed_gapped_bytes, 8192) /* the same beside gaps; 32 KB loses 4 on gapped outputs, 4 KB more */ \
+    X(packed_gapped_stretches, 32) /* of the output, added to that; with none, stretches of 1 KB lose 10 */ \
+    X(packed_least_team, 8) /* for narrow elements; with 4, short lines of bytes lose 4 */ \
+    X(packed_most_team, 16) /* the same; with 32, swizzled lines lose 3 */ \
     X(packed_plenty_bytes, 512) /* runs and lines that suffice for half a tile; never halving loses 0.3 */ \
     X(packed_least_run_bytes, 50) /* between 0 and 100, which are within 0.3; 100 has the worse worst case */ \
     X(packed_long_line_bytes, 1024) /* lines that a halo can cut; with no such lines the transpose group loses 0.4 */ \
