@@ -111,6 +111,7 @@ static void a_checked_build_stops_a_planted_access(void **state) {
     for (tm_strategy strategy = TM_ANY_STRATEGY + 1; strategy < TM_STRATEGY_COUNT; strategy++) {
         tested->planner.forced = strategy;
         for (int planted = 1; planted >= 0; planted--) {
+            tested->planner.multiprocessors += planted ? 1 : -1; /* or a cached plan keeps the last bounds */
             tm_reduction sum;
             tm_copy copy;
             assert_ok(tm_validate_reduction(

@@ -3,7 +3,8 @@
 // A block copies a tile to shared memory in the input's order, and writes it out as lines of the output.
 // A team of threads takes each line; its lanes take turns gathering an aligned vector and storing it. The few
 // elements at a line's ends are stored singly. Where lines are too short for that, consecutive threads take
-// consecutive elements of the whole tile. If lanes would meet on a few banks, the tile is swizzled first.
+// consecutive elements of a slice of the tile, and step on from slice to slice. If lanes would meet on a few
+// banks, the tile is swizzled first.
 #include "kernels.cuh"
 #include "stage.cuh"
 

@@ -32,7 +32,7 @@ __device__ __forceinline__ Team my_team(int shift) {
 // WarpReduce fixes the width when it compiles, and for a part of a warp matches lane masks as it runs.
 template <typename Op, int WIDEST, int APART = 1>
 __device__ __forceinline__ typename Op::Partial fold_lanes(typename Op::Partial partial, int width) {
-    if (width == 1)
+    if (width == 1 || (width >= TM_WARP_THREADS && Shortcuts<Op>::fold_warp(partial)))
         return partial;
     const int leader = threadIdx.x % TM_WARP_THREADS & ~((width - 1) * APART);
     partial = Shortcuts<Op>::align(partial, cub::ShuffleIndex<TM_WARP_THREADS>(partial, leader, ~0U));

@@ -3,7 +3,7 @@
 // A team of 1 to 256 threads takes a group, or one split of it. The aligned vectors of all its rows are
 // numbered in one sequence, and the lanes take turns along it, a step of a few vectors at a time. The few
 // elements before and after a row's vectors are read singly, in the step where the row starts. Splits take
-// turns by steps too.
+// turns by steps too. Consecutive blocks take what is adjacent in memory: the next split, or the next groups.
 #include "reduce.cuh"
 
 namespace {
@@ -108,8 +108,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
     const Team team = my_team(args.team_shift);
     const Division block = args.splits_are_adjacent ? divide(blockIdx.y * gridDim.x + blockIdx.x, args.splits)
                                                     : Division{blockIdx.x, blockIdx.y};
-    const uint32_t split = block.remainder,
-                   index = block.quotient * (blockDim.x >> args.team_shift) + team.index;
+    const uint32_t split = block.remainder;
+    const uint32_t index = block.quotient * (blockDim.x >> args.team_shift) + team.index;
     const bool active = index < (uint32_t)operands.groups;
     const Place group = locate(args.kept, index);
 

@@ -23,6 +23,7 @@ __device__ __forceinline__ Duty my_duty(const tm_reduce_operands &operands, uint
     int64_t offset = group * output.axes.axis[0].target;
     // Has these read now, while the loads are under way, and not where they are used.
     asm volatile("" : "+l"(region.data), "+r"(dtype), "+r"(statistic), "+l"(offset));
+    __builtin_assume(__isGlobal(region.data));
     return {lane == k, {region, (tm_dtype)dtype, (tm_statistic)statistic}, offset};
 }
 
@@ -82,8 +83,9 @@ __global__ void __launch_bounds__(THREADS)
     };
     if (MAY_SPLIT && first + (LOADS - 1) * LANES <= args.last_position)
         add_elements(LOADS);
-    else if (first <= args.last_position)
-        add_elements((args.last_position - first) / LANES + 1);
+    else // with no branch around it, or the loads are put off until then
+        add_elements((max(args.last_position, first) - first) / LANES + 1);
+    state = first <= args.last_position ? state : Op::start(operands);
 
     fold_block<Op, GROUPS, THREADS>(
         Shortcuts<Op>::settle_one_run(state), duty.writes, [&](const auto &total) {

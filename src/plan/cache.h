@@ -1,4 +1,4 @@
-/* The plans of recent calls. Programs repeat their shapes, and planning a tile takes as long as a launch. */
+/* The plans of recent calls. Programs repeat their shapes, and planning a tile takes over a microsecond. */
 #pragma once
 
 #include "plan.h"

@@ -34,9 +34,9 @@ static void list_axes(const tm_reduce_problem *problem, const tm_tile *tile, tm_
     tm_fuse_axes(reduced);
 }
 
-/* Seats threads on a tile that has been laid out. Returns the turns that their first read takes. */
-static int seat_threads(const tm_reduce_problem *problem, const tm_tile *tile, bool has_teams,
-                        tm_seating *seating) {
+/* Seats threads on a tile that has been laid out, in the way that takes the fewer turns. */
+static void seat_threads(const tm_reduce_problem *problem, const tm_tile *tile, bool has_teams,
+                         tm_seating *seating) {
     list_axes(problem, tile, seating);
     int64_t groups = tm_count_from(&seating->kept, 0);
     int shift = has_teams ? tm_floor_log2(tm_min(TM_BLOCK_THREADS / groups, tile->volume / groups)) : 0;
@@ -56,33 +56,37 @@ static int seat_threads(const tm_reduce_problem *problem, const tm_tile *tile, b
         spread_turns = team > 1 ? tm_count_turns(tile->element_size, spread) : INT_MAX;
     seating->team_shift = shift;
     seating->team_is_adjacent = adjacent_turns <= spread_turns;
-    return seating->turns = (int)tm_min(adjacent_turns, spread_turns);
+    seating->turns = (int)tm_min(adjacent_turns, spread_turns);
 }
 
-/* Lays the tile out with a new run at one axis, or -1. Returns the turns of a read, or INT_MAX if it does not
- * fit. */
-static int try_padding(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile,
-                       bool has_teams, int axis, tm_stage *stage, tm_seating *seating) {
-    seating->tile_bytes = tm_lay_out_tile(tile, input, (tm_padding){true, axis}, stage);
-    return seating->tile_bytes > TM_SHARED_BYTES ? INT_MAX : seat_threads(problem, tile, has_teams, seating);
+/* Lays the tile out with a new run at one axis, or at none for -1. */
+static void arrange(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile, bool has_teams,
+                    int padded_axis, tm_stage *stage, tm_seating *seating) {
+    seating->tile_bytes = tm_lay_out_tile(tile, input, (tm_padding){true, padded_axis}, stage);
+    if (seating->tile_bytes <= TM_SHARED_BYTES)
+        seat_threads(problem, tile, has_teams, seating);
 }
 
+/* If lanes meet on a bank too often, padding is tried at one axis after another. */
 void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile, bool has_teams,
                      tm_stage *stage, tm_seating *seating) {
     const tm_tuning *tuning = problem->tuning;
-    int fewest = try_padding(problem, input, tile, has_teams, -1, stage, seating), best = -1, last = -1;
-    int enough = tm_affordable_turns(tuning, tile->element_size);
-    for (int i = 0; i < tile->rank && fewest > enough && fewest < INT_MAX; i++) {
-        const tm_tile_axis *axis = &tile->axis[i];
-        if (axis->extent == 1 || tm_abs(axis->whole.source) < tuning->tile_least_padded_bytes)
+    stage->reads_bursts = tm_reduction_reads_bursts(problem, input);
+    arrange(problem, input, tile, has_teams, -1, stage, seating);
+    if (seating->tile_bytes > TM_SHARED_BYTES)
+        return;
+
+    int fewest = seating->turns, best = -1, tried = -1;
+    for (int i = 0; i < tile->rank && fewest > tm_affordable_turns(tuning, tile->element_size); i++) {
+        if (tile->axis[i].extent == 1 || tm_abs(tile->axis[i].whole.source) < tuning->tile_least_padded_bytes)
             continue;
-        int turns = try_padding(problem, input, tile, has_teams, last = i, stage, seating);
-        if (turns < fewest) {
-            fewest = turns;
-            best = i;
+        tried = i;
+        arrange(problem, input, tile, has_teams, tried, stage, seating);
+        if (seating->tile_bytes <= TM_SHARED_BYTES && seating->turns < fewest) {
+            fewest = seating->turns;
+            best = tried;
         }
     }
-    stage->reads_bursts = tm_reduction_reads_bursts(problem, input);
-    if (best != last)
-        try_padding(problem, input, tile, has_teams, best, stage, seating);
+    if (best != tried)
+        arrange(problem, input, tile, has_teams, best, stage, seating);
 }

@@ -100,7 +100,7 @@ typedef struct {
     int32_t origin; /* from the corner to the first element, in shared memory */
     int32_t run_bytes, run_count;
     int team_shift;
-    int32_t lead_mask; /* a team starts this far ahead of a run at most */
+    int32_t lead_mask; /* of the boundary before a run, where its team starts */
     bool reads_bursts;
     tm_map runs; /* global to shared */
 } tm_stage;

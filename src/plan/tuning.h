@@ -17,11 +17,11 @@
     X(split_wave_bytes, 65536) /* for a block, if there are several waves; 32 KB is level */ \
     X(split_fill_percent, 88) /* of the last wave; 75 loses 0.4 on the sweep, 95 is level */ \
     X(split_most_waves, 6) /* with this many, the last wave does not show; 10 is level */ \
-    X(fold_early_bytes, 524288) /* for a multiprocessor; below, an early fold gains 1.3 on the medium group; above, it loses 0.5 on moments */ \
+    X(fold_early_bytes, 524288) /* for a multiprocessor; none loses 1.3 on the medium group, no limit 0.5 on moments */ \
     X(fold_lane_splits, 4) /* for a thread, until a team fills a block; 8 is level */ \
     /* ---- Memory ---- */ \
     X(burst_gap_percent, 3) /* of the input's span; 25 is level */ \
-    X(burst_reuse_bytes, 6291456) /* never reading bursts loses 0.7 on transposes; with no limit the worst falls to 60% */ \
+    X(burst_reuse_bytes, 6291456) /* none loses 0.7 on transposes, no limit 9 on one case of HPTT */ \
     X(bank_turns, 2) /* for each byte of an element; 1 is level, 4 loses 0.2 on the sweep */ \
     /* ---- Small matrices ---- */ \
     X(small_blocks, 4) /* for a multiprocessor; with 4, 512 rows of 768 still gain 7% over the rows kernel */ \
@@ -75,12 +75,12 @@
     X(direct_small_threads, 128) /* in a block; 64 x 64 takes 5% longer with 64 and 2% with 256 */ \
     X(tiled_least_fill_percent, 70) /* of small tiles; 50 loses 0.1 on the sweep, 85 loses 0.2 on HPTT */ \
     X(packed_tile_bytes, 32768) /* 16 KB loses 5 on the worst transpose and 3 on broadcasts */ \
-    X(packed_gapped_bytes, 8192) /* the same beside gaps; 32 KB loses 4 on gapped outputs, 4 KB more */ \
-    X(packed_gapped_stretches, 32) /* of the output, added to that; with none, stretches of 1 KB lose 10 */ \
+    X(packed_gapped_bytes, 8192) /* the same beside gaps; 6 KB is level, 12 KB loses 0.5 on gapped outputs and 32 KB 4 */ \
+    X(packed_gapped_stretches, 32) /* of the output, added to that; 16 is level, none loses 5 to 16 at 1 KB */ \
     X(packed_least_team, 8) /* for narrow elements; with 4, short lines of bytes lose 4 */ \
     X(packed_most_team, 16) /* the same; with 32, swizzled lines lose 3 */ \
     X(packed_plenty_bytes, 512) /* runs and lines that suffice for half a tile; never halving loses 0.3 */ \
-    X(packed_least_run_bytes, 50) /* between 0 and 100, which are within 0.3; 100 has the worse worst case */ \
+    X(packed_least_run_bytes, 50) /* 0 to 100 are within 0.3; 160 takes the worst byte case from 55% to 40% */ \
     X(packed_long_line_bytes, 1024) /* lines that a halo can cut; with no such lines the transpose group loses 0.4 */ \
     X(packed_single_bytes, 128) /* longest ragged line stored singly; 64 loses 0.4 on gapped outputs, 200 is level */ \
     X(packed_single_length, 100) /* the same in elements; 40 loses 0.3 on gapped outputs, 0 loses 9 */ \

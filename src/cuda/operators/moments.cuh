@@ -148,7 +148,7 @@ struct Moments {
 };
 
 template <typename T, typename Real>
-struct Shortcuts<Moments<T, Real>> {
+struct Shortcuts<Moments<T, Real>> : NoShortcuts<Moments<T, Real>> {
     using Partial = typename Moments<T, Real>::Partial;
 
     TM_OPERATION Partial settle_one_run(const typename Moments<T, Real>::State &state) {

@@ -29,6 +29,9 @@ struct NoShortcuts {
     // Up to 32 partials merge by aligning each with the first, which is not much shorter than any other.
     TM_OPERATION Partial align(const Partial &partial, const Partial &) { return partial; }
     TM_OPERATION Partial merge_aligned(const Partial &a, const Partial &b) { return Op::merge(a, b); }
+
+    // Folds all lanes of a warp at once, or returns false.
+    TM_OPERATION bool fold_warp(Partial &) { return false; }
 };
 
 template <typename Op>

@@ -67,3 +67,14 @@ struct Range {
         });
     }
 };
+
+#if __CUDA_ARCH__ >= 800
+template <typename T>
+struct Shortcuts<Range<T>> : NoShortcuts<Range<T>> {
+    TM_OPERATION bool fold_warp(typename Range<T>::Partial &range) {
+        if constexpr (sizeof(T) <= 4)
+            range = {__reduce_min_sync(~0U, range.low), __reduce_max_sync(~0U, range.high)};
+        return sizeof(T) <= 4;
+    }
+};
+#endif
