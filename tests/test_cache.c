@@ -14,9 +14,8 @@ typedef struct {
 } calls;
 
 static tm_tensor tensor_at(uintptr_t address, int rank, const int64_t *shape, const int64_t *strides) {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    return (tm_tensor){
-        .data = (void *)address, .dtype = TM_F32, .rank = rank, .shape = shape, .strides = strides};
+    void *data = (void *)address; /* NOLINT(performance-no-int-to-ptr) */
+    return (tm_tensor){.data = data, .dtype = TM_F32, .rank = rank, .shape = shape, .strides = strides};
 }
 
 static calls calls_at(uintptr_t start, int64_t side) {

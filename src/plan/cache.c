@@ -52,7 +52,8 @@ static void add_view(plan_key *key, const tm_view *view, tm_statistic statistic)
 }
 
 static void start_key(tm_plan_cache *cache, const tm_planner *planner, const tm_view *x, plan_key *key) {
-    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): other padding costs a new plan, no more */
+    /* Padding that differs costs a new plan, and no more. */
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c) */
     if (memcmp(&cache->planner, planner, sizeof *planner) != 0) {
         memcpy(&cache->planner, planner, sizeof *planner);
         cache->planner_changes++;
