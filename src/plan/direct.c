@@ -15,12 +15,15 @@ static bool repeats_over_vectors(const tm_copy_layout *layout, const tm_region *
     return bits % TM_VECTOR_BYTES == 0;
 }
 
-static bool reads_in_order(const tm_copy_problem *problem, bool repeats) {
+/* Short rows beside gaps need the packed kernel's prefetching. */
+static bool reads_in_order(const tm_copy_problem *problem, const tm_region *output, bool repeats) {
     const tm_copy_layout *layout = &problem->layout;
     const tm_axis *inner = &layout->axes.axis[0];
+    int least_bytes = tm_has_gaps(layout, output) ? problem->tuning->direct_least_gapped_bytes
+                                                  : problem->tuning->direct_least_bytes;
     return layout->axes.rank == 0 ||
            ((layout->element_size >= 8 || repeats) && tm_abs(inner->source) <= layout->element_size &&
-            inner->size * layout->element_size >= problem->tuning->direct_least_bytes);
+            inner->size * layout->element_size >= least_bytes);
 }
 
 /* The elements copied between one row of the input and the next. */
@@ -38,7 +41,7 @@ bool tm_plan_direct(const tm_copy_problem *problem, bool insists, tm_copy_plan *
     bool repeats = !is_small && repeats_over_vectors(layout, &plan->operands.output);
     if (layout->count > INT32_MAX / 2 ||
         !(insists || tm_is_small_copy(problem, tuning->tiled_least_elements) ||
-          reads_in_order(problem, repeats)))
+          reads_in_order(problem, &plan->operands.output, repeats)))
         return false;
 
     tm_direct_args *args = &plan->args.direct;

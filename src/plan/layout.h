@@ -25,6 +25,10 @@ static inline tm_region tm_region_of(const tm_view *view) {
     return (tm_region){view->data, view->low, view->high};
 }
 
+static inline bool tm_has_gaps(const tm_copy_layout *layout, const tm_region *output) {
+    return output->high - output->low > layout->count * layout->element_size;
+}
+
 /* Both need an output that is not empty. The operands' workspace and splits are left to the caller. */
 void tm_simplify_reduction(const tm_reduction *call, tm_reduce_layout *layout, tm_reduce_operands *operands);
 void tm_simplify_copy(const tm_copy *call, tm_copy_layout *layout, tm_copy_operands *operands);

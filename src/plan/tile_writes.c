@@ -46,10 +46,9 @@ bool tm_writes_singly(const tm_copy_problem *problem, const tm_region *output, t
  */
 static bool prefetches(const tm_copy_problem *problem, const tm_region *output, tm_line line) {
     const tm_copy_layout *layout = &problem->layout;
-    bool has_gaps = output->high - output->low > layout->count * layout->element_size;
     bool has_halo = line.last->step < line.last->extent;
     bool is_short = length_of(line) * layout->element_size <= problem->tuning->packed_prefetched_bytes;
-    return is_ragged(layout, output, line) && (has_gaps || (is_short && !has_halo));
+    return is_ragged(layout, output, line) && (tm_has_gaps(layout, output) || (is_short && !has_halo));
 }
 
 /* ---- Element by element ---- */

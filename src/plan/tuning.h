@@ -69,6 +69,7 @@
     /* ---- Copies ---- */ \
     X(repeat_least_times, 8) /* an input that repeats so often counts as cached; not measured */ \
     X(direct_least_bytes, 128) /* of an inner axis that stays put; 256 loses 0.3 on such cases, 64 loses 0.5 on HPTT */ \
+    X(direct_least_gapped_bytes, 1024) /* the same beside gaps; with 128, such rows lose 6 to 13 */ \
     X(tiled_least_elements, 64) /* for a multiprocessor; mapped tiles are slower than single elements at 64 x 64 */ \
     X(tiled_large_bytes, 262144) /* for a multiprocessor; in large tiles 4 MB take 4% longer, 17 MB 2% */ \
     X(packed_least_elements, 1024) /* for a multiprocessor; 363 x 363 takes 3.2 us packed and 2.6 element by element */ \
