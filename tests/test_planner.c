@@ -256,7 +256,6 @@ static void check_reduction_plan(const test_case *c, const checked_call *call, c
                             ? splits * TM_SMALL_SPLIT_ELEMENTS
                             : TM_SMALL_ELEMENTS / (small->shape == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : 1)));
     } else if (plan->strategy == TM_ROWS) {
-
         REQUIRE(c, rows->vectors * (16 / size) + rows->leftovers == length &&
                        map_count(&rows->kept) == call->y.count);
         REQUIRE(c, rows->vectors + (splits * TM_ROW_LOADS << rows->team_shift) <= INT32_MAX);

@@ -90,8 +90,9 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
 template <int SIZE>
 __global__ void __launch_bounds__(TM_FLAT_THREADS(SIZE))
     copy_flat(TM_ARGUMENT(tm_flat_args) args, TM_ARGUMENT(tm_copy_operands) operands) {
-    copy_tile < SIZE, TM_FLAT_ROWS(SIZE), TM_FLAT_COLUMNS(SIZE), TM_FLAT_THREADS(SIZE),
-        SIZE<4 ? 8 : 4>(operands, args, locate(args.batch, blockIdx.z), blockIdx.x, blockIdx.y, false);
+    constexpr int WORD_BYTES = SIZE >= 4 ? 4 : 8;
+    copy_tile<SIZE, TM_FLAT_ROWS(SIZE), TM_FLAT_COLUMNS(SIZE), TM_FLAT_THREADS(SIZE), WORD_BYTES>(
+        operands, args, locate(args.batch, blockIdx.z), blockIdx.x, blockIdx.y, false);
 }
 
 } // namespace

@@ -13,8 +13,7 @@ static int64_t flip(tm_region *region, int64_t size, int64_t stride) {
 }
 
 /* Reduced axes are read forwards, unless their order matters. Flipping one of several kept axes would cost
- * each group a division to find its output, so that is left to long columns, which need it to read vectors.
- */
+ * each group a division to find its output, so only long columns do that, to read vectors. */
 static bool is_flipped(const tm_reduction *call, const tm_reduce_layout *layout, int axis) {
     const tm_view *x = &call->x;
     if (x->strides[axis] >= 0)

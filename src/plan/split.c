@@ -63,8 +63,8 @@ static void plan_fold(const tm_reduce_problem *problem, int64_t splits, tm_reduc
 }
 
 void tm_set_grid(const tm_reduce_problem *problem, int64_t blocks, int64_t splits, tm_reduce_plan *plan) {
-    plan->operands.splits = (int)splits; /* With much data, the fold's blocks would crowd onto the few
-                                            multiprocessors that finish early. */
+    plan->operands.splits = (int)splits;
+    /* With much data, the fold's blocks would crowd onto the few multiprocessors that finish early. */
     const tm_reduce_layout *layout = &problem->layout;
     int64_t little = (int64_t)problem->planner->multiprocessors * problem->tuning->fold_early_bytes;
     plan->operands.starts_fold_early = layout->groups * layout->length <= little / layout->element_size;

@@ -81,8 +81,7 @@ static int gather_run(tm_tile *tile, int padded_axis, int64_t *run_bytes) {
     return i;
 }
 
-/* A team spans a short run at once, and takes a long one by whole cache lines: that gains 0.4 on each sweep.
- */
+/* A team spans a short run at once, and takes a long one by cache lines, which gains 0.4 on each sweep. */
 static void seat_teams(int64_t most_run_bytes, tm_stage *stage) {
     bool is_long = most_run_bytes > TM_CACHE_LINE_BYTES;
     stage->team_shift = is_long ? tm_floor_log2(tm_max(TM_BLOCK_THREADS / stage->run_count,

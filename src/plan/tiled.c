@@ -114,8 +114,8 @@ bool tm_plan_tiled(const tm_copy_problem *problem, bool insists, tm_copy_plan *p
         return false;
     args->column_count = (uint32_t)m.across.length;
     args->row_count = (uint32_t)m.down.length;
-    bool shares_bursts =
-        (m.input_bits | columns * size) % TM_BURST_BYTES != 0; /* with the next tile across */
+    /* With the next tile across. */
+    bool shares_bursts = (m.input_bits | columns * size) % TM_BURST_BYTES != 0;
     args->goes_across = shares_bursts && tm_follows_input(problem->tuning, tiles_across, tiles_down);
     args->reads_bursts = args->has_large_tiles && shares_bursts &&
                          tm_copy_reads_bursts(problem, &plan->operands.input,

@@ -138,8 +138,8 @@ void check_case(const test_case *c) {
 
     assert_ok(tm_context_set_accumulation(tested, c->accumulation));
     const tm_planner usual = tested->planner;
-    for (int run = 0; run < (on_gpu && !c->period ? 2 : 1);
-         run++) /* the second finds its plan in the cache */
+    int runs = on_gpu && !c->period ? 2 : 1; /* the second finds its plan in the cache */
+    for (int run = 0; run < runs; run++)
         run_once(&t, TM_ANY_STRATEGY);
     int variants = c->period ? 1 : 3; /* a periodic case is large itself */
     for (int variant = 0; on_gpu && variant < variants; variant++) {
