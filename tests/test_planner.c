@@ -157,11 +157,26 @@ static void lanes_take_turns_at_a_bank(void **state) {
     } rows[] = {{1, 1, 1},   {1, 513, 4},  {2, 32, 8}, {4, 0, 1},
                 {4, 132, 1}, {4, 128, 32}, {8, 8, 2},  {16, 16, 4}};
     for (int i = 0; i < COUNT_OF(rows); i++) {
-        int32_t addresses[TM_WARP_THREADS];
+        tm_lanes addresses;
         for (int lane = 0; lane < TM_WARP_THREADS; lane++)
-            addresses[lane] = lane * rows[i].stride;
-        assert_int_equal(tm_count_turns(rows[i].size, addresses), rows[i].turns);
+            addresses.at[lane] = (uint16_t)(lane * rows[i].stride);
+        assert_int_equal(tm_count_turns(rows[i].size, &addresses, (tm_swizzle){0}), rows[i].turns);
     }
+}
+
+/* For a warp that gathers the start of a packed tile's line. Lanes past its end do as the first. */
+static int turns_along_a_line(const test_case *c) {
+    checked_call call;
+    tm_copy_plan plan;
+    const tm_packed_args *packed = &plan.args.packed;
+    validate(c, &call);
+    tm_plan_copy(&(tm_planner){.multiprocessors = 132, .tuning = TM_DEFAULT_TUNING}, &call.copy, &plan);
+    assert_true(plan.strategy == TM_PACKED && !packed->writes_singly);
+    int width = TM_PACKED_STORE_BYTES(plan.element_size) / plan.element_size;
+    tm_lanes addresses = {0};
+    for (int lane = 0; lane < TM_WARP_THREADS && lane * width < packed->lines.length; lane++)
+        addresses.at[lane] = (uint16_t)tm_locate(&packed->lines.pattern, (uint32_t)(lane * width)).source;
+    return tm_count_turns(plan.element_size, &addresses, packed->swizzle);
 }
 
 /* Strides that lie near a multiple of the banks' width, and patterns that start over within a warp. */
@@ -170,27 +185,31 @@ static void bytes_are_spread_over_the_banks(void **state) {
     checked_call call;
     tm_reduce_plan reduction;
     const tm_panel_args *panel = &reduction.args.panel;
-    int32_t addresses[TM_WARP_THREADS];
+    tm_lanes addresses;
     validate(&(test_case){TM_OP_MOMENTS, TM_U8, SHAPE(17, 33234, 513), AXES(0, 2)}, &call);
     tm_plan_reduction(&planner, &call.reduction, NULL, &reduction);
     assert_int_equal(reduction.strategy, TM_PANEL);
     for (uint32_t i = 0, team = 1U << panel->team_shift; i < TM_WARP_THREADS; i++)
-        addresses[i] =
-            (int32_t)(tm_locate(&panel->kept, panel->team_is_adjacent ? i / team : i % panel->groups).source +
-                      tm_locate(&panel->reduced, panel->team_is_adjacent ? i % team : i / panel->groups)
-                          .source);
-    assert_in_range(tm_count_turns(1, addresses), 1, 2);
+        addresses.at[i] =
+            (uint16_t)(tm_locate(&panel->kept, panel->team_is_adjacent ? i / team : i % panel->groups)
+                           .source +
+                       tm_locate(&panel->reduced, panel->team_is_adjacent ? i % team : i / panel->groups)
+                           .source);
+    assert_in_range(tm_count_turns(1, &addresses, (tm_swizzle){0}), 1, 2);
 
-    tm_copy_plan copy;
-    const tm_packed_args *packed = &copy.args.packed;
-    validate(&(test_case){TM_OP_TRANSPOSE, TM_U8, SHAPE(100000, 23, 128), AXES(0, 2, 1)}, &call);
-    tm_plan_copy(&planner, &call.copy, &copy);
-    assert_int_equal(copy.strategy, TM_PACKED);
-    for (uint32_t i = 0; i < TM_WARP_THREADS; i++) {
-        int32_t address = (int32_t)tm_locate(&packed->lines.pattern, 8 * i).source;
-        addresses[i] = address ^ (address >> packed->swizzle.shift & packed->swizzle.mask);
-    }
-    assert_in_range(tm_count_turns(1, addresses), 1, 3);
+    assert_in_range(
+        turns_along_a_line(&(test_case){TM_OP_TRANSPOSE, TM_U8, SHAPE(100000, 23, 128), AXES(0, 2, 1)}), 1,
+        3);
+}
+
+/* A line that a team covers in one step, down a column whose pitch is a multiple of the banks' width. */
+static void short_lines_are_spread_over_the_banks(void **state) {
+    static const test_case cases[] = {
+        {TM_OP_TRANSPOSE, TM_F64, SHAPE(28, 4, 32, 56, 8, 29), AXES(1, 4, 5, 2, 0, 3), .x.offset = 1},
+        {TM_OP_TRANSPOSE, TM_F64, SHAPE(120, 62, 8, 11, 8, 10), AXES(5, 3, 4, 2, 1, 0), .x.offset = 9},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        assert_in_range(turns_along_a_line(&cases[i]), 1, 8);
 }
 
 static void check_launch(const test_case *c, tm_launch launch) {
@@ -364,6 +383,7 @@ int planner_suite(void) {
         cmocka_unit_test(division_by_multiplying_is_exact),
         cmocka_unit_test(lanes_take_turns_at_a_bank),
         cmocka_unit_test(bytes_are_spread_over_the_banks),
+        cmocka_unit_test(short_lines_are_spread_over_the_banks),
         cmocka_unit_test(plans_keep_their_limits_at_any_size),
         cmocka_unit_test(counts_near_the_limit_take_the_wide_kernel),
     };

@@ -16,6 +16,8 @@ static struct {
                 {"general fold"},
                 {"adjacent splits"},
                 {"adjacent groups"},
+                {"positions, read in many runs"},
+                {"tiles read in many runs"},
                 {"small tiles"},
                 {"large tiles"},
                 {"bytes and written in"},

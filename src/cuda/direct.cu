@@ -10,6 +10,14 @@
 
 namespace {
 
+__device__ __forceinline__ bool reads_bursts(const tm_direct_args &args) {
+    return args.reads_bursts;
+}
+
+__device__ __forceinline__ bool reads_bursts(const tm_direct_wide_args &) {
+    return false;
+}
+
 template <int SIZE, int ITEMS, typename Args, typename Index, int RANK, int COPIES = 1>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     copy_direct(TM_ARGUMENT(tm_copy_operands) operands, TM_ARGUMENT(Args) args) {
@@ -25,7 +33,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
         locate_all<RANK>(args.elements, indices, places);
         for (int i = 0; i < ITEMS; i++)
             sources[i] = places[i].source;
-        load_all(operands.input, sources, args.reads_bursts, elements);
+        load_all(operands.input, sources, reads_bursts(args), elements);
         for (int i = 0; i < ITEMS; i++) {
             Vector<Word<SIZE>, COPIES> copies;
             for (Word<SIZE> &copy : copies.at)

@@ -48,11 +48,15 @@ __device__ __forceinline__ To bits_as(From from) {
 
 extern __shared__ __align__(128) char dynamic_shared[];
 
+// Keeps a value in a register, where the compiler would work it out again at every use.
+__device__ __forceinline__ int32_t kept(int32_t value) {
+    asm("" : "+r"(value));
+    return value;
+}
+
 // Kernels pass shared memory around as 32-bit addresses. This is where the block's dynamic part starts.
 __device__ __forceinline__ int32_t shared_start() {
-    int32_t address = (int32_t)__cvta_generic_to_shared(dynamic_shared);
-    asm("" : "+r"(address)); // or it is worked out again, from a slow special register, in every branch
-    return address;
+    return kept((int32_t)__cvta_generic_to_shared(dynamic_shared)); // it comes from a slow special register
 }
 
 // The start cancels out when this compiles. __cvta_shared_to_generic would be plainer, but hangs nvcc 13.0.

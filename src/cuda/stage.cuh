@@ -4,6 +4,8 @@
 #include "index_map.cuh"
 #include "memory.cuh"
 
+#include <cub/util_ptx.cuh>
+
 // Copies a lane's vectors of a run of `bytes`. Its first lies `along` bytes in, which may be before the
 // start.
 template <int UNROLL, typename Copy>
@@ -22,20 +24,56 @@ __device__ __forceinline__ void copy_along(int32_t to, tm_region from, int32_t a
     }
 }
 
-// A team takes each run, and its lanes take turns along it. They start at a cache line, as loads that
-// straddle two are slower. `corner` is in shared memory.
+// A team starts `lead` bytes before its run, at a cache line, as loads that straddle two are slower.
+struct RunStart {
+    int64_t global;
+    int32_t shared, lead;
+};
+
+// `corner` is in shared memory.
+__device__ __forceinline__ RunStart find_run(const tm_stage &stage, const tm_region &input, int32_t corner,
+                                             int32_t index) {
+    const Place run = locate(stage.runs, index);
+    const int32_t lead = address_bits(input, run.source) & stage.lead_mask;
+    return {run.source - lead, corner + (int32_t)run.target - lead, lead};
+}
+
+// A team takes each run, and its lanes take turns along it.
 template <int UNROLL, typename Copy>
 __device__ __forceinline__ void copy_runs(const tm_stage &stage, const tm_region &input, int32_t corner,
                                           Copy copy) {
-    const int32_t step = TM_VECTOR_BYTES << stage.team_shift;
+    const int32_t step = TM_VECTOR_BYTES << stage.team_shift,
+                  mine = threadIdx.x * TM_VECTOR_BYTES & (step - 1);
 #pragma unroll 1
     for (int32_t i = threadIdx.x >> stage.team_shift; i < stage.run_count;
          i += TM_BLOCK_THREADS >> stage.team_shift) {
-        const Place run = locate(stage.runs, i);
-        const int32_t along = (threadIdx.x * TM_VECTOR_BYTES & (step - 1)) -
-                              (address_bits(input, run.source) & stage.lead_mask);
-        copy_along<UNROLL>(corner + (int32_t)run.target + along, moved(input, run.source + along), along,
+        const RunStart run = find_run(stage, input, corner, i);
+        copy_along<UNROLL>(run.shared + mine, moved(input, run.global + mine), mine - run.lead,
                            stage.run_bytes, step, copy);
+    }
+}
+
+// The same where finding runs would cost more than copying them: each lane finds one of its team's next runs,
+// and they pass them round. Teams are no wider than a warp.
+template <typename Copy>
+__device__ __forceinline__ void copy_many_runs(const tm_stage &stage, const tm_region &input, int32_t corner,
+                                               Copy copy) {
+    const int32_t lanes = 1 << stage.team_shift, lane = threadIdx.x & (lanes - 1);
+    const int32_t teams = kept(TM_BLOCK_THREADS >> stage.team_shift), team = threadIdx.x >> stage.team_shift;
+    const int32_t step = kept(lanes * TM_VECTOR_BYTES), mine = kept(lane * TM_VECTOR_BYTES);
+    const int32_t my_end = kept(stage.run_count - team);
+    const tm_region my_input = moved(input, mine);
+#pragma unroll 1
+    for (int32_t first = 0; first < stage.run_count;) {
+        const RunStart found = find_run(stage, input, corner, first + lane * teams + team);
+        const int32_t end = min(first + TM_BLOCK_THREADS, stage.run_count);
+#pragma unroll 1
+        for (int finder = threadIdx.x % TM_WARP_THREADS - lane; first < end; finder++, first += teams) {
+            const RunStart run = cub::ShuffleIndex<TM_WARP_THREADS>(found, finder, ~0U);
+            if (first < my_end)
+                copy_along<1>(run.shared + mine, moved(my_input, run.global), mine - run.lead,
+                              stage.run_bytes, step, copy);
+        }
     }
 }
 
@@ -58,6 +96,13 @@ __device__ __forceinline__ int32_t stage_tile(const tm_stage &stage, const tm_re
         const int32_t along = threadIdx.x * TM_VECTOR_BYTES - lead;
         copy_along<6>(corner + along, moved(input, along), along, stage.run_bytes,
                       TM_BLOCK_THREADS * TM_VECTOR_BYTES, copy_vector_async<false>);
+    } else if (stage.has_many_runs) {
+        copy_many_runs(stage, input, corner, [&](int32_t to, const tm_region &from) {
+            if (stage.reads_bursts)
+                copy_vector_async<true>(to, from);
+            else
+                copy_vector_async<false>(to, from);
+        });
     } else if (stage.reads_bursts) {
         copy_runs<2>(stage, input, corner, copy_vector_async<true>);
     } else {

@@ -15,6 +15,11 @@ static inline void tm_push_axis(tm_axes *axes, tm_axis axis) {
         axes->axis[axes->rank++] = axis;
 }
 
+/* The innermost axis, or one of size 1 if there is none. */
+static inline tm_axis tm_innermost(const tm_axes *axes) {
+    return axes->rank > 0 ? axes->axis[0] : (tm_axis){.size = 1};
+}
+
 /* The place of a stride in memory order: by magnitude, with the repeating stride 0 outermost. */
 static inline uint64_t tm_stride_order(int64_t stride) {
     return (stride < 0 ? -(uint64_t)stride : (uint64_t)stride) - 1;

@@ -2,53 +2,71 @@
 
 #include "arithmetic.h"
 
-enum { LONGEST_STEP = 4096 }; /* between lanes, that a swizzle is tried for: a tile holds few longer ones */
+enum {
+    USUAL_STEP = 256,    /* between lanes: its swizzle suits the most tiles of the sweep */
+    LONGEST_STEP = 4096, /* a tile holds few longer ones */
+};
+
+/* The division may round up for a long axis, which a sample can bear. */
+void tm_step_lanes(const tm_map *map, tm_lanes indices, tm_lanes *addresses) {
+    for (int i = 0; i < map->rank; i++) {
+        const tm_map_axis *axis = i < map->rank - 1 ? &map->inner[i] : &map->outer;
+        uint16_t size = (uint16_t)axis->size.value, stride = (uint16_t)axis->source;
+        uint16_t inverse = (uint16_t)(UINT16_MAX / size + 1);
+        for (int lane = 0; lane < TM_WARP_THREADS; lane++) {
+            uint16_t quotient = (uint16_t)((uint32_t)indices.at[lane] * inverse >> 16);
+            uint16_t steps = (uint16_t)(indices.at[lane] - quotient * size);
+            addresses->at[lane] += (uint16_t)((uint32_t)steps * stride);
+            indices.at[lane] = quotient;
+        }
+    }
+}
 
 /* Lanes that share a word take one turn. They come one after another, so a bank's last word is enough. */
-static int count_turns(int element_size, const int32_t *addresses, tm_swizzle swizzle) {
-    int shift = tm_floor_log2(tm_max(element_size, TM_BANK_BYTES));
-    uint16_t last_word[TM_WARP_THREADS] = {0};
+int tm_count_turns(int element_size, const tm_lanes *addresses, tm_swizzle swizzle) {
+    int word_shift = tm_floor_log2(tm_max(element_size, TM_BANK_BYTES)) & 15, shift = swizzle.shift & 15;
+    tm_lanes words, last_word = {0};
+    for (int lane = 0; lane < TM_WARP_THREADS; lane++) {
+        uint16_t address = addresses->at[lane];
+        address ^= (uint16_t)(address >> shift) & (uint16_t)swizzle.mask;
+        words.at[lane] = (uint16_t)(address >> word_shift) | 0x8000; /* never 0 */
+    }
     uint8_t turns[TM_WARP_THREADS] = {0}, most = 0;
     for (int lane = 0; lane < TM_WARP_THREADS; lane++) {
-        int32_t address = addresses[lane] ^ (addresses[lane] >> swizzle.shift & swizzle.mask);
-        uint16_t word = (uint16_t)(address >> shift | 0x8000); /* never 0 */
-        int bank = (address & (TM_BANK_ROW_BYTES - 1)) >> shift;
-        turns[bank] = (uint8_t)(turns[bank] + (last_word[bank] != word));
-        last_word[bank] = word;
+        unsigned bank = words.at[lane] & (TM_BANK_ROW_BYTES - 1U) >> word_shift;
+        turns[bank] = (uint8_t)(turns[bank] + (last_word.at[bank] != words.at[lane]));
+        last_word.at[bank] = words.at[lane];
     }
     for (int bank = 0; bank < TM_WARP_THREADS; bank++)
         most = turns[bank] > most ? turns[bank] : most;
     return most;
 }
 
-int tm_count_turns(int element_size, const int32_t address[TM_WARP_THREADS]) {
-    return count_turns(element_size, address, (tm_swizzle){0});
-}
-
-static int count_all_turns(const tm_warp_reads *reads, tm_swizzle swizzle) {
-    int turns = 0;
-    for (int first = 0; first < TM_SAMPLED_READS * TM_WARP_THREADS; first += TM_WARP_THREADS)
-        turns += count_turns(reads->element_size, reads->address + first, swizzle);
-    return turns;
+/* The lowest address bit in which the first lanes differ. */
+static int64_t lane_step(const tm_lanes *addresses) {
+    int bits = 0;
+    for (int lane = 0; lane < TM_WARP_THREADS / 4; lane++)
+        bits |= addresses->at[lane] ^ addresses->at[0];
+    return tm_max(tm_alignment(bits, LONGEST_STEP), TM_BANK_ROW_BYTES);
 }
 
 /* Take bytes, 8 for each lane, down a column whose pitch is 48. Lanes are 384 = 3 * 128 bytes apart, so all
- * meet on one bank. Address bits 7 to 11 tell them apart, and the swizzle puts those onto bits 2 to 6. */
-tm_swizzle tm_choose_swizzle(const tm_tuning *tuning, const tm_warp_reads *reads) {
-    int word = (int)tm_max(reads->element_size, TM_BANK_BYTES),
-        plain = count_all_turns(reads, (tm_swizzle){0});
-    int enough = TM_SAMPLED_READS * tm_affordable_turns(tuning, reads->element_size);
-    int fewest = plain * tuning->packed_swizzle_percent / 100 + 1;
+ * meet on one bank. Address bits 7 to 11 tell them apart, and the swizzle puts those onto bits 2 to 6. Lanes
+ * that step unevenly get a second try, with other bits. */
+tm_swizzle tm_choose_swizzle(const tm_tuning *tuning, int element_size, const tm_lanes *addresses) {
     tm_swizzle best = {0};
-    for (int step = TM_BANK_ROW_BYTES; plain > enough && step <= LONGEST_STEP; step *= 2) {
-        tm_swizzle swizzle = {tm_floor_log2(step / word), TM_BANK_ROW_BYTES - word};
-        int turns = count_all_turns(reads, swizzle);
-        if (turns < fewest) {
-            fewest = turns;
+    int turns = tm_count_turns(element_size, addresses, best),
+        to_beat = turns * tuning->packed_swizzle_percent / 100 + 1;
+    int word = (int)tm_max(element_size, TM_BANK_BYTES);
+    int64_t step = lane_step(addresses);
+    for (int tries = 0; tries < 2 && turns > tm_affordable_turns(tuning, element_size); tries++) {
+        tm_swizzle swizzle = {tm_floor_log2(step) - tm_floor_log2(word), TM_BANK_ROW_BYTES - word};
+        turns = tm_count_turns(element_size, addresses, swizzle);
+        if (turns < to_beat) {
+            to_beat = turns;
             best = swizzle;
         }
-        if (turns <= TM_SAMPLED_READS * word / TM_BANK_BYTES)
-            break;
+        step = step == USUAL_STEP ? 4 * USUAL_STEP : USUAL_STEP;
     }
     return best;
 }

@@ -1,22 +1,25 @@
-/* The banks of shared memory: how often a warp's lanes meet on one, counted for a sample of reads. */
+/* The banks of shared memory: how often a warp's lanes meet on one, counted for a sample read. */
 #pragma once
 
 #include "kernel_args.h"
 #include "tuning.h"
 
+/* A number for each lane. Shared addresses fit 16 bits, so loops over these become a few vector instructions.
+ */
+typedef struct {
+    _Alignas(TM_VECTOR_BYTES) uint16_t at[TM_WARP_THREADS];
+} tm_lanes;
+
+/* Moves each lane's address on to its index in the map. Indices past the map's end start over. */
+void tm_step_lanes(const tm_map *map, tm_lanes indices, tm_lanes *addresses);
+
 /* The turns that a warp's read takes: the most words that it needs from one bank. */
-int tm_count_turns(int element_size, const int32_t address[TM_WARP_THREADS]);
+int tm_count_turns(int element_size, const tm_lanes *addresses, tm_swizzle swizzle);
 
 /* As many as pass while memory delivers what the warp reads. */
 static inline int tm_affordable_turns(const tm_tuning *tuning, int element_size) {
     return element_size * tuning->bank_turns;
 }
 
-enum { TM_SAMPLED_READS = 2 };
-typedef struct {
-    int element_size;
-    int32_t address[TM_SAMPLED_READS * TM_WARP_THREADS];
-} tm_warp_reads;
-
-/* The swizzle that saves the most turns, or none if the reads are quick enough as they are. */
-tm_swizzle tm_choose_swizzle(const tm_tuning *tuning, const tm_warp_reads *reads);
+/* A swizzle that saves turns, or none if the read is quick enough as it is. */
+tm_swizzle tm_choose_swizzle(const tm_tuning *tuning, int element_size, const tm_lanes *addresses);

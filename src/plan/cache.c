@@ -13,7 +13,6 @@ enum {
 /* All that a plan depends on. */
 typedef struct {
     int length;
-    uint64_t hash;
     uint64_t words[3 + TM_MAX_RANK + TENSORS * (1 + TM_MAX_RANK)];
 } plan_key;
 
@@ -42,13 +41,24 @@ tm_plan_cache *tm_new_plan_cache(void) {
 
 static void add_word(plan_key *key, uint64_t word) {
     key->words[key->length++] = word;
-    key->hash = ((key->hash << 7 | key->hash >> 57) ^ word) * 0x9e3779b97f4a7c15;
+}
+
+/* Copying every axis is quicker than a loop over the first few. */
+static void add_axes(plan_key *key, const int64_t values[TM_MAX_RANK], int rank) {
+    memcpy(key->words + key->length, values, TM_MAX_RANK * sizeof *values);
+    key->length += rank;
 }
 
 static void add_view(plan_key *key, const tm_view *view, tm_statistic statistic) {
     add_word(key, (uintptr_t)view->data % ADDRESS_PERIOD | view->dtype << 8 | statistic << 16);
-    for (int axis = 0; axis < view->rank; axis++)
-        add_word(key, (uint64_t)view->strides[axis]);
+    add_axes(key, view->strides, view->rank);
+}
+
+static uint64_t hash_of(const plan_key *key) {
+    uint64_t hash = 0;
+    for (int i = 0; i < key->length; i++)
+        hash = (hash << 11 | hash >> 53) + key->words[i];
+    return hash * 0x9e3779b97f4a7c15;
 }
 
 static void start_key(tm_plan_cache *cache, const tm_planner *planner, const tm_view *x, plan_key *key) {
@@ -59,25 +69,25 @@ static void start_key(tm_plan_cache *cache, const tm_planner *planner, const tm_
         cache->planner_changes++;
     }
     key->length = 0;
-    key->hash = 0;
+
     add_word(key, cache->planner_changes << 8 | (uint64_t)x->rank);
-    for (int axis = 0; axis < x->rank; axis++)
-        add_word(key, (uint64_t)x->shape[axis]);
+    add_axes(key, x->shape, x->rank);
     add_view(key, x, 0);
 }
 
 /* Finds the key's entry, or gives it the oldest of its set and returns false. */
 static bool find_entry(tm_plan_cache *cache, const plan_key *key, entry **found) {
-    size_t set = key->hash >> (64 - SET_SHIFT), bytes = (size_t)key->length * sizeof *key->words;
+    uint64_t hash = hash_of(key);
+    size_t set = hash >> (64 - SET_SHIFT), bytes = (size_t)key->length * sizeof *key->words;
     for (int way = 0; way < WAYS; way++) {
         *found = &cache->entries[set][way];
-        if (cache->sets[set].hashes[way] == key->hash && (*found)->key.length == key->length &&
+        if (cache->sets[set].hashes[way] == hash && (*found)->key.length == key->length &&
             memcmp((*found)->key.words, key->words, bytes) == 0)
             return true;
     }
     int way = cache->sets[set].oldest;
     cache->sets[set].oldest = (way + 1) % WAYS;
-    cache->sets[set].hashes[way] = key->hash;
+    cache->sets[set].hashes[way] = hash;
     *found = &cache->entries[set][way];
     memcpy(&(*found)->key, key, offsetof(plan_key, words) + bytes);
     return false;

@@ -24,6 +24,13 @@ typedef struct {
     char text[160];
 } phrase;
 
+static phrase stage_details(const tm_stage *stage) {
+    phrase p;
+    snprintf(p.text, sizeof p.text, "read in %sruns of %d bytes", stage->has_many_runs ? "many " : "",
+             stage->run_bytes);
+    return p;
+}
+
 static phrase reduction_details(const tm_reduce_plan *plan) {
     phrase p;
     const tm_rows_args *rows = &plan->args.rows;
@@ -44,14 +51,13 @@ static phrase reduction_details(const tm_reduce_plan *plan) {
         snprintf(p.text, sizeof p.text, "blocks %d vectors wide", 1 << plan->args.columns.width_shift);
         break;
     case TM_STAGED:
-        snprintf(p.text, sizeof p.text, "tiles of %u groups x %u positions, read in runs of %d bytes%s",
-                 staged->groups, staged->positions, staged->stage.run_bytes,
+        snprintf(p.text, sizeof p.text, "tiles of %u groups x %u positions, %.40s%s", staged->groups,
+                 staged->positions, stage_details(&staged->stage).text,
                  staged->groups_are_adjacent ? ", adjacent groups for each thread" : "");
         break;
     case TM_PANEL:
-        snprintf(p.text, sizeof p.text,
-                 "tiles of %u groups x %u positions, read in runs of %d bytes, %d threads a group",
-                 panel->groups, panel->positions, panel->stage.run_bytes, 1 << panel->team_shift);
+        snprintf(p.text, sizeof p.text, "tiles of %u groups x %u positions, %.40s, %d threads a group",
+                 panel->groups, panel->positions, stage_details(&panel->stage).text, 1 << panel->team_shift);
         break;
     default:
         snprintf(p.text, sizeof p.text, "single elements, %d threads a group",
@@ -92,8 +98,8 @@ static phrase copy_details(const tm_copy_plan *plan) {
         if (!packed->writes_singly)
             snprintf(writes.text, sizeof writes.text, "in %d lines of %d, %d threads a line",
                      packed->lines.count, packed->lines.length * size, 1 << packed->lines.team_shift);
-        snprintf(p.text, sizeof p.text, "tiles read in runs of %d bytes%s and written %.70s%s",
-                 packed->stage.run_bytes, packed->swizzle.mask ? ", swizzled" : "", writes.text,
+        snprintf(p.text, sizeof p.text, "tiles %.40s%s and written %.60s%s",
+                 stage_details(&packed->stage).text, packed->swizzle.mask ? ", swizzled" : "", writes.text,
                  packed->prefetches ? ", prefetching ragged sectors" : "");
     }
     return p;

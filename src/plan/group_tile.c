@@ -45,15 +45,16 @@ static void seat_threads(const tm_reduce_problem *problem, const tm_tile *tile, 
     tm_list_sources(&seating->kept, warp_groups, starts);
     tm_list_sources(&seating->reduced, (int)tm_min(team, TM_WARP_THREADS), positions);
 
-    int32_t adjacent[TM_WARP_THREADS], spread[TM_WARP_THREADS];
+    tm_lanes adjacent, spread;
     for (int lane = 0, group = 0, position = 0; lane < TM_WARP_THREADS; lane++) {
-        adjacent[lane] = starts[tm_min(lane >> shift, warp_groups - 1)] + positions[lane & (team - 1)];
-        spread[lane] = starts[group] + positions[tm_min(position, team - 1)];
+        adjacent.at[lane] =
+            (uint16_t)(starts[tm_min(lane >> shift, warp_groups - 1)] + positions[lane & (team - 1)]);
+        spread.at[lane] = (uint16_t)(starts[group] + positions[tm_min(position, team - 1)]);
         group = group + 1 < warp_groups ? group + 1 : 0;
         position += group == 0;
     }
-    int adjacent_turns = tm_count_turns(tile->element_size, adjacent),
-        spread_turns = team > 1 ? tm_count_turns(tile->element_size, spread) : INT_MAX;
+    int adjacent_turns = tm_count_turns(tile->element_size, &adjacent, (tm_swizzle){0}),
+        spread_turns = team > 1 ? tm_count_turns(tile->element_size, &spread, (tm_swizzle){0}) : INT_MAX;
     seating->team_shift = shift;
     seating->team_is_adjacent = adjacent_turns <= spread_turns;
     seating->turns = (int)tm_min(adjacent_turns, spread_turns);

@@ -102,7 +102,8 @@ typedef struct {
     int team_shift;
     int32_t lead_mask; /* of the boundary before a run, where its team starts */
     bool reads_bursts;
-    tm_map runs; /* global to shared */
+    bool has_many_runs; /* so that a team's lanes share the work of finding them */
+    tm_map runs;        /* global to shared */
 } tm_stage;
 
 /* ---- Reductions ---- */
@@ -231,7 +232,6 @@ typedef struct {
 typedef struct {
     int64_t count;
     tm_axes elements;
-    bool reads_bursts;
 } tm_direct_wide_args;
 
 /* A batch of matrices, whose rows are contiguous in the input and whose columns are in the output. */

@@ -42,7 +42,7 @@ static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_ti
     const tm_copy_layout *layout = &problem->layout;
     const tm_region *input = &plan->operands.input;
     tm_packed_args *args = &plan->args.packed;
-    tm_start_tile(tile, problem->tuning, layout->element_size, &layout->axes, NULL);
+
     tm_grow_tile(tile, choose_growth(problem, &plan->operands, budget));
 
     *line = tm_find_line(tile);
@@ -57,7 +57,8 @@ static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_ti
                                      (int64_t)TM_WARP_THREADS * TM_VECTOR_BYTES);
     args->tile_bytes = (int32_t)tile_bytes;
     int width = TM_PACKED_STORE_BYTES(layout->element_size) / layout->element_size;
-    bool has_table = line->period > 1 && !tm_writes_singly(problem, &plan->operands.output, *line);
+    args->writes_singly = tm_writes_singly(problem, &plan->operands.output, *line);
+    bool has_table = line->period > 1 && !args->writes_singly;
     int table_entries = has_table ? TM_PATTERN_ROWS(width) * TM_PATTERN_COLUMNS(width) : 0;
     return tile_bytes + table_entries * (int64_t)sizeof(uint16_t);
 }
@@ -101,8 +102,11 @@ bool tm_plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_plan *
     int size = layout->element_size;
     int64_t budget = tm_tile_budget(problem->planner, choose_tile_bytes(problem), layout->count, size);
     int64_t bytes;
-    while ((bytes = choose_tile(problem, budget, &tile, &line, plan)) > TM_SHARED_BYTES)
+    tm_start_tile(&tile, problem->tuning, size, &layout->axes, NULL);
+    while ((bytes = choose_tile(problem, budget, &tile, &line, plan)) > TM_SHARED_BYTES) {
         budget = tm_shrink_budget(&tile, budget, bytes);
+        tm_shrink_to_element(&tile);
+    }
     int64_t blocks = tm_tile_count(&tile, false);
     if (blocks > INT32_MAX)
         return false;

@@ -1,14 +1,10 @@
 /* Plans for the kernel that reduces small matrices without a loop: cuda/small.cu. */
 #include "split.h"
 
-static int64_t only_stride(const tm_axes *axes) {
-    return axes->rank > 0 ? axes->axis[0].source : 0;
-}
-
 bool tm_plan_small(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_tuning *tuning = problem->tuning;
-    int64_t length = layout->length, position_stride = only_stride(&layout->reduced);
+    int64_t length = layout->length, position_stride = tm_innermost(&layout->reduced).source;
     if (layout->kept.rank > 1 || layout->reduced.rank > 1 || length == 0 || plan->operands.input.low < 0 ||
         tm_max(tm_max(layout->groups, length), plan->operands.input.high) > INT32_MAX ||
         !tm_has_flat_outputs(&plan->operands))
@@ -30,7 +26,7 @@ bool tm_plan_small(const tm_reduce_problem *problem, bool insists, tm_reduce_pla
 
     plan->args.small =
         (tm_small_args){(uint32_t)layout->groups - 1, (uint32_t)length - 1,
-                        (uint32_t)only_stride(&layout->kept), (uint32_t)position_stride, shape};
+                        (uint32_t)tm_innermost(&layout->kept).source, (uint32_t)position_stride, shape};
     plan->launch = tm_small_launch(problem, shape == TM_ONE_SPLIT ? TM_BLOCK_THREADS
                                                                   : TM_SMALL_THREADS(problem->partial_bytes));
     tm_set_grid(problem, blocks, splits, plan);

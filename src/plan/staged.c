@@ -14,9 +14,10 @@ static bool takes_adjacent_groups(const tm_reduce_problem *problem, const tm_sea
         return false;
     int32_t starts[GROUPS];
     tm_list_sources(&seating->kept, GROUPS, starts);
+    tm_lanes addresses;
     for (ptrdiff_t lane = 0; lane < TM_WARP_THREADS; lane++)
-        starts[lane] = starts[lane * TM_STAGED_GROUPS];
-    return tm_count_turns(size, starts) < seating->turns;
+        addresses.at[lane] = (uint16_t)starts[lane * TM_STAGED_GROUPS];
+    return tm_count_turns(size, &addresses, (tm_swizzle){0}) < seating->turns;
 }
 
 bool tm_plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {

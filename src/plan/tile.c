@@ -2,36 +2,47 @@
 
 #include "arithmetic.h"
 
-/* Adds a number to a list of `count` that runs by rising key. That is quicker than moving axes. */
-static void insert_number(int *numbers, int count, int number, const uint64_t *keys) {
-    for (; count > 0 && keys[numbers[count - 1]] > keys[number]; count--)
-        numbers[count] = numbers[count - 1];
-    numbers[count] = number;
+/* Axes are sorted as keys that end in their numbers, which is quicker than moving them. */
+static void insert_key(uint64_t *keys, int count, int64_t stride) {
+    uint64_t order = tm_stride_order(stride), most = UINT64_MAX / TM_MAX_RANK;
+    uint64_t key = (order < most ? order : most) * TM_MAX_RANK + (uint64_t)count;
+    for (; count > 0 && keys[count - 1] > key; count--)
+        keys[count] = keys[count - 1];
+    keys[count] = key;
 }
 
 void tm_start_tile(tm_tile *tile, const tm_tuning *tuning, int element_size, const tm_axes *kept,
                    const tm_axes *reduced) {
+    int kept_rank = kept->rank, rank = kept_rank + (reduced ? reduced->rank : 0);
     tile->tuning = tuning;
     tile->element_size = element_size;
     tile->volume = 1;
-    tile->rank = kept->rank + (reduced ? reduced->rank : 0);
-    tile->kept_rank = 0;
+    tile->rank = rank;
+    tile->kept_rank = kept_rank;
 
-    const tm_axis *axes[TM_MAX_RANK];
-    uint64_t keys[TM_MAX_RANK];
-    int by_source[TM_MAX_RANK];
-    for (int i = 0; i < tile->rank; i++) {
-        axes[i] = i < kept->rank ? &kept->axis[i] : &reduced->axis[i - kept->rank];
-        keys[i] = tm_stride_order(axes[i]->source);
-        insert_number(by_source, i, i, keys);
+    uint64_t by_source[TM_MAX_RANK], by_target[TM_MAX_RANK];
+    int places[TM_MAX_RANK];
+    for (int i = 0; i < kept_rank; i++) {
+        insert_key(by_source, i, kept->axis[i].source);
+        insert_key(by_target, i, kept->axis[i].target);
     }
-    for (int i = 0; i < tile->rank; i++) {
-        tile->axis[i] =
-            (tm_tile_axis){*axes[by_source[i]], by_source[i] >= kept->rank, .extent = 1, .step = 1};
-        keys[i] = tm_stride_order(tile->axis[i].whole.target);
-        if (!tile->axis[i].reduced)
-            insert_number(tile->by_target, tile->kept_rank++, i, keys);
+    for (int i = kept_rank; i < rank; i++)
+        insert_key(by_source, i, reduced->axis[i - kept_rank].source);
+    for (int i = 0; i < rank; i++) {
+        int number = (int)(by_source[i] % TM_MAX_RANK);
+        bool is_reduced = number >= kept_rank;
+        tile->axis[i] = (tm_tile_axis){is_reduced ? reduced->axis[number - kept_rank] : kept->axis[number],
+                                       is_reduced, .extent = 1, .step = 1};
+        places[number] = i;
     }
+    for (int i = 0; i < kept_rank; i++)
+        tile->by_target[i] = places[by_target[i] % TM_MAX_RANK];
+}
+
+void tm_shrink_to_element(tm_tile *tile) {
+    tile->volume = 1;
+    for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
+        axis->extent = axis->step = 1;
 }
 
 void tm_set_extent(tm_tile *tile, tm_tile_axis *axis, int64_t extent) {
@@ -82,12 +93,16 @@ static int gather_run(tm_tile *tile, int padded_axis, int64_t *run_bytes) {
 }
 
 /* A team spans a short run at once, and takes a long one by cache lines, which gains 0.4 on each sweep. */
-static void seat_teams(int64_t most_run_bytes, tm_stage *stage) {
+static void seat_teams(const tm_tuning *tuning, int64_t most_run_bytes, tm_stage *stage) {
     bool is_long = most_run_bytes > TM_CACHE_LINE_BYTES;
     stage->team_shift = is_long ? tm_floor_log2(tm_max(TM_BLOCK_THREADS / stage->run_count,
                                                        TM_CACHE_LINE_BYTES / TM_VECTOR_BYTES))
                                 : tm_ceil_log2(tm_ceil_div(most_run_bytes, TM_VECTOR_BYTES));
     stage->lead_mask = (is_long ? TM_CACHE_LINE_BYTES : TM_VECTOR_BYTES) - 1;
+    int64_t lanes = (int64_t)1 << stage->team_shift,
+            axes_to_find = stage->run_count * lanes * stage->runs.rank;
+    stage->has_many_runs =
+        lanes <= TM_WARP_THREADS && axes_to_find > (int64_t)tuning->tile_found_axes * TM_BLOCK_THREADS;
 }
 
 int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, tm_padding padding, tm_stage *stage) {
@@ -136,9 +151,10 @@ int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, tm_padding paddin
     stage->origin = (int32_t)origin;
     stage->run_bytes = (int32_t)run_bytes;
     stage->run_count = (int32_t)tm_count_from(&runs, 0);
-    seat_teams(run_bytes + slack, stage);
     tm_fuse_axes(&runs);
     tm_make_map(&runs, 0, &stage->runs);
+    seat_teams(tile->tuning, run_bytes + slack, stage);
+
     return tm_round_up(bytes + (start_bits % TM_SECTOR_BYTES ? TM_VECTOR_BYTES : 0), TM_SECTOR_BYTES);
 }
 

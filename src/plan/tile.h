@@ -29,6 +29,7 @@ static inline bool tm_is_whole(const tm_tile_axis *axis) {
 void tm_start_tile(tm_tile *tile, const tm_tuning *tuning, int element_size, const tm_axes *kept,
                    const tm_axes *reduced);
 
+void tm_shrink_to_element(tm_tile *tile);
 void tm_set_extent(tm_tile *tile, tm_tile_axis *axis, int64_t extent);
 
 static inline bool tm_affords_halo(const tm_tile *tile, int64_t extent, int64_t halo) {

@@ -90,9 +90,12 @@ static void map_elements(const tm_tile *tile, int64_t adjacent, tm_elements *ele
     elements->prefetch_step = (uint32_t)(adjacent * tm_max(TM_SECTOR_BYTES / tm_max(pitch, 1), 1));
 }
 
-static void sample_elements(const tm_elements *elements, tm_warp_reads *reads) {
-    for (uint32_t i = 0; i < TM_SAMPLED_READS * TM_WARP_THREADS; i++)
-        reads->address[i] = (int32_t)tm_locate(&elements->places, i < elements->count ? i : 0).source;
+static void sample_elements(const tm_elements *elements, tm_lanes *addresses) {
+    tm_lanes indices;
+    for (int lane = 0; lane < TM_WARP_THREADS; lane++)
+        indices.at[lane] = (uint16_t)lane;
+    *addresses = (tm_lanes){0};
+    tm_step_lanes(&elements->places, indices, addresses);
 }
 
 /* ---- As lines ---- */
@@ -134,25 +137,25 @@ static void map_lines(const tm_tile *tile, tm_line line, const tm_grid *grid, in
 }
 
 /* Each team keeps to the alignment of its own line. */
-static void sample_lines(const tm_lines *lines, tm_warp_reads *reads) {
-    int size = reads->element_size, width = TM_PACKED_STORE_BYTES(size) / size;
-    int team = (int)tm_min(1 << lines->team_shift, TM_WARP_THREADS);
-    int64_t alignment = tm_min((int64_t)team * TM_PACKED_STORE_BYTES(size), TM_CACHE_LINE_BYTES);
-    for (int first = 0, i = 0; first < TM_WARP_THREADS; first += team, i++) {
-        tm_axis start = tm_locate(&lines->starts, (uint32_t)tm_min(i, lines->count - 1));
-        int32_t position = (int32_t)(-start.target & (alignment - 1)) / size;
-        for (int read = 0; read < TM_SAMPLED_READS; read++) {
-            for (int lane = first; lane < first + team; lane++, position += width) {
-                tm_axis along = tm_locate(&lines->pattern, position < lines->length ? (uint32_t)position : 0);
-                reads->address[read * TM_WARP_THREADS + lane] = (int32_t)(start.source + along.source);
-            }
-        }
+static void sample_lines(const tm_lines *lines, int size, tm_lanes *addresses) {
+    int team_shift = (int)tm_min(lines->team_shift, 5) & 15, size_shift = tm_floor_log2(size) & 15;
+    const tm_map_axis *next = lines->starts.rank > 1 ? &lines->starts.inner[0] : &lines->starts.outer;
+    uint16_t width = (uint16_t)(TM_PACKED_STORE_BYTES(size) >> size_shift),
+             team_mask = (uint16_t)((1 << team_shift) - 1);
+    uint16_t phase_mask = (uint16_t)((tm_min(width << team_shift, TM_CACHE_LINE_BYTES >> size_shift)) - 1);
+    uint16_t phase_step = (uint16_t)(-next->target >> size_shift), source = (uint16_t)next->source;
+    tm_lanes positions;
+    for (uint16_t lane = 0; lane < TM_WARP_THREADS; lane++) {
+        uint16_t team = lane >> team_shift;
+        addresses->at[lane] = (uint16_t)(team * source);
+        positions.at[lane] = (uint16_t)((team * phase_step & phase_mask) + (lane & team_mask) * width);
     }
+    tm_step_lanes(&lines->pattern, positions, addresses);
 }
 
 void tm_plan_writes(const tm_copy_problem *problem, const tm_region *output, const tm_tile *tile,
                     tm_line line, int output_cut, tm_packed_args *args) {
-    args->writes_singly = tm_writes_singly(problem, output, line);
+
     args->prefetches = prefetches(problem, output, line);
     if (args->writes_singly)
         map_elements(tile, has_adjacent_elements(&problem->layout) ? length_of(line) : 1, &args->elements);
@@ -162,11 +165,10 @@ void tm_plan_writes(const tm_copy_problem *problem, const tm_region *output, con
     args->swizzle = (tm_swizzle){0};
     if (tm_affordable_turns(tile->tuning, tile->element_size) >= TM_WARP_THREADS)
         return;
-    tm_warp_reads reads;
-    reads.element_size = tile->element_size;
+    tm_lanes addresses;
     if (args->writes_singly)
-        sample_elements(&args->elements, &reads);
+        sample_elements(&args->elements, &addresses);
     else
-        sample_lines(&args->lines, &reads);
-    args->swizzle = tm_choose_swizzle(tile->tuning, &reads);
+        sample_lines(&args->lines, tile->element_size, &addresses);
+    args->swizzle = tm_choose_swizzle(tile->tuning, tile->element_size, &addresses);
 }

@@ -15,6 +15,7 @@ tm_line tm_find_line(tm_tile *tile);
 
 bool tm_writes_singly(const tm_copy_problem *problem, const tm_region *output, tm_line line);
 
-/* For a tile that has been laid out, and whose grid runs along the output with `output_cut`. */
+/* For a tile that has been laid out, whose `writes_singly` is set, and whose grid runs along the output with
+ * `output_cut`. */
 void tm_plan_writes(const tm_copy_problem *problem, const tm_region *output, const tm_tile *tile,
                     tm_line line, int output_cut, tm_packed_args *args);

@@ -5,20 +5,22 @@
 typedef struct {
     tm_axes axes;
     int64_t length;
+    bool is_complete;
 } chain;
 
-/* Takes the axis that continues the chain, if there is one, and leaves it in `rest` with size 1. */
-static bool extend(chain *c, tm_axes *rest, tm_stride_set side, int element_size) {
-    for (tm_axis *axis = rest->axis; axis < rest->axis + rest->rank; axis++) {
-        if (axis->size == 1 || tm_stride_in(axis, side) != c->length * element_size ||
+/* Takes the axis that continues the chain, or completes it. `left` has a bit for each axis still free. */
+static void extend(chain *c, const tm_copy_layout *layout, unsigned *left, tm_stride_set side) {
+    for (unsigned untried = *left; untried; untried &= untried - 1) {
+        const tm_axis *axis = &layout->axes.axis[__builtin_ctz(untried)];
+        if (tm_stride_in(axis, side) != c->length * layout->element_size ||
             tm_saturating_product(axis->size, c->length) > INT32_MAX / 2)
             continue;
         tm_push_axis(&c->axes, *axis);
         c->length *= axis->size;
-        axis->size = 1;
-        return true;
+        *left ^= untried & -untried;
+        return;
     }
-    return false;
+    c->is_complete = true;
 }
 
 /* A batch of matrices, with chains along the input's rows and along the output's. */
@@ -30,21 +32,28 @@ typedef struct {
 
 /* False unless every row, on both sides, is made of aligned vectors. */
 static bool find_matrices(const tm_copy_problem *problem, const tm_copy_operands *operands, matrices *m) {
-    int size = problem->layout.element_size;
-    int64_t per_vector = TM_VECTOR_BYTES / size;
-    if (problem->layout.count & (per_vector * per_vector - 1))
-        return false; /* the quickest way to rule out odd sizes */
+    const tm_copy_layout *layout = &problem->layout;
+    const tm_axis *inner = &layout->axes.axis[0];
+    int size = layout->element_size, per_vector = TM_VECTOR_BYTES / size;
+    if (layout->axes.rank < 2 || inner->target != size || layout->count & (per_vector * per_vector - 1) ||
+        (inner->source | (intptr_t)operands->input.data | (intptr_t)operands->output.data) %
+                TM_VECTOR_BYTES !=
+            0)
+        return false; /* the quickest ways to rule out most layouts */
 
-    tm_axes rest = problem->layout.axes;
     chain *across = &m->across, *down = &m->down;
     across->axes.rank = down->axes.rank = m->batch.rank = 0;
     across->length = down->length = 1;
-    while (down->length <= across->length
-               ? extend(down, &rest, TM_BY_TARGET, size) || extend(across, &rest, TM_BY_SOURCE, size)
-               : extend(across, &rest, TM_BY_SOURCE, size) || extend(down, &rest, TM_BY_TARGET, size)) {
+    across->is_complete = down->is_complete = false;
+    unsigned left = (1U << layout->axes.rank) - 1;
+    while (!down->is_complete || !across->is_complete) {
+        if (across->is_complete || (!down->is_complete && down->length <= across->length))
+            extend(down, layout, &left, TM_BY_TARGET);
+        else
+            extend(across, layout, &left, TM_BY_SOURCE);
     }
-    for (int i = 0; i < rest.rank; i++)
-        tm_push_axis(&m->batch, rest.axis[i]);
+    for (; left; left &= left - 1)
+        tm_push_axis(&m->batch, layout->axes.axis[__builtin_ctz(left)]);
     m->input_bits = (intptr_t)operands->input.data | across->length * size |
                     tm_stride_bits(&down->axes, 0, TM_BY_SOURCE) | tm_stride_bits(&m->batch, 0, TM_BY_SOURCE);
     m->output_bits = (intptr_t)operands->output.data | down->length * size |
@@ -70,8 +79,8 @@ static bool is_little(const tm_copy_problem *problem) {
 }
 
 static tm_strides only_strides(const tm_axes *axes) {
-    return axes->rank > 0 ? (tm_strides){(uint32_t)axes->axis[0].source, (uint32_t)axes->axis[0].target}
-                          : (tm_strides){0};
+    const tm_axis axis = tm_innermost(axes);
+    return (tm_strides){(uint32_t)axis.source, (uint32_t)axis.target};
 }
 
 bool tm_plan_flat(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan) {

@@ -56,6 +56,7 @@
     X(panel_run_bytes, 1024) /* 512 loses 8 on the worst reduce case, 4096 is level */ \
     X(panel_table_positions, 1024) /* with no limit the sweep's worst case falls from 66% to 54% */ \
     X(panel_table_groups, 16) /* with this many in a tile, any table pays; level but for long groups of bytes */ \
+    X(tile_found_axes, 10) /* of runs, before lanes share the finding; never sharing loses 11 to 16 on the worst bytes, 3 to 16 are level */ \
     X(tile_least_padded_bytes, 64) /* between runs that padding makes; not measured */ \
     X(tile_least_run_bytes, 256) /* for a tile of whole groups; 512 loses 24 on one case of the sweep */ \
     X(tile_least_bytes, 4096) /* the least that gives each thread a vector; not measured */ \
@@ -86,7 +87,7 @@
     X(packed_single_bytes, 128) /* longest ragged line stored singly; 64 loses 0.4 on gapped outputs, 200 is level */ \
     X(packed_single_length, 100) /* the same in elements; 40 loses 0.3 on gapped outputs, 0 loses 9 */ \
     X(packed_round_elements, 512) /* written singly before threads step on; 1024 is level */ \
-    X(packed_prefetched_bytes, 256) /* of a line with no gaps; 0 loses 8 on a sweep's worst case, no limit 4 on broadcasts */ \
+    X(packed_prefetched_bytes, 512) /* of a line with no gaps; 256 loses up to 8 on ragged lines, no limit 4 on broadcasts */ \
     X(packed_ragged_weight_percent, 20) /* 100 takes the sweep's worst case from 55% to 30%; 6 loses 0.3 */ \
     X(packed_halo_percent, 34) /* of an extent; 0 takes the worst transpose from 88% to 69%, 50 loses 0.2 on the sweep */ \
     X(packed_lane_bytes, 32) /* over the element size, for a lane; 16 and 64 each lose 0.2 on the sweep */ \

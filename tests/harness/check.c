@@ -95,6 +95,7 @@ static tm_planner vary_planner(tm_planner planner, int variant) {
         planner.tuning.packed_round_elements = 128;
         planner.tuning.tile_output_first_tiles = 0;
         planner.tuning.packed_least_elements = 0;
+        planner.tuning.tile_found_axes = 0;
     }
     return planner;
 }
