@@ -139,16 +139,27 @@ void launch_bare(const void *state, int) {
                                   k->blockDimZ, k->sharedMemBytes, bench_stream, k->kernelParams, nullptr));
 }
 
-// Few enough calls that the launch queue never fills.
-double host_time(series s) {
-    constexpr int CALLS = 8;
-    s.call(s.state, CALLS - 1);
+double host_time(series s, int index) {
     double start = microseconds_now();
-    for (int i = 0; i < CALLS; i++)
-        s.call(s.state, i);
-    double each = (microseconds_now() - start) / CALLS;
-    CHECK(cudaStreamSynchronize(bench_stream));
-    return each;
+    s.call(s.state, index);
+    return microseconds_now() - start;
+}
+
+// Calls and bare launches alternate, as the driver's own time drifts. They swap places from round to round,
+// and a round is too short to fill the launch queue.
+double median_excess(series calls, series bare) {
+    constexpr int ROUNDS = 12, PAIRS = 10;
+    double excess[ROUNDS * PAIRS];
+    for (int round = 0; round < ROUNDS; round++) {
+        calls.call(calls.state, PAIRS - 1);
+        for (int i = 0; i < PAIRS; i++) {
+            double before = round % 2 ? host_time(bare, i) : 0, ours = host_time(calls, i);
+            excess[round * PAIRS + i] = ours - (round % 2 ? before : host_time(bare, i));
+        }
+        CHECK(cudaStreamSynchronize(bench_stream));
+    }
+    std::sort(std::begin(excess), std::end(excess));
+    return excess[std::size(excess) / 2];
 }
 
 double host_overhead(series s) {
@@ -160,12 +171,9 @@ double host_overhead(series s) {
     CHECK(cudaGraphGetNodes(graph, nodes, &launches.count));
     for (size_t i = 0; i < launches.count; i++)
         CHECK((cudaError_t)read_node(nodes[i], &launches.kernels[i]));
-    double differences[15];
-    for (double &difference : differences) // in pairs, as the driver's own time drifts
-        difference = host_time(s) - host_time({launch_bare, &launches});
+    double excess = median_excess(s, {launch_bare, &launches});
     CHECK(cudaGraphDestroy(graph));
-    std::sort(std::begin(differences), std::end(differences));
-    return differences[std::size(differences) / 2];
+    return excess;
 }
 
 } // namespace
