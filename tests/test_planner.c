@@ -212,6 +212,20 @@ static void short_lines_are_spread_over_the_banks(void **state) {
         assert_in_range(turns_along_a_line(&cases[i]), 1, 8);
 }
 
+/* Tiles cut the axis of 520, and its ends share sectors with the next step along the axis of 5. */
+static void tiles_that_share_sectors_run_together(void **state) {
+    checked_call call;
+    tm_copy_plan plan;
+    validate(&(test_case){TM_OP_TRANSPOSE, TM_U8, SHAPE(520, 5, 809, 75), AXES(3, 2, 1, 0),
+                          .x = {true, {498520, 99704, 121, 1}}, .y.offset = 10},
+             &call);
+    tm_plan_copy(&(tm_planner){.multiprocessors = 132, .tuning = TM_DEFAULT_TUNING}, &call.copy, &plan);
+    assert_int_equal(plan.strategy, TM_PACKED);
+    const tm_cut *cuts = plan.args.packed.tiles.cuts;
+    assert_in_range(cuts[0].tiles.target, 2, 519);
+    assert_int_equal(cuts[1].tiles.target, 520);
+}
+
 static void check_launch(const test_case *c, tm_launch launch) {
     REQUIRE(c,
             launch.blocks >= 1 && launch.blocks <= INT32_MAX && launch.splits >= 1 && launch.splits <= 65535);
@@ -383,6 +397,7 @@ int planner_suite(void) {
         cmocka_unit_test(division_by_multiplying_is_exact),
         cmocka_unit_test(lanes_take_turns_at_a_bank),
         cmocka_unit_test(bytes_are_spread_over_the_banks),
+        cmocka_unit_test(tiles_that_share_sectors_run_together),
         cmocka_unit_test(short_lines_are_spread_over_the_banks),
         cmocka_unit_test(plans_keep_their_limits_at_any_size),
         cmocka_unit_test(counts_near_the_limit_take_the_wide_kernel),

@@ -12,7 +12,7 @@ void tm_step_lanes(const tm_map *map, tm_lanes indices, tm_lanes *addresses) {
     for (int i = 0; i < map->rank; i++) {
         const tm_map_axis *axis = i < map->rank - 1 ? &map->inner[i] : &map->outer;
         uint16_t size = (uint16_t)axis->size.value, stride = (uint16_t)axis->source;
-        uint16_t inverse = (uint16_t)(UINT16_MAX / size + 1);
+        uint16_t inverse = (uint16_t)(UINT16_MAX / axis->size.value + 1);
         for (int lane = 0; lane < TM_WARP_THREADS; lane++) {
             uint16_t quotient = (uint16_t)((uint32_t)indices.at[lane] * inverse >> 16);
             uint16_t steps = (uint16_t)(indices.at[lane] - quotient * size);
@@ -24,12 +24,12 @@ void tm_step_lanes(const tm_map *map, tm_lanes indices, tm_lanes *addresses) {
 
 /* Lanes that share a word take one turn. They come one after another, so a bank's last word is enough. */
 int tm_count_turns(int element_size, const tm_lanes *addresses, tm_swizzle swizzle) {
-    int word_shift = tm_floor_log2(tm_max(element_size, TM_BANK_BYTES)) & 15, shift = swizzle.shift & 15;
+    int word_shift = tm_short_shift(tm_floor_log2(tm_max(element_size, TM_BANK_BYTES)));
     tm_lanes words, last_word = {0};
     for (int lane = 0; lane < TM_WARP_THREADS; lane++) {
-        uint16_t address = addresses->at[lane];
-        address ^= (uint16_t)(address >> shift) & (uint16_t)swizzle.mask;
-        words.at[lane] = (uint16_t)(address >> word_shift) | 0x8000; /* never 0 */
+        uint16_t address = addresses->at[lane], key = (uint16_t)(address >> tm_short_shift(swizzle.shift));
+        uint16_t swizzled = (uint16_t)(address ^ (key & swizzle.mask));
+        words.at[lane] = (uint16_t)(swizzled >> word_shift | 0x8000); /* never 0 */
     }
     uint8_t turns[TM_WARP_THREADS] = {0}, most = 0;
     for (int lane = 0; lane < TM_WARP_THREADS; lane++) {
@@ -42,10 +42,10 @@ int tm_count_turns(int element_size, const tm_lanes *addresses, tm_swizzle swizz
     return most;
 }
 
-/* The lowest address bit in which the first lanes differ. */
-static int64_t lane_step(const tm_lanes *addresses) {
+/* The lowest address bit in which the lanes of a team differ. */
+static int64_t lane_step(const tm_lanes *addresses, int team) {
     int bits = 0;
-    for (int lane = 0; lane < TM_WARP_THREADS / 4; lane++)
+    for (int lane = 0; lane < team; lane++)
         bits |= addresses->at[lane] ^ addresses->at[0];
     return tm_max(tm_alignment(bits, LONGEST_STEP), TM_BANK_ROW_BYTES);
 }
@@ -55,10 +55,10 @@ static int64_t lane_step(const tm_lanes *addresses) {
  * that step unevenly get a second try, with other bits. */
 tm_swizzle tm_choose_swizzle(const tm_tuning *tuning, int element_size, const tm_lanes *addresses) {
     tm_swizzle best = {0};
-    int turns = tm_count_turns(element_size, addresses, best),
-        to_beat = turns * tuning->packed_swizzle_percent / 100 + 1;
+    int turns = tm_count_turns(element_size, addresses, best);
+    int to_beat = turns * tuning->packed_swizzle_percent / 100 + 1;
     int word = (int)tm_max(element_size, TM_BANK_BYTES);
-    int64_t step = lane_step(addresses);
+    int64_t step = lane_step(addresses, tuning->packed_least_team);
     for (int tries = 0; tries < 2 && turns > tm_affordable_turns(tuning, element_size); tries++) {
         tm_swizzle swizzle = {tm_floor_log2(step) - tm_floor_log2(word), TM_BANK_ROW_BYTES - word};
         turns = tm_count_turns(element_size, addresses, swizzle);

@@ -4,11 +4,15 @@
 #include "kernel_args.h"
 #include "tuning.h"
 
-/* A number for each lane. Shared addresses fit 16 bits, so loops over these become a few vector instructions.
- */
+/* A number for each lane. Shared addresses fit 16 bits, so loops over these compile to vector code. */
 typedef struct {
     _Alignas(TM_VECTOR_BYTES) uint16_t at[TM_WARP_THREADS];
 } tm_lanes;
+
+/* A shift that the compiler can see is below 16, or it would widen the numbers first. */
+static inline int tm_short_shift(int shift) {
+    return shift & 15;
+}
 
 /* Moves each lane's address on to its index in the map. Indices past the map's end start over. */
 void tm_step_lanes(const tm_map *map, tm_lanes indices, tm_lanes *addresses);

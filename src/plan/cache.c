@@ -69,7 +69,6 @@ static void start_key(tm_plan_cache *cache, const tm_planner *planner, const tm_
         cache->planner_changes++;
     }
     key->length = 0;
-
     add_word(key, cache->planner_changes << 8 | (uint64_t)x->rank);
     add_axes(key, x->shape, x->rank);
     add_view(key, x, 0);

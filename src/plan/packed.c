@@ -36,13 +36,12 @@ static tm_growth choose_growth(const tm_copy_problem *problem, const tm_copy_ope
                        .output_halo = bits % TM_SECTOR_BYTES ? TM_SECTOR_BYTES / size - 1 : 0};
 }
 
-/* Chooses a tile of about `budget` elements. Returns the shared memory that it needs. */
+/* Grows a tile of one element to about `budget`. Returns the shared memory that it needs. */
 static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_tile *tile, tm_line *line,
                            tm_copy_plan *plan) {
     const tm_copy_layout *layout = &problem->layout;
     const tm_region *input = &plan->operands.input;
     tm_packed_args *args = &plan->args.packed;
-
     tm_grow_tile(tile, choose_growth(problem, &plan->operands, budget));
 
     *line = tm_find_line(tile);
@@ -63,17 +62,37 @@ static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_ti
     return tile_bytes + table_entries * (int64_t)sizeof(uint16_t);
 }
 
+/* The ends of a short axis share sectors and DRAM pages with the next steps along the output's next axis.
+ * Returns that axis, if tiles can follow it without keeping the input's neighbours waiting. */
+static const tm_tile_axis *find_axis_to_follow(const tm_tile *tile, const tm_tile_axis *output,
+                                               const tm_tile_axis *input) {
+    const tm_tuning *tuning = tile->tuning;
+    if (!output || output->extent == 1 || (input && input->extent > 1) ||
+        output->whole.size > tuning->packed_followed_bytes / output->whole.target)
+        return NULL;
+    for (int i = 0; i < tile->rank; i++) {
+        const tm_tile_axis *next = &tile->axis[tile->by_target[i]];
+        if (next == output || tm_is_whole(next))
+            continue;
+        bool is_near = tm_tiles_along(output) * next->whole.size <= tuning->tile_output_first_tiles;
+        return is_near && next != input ? next : NULL;
+    }
+    return NULL;
+}
+
 /* Numbers the tiles along the first axes that they cut on each side. Returns which of the grid's cuts runs
  * along the output. */
 static int order_tiles(const tm_copy_problem *problem, const tm_region *region, const tm_tile *tile,
                        tm_packed_args *args) {
     const tm_tile_axis *output = tm_first_cut(tile, TM_BY_TARGET), *input = tm_first_cut(tile, TM_BY_SOURCE);
     input = input == output ? NULL : input;
-    bool input_first = input && tm_follows_input(tile->tuning, tm_tiles_along(input), tm_tiles_along(output));
-    tm_make_grid(tile, false,
-                 (const tm_tile_axis *const[]){input_first ? input : output, input_first ? output : input},
+    const tm_tile_axis *followed = find_axis_to_follow(tile, output, input);
+    int64_t output_tiles = output ? tm_tiles_along(output) * (followed ? followed->whole.size : 1) : 1;
+    bool input_first = input && tm_follows_input(tile->tuning, tm_tiles_along(input), output_tiles);
+    const tm_tile_axis *second = input_first ? output : followed ? followed : input;
+    tm_make_grid(tile, false, (const tm_tile_axis *const[]){input_first ? input : output, second},
                  &args->tiles);
-    int64_t tiles_between = input && !input_first ? tm_tiles_along(output) : 1;
+    int64_t tiles_between = input && !input_first ? output_tiles : 1;
     args->stage.reads_bursts = tm_copy_reads_bursts(problem, region, tiles_between * tile->volume);
     return input_first;
 }

@@ -99,8 +99,8 @@ static void seat_teams(const tm_tuning *tuning, int64_t most_run_bytes, tm_stage
                                                        TM_CACHE_LINE_BYTES / TM_VECTOR_BYTES))
                                 : tm_ceil_log2(tm_ceil_div(most_run_bytes, TM_VECTOR_BYTES));
     stage->lead_mask = (is_long ? TM_CACHE_LINE_BYTES : TM_VECTOR_BYTES) - 1;
-    int64_t lanes = (int64_t)1 << stage->team_shift,
-            axes_to_find = stage->run_count * lanes * stage->runs.rank;
+    int64_t lanes = (int64_t)1 << stage->team_shift;
+    int64_t axes_to_find = stage->run_count * lanes * stage->runs.rank;
     stage->has_many_runs =
         lanes <= TM_WARP_THREADS && axes_to_find > (int64_t)tuning->tile_found_axes * TM_BLOCK_THREADS;
 }
@@ -154,7 +154,6 @@ int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, tm_padding paddin
     tm_fuse_axes(&runs);
     tm_make_map(&runs, 0, &stage->runs);
     seat_teams(tile->tuning, run_bytes + slack, stage);
-
     return tm_round_up(bytes + (start_bits % TM_SECTOR_BYTES ? TM_VECTOR_BYTES : 0), TM_SECTOR_BYTES);
 }
 

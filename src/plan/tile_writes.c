@@ -136,17 +136,19 @@ static void map_lines(const tm_tile *tile, tm_line line, const tm_grid *grid, in
     lines->grain = 1 << lines->team_shift >= sector ? sector : TM_PACKED_STORE_BYTES(size) / size;
 }
 
-/* Each team keeps to the alignment of its own line. */
+/* The teams of a warp take neighbouring lines, and each keeps to the alignment of its own. */
 static void sample_lines(const tm_lines *lines, int size, tm_lanes *addresses) {
-    int team_shift = (int)tm_min(lines->team_shift, 5) & 15, size_shift = tm_floor_log2(size) & 15;
-    const tm_map_axis *next = lines->starts.rank > 1 ? &lines->starts.inner[0] : &lines->starts.outer;
-    uint16_t width = (uint16_t)(TM_PACKED_STORE_BYTES(size) >> size_shift),
-             team_mask = (uint16_t)((1 << team_shift) - 1);
-    uint16_t phase_mask = (uint16_t)((tm_min(width << team_shift, TM_CACHE_LINE_BYTES >> size_shift)) - 1);
-    uint16_t phase_step = (uint16_t)(-next->target >> size_shift), source = (uint16_t)next->source;
+    const tm_map_axis *next_line = lines->starts.rank > 1 ? &lines->starts.inner[0] : &lines->starts.outer;
+    int64_t team_size = tm_min(1 << lines->team_shift, TM_WARP_THREADS);
+    int64_t alignment = tm_min(team_size * TM_PACKED_STORE_BYTES(size), TM_CACHE_LINE_BYTES);
+    int team_shift = tm_short_shift(tm_floor_log2(team_size));
+    uint16_t width = (uint16_t)(TM_PACKED_STORE_BYTES(size) / size), team_mask = (uint16_t)(team_size - 1);
+    uint16_t phase_step = (uint16_t)(-next_line->target / size);
+    uint16_t phase_mask = (uint16_t)(alignment / size - 1);
+    uint16_t source = (uint16_t)next_line->source;
     tm_lanes positions;
     for (uint16_t lane = 0; lane < TM_WARP_THREADS; lane++) {
-        uint16_t team = lane >> team_shift;
+        uint16_t team = (uint16_t)(lane >> team_shift);
         addresses->at[lane] = (uint16_t)(team * source);
         positions.at[lane] = (uint16_t)((team * phase_step & phase_mask) + (lane & team_mask) * width);
     }
@@ -155,7 +157,6 @@ static void sample_lines(const tm_lines *lines, int size, tm_lanes *addresses) {
 
 void tm_plan_writes(const tm_copy_problem *problem, const tm_region *output, const tm_tile *tile,
                     tm_line line, int output_cut, tm_packed_args *args) {
-
     args->prefetches = prefetches(problem, output, line);
     if (args->writes_singly)
         map_elements(tile, has_adjacent_elements(&problem->layout) ? length_of(line) : 1, &args->elements);

@@ -35,11 +35,12 @@ static bool find_matrices(const tm_copy_problem *problem, const tm_copy_operands
     const tm_copy_layout *layout = &problem->layout;
     const tm_axis *inner = &layout->axes.axis[0];
     int size = layout->element_size, per_vector = TM_VECTOR_BYTES / size;
-    if (layout->axes.rank < 2 || inner->target != size || layout->count & (per_vector * per_vector - 1) ||
-        (inner->source | (intptr_t)operands->input.data | (intptr_t)operands->output.data) %
-                TM_VECTOR_BYTES !=
-            0)
-        return false; /* the quickest ways to rule out most layouts */
+    /* The quickest ways to rule out most layouts. */
+    if (layout->axes.rank < 2 || inner->target != size || layout->count & (per_vector * per_vector - 1))
+        return false;
+    int64_t first_bits = inner->source | (intptr_t)operands->input.data | (intptr_t)operands->output.data;
+    if (first_bits % TM_VECTOR_BYTES != 0)
+        return false;
 
     chain *across = &m->across, *down = &m->down;
     across->axes.rank = down->axes.rank = m->batch.rank = 0;

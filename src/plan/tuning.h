@@ -56,7 +56,7 @@
     X(panel_run_bytes, 1024) /* 512 loses 8 on the worst reduce case, 4096 is level */ \
     X(panel_table_positions, 1024) /* with no limit the sweep's worst case falls from 66% to 54% */ \
     X(panel_table_groups, 16) /* with this many in a tile, any table pays; level but for long groups of bytes */ \
-    X(tile_found_axes, 10) /* of runs, before lanes share the finding; never sharing loses 11 to 16 on the worst bytes, 3 to 16 are level */ \
+    X(tile_found_axes, 10) /* that a thread maps alone to find its runs; 3 to 16 are level, no limit loses up to 16 on bytes */ \
     X(tile_least_padded_bytes, 64) /* between runs that padding makes; not measured */ \
     X(tile_least_run_bytes, 256) /* for a tile of whole groups; 512 loses 24 on one case of the sweep */ \
     X(tile_least_bytes, 4096) /* the least that gives each thread a vector; not measured */ \
@@ -82,12 +82,13 @@
     X(packed_least_team, 8) /* for narrow elements; with 4, short lines of bytes lose 4 */ \
     X(packed_most_team, 16) /* the same; with 32, swizzled lines lose 3 */ \
     X(packed_plenty_bytes, 512) /* runs and lines that suffice for half a tile; never halving loses 0.3 */ \
-    X(packed_least_run_bytes, 50) /* 0 to 100 are within 0.3; 160 takes the worst byte case from 55% to 40% */ \
+    X(packed_least_run_bytes, 50) /* 0 to 100 are level; 128 takes the worst byte case from 58% to 44% */ \
     X(packed_long_line_bytes, 1024) /* lines that a halo can cut; with no such lines the transpose group loses 0.4 */ \
     X(packed_single_bytes, 128) /* longest ragged line stored singly; 64 loses 0.4 on gapped outputs, 200 is level */ \
     X(packed_single_length, 100) /* the same in elements; 40 loses 0.3 on gapped outputs, 0 loses 9 */ \
     X(packed_round_elements, 512) /* written singly before threads step on; 1024 is level */ \
     X(packed_prefetched_bytes, 512) /* of a line with no gaps; 256 loses up to 8 on ragged lines, no limit 4 on broadcasts */ \
+    X(packed_followed_bytes, 4096) /* of an axis, for tiles to follow the next one; 0 and 1024 lose 4 to 7 on a few permutations */ \
     X(packed_ragged_weight_percent, 20) /* 100 takes the sweep's worst case from 55% to 30%; 6 loses 0.3 */ \
     X(packed_halo_percent, 34) /* of an extent; 0 takes the worst transpose from 88% to 69%, 50 loses 0.2 on the sweep */ \
     X(packed_lane_bytes, 32) /* over the element size, for a lane; 16 and 64 each lose 0.2 on the sweep */ \
