@@ -2,41 +2,36 @@
 
 #include "arithmetic.h"
 
-/* Axes are sorted as keys that end in their numbers, which is quicker than moving them. */
-static void insert_key(uint64_t *keys, int count, int64_t stride) {
-    uint64_t order = tm_stride_order(stride), most = UINT64_MAX / TM_MAX_RANK;
-    uint64_t key = (order < most ? order : most) * TM_MAX_RANK + (uint64_t)count;
-    for (; count > 0 && keys[count - 1] > key; count--)
-        keys[count] = keys[count - 1];
-    keys[count] = key;
+/* Adds a number to a list of `count` that runs by rising key. That is quicker than moving axes. */
+static void insert_number(int *numbers, int count, int number, const uint64_t *keys) {
+    for (; count > 0 && keys[numbers[count - 1]] > keys[number]; count--)
+        numbers[count] = numbers[count - 1];
+    numbers[count] = number;
 }
 
 void tm_start_tile(tm_tile *tile, const tm_tuning *tuning, int element_size, const tm_axes *kept,
                    const tm_axes *reduced) {
-    int kept_rank = kept->rank, rank = kept_rank + (reduced ? reduced->rank : 0);
     tile->tuning = tuning;
     tile->element_size = element_size;
     tile->volume = 1;
-    tile->rank = rank;
-    tile->kept_rank = kept_rank;
+    tile->rank = kept->rank + (reduced ? reduced->rank : 0);
+    tile->kept_rank = 0;
 
-    uint64_t by_source[TM_MAX_RANK], by_target[TM_MAX_RANK];
-    int places[TM_MAX_RANK];
-    for (int i = 0; i < kept_rank; i++) {
-        insert_key(by_source, i, kept->axis[i].source);
-        insert_key(by_target, i, kept->axis[i].target);
+    const tm_axis *axes[TM_MAX_RANK];
+    uint64_t keys[TM_MAX_RANK];
+    int by_source[TM_MAX_RANK];
+    for (int i = 0; i < tile->rank; i++) {
+        axes[i] = i < kept->rank ? &kept->axis[i] : &reduced->axis[i - kept->rank];
+        keys[i] = tm_stride_order(axes[i]->source);
+        insert_number(by_source, i, i, keys);
     }
-    for (int i = kept_rank; i < rank; i++)
-        insert_key(by_source, i, reduced->axis[i - kept_rank].source);
-    for (int i = 0; i < rank; i++) {
-        int number = (int)(by_source[i] % TM_MAX_RANK);
-        bool is_reduced = number >= kept_rank;
-        tile->axis[i] = (tm_tile_axis){is_reduced ? reduced->axis[number - kept_rank] : kept->axis[number],
-                                       is_reduced, .extent = 1, .step = 1};
-        places[number] = i;
+    for (int i = 0; i < tile->rank; i++) {
+        tile->axis[i] =
+            (tm_tile_axis){*axes[by_source[i]], by_source[i] >= kept->rank, .extent = 1, .step = 1};
+        keys[i] = tm_stride_order(tile->axis[i].whole.target);
+        if (!tile->axis[i].reduced)
+            insert_number(tile->by_target, tile->kept_rank++, i, keys);
     }
-    for (int i = 0; i < kept_rank; i++)
-        tile->by_target[i] = places[by_target[i] % TM_MAX_RANK];
 }
 
 void tm_shrink_to_element(tm_tile *tile) {

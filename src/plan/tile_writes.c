@@ -147,7 +147,7 @@ static void sample_lines(const tm_lines *lines, int size, tm_lanes *addresses) {
     uint16_t phase_mask = (uint16_t)(alignment / size - 1);
     uint16_t source = (uint16_t)next_line->source;
     tm_lanes positions;
-    for (uint16_t lane = 0; lane < TM_WARP_THREADS; lane++) {
+    for (uint16_t lane = 0; lane < (uint16_t)TM_WARP_THREADS; lane++) {
         uint16_t team = (uint16_t)(lane >> team_shift);
         addresses->at[lane] = (uint16_t)(team * source);
         positions.at[lane] = (uint16_t)((team * phase_step & phase_mask) + (lane & team_mask) * width);
