@@ -164,14 +164,20 @@ static void lanes_take_turns_at_a_bank(void **state) {
     }
 }
 
-/* For a warp that gathers the start of a packed tile's line. Lanes past its end do as the first. */
-static int turns_along_a_line(const test_case *c) {
+static tm_copy_plan plan_packed(const test_case *c) {
     checked_call call;
     tm_copy_plan plan;
-    const tm_packed_args *packed = &plan.args.packed;
     validate(c, &call);
     tm_plan_copy(&(tm_planner){.multiprocessors = 132, .tuning = TM_DEFAULT_TUNING}, &call.copy, &plan);
-    assert_true(plan.strategy == TM_PACKED && !packed->writes_singly);
+    assert_int_equal(plan.strategy, TM_PACKED);
+    return plan;
+}
+
+/* For a warp that gathers the start of a packed tile's line. Lanes past its end do as the first. */
+static int turns_along_a_line(const test_case *c) {
+    const tm_copy_plan plan = plan_packed(c);
+    const tm_packed_args *packed = &plan.args.packed;
+    assert_false(packed->writes_singly);
     int width = TM_PACKED_STORE_BYTES(plan.element_size) / plan.element_size;
     tm_lanes addresses = {0};
     for (int lane = 0; lane < TM_WARP_THREADS && lane * width < packed->lines.length; lane++)
@@ -214,13 +220,9 @@ static void short_lines_are_spread_over_the_banks(void **state) {
 
 /* Tiles cut the axis of 520, and its ends share sectors with the next step along the axis of 5. */
 static void tiles_that_share_sectors_run_together(void **state) {
-    checked_call call;
-    tm_copy_plan plan;
-    validate(&(test_case){TM_OP_TRANSPOSE, TM_U8, SHAPE(520, 5, 809, 75), AXES(3, 2, 1, 0),
-                          .x = {true, {498520, 99704, 121, 1}}, .y.offset = 10},
-             &call);
-    tm_plan_copy(&(tm_planner){.multiprocessors = 132, .tuning = TM_DEFAULT_TUNING}, &call.copy, &plan);
-    assert_int_equal(plan.strategy, TM_PACKED);
+    const tm_copy_plan plan =
+        plan_packed(&(test_case){TM_OP_TRANSPOSE, TM_U8, SHAPE(520, 5, 809, 75), AXES(3, 2, 1, 0),
+                                 .x = {true, {498520, 99704, 121, 1}}, .y.offset = 10});
     const tm_cut *cuts = plan.args.packed.tiles.cuts;
     assert_in_range(cuts[0].tiles.target, 2, 519);
     assert_int_equal(cuts[1].tiles.target, 520);
@@ -233,14 +235,10 @@ static void check_launch(const test_case *c, tm_launch launch) {
     REQUIRE(c, launch.shared_bytes <= TM_SHARED_BYTES);
 }
 
-static const tm_map_axis *axis_of(const tm_map *map, int i) {
-    return i < map->rank - 1 ? &map->inner[i] : &map->outer;
-}
-
 static int64_t map_count(const tm_map *map) {
     int64_t count = 1;
     for (int i = 0; i < map->rank; i++)
-        count *= axis_of(map, i)->size.value;
+        count *= tm_axis_of(map, i)->size.value;
     return count;
 }
 
@@ -248,15 +246,15 @@ static int64_t map_count(const tm_map *map) {
 static int64_t map_bits(const tm_map *map, int first, bool of_target) {
     int64_t bits = 0;
     for (int i = first; i < map->rank; i++)
-        bits |= of_target ? axis_of(map, i)->target : axis_of(map, i)->source;
+        bits |= of_target ? tm_axis_of(map, i)->target : tm_axis_of(map, i)->source;
     return bits;
 }
 
 static void check_stage(const test_case *c, const tm_stage *stage, int32_t tile_bytes) {
     int64_t end = stage->run_bytes;
     for (int i = 0; i < stage->runs.rank; i++) {
-        REQUIRE(c, (axis_of(&stage->runs, i)->source - axis_of(&stage->runs, i)->target) % 16 == 0);
-        end += (axis_of(&stage->runs, i)->size.value - 1) * axis_of(&stage->runs, i)->target;
+        REQUIRE(c, (tm_axis_of(&stage->runs, i)->source - tm_axis_of(&stage->runs, i)->target) % 16 == 0);
+        end += (tm_axis_of(&stage->runs, i)->size.value - 1) * tm_axis_of(&stage->runs, i)->target;
     }
     REQUIRE(c, end <= tile_bytes && stage->run_count == map_count(&stage->runs));
     REQUIRE(c, stage->team_shift <= TM_BLOCK_SHIFT && stage->lead_mask < 16 << stage->team_shift);

@@ -55,6 +55,11 @@ tm_map_axis tm_make_map_axis(tm_axis axis);
 /* Maps the axes from `first` outward, which must count fewer than 2^31 elements. */
 void tm_make_map(const tm_axes *axes, int first, tm_map *map);
 
+/* A map's axes, counted from the innermost. */
+static inline const tm_map_axis *tm_axis_of(const tm_map *map, int i) {
+    return i < map->rank - 1 ? &map->inner[i] : &map->outer;
+}
+
 /* What a kernel finds in a map, as an axis of size 1. */
 static inline tm_axis tm_locate(const tm_map *map, uint32_t index) {
     tm_axis place = {.size = 1};

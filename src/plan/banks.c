@@ -1,6 +1,7 @@
 #include "banks.h"
 
 #include "arithmetic.h"
+#include "axes.h"
 
 enum {
     USUAL_STEP = 256,    /* between lanes: its swizzle suits the most tiles of the sweep */
@@ -10,7 +11,7 @@ enum {
 /* The division may round up for a long axis, which a sample can bear. */
 void tm_step_lanes(const tm_map *map, tm_lanes indices, tm_lanes *addresses) {
     for (int i = 0; i < map->rank; i++) {
-        const tm_map_axis *axis = i < map->rank - 1 ? &map->inner[i] : &map->outer;
+        const tm_map_axis *axis = tm_axis_of(map, i);
         uint16_t size = (uint16_t)axis->size.value, stride = (uint16_t)axis->source;
         uint16_t inverse = (uint16_t)(UINT16_MAX / axis->size.value + 1);
         for (int lane = 0; lane < TM_WARP_THREADS; lane++) {

@@ -138,7 +138,7 @@ static void map_lines(const tm_tile *tile, tm_line line, const tm_grid *grid, in
 
 /* The teams of a warp take neighbouring lines, and each keeps to the alignment of its own. */
 static void sample_lines(const tm_lines *lines, int size, tm_lanes *addresses) {
-    const tm_map_axis *next_line = lines->starts.rank > 1 ? &lines->starts.inner[0] : &lines->starts.outer;
+    const tm_map_axis *next_line = tm_axis_of(&lines->starts, 0);
     int64_t team_size = tm_min(1 << lines->team_shift, TM_WARP_THREADS);
     int64_t alignment = tm_min(team_size * TM_PACKED_STORE_BYTES(size), TM_CACHE_LINE_BYTES);
     int team_shift = tm_short_shift(tm_floor_log2(team_size));
