@@ -43,14 +43,24 @@ test_sources = files(
   'harness/test.c',
   'main.c',
 )
-foreach name, backends : suites
-  test_sources += files(f'test_@name@.c')
-endforeach
+test_sources += files(
+  'api/errors.c',
+  'bench/bench.c',
+  'cpu/reference.c',
+  'families/large.c',
+  'families/layouts.c',
+  'families/strategies.c',
+  'merge/merge.c',
+  'plan/cache.c',
+  'plan/planner.c',
+  'reduce/accuracy.c',
+  'reduce/values.c',
+)
 
 suites += {'long_accuracy': ['gpu']}
 if has_cuda
   suites += {'kernels': ['gpu']}
-  test_sources += files('harness/capture.c', 'test_kernels.cu')
+  test_sources += files('harness/capture.c', 'runtime/execution.c', 'runtime/kernels.cu')
 endif
 
 tm_test = executable(
@@ -73,7 +83,7 @@ foreach name, backends : suites
   endforeach
 endforeach
 if has_dlpack
-  test('dlpack', executable('test-dlpack', 'dlpack.c', include_directories: '../bench', dependencies: [tensormath_dep, cmocka_dep]))
+  test('dlpack', executable('test-dlpack', 'api/dlpack.c', include_directories: '../bench', dependencies: [tensormath_dep, cmocka_dep]))
 endif
 test('bench-runs', tm_bench, args: ['--only', 'small,medium'], timeout: 120)
 

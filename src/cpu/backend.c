@@ -1,6 +1,6 @@
 /* The CPU context: host memory, and the reference run on the calling thread. */
-#include "context.h"
-#include "error.h"
+#include "core/context.h"
+#include "core/error.h"
 #include "reference.h"
 
 #include <inttypes.h>

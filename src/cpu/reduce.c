@@ -1,5 +1,5 @@
 /* Reference reductions: one group at a time, one pass for each statistic and two for the variance. */
-#include "dtype.h"
+#include "core/dtype.h"
 #include "element.h"
 #include "reference.h"
 #include "total.h"

@@ -1,7 +1,7 @@
 /* The CPU reference: plain loops that share nothing with the planner, so no bug can hide on both sides. */
 #pragma once
 
-#include "call.h"
+#include "core/call.h"
 
 void tm_reference_reduce(const tm_reduction *call);
 void tm_reference_copy(const tm_copy *call);

@@ -1,5 +1,5 @@
 /* Fuzzes validation, simplification and planning through tm_describe_plan, which touches no tensor's data. */
-#include "context.h"
+#include "core/context.h"
 
 #include <stdlib.h>
 

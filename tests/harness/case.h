@@ -1,7 +1,7 @@
 /* A test case: one call and its data. check_case runs it in every way that the tested backend has. */
 #pragma once
 
-#include "plan/plan.h"
+#include "cuda/plan/plan.h"
 #include "test.h"
 
 /* What each group holds, by position. */

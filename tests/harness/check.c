@@ -1,7 +1,7 @@
 /* Runs a case on the tested backend, and compares what it wrote with what it should have. */
-#include "context.h"
+#include "core/context.h"
+#include "core/dtype.h"
 #include "cpu/element.h"
-#include "dtype.h"
 #include "expectation.h"
 #include "periodic.h"
 

@@ -1,7 +1,7 @@
 #include "expectation.h"
 
+#include "core/dtype.h"
 #include "cpu/element.h"
-#include "dtype.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Seeded random shapes, types, strides and offsets. */
 #include "case.h"
 
-#include "dtype.h"
+#include "core/dtype.h"
 
 const tm_operation reductions[8] = {TM_OP_SUM,       TM_OP_MIN,  TM_OP_MOMENTS, TM_OP_ARGMAX,
                                     TM_OP_SUMMARIZE, TM_OP_MEAN, TM_OP_MAX,     TM_OP_ARGMIN};

@@ -12,7 +12,7 @@
 //   finish(partials, operands, to)  writes one output for each of a few groups
 #pragma once
 
-#include "cuda/memory.cuh"
+#include "cuda/device/memory.cuh"
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>

@@ -1,0 +1,78 @@
+/* Entry points for contexts and memory. */
+#include "core/context.h"
+
+#include "core/error.h"
+
+#include <stdlib.h>
+
+tm_status tm_context_new(const char *function, const tm_context *contents, tm_context **context) {
+    *context = malloc(sizeof **context);
+    if (!*context)
+        return TM_FAIL(TM_ERROR_OUT_OF_MEMORY, function, "no host memory for the context");
+    **context = *contents;
+    return TM_OK;
+}
+
+void tm_context_destroy(tm_context *context) {
+    if (context)
+        context->backend->release(context);
+    free(context);
+}
+
+tm_status tm_context_set_stream(tm_context *context, struct CUstream_st *stream) {
+    TM_TRY(tm_require(__func__, "context", context));
+    context->stream = stream;
+    return TM_OK;
+}
+
+tm_status tm_context_set_accumulation(tm_context *context, tm_accumulation accumulation) {
+    TM_TRY(tm_require(__func__, "context", context));
+    if (accumulation != TM_ACCUMULATE_WIDE && accumulation != TM_ACCUMULATE_FAST)
+        return TM_INVALID(__func__,
+                          "accumulation is %d, but must be TM_ACCUMULATE_WIDE or TM_ACCUMULATE_FAST",
+                          (int)accumulation);
+    context->planner.accumulation = accumulation;
+    return TM_OK;
+}
+
+tm_status tm_synchronize(tm_context *context) {
+    TM_TRY(tm_require(__func__, "context", context));
+    return context->backend->synchronize(context, __func__);
+}
+
+tm_status tm_alloc(tm_context *context, size_t bytes, void **memory) {
+    TM_TRY(tm_require(__func__, "memory", memory));
+    *memory = NULL;
+    TM_TRY(tm_require(__func__, "context", context));
+    if (bytes > PTRDIFF_MAX)
+        return TM_FAIL(TM_ERROR_OUT_OF_MEMORY, __func__, "bytes is %zu, more than any memory holds", bytes);
+    return bytes ? context->backend->alloc(context, __func__, bytes, memory) : TM_OK;
+}
+
+tm_status tm_free(tm_context *context, void *memory) {
+    TM_TRY(tm_require(__func__, "context", context));
+    return context->backend->free(context, __func__, memory);
+}
+
+static tm_status check_transfer(const char *function, const tm_context *context, const void *memory,
+                                const void *host, size_t bytes) {
+    TM_TRY(tm_require(function, "context", context));
+    if (bytes > 0 && (!memory || !host))
+        return TM_INVALID(function, "%s is NULL, but bytes is %zu", memory ? "host" : "memory", bytes);
+    return TM_OK;
+}
+
+tm_status tm_upload(tm_context *context, void *memory, const void *host, size_t bytes) {
+    TM_TRY(check_transfer(__func__, context, memory, host, bytes));
+    return bytes ? context->backend->upload(context, __func__, memory, host, bytes) : TM_OK;
+}
+
+tm_status tm_download(tm_context *context, void *host, const void *memory, size_t bytes) {
+    TM_TRY(check_transfer(__func__, context, memory, host, bytes));
+    return bytes ? context->backend->download(context, __func__, host, memory, bytes)
+                 : context->backend->synchronize(context, __func__);
+}
+
+const char *tm_version(void) {
+    return TM_VERSION_TEXT;
+}

@@ -1,0 +1,21 @@
+/* Tiles of groups and their positions, for the staged and panel strategies. */
+#pragma once
+
+#include "cuda/plan/strategies.h"
+#include "cuda/tile/tile.h"
+
+/* Starts a tile of whole groups, as many as fit. False if none does, or its runs would read badly. */
+bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64_t budget);
+
+/* How threads find their elements in a tile. The source of each axis is shared memory. */
+typedef struct {
+    int64_t tile_bytes; /* nothing else is set unless this fits TM_SHARED_BYTES */
+    tm_axes kept, reduced;
+    int turns; /* that the first read of a warp takes */
+    int team_shift;
+    bool team_is_adjacent; /* else adjacent threads take adjacent groups */
+} tm_seating;
+
+/* Lays the tile out and seats threads on it, a team or one for each group, so that few meet on a bank. */
+void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile, bool has_teams,
+                     tm_stage *stage, tm_seating *seating);

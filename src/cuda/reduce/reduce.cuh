@@ -1,0 +1,133 @@
+// What every reduction kernel ends with: folding a team's partials and writing the result.
+#pragma once
+
+#include "cuda/device/index_map.cuh"
+#include "cuda/device/kernels.cuh"
+#include "cuda/operators/position.cuh"
+#include "cuda/operators/summary.cuh"
+
+#include <cub/util_ptx.cuh>
+
+// The operands, cut off after the outputs that an operator can have, as long arguments slow a launch.
+template <typename Op>
+struct alignas(tm_reduce_operands) OperandsOf {
+    char bytes[offsetof(tm_reduce_operands, outputs) + Op::MOST_OUTPUTS * sizeof(tm_output)];
+
+    __device__ const tm_reduce_operands &get() const {
+        return *reinterpret_cast<const tm_reduce_operands *>(bytes);
+    }
+};
+
+// A team is a power of two of adjacent threads that share a group.
+struct Team {
+    int size, lane;
+    uint32_t index; // within the block
+};
+
+__device__ __forceinline__ Team my_team(int shift) {
+    return {1 << shift, (int)threadIdx.x & ((1 << shift) - 1), threadIdx.x >> shift};
+}
+
+// Folds teams of `width` lanes, APART lanes apart, within a warp. This uses CUB's shuffles directly, as its
+// WarpReduce fixes the width when it compiles, and for a part of a warp matches lane masks as it runs.
+template <typename Op, int WIDEST, int APART = 1>
+__device__ __forceinline__ typename Op::Partial fold_lanes(typename Op::Partial partial, int width) {
+    if (width == 1 || (width >= TM_WARP_THREADS && Shortcuts<Op>::fold_warp(partial)))
+        return partial;
+    const int leader = threadIdx.x % TM_WARP_THREADS & ~((width - 1) * APART);
+    partial = Shortcuts<Op>::align(partial, cub::ShuffleIndex<TM_WARP_THREADS>(partial, leader, ~0U));
+#pragma unroll
+    for (int distance = 1; distance < WIDEST; distance *= 2) {
+        if (distance > 1 && distance >= width)
+            break;
+        partial = Shortcuts<Op>::merge_aligned(
+            partial, cub::ShuffleDown<TM_WARP_THREADS>(partial, distance * APART, TM_WARP_THREADS - 1, ~0U));
+    }
+    return partial;
+}
+
+// Lane 0 gets the team's result, folded in a fixed order. Every thread of the block must call.
+template <typename Op>
+__device__ __forceinline__ typename Op::Partial fold_team(typename Op::Partial partial, int team_size) {
+    constexpr int WARPS = TM_BLOCK_THREADS / TM_WARP_THREADS;
+    __shared__ typename Op::Partial warp_partials[WARPS];
+    partial = fold_lanes<Op, TM_WARP_THREADS>(partial, team_size);
+    if (team_size <= TM_WARP_THREADS)
+        return partial;
+    const int warp = threadIdx.x / TM_WARP_THREADS, team_warps = team_size / TM_WARP_THREADS;
+    if (threadIdx.x % TM_WARP_THREADS == 0)
+        warp_partials[warp] = Op::tidy(partial);
+    __syncthreads();
+    if (warp & (team_warps - 1))
+        return partial;
+    return fold_lanes<Op, WARPS>(warp_partials[warp + (threadIdx.x & (team_warps - 1))], team_warps);
+}
+
+template <typename Op, int COUNT>
+__device__ __forceinline__ void write_outputs(const typename Op::Partial (&partials)[COUNT],
+                                              const tm_reduce_operands &operands,
+                                              const int64_t (&numbers)[COUNT]) {
+#pragma unroll(Op::MOST_OUTPUTS > 2 ? 1 : 2)
+    for (int k = 0; k < Op::MOST_OUTPUTS; k++) {
+        if (k > 0 && k >= operands.output_count)
+            break;
+        Destination<COUNT> to = {operands.outputs[k]};
+        for (int i = 0; i < COUNT; i++)
+            to.offsets[i] = numbers[i] * to.output.axes.axis[0].target;
+        if (to.output.axes.rank > 1) {
+#pragma unroll
+            for (int i = 0; i < COUNT; i++)
+                to.offsets[i] = locate(to.output.axes, numbers[i]).target;
+        }
+        Op::finish(partials, operands, to);
+    }
+}
+
+// Writes a group's outputs or, if the group is split, this block's partial for the fold kernel.
+template <typename Op>
+__device__ __forceinline__ void emit(const typename Op::Partial &partial, const tm_reduce_operands &operands,
+                                     int64_t number, uint32_t split = blockIdx.y) {
+    if (operands.splits > 1)
+        store_record(operands.workspace, split * operands.groups + number, Op::tidy(partial));
+    else
+        write_outputs<Op, 1>({partial}, operands, {number});
+}
+
+// Lets the fold kernel load now, and not only as this one's blocks end. It still waits for this grid to end
+// before it reads.
+__device__ __forceinline__ void let_fold_start(bool now) {
+#if __CUDA_ARCH__ >= 900
+    if (now)
+        cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+__device__ __forceinline__ void await_partials() {
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+#endif
+}
+
+#define TM_PLUS_ONE(...) +1
+
+// An entry of the operator list, as a type.
+template <tm_operator ID, typename Op, int COLUMN_SLOTS>
+struct Listed {
+    using Type = Op;
+    static constexpr bool IS_CORE = ID < 0 TM_CORE_OPERATORS(TM_PLUS_ONE);
+    static constexpr int SLOTS = COLUMN_SLOTS;
+};
+
+#define TM_OPERATOR_CASE(kind, dtype, accumulation, partial_bytes, column_slots, longest_run, ...)           \
+    case TM_OPERATOR_ID(kind, dtype, accumulation):                                                          \
+        static_assert(sizeof(__VA_ARGS__::Partial) == partial_bytes);                                        \
+        return choose(Listed<TM_OPERATOR_ID(kind, dtype, accumulation), __VA_ARGS__, column_slots>());
+
+// Calls choose(Listed<...>) for the operator, which stamps the chosen kernel out for every one.
+template <typename Choose>
+static const void *for_operator(tm_operator op, Choose choose) {
+    switch (op) {
+        TM_OPERATORS(TM_OPERATOR_CASE)
+    default: return nullptr;
+    }
+}

@@ -1,0 +1,27 @@
+/* Splitting long groups over blocks, whose partials a second kernel folds. */
+#pragma once
+
+#include "cuda/plan/strategies.h"
+
+/* A block's way along its groups, in steps that a split cannot divide. */
+typedef struct {
+    int64_t blocks, steps, step_bytes;
+    int wave_blocks; /* blocks that a multiprocessor is sure to run at once */
+} tm_walk;
+
+/* Whether blocks are long-lived and so few that a thin last wave would show. */
+bool tm_has_few_waves(const tm_reduce_problem *problem, tm_walk walk);
+
+/* As many splits as fill the device. They take turns along the walk: blocks that run together then read
+ * adjacent memory, where equal shares would crowd onto a few DRAM channels. */
+int64_t tm_count_splits(const tm_reduce_problem *problem, tm_walk walk);
+
+/* The most that the workspace and a grid allow. */
+int64_t tm_most_splits(const tm_reduce_problem *problem);
+
+/* The small fold needs one stride for each output, and blocks like these. So does the small kernel. */
+bool tm_has_flat_outputs(const tm_reduce_operands *operands);
+tm_launch tm_small_launch(const tm_reduce_problem *problem, int threads);
+
+/* Sets the grid, and the fold if there are several splits. */
+void tm_set_grid(const tm_reduce_problem *problem, int64_t blocks, int64_t splits, tm_reduce_plan *plan);

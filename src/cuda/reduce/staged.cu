@@ -1,0 +1,69 @@
+// Reduces groups of a few elements, by way of shared memory.
+//
+// A block copies a tile of whole groups to shared memory. Each thread reduces four groups side by side, so
+// that they share the cost of the loop and of choosing the output's type. A warp's groups are
+// consecutive; each thread takes every 32nd, or four adjacent ones if that spares it bank conflicts.
+#include "cuda/tile/stage.cuh"
+#include "reduce.cuh"
+
+namespace {
+
+constexpr int GROUPS = TM_STAGED_GROUPS;
+
+template <typename Op>
+__device__ __forceinline__ void reduce_groups(const tm_staged_args &args, const tm_reduce_operands &operands,
+                                              int32_t origin, const Place (&groups)[GROUPS],
+                                              typename Op::Partial (&partials)[GROUPS]) {
+    using T = typename Op::Element;
+    typename Op::State states[GROUPS];
+    typename Op::Run runs[GROUPS];
+    for (int i = 0; i < GROUPS; i++) {
+        const T first = shared_at<T>(origin + (int32_t)groups[i].source);
+        states[i] = Op::start(operands);
+        runs[i] = Op::open(states[i], first);
+        Op::add(runs[i], first);
+    }
+#pragma unroll 2
+    for (uint32_t position = 1; position < args.positions; position++)
+        for (int i = 0; i < GROUPS; i++)
+            Op::add(runs[i], shared_at<T>(origin + (int32_t)groups[i].source + args.offsets[position]));
+    for (int i = 0; i < GROUPS; i++) {
+        Op::close(states[i], runs[i], args.positions, [](int position) { return position; });
+        partials[i] = Shortcuts<Op>::settle_one_run(states[i]);
+    }
+}
+
+template <typename Op>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::MOST_OUTPUTS > 2 ? 2 : 4) // or it spills
+    reduce_staged(TM_ARGUMENT(tm_staged_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
+    const tm_reduce_operands &operands = passed.get();
+    const Place tile = locate_tile(args.tiles, blockIdx.x).place;
+    const int32_t origin = stage_tile(args.stage, operands.input, tile.source, shared_start());
+    await_copies();
+
+    const uint32_t lane = threadIdx.x % TM_WARP_THREADS;
+    for (uint32_t first = (threadIdx.x - lane) * GROUPS; first < args.groups;
+         first += TM_BLOCK_THREADS * GROUPS) {
+        // A thread past the end repeats the last group, and writes the same bits again.
+        uint32_t indices[GROUPS];
+        Place groups[GROUPS];
+        typename Op::Partial partials[GROUPS];
+        int64_t numbers[GROUPS];
+        for (int i = 0; i < GROUPS; i++)
+            indices[i] =
+                min(first + (args.groups_are_adjacent ? lane * GROUPS + i : i * TM_WARP_THREADS + lane),
+                    args.groups - 1);
+        locate_all(args.kept, indices, groups);
+        reduce_groups<Op>(args, operands, origin, groups, partials);
+        for (int i = 0; i < GROUPS; i++)
+            numbers[i] = tile.target + groups[i].target;
+        write_outputs<Op>(partials, operands, numbers);
+    }
+}
+
+} // namespace
+
+const void *tm_staged_kernel(tm_operator op) {
+    return for_operator(
+        op, [](auto listed) { return address_of(reduce_staged<typename decltype(listed)::Type>); });
+}

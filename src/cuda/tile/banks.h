@@ -1,0 +1,29 @@
+/* The banks of shared memory: how often a warp's lanes meet on one, counted for a sample read. */
+#pragma once
+
+#include "cuda/device/kernel_args.h"
+#include "cuda/plan/tuning.h"
+
+/* A number for each lane. Shared addresses fit 16 bits, so loops over these compile to vector code. */
+typedef struct {
+    _Alignas(TM_VECTOR_BYTES) uint16_t at[TM_WARP_THREADS];
+} tm_lanes;
+
+/* A shift that the compiler can see is below 16, or it would widen the numbers first. */
+static inline int tm_short_shift(int shift) {
+    return shift & 15;
+}
+
+/* Moves each lane's address on to its index in the map. Indices past the map's end start over. */
+void tm_step_lanes(const tm_map *map, tm_lanes indices, tm_lanes *addresses);
+
+/* The turns that a warp's read takes: the most words that it needs from one bank. */
+int tm_count_turns(int element_size, const tm_lanes *addresses, tm_swizzle swizzle);
+
+/* As many as pass while memory delivers what the warp reads. */
+static inline int tm_affordable_turns(const tm_tuning *tuning, int element_size) {
+    return element_size * tuning->bank_turns;
+}
+
+/* A swizzle that saves turns, or none if the read is quick enough as it is. */
+tm_swizzle tm_choose_swizzle(const tm_tuning *tuning, int element_size, const tm_lanes *addresses);
