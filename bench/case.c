@@ -38,27 +38,41 @@ bool is_dense(const placement *p) {
 }
 
 void derive_output(bench_case *c) {
-    bool keeps_type = c->x.dtype <= TM_F64 || is_copy(c) || c->op == TM_OP_MIN || c->op == TM_OP_MAX;
-    placement y = {.dtype = finds_position(c)    ? TM_I64
-                            : keeps_type         ? c->x.dtype
-                            : c->op == TM_OP_SUM ? TM_I64
-                                                 : TM_F32};
+    bool keeps_type = c->x.dtype <= TM_F64 || is_copy(c) || c->op.kind == OP_MIN || c->op.kind == OP_MAX;
+    placement y = {.dtype = finds_position(c)      ? TM_I64
+                            : keeps_type           ? c->x.dtype
+                            : c->op.kind == OP_SUM ? TM_I64
+                                                   : TM_F32};
     for (int axis = 0; axis < c->x.rank; axis++) {
-        if (c->op == TM_OP_TRANSPOSE)
+        if (c->op.kind == OP_TRANSPOSE)
             y.shape[y.rank++] = c->x.shape[c->axes[axis]];
-        else if (c->op == TM_OP_BROADCAST || !lists_axis(c, axis))
+        else if (c->op.kind == OP_BROADCAST || !lists_axis(c, axis))
             y.shape[y.rank++] = c->x.shape[axis];
     }
-    for (int i = 0; c->op == TM_OP_BROADCAST && i < c->axis_count; i++)
+    for (int i = 0; c->op.kind == OP_BROADCAST && i < c->axis_count; i++)
         c->x.shape[c->axes[i]] = 1;
     make_dense(&y);
     c->y = y;
 }
 
+placement other_placement(const bench_case *c, other_input input) {
+    placement p = c->x;
+    p.offset = 0;
+    for (int axis = 0; axis < p.rank; axis++) {
+        p.strides[axis] = !(c->op.repeats[input] >> axis & 1);
+        for (int inner = 0; inner < p.rank; inner++) {
+            int64_t ahead = llabs(c->x.strides[axis]) - llabs(c->x.strides[inner]);
+            if ((ahead > 0 || (ahead == 0 && inner > axis)) && !(c->op.repeats[input] >> inner & 1))
+                p.strides[axis] *= p.shape[inner];
+        }
+    }
+    return p;
+}
+
 void shrink_case(bench_case *c, int64_t most_elements) {
     bool dense = is_dense(&c->x), shrunk = false;
     placement x = c->x;
-    if (c->op == TM_OP_BROADCAST)
+    if (c->op.kind == OP_BROADCAST)
         memcpy(x.shape, c->y.shape, sizeof x.shape);
     for (; element_count(&x) > most_elements; shrunk = true) {
         int longest = 0;
@@ -97,7 +111,7 @@ static int by_bytes(const void *a, const void *b) {
     return (first->bytes > second->bytes) - (first->bytes < second->bytes);
 }
 
-int64_t bytes_read(const bench_case *c) {
+static int64_t bytes_of_x(const bench_case *c) {
     int64_t run = (int64_t)tm_dtype_size(c->x.dtype), runs = 1;
     step steps[TM_MAX_RANK];
     for (int axis = 0; axis < c->x.rank; axis++)
@@ -111,6 +125,15 @@ int64_t bytes_read(const bench_case *c) {
     }
     int64_t whole = buffer_bytes(&c->x);
     return runs > whole / run ? whole : run * runs;
+}
+
+int64_t bytes_read(const bench_case *c) {
+    int64_t bytes = bytes_of_x(c);
+    for (other_input input = 0; input < OTHER_INPUTS; input++) {
+        const placement p = other_placement(c, input);
+        bytes += c->op.has[input] ? buffer_bytes(&p) : 0;
+    }
+    return bytes;
 }
 
 int64_t bytes_written(const bench_case *c) {

@@ -1,8 +1,7 @@
 /* A benchmark case: one call, as a line of a case file describes it. */
 #pragma once
 
-#include <stdbool.h>
-#include <tensormath/tensormath.h>
+#include "operation.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -25,10 +24,6 @@ typedef enum {
 
 extern const char *const field_names[FIELD_COUNT];
 
-typedef struct {
-    char text[256];
-} phrase;
-
 /* A tensor within its buffer, in elements. */
 typedef struct {
     tm_dtype dtype;
@@ -38,8 +33,7 @@ typedef struct {
 
 typedef struct {
     phrase name, group;
-    tm_operation op;
-    bool skips_nan;
+    operation op;
     int axis_count;
     int axes[TM_MAX_RANK]; /* reduced, permuted or repeated; none is negative */
     placement x, y;
@@ -49,8 +43,6 @@ typedef struct {
     bench_case *items;
     size_t count;
 } case_list;
-
-phrase format_phrase(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Reads a case from its fields; a missing one is "". Lists are split at spaces and at `separator`. On failure
  * `problem` says what is wrong. */
@@ -69,23 +61,26 @@ void make_dense(placement *p);
 void shrink_case(bench_case *c, int64_t most_elements);
 
 static inline bool is_copy(const bench_case *c) {
-    return c->op == TM_OP_TRANSPOSE || c->op == TM_OP_BROADCAST;
+    return c->op.kind == OP_TRANSPOSE || c->op.kind == OP_BROADCAST;
 }
 
 static inline bool finds_position(const bench_case *c) {
-    return c->op == TM_OP_ARGMIN || c->op == TM_OP_ARGMAX;
+    return c->op.kind == OP_ARGMIN || c->op.kind == OP_ARGMAX;
 }
 
 /* Moments write a mean and a variance. A summary goes on with deviation, sum, min, max and count. */
 enum { OUT_MEAN, OUT_VARIANCE, OUT_DEVIATION, OUT_SUM, OUT_MIN, OUT_MAX, OUT_COUNT, MOST_OUTPUTS };
 
 static inline int output_count(const bench_case *c) {
-    return c->op == TM_OP_SUMMARIZE ? MOST_OUTPUTS : c->op == TM_OP_MOMENTS ? 2 : 1;
+    return c->op.kind == OP_SUMMARY ? MOST_OUTPUTS : c->op.kind == OP_MOMENTS ? 2 : 1;
 }
 
 static inline tm_dtype output_dtype(const bench_case *c, int output) {
     return output == OUT_COUNT ? TM_I64 : output >= OUT_MIN ? c->x.dtype : c->y.dtype;
 }
+
+/* Another input lies in x's memory order, densely, with stride 0 where it is broadcast. */
+placement other_placement(const bench_case *c, other_input input);
 
 bool lists_axis(const bench_case *c, int axis);
 bool is_dense(const placement *p);

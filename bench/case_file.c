@@ -8,7 +8,7 @@
 
 #define REFUSE(line, format, ...) (*problem = format_phrase("line %d: " format, line, __VA_ARGS__), false)
 
-enum { MOST_CELLS = 256, MOST_FILE_BYTES = 64 << 20 };
+enum { MOST_CELLS = 256, MOST_FILE_BYTES = 64 << 20, MOST_HEADER_BYTES = 64 << 10, MOST_TITLE_LINES = 1000 };
 
 typedef struct {
     char *next;
@@ -78,8 +78,7 @@ static bool find_columns(const row *header, int columns[FIELD_COUNT], phrase *pr
             columns[field] = i;
         }
         if (columns[field] < 0 && field >= FIELD_OP && field <= FIELD_AXES)
-            return REFUSE(header->line, "the first row must be a header, but has no column named %s",
-                          field_names[field]);
+            return REFUSE(header->line, "the header has no column named %s", field_names[field]);
     }
     return true;
 }
@@ -102,29 +101,63 @@ static bool add_case(const row *cells, const row *header, const int columns[FIEL
     return true;
 }
 
+static bool has_op_column(const row *cells) {
+    for (int i = 0; i < cells->count; i++)
+        if (cells->cells[i] && strcasecmp(cells->cells[i], field_names[FIELD_OP]) == 0)
+            return true;
+    return false;
+}
+
+/* Where the header starts, and its separator. */
+typedef struct {
+    size_t offset;
+    int line;
+    char separator;
+} header_place;
+
+/* The header is the first row that has an op column when it is split at this separator. A row above it may be
+ * anything, such as a title with a lone quote, so each line is tried as the start. */
+static header_place find_header(const char *text, char separator) {
+    header_place place = {0, 1, separator};
+    for (; text[place.offset] && place.line <= MOST_TITLE_LINES; place.line++) {
+        char copy[MOST_HEADER_BYTES];
+        snprintf(copy, sizeof copy, "%.*s", (int)sizeof copy - 1, text + place.offset);
+        row cells;
+        if (read_row(&(reader){copy, separator}, &cells, &(phrase){""}) && has_op_column(&cells))
+            return place;
+        place.offset += strcspn(text + place.offset, "\r\n");
+        place.offset += strncmp(text + place.offset, "\r\n", 2) == 0 ? 2 : text[place.offset] != '\0';
+    }
+    return (header_place){.offset = SIZE_MAX};
+}
+
 bool parse_case_file(char *text, size_t size, case_list *cases, phrase *problem) {
     if (memchr(text, '\0', size))
         return REFUSE(1, "%s", "this is not UTF-8 text; save it as \"CSV UTF-8\"");
     text[size] = '\0';
     text += strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    /* Spreadsheets use semicolons where the comma is the decimal mark. */
-    const char *separator = strpbrk(text, ",;\t");
-    reader r = {text, (char)(separator ? *separator : ','), 1};
+    /* Spreadsheets use semicolons where the comma is the decimal mark, and may name any other in a first
+     * line. */
+    const char *named = strncasecmp(text + (*text == '"'), "sep=", 4) == 0 ? text + (*text == '"') + 4 : ",";
+    const char separators[] = {*named, ',', ';', '\t'};
+    header_place place = {.offset = SIZE_MAX};
+    for (size_t i = 0; i < sizeof separators && separators[i]; i++) {
+        const header_place found = find_header(text, separators[i]);
+        place = found.offset < place.offset ? found : place;
+    }
+    if (place.offset == SIZE_MAX)
+        return REFUSE(1, "%s", "no row is a header with a column named op");
 
-    row header = {0}, cells;
+    reader r = {text + place.offset, place.separator, place.line};
+    row header, cells;
     int columns[FIELD_COUNT];
     size_t count_before = cases->count;
-    while (*r.next) {
-        if (!read_row(&r, &cells, problem))
+    if (!read_row(&r, &header, problem) || !find_columns(&header, columns, problem))
+        return false;
+    while (*r.next)
+        if (!read_row(&r, &cells, problem) ||
+            (cells.count > 0 && !add_case(&cells, &header, columns, cases, problem)))
             return false;
-        if (cells.count == 0)
-            continue;
-        if (header.count > 0 ? !add_case(&cells, &header, columns, cases, problem)
-                             : !find_columns(&cells, columns, problem))
-            return false;
-        if (header.count == 0)
-            header = cells;
-    }
     return cases->count > count_before || REFUSE(r.line, "%s", "the file ends without a case");
 }
 

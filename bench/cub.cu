@@ -42,18 +42,18 @@ void run(const void *x, int64_t rows, int64_t length, void *y, Op op, Total star
 }
 
 template <typename T, typename Total>
-void reduce_as(tm_operation op, const void *x, int64_t rows, int64_t length, void *y) {
+void reduce_as(operation_kind op, const void *x, int64_t rows, int64_t length, void *y) {
     using Limits = cuda::std::numeric_limits<T>;
-    if (op == TM_OP_MIN || op == TM_OP_MAX)
-        run<T>(x, rows, length, y, Extreme<T>{op == TM_OP_MIN},
-               op == TM_OP_MIN ? Limits::max() : Limits::lowest());
+    if (op == OP_MIN || op == OP_MAX)
+        run<T>(x, rows, length, y, Extreme<T>{op == OP_MIN}, op == OP_MIN ? Limits::max() : Limits::lowest());
     else
         run<T>(x, rows, length, y, Add<Total>{}, Total(0));
 }
 
 } // namespace
 
-void reduce_with_cub(tm_operation op, tm_dtype dtype, const void *x, int64_t rows, int64_t length, void *y) {
+void reduce_with_cub(operation_kind op, tm_dtype dtype, const void *x, int64_t rows, int64_t length,
+                     void *y) {
     switch (dtype) {
     case TM_F16: return reduce_as<__half, float>(op, x, rows, length, y);
     case TM_BF16: return reduce_as<__nv_bfloat16, float>(op, x, rows, length, y);

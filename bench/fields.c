@@ -3,73 +3,21 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
 #define REFUSE(...) (*problem = format_phrase(__VA_ARGS__), false)
 
 /* Far more elements than any memory holds, and few enough that byte counts cannot overflow. */
 static const double most_elements = 0x1p50;
 
-enum { SKIPPING_SUMMARY = TM_OP_SUMMARIZE + 1 };
-
 const char *const field_names[FIELD_COUNT] = {"name", "group",   "op",     "dtype",       "shape",
                                               "axes", "strides", "offset", "out_strides", "out_offset"};
-static const char *const op_names[] = {[TM_OP_SUM] = "sum",
-                                       [TM_OP_MEAN] = "mean",
-                                       [TM_OP_MIN] = "min",
-                                       [TM_OP_MAX] = "max",
-                                       [TM_OP_MOMENTS] = "moments",
-                                       [TM_OP_TRANSPOSE] = "transpose",
-                                       [TM_OP_BROADCAST] = "broadcast",
-                                       [TM_OP_ARGMIN] = "argmin",
-                                       [TM_OP_ARGMAX] = "argmax",
-                                       [TM_OP_SUMMARIZE] = "summary",
-                                       [SKIPPING_SUMMARY] = "nansummary"};
-static const char *const dtype_names[] = {[TM_F16] = "f16",
-                                          "bf16",
-                                          "f32",
-                                          "f64",
-                                          "i8",
-                                          "i16",
-                                          "i32",
-                                          "i64",
-                                          "u8",
-                                          "u16",
-                                          "u32",
-                                          "u64",
-                                          "c64",
-                                          "c128"};
-
-phrase format_phrase(const char *format, ...) {
-    phrase p;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(p.text, sizeof p.text, format, arguments);
-    va_end(arguments);
-    return p;
-}
 
 typedef struct {
     const char *const *fields;
     char separator;
 } source;
-
-/* Finds the field among names[1] onward. */
-static bool parse_name(source s, case_field field, const char *const *names, int count, int *value,
-                       phrase *problem) {
-    phrase known = {""};
-    for (*value = 1; *value < count; ++*value) {
-        if (strcasecmp(s.fields[field], names[*value]) == 0)
-            return true;
-        known = format_phrase("%s %s", known.text, names[*value]);
-    }
-    return REFUSE("%s is \"%.40s\", but must be one of:%s", field_names[field], s.fields[field], known.text);
-}
 
 static bool parse_list(source s, case_field field, int most, int64_t *values, int *count, phrase *problem) {
     const char gaps[] = {' ', s.separator, '\0'}, *next = s.fields[field];
@@ -115,7 +63,7 @@ static bool parse_axes(source s, bench_case *c, phrase *problem) {
                           rank - 1);
         c->axes[c->axis_count++] = (int)axis;
     }
-    if (c->op == TM_OP_TRANSPOSE && count != rank)
+    if (c->op.kind == OP_TRANSPOSE && count != rank)
         return REFUSE("axes is \"%.60s\", but a transpose must list all %d", s.fields[FIELD_AXES], rank);
     return true;
 }
@@ -153,19 +101,17 @@ static bool parse_label(source s, case_field field, const char *otherwise, phras
 
 bool parse_case(const char *const fields[FIELD_COUNT], char separator, bench_case *c, phrase *problem) {
     source s = {fields, separator};
-    int op, dtype;
     *c = (bench_case){0};
-    if (!parse_name(s, FIELD_OP, op_names, COUNT_OF(op_names), &op, problem) ||
-        !parse_name(s, FIELD_DTYPE, dtype_names, COUNT_OF(dtype_names), &dtype, problem))
+    if (!parse_operation(fields[FIELD_OP], &c->op, problem) ||
+        !parse_dtype("dtype", fields[FIELD_DTYPE], &c->x.dtype, problem) || !parse_shape(s, &c->x, problem) ||
+        !parse_axes(s, c, problem))
         return false;
-    c->skips_nan = op == SKIPPING_SUMMARY;
-    c->op = (tm_operation)(op - c->skips_nan);
-    c->x.dtype = (tm_dtype)dtype;
-    if (!parse_shape(s, &c->x, problem) || !parse_axes(s, c, problem))
-        return false;
+    for (int input = 0; input < OTHER_INPUTS; input++)
+        if (c->op.repeats[input] >> c->x.rank)
+            return REFUSE("op is \"%.60s\", but the last axis is %d", fields[FIELD_OP], c->x.rank - 1);
     derive_output(c);
     return parse_view(s, FIELD_STRIDES, &c->x, problem) && parse_view(s, FIELD_OUT_STRIDES, &c->y, problem) &&
-           parse_label(s, FIELD_NAME, op_names[op], &c->name, problem) &&
+           parse_label(s, FIELD_NAME, format_operation(&c->op).text, &c->name, problem) &&
            parse_label(s, FIELD_GROUP, "custom", &c->group, problem);
 }
 
@@ -182,9 +128,9 @@ phrase format_field(const bench_case *c, case_field field) {
     switch (field) {
     case FIELD_NAME: return c->name;
     case FIELD_GROUP: return c->group;
-    case FIELD_OP: return format_phrase("%s", op_names[c->op + c->skips_nan]);
-    case FIELD_DTYPE: return format_phrase("%s", dtype_names[p->dtype]);
-    case FIELD_SHAPE: return format_list(p->rank, c->op == TM_OP_BROADCAST ? c->y.shape : p->shape);
+    case FIELD_OP: return format_operation(&c->op);
+    case FIELD_DTYPE: return format_phrase("%s", dtype_name(p->dtype));
+    case FIELD_SHAPE: return format_list(p->rank, c->op.kind == OP_BROADCAST ? c->y.shape : p->shape);
     case FIELD_AXES:
         for (int i = 0; i < c->axis_count; i++)
             axes[i] = c->axes[i];

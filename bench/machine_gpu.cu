@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cuda.h>
+#include <dlfcn.h>
 #include <iterator>
 
 cudaStream_t bench_stream;
@@ -120,9 +121,7 @@ double time_series(series s, int calls) {
 
 template <typename Function>
 Function *driver_function(const char *name) {
-    void *function;
-    CHECK(cudaGetDriverEntryPointByVersion(name, &function, CUDART_VERSION, cudaEnableDefault));
-    return reinterpret_cast<Function *>(function);
+    return reinterpret_cast<Function *>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), name));
 }
 
 // The kernels and arguments of one captured call, to launch again with nothing in between.
@@ -164,7 +163,7 @@ double median_excess(series calls, series bare) {
 
 double host_overhead(series s) {
     static const auto read_node =
-        driver_function<decltype(cuGraphKernelNodeGetParams)>("cuGraphKernelNodeGetParams");
+        driver_function<decltype(cuGraphKernelNodeGetParams)>("cuGraphKernelNodeGetParams_v2");
     BareLaunches launches;
     cudaGraphNode_t nodes[4];
     cudaGraph_t graph = capture(s, 1);

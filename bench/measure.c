@@ -7,7 +7,9 @@ typedef struct {
     const machine *machine;
     const bench_case *c;
     int sets, stream_variant;
-    int64_t x_bytes, y_bytes; /* of one buffer */
+    int64_t x_bytes, y_bytes; /* of one buffer; the first holds every input */
+    placement others[OTHER_INPUTS];
+    int64_t other_starts[OTHER_INPUTS];
     char *x, *y;
 } rig;
 
@@ -38,41 +40,43 @@ static tm_tensor output_tensor(const rig *r, int index, int output) {
 /* A call with its tensors at hand. */
 typedef struct {
     const rig *rig;
-    tm_tensor x, y[MOST_OUTPUTS];
+    tm_tensor x, others[OTHER_INPUTS], y[MOST_OUTPUTS];
 } described_call;
 
 static described_call describe_call(const rig *r, int index) {
     described_call call = {r, tensor_in(x_buffer(r, index), &r->c->x)};
+    for (int input = 0; input < OTHER_INPUTS; input++)
+        call.others[input] = tensor_in(x_buffer(r, index) + r->other_starts[input], &r->others[input]);
     for (int output = 0; output < output_count(r->c); output++)
         call.y[output] = output_tensor(r, index, output);
     return call;
 }
 
-static void call_described(const void *state, int index) {
-    const described_call *call = state;
+static tm_status try_call(const described_call *call) {
     const bench_case *c = call->rig->c;
     tm_context *context = call->rig->machine->context;
     const tm_tensor *x = &call->x, *y = call->y;
-    switch (c->op) {
-    case TM_OP_SUM: require_ok(tm_reduce_sum(context, x, c->axis_count, c->axes, y)); break;
-    case TM_OP_MEAN: require_ok(tm_reduce_mean(context, x, c->axis_count, c->axes, y)); break;
-    case TM_OP_MIN: require_ok(tm_reduce_min(context, x, c->axis_count, c->axes, y)); break;
-    case TM_OP_MAX: require_ok(tm_reduce_max(context, x, c->axis_count, c->axes, y)); break;
-    case TM_OP_MOMENTS:
-        require_ok(tm_moments(context, x, c->axis_count, c->axes, 0, &y[OUT_MEAN], &y[OUT_VARIANCE]));
-        break;
-    case TM_OP_ARGMIN: require_ok(tm_reduce_argmin(context, x, c->axis_count, c->axes, NULL, y)); break;
-    case TM_OP_ARGMAX: require_ok(tm_reduce_argmax(context, x, c->axis_count, c->axes, NULL, y)); break;
-    case TM_OP_SUMMARIZE:
-        require_ok(
-            tm_summarize(context, x, c->axis_count, c->axes,
-                         TM_SUMMARY(.count = &y[OUT_COUNT], .sum = &y[OUT_SUM], .min = &y[OUT_MIN],
-                                    .max = &y[OUT_MAX], .mean = &y[OUT_MEAN], .variance = &y[OUT_VARIANCE],
-                                    .deviation = &y[OUT_DEVIATION], .skip_nan = c->skips_nan)));
-        break;
-    case TM_OP_TRANSPOSE: require_ok(tm_transpose(context, x, c->axes, y)); break;
-    case TM_OP_BROADCAST: require_ok(tm_broadcast(context, x, y)); break;
+    switch (c->op.kind) {
+    case OP_SUM: return tm_reduce_sum(context, x, c->axis_count, c->axes, y);
+    case OP_MEAN: return tm_reduce_mean(context, x, c->axis_count, c->axes, y);
+    case OP_MIN: return tm_reduce_min(context, x, c->axis_count, c->axes, y);
+    case OP_MAX: return tm_reduce_max(context, x, c->axis_count, c->axes, y);
+    case OP_MOMENTS: return tm_moments(context, x, c->axis_count, c->axes, 0, &y[OUT_MEAN], &y[OUT_VARIANCE]);
+    case OP_ARGMIN: return tm_reduce_argmin(context, x, c->axis_count, c->axes, NULL, y);
+    case OP_ARGMAX: return tm_reduce_argmax(context, x, c->axis_count, c->axes, NULL, y);
+    case OP_SUMMARY:
+        return tm_summarize(context, x, c->axis_count, c->axes,
+                            TM_SUMMARY(.count = &y[OUT_COUNT], .sum = &y[OUT_SUM], .min = &y[OUT_MIN],
+                                       .max = &y[OUT_MAX], .mean = &y[OUT_MEAN], .variance = &y[OUT_VARIANCE],
+                                       .deviation = &y[OUT_DEVIATION], .skip_nan = c->op.skips_nan));
+    case OP_DOT: return tm_reduce_dot(context, x, &call->others[IN_Z], c->axis_count, c->axes, y);
+    case OP_TRANSPOSE: return tm_transpose(context, x, c->axes, y);
+    default: return tm_broadcast(context, x, y);
     }
+}
+
+static void call_described(const void *state, int index) {
+    require_ok(try_call(state));
 }
 
 /* A change of the context's settings makes it plan afresh, as for a shape that it has not seen. */
@@ -99,7 +103,7 @@ static void call_stream(const void *state, int index) {
 
 /* CUB takes dense rows: the reduced axes are the last ones. */
 static bool cub_can_run(const bench_case *c) {
-    bool can = c->op <= TM_OP_MAX && c->axis_count > 0 && is_dense(&c->x);
+    bool can = c->op.kind <= OP_MAX && c->axis_count > 0 && is_dense(&c->x);
     for (int i = 0; i < c->axis_count; i++)
         can &= c->axes[i] >= c->y.rank;
     return can && tm_dtype_size(c->y.dtype) >= tm_dtype_size(c->x.dtype);
@@ -108,7 +112,7 @@ static bool cub_can_run(const bench_case *c) {
 static void call_cub(const void *state, int index) {
     const rig *r = state;
     int64_t rows = element_count(&r->c->y);
-    r->machine->cub(r->c->op, r->c->x.dtype, tensor_in(x_buffer(r, index), &r->c->x).data, rows,
+    r->machine->cub(r->c->op.kind, r->c->x.dtype, tensor_in(x_buffer(r, index), &r->c->x).data, rows,
                     element_count(&r->c->x) / rows, y_buffer(r, index, 0));
 }
 
@@ -120,7 +124,7 @@ static void add_axis(walk *w, int64_t size, int64_t stride) {
 
 static probe make_probe(const rig *r) {
     const bench_case *c = r->c;
-    probe p = {.op = c->op,
+    probe p = {.op = c->op.kind,
                .x_dtype = c->x.dtype,
                .y_dtype = c->y.dtype,
                .element_size = (int)tm_dtype_size(c->x.dtype),
@@ -130,12 +134,19 @@ static probe make_probe(const rig *r) {
                .positions = {.count = 1},
                .outputs = {.count = 1, .offset = c->y.offset}};
     for (int axis = 0; axis < c->x.rank; axis++) {
-        if (c->op == TM_OP_TRANSPOSE)
+        if (c->op.kind == OP_TRANSPOSE)
             add_axis(&p.groups, c->y.shape[axis], c->x.strides[c->axes[axis]]);
-        else if (c->op == TM_OP_BROADCAST)
+        else if (c->op.kind == OP_BROADCAST)
             add_axis(&p.groups, c->y.shape[axis], lists_axis(c, axis) ? 0 : c->x.strides[axis]);
         else
             add_axis(lists_axis(c, axis) ? &p.positions : &p.groups, c->x.shape[axis], c->x.strides[axis]);
+    }
+    for (int input = 0; input < OTHER_INPUTS; input++) {
+        p.others[input] = (probed_input){
+            c->op.has[input] ? p.x + r->other_starts[input] : NULL, {.count = 1}, {.count = 1}};
+        for (int axis = 0; axis < c->x.rank; axis++)
+            add_axis(lists_axis(c, axis) ? &p.others[input].positions : &p.others[input].groups,
+                     c->x.shape[axis], r->others[input].strides[axis]);
     }
     for (int output = 0; output < output_count(c); output++)
         p.y[output] = y_buffer(r, 0, output);
@@ -148,9 +159,12 @@ static void run(rig *r, measurement *result) {
     const machine *m = r->machine;
     /* One sequence fills both, so that no output starts out as its answer. */
     m->fill(r->c->x.dtype, r->x, r->sets * (r->x_bytes + r->y_bytes * output_count(r->c)) / 8);
-    call_library(r, 0);
+    const described_call first = describe_call(r, 0);
+    result->ran = try_call(&first) == TM_OK;
+    if (!result->ran)
+        return;
+    require_ok(tm_describe_last_call(m->context, result->plan.text, sizeof result->plan.text));
     probe p = make_probe(r);
-    result->ran = true;
     result->wrong = m->count_wrong(&p);
 
     int calls = (m->least_calls + r->sets - 1) / r->sets * r->sets;
@@ -159,7 +173,6 @@ static void run(rig *r, measurement *result) {
         result->limit = fmin(result->limit, m->time((series){call_stream, r}, calls));
     if (m->cub && cub_can_run(r->c))
         result->cub = m->time((series){call_cub, r}, calls);
-    const described_call first = describe_call(r, 0);
     if (m->host_overhead) {
         result->host_overhead = m->host_overhead((series){call_described, &first});
         result->first_host_overhead = m->host_overhead((series){call_unplanned, &first});
@@ -174,8 +187,13 @@ measurement measure(const machine *m, const bench_case *c) {
     measurement result = {
         .time = NAN, .limit = NAN, .cub = NAN, .host_overhead = NAN, .first_host_overhead = NAN};
     placement widest = c->y;
-    widest.dtype = c->op == TM_OP_SUMMARIZE ? TM_I64 : widest.dtype;
+    widest.dtype = c->op.kind == OP_SUMMARY ? TM_I64 : widest.dtype;
     rig r = {.machine = m, .c = c, .x_bytes = aligned_bytes(&c->x), .y_bytes = aligned_bytes(&widest)};
+    for (other_input input = 0; input < OTHER_INPUTS; input++) {
+        r.others[input] = other_placement(c, input);
+        r.other_starts[input] = r.x_bytes;
+        r.x_bytes += c->op.has[input] ? aligned_bytes(&r.others[input]) : 0;
+    }
     int64_t moved = bytes_read(c) > bytes_written(c) ? bytes_read(c) : bytes_written(c);
     int64_t sets = moved > 2 * m->cold_bytes ? 1 : m->cold_bytes / moved + 1 + (moved > m->cold_bytes);
     r.sets = (int)(sets < MOST_SETS ? sets : MOST_SETS);
@@ -186,13 +204,9 @@ measurement measure(const machine *m, const bench_case *c) {
     if (status == TM_OK) {
         r.x = memory;
         r.y = r.x + r.sets * r.x_bytes;
-        tm_tensor x = tensor_in(r.x, &c->x), y = tensor_in(r.y, &c->y);
-        status = tm_describe_plan(m->context, c->op, &x, c->axis_count, c->axes, &y, result.plan.text,
-                                  sizeof result.plan.text);
-    }
-    if (status == TM_OK)
         run(&r, &result);
-    else
+    }
+    if (!result.ran)
         result.plan = format_phrase("%s", tm_last_error());
     require_ok(tm_free(m->context, memory));
     return result;

@@ -9,6 +9,7 @@ bench_parts = static_library(
   'fields.c',
   'machine_cpu.c',
   'measure.c',
+  'operation.c',
   'report.c',
   'sweep.c',
   include_directories: public_include,

@@ -20,7 +20,7 @@ static const char help[] =
     "\n"
     "One case:\n"
     "  --op NAME         sum, mean, min, max, moments, argmin, argmax, summary, nansummary,\n"
-    "                    transpose or broadcast\n"
+    "                    dot, transpose or broadcast; docs/benchmark.md has their modifiers\n"
     "  --dtype NAME      f16, bf16, f32, f64, u8, i32, i64, ...; f32 if left out\n"
     "  --shape LIST      the input's; for a broadcast, the output's\n"
     "  --axes LIST       the reduced axes, the permutation, or the repeated axes\n"

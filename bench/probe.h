@@ -61,11 +61,17 @@ ANYWHERE int64_t walk_to(const walk *w, int64_t index) {
 }
 
 typedef struct {
-    tm_operation op;
+    const char *data; /* NULL if the case lacks it */
+    walk groups, positions;
+} probed_input;
+
+typedef struct {
+    operation_kind op;
     tm_dtype x_dtype, y_dtype;
     int element_size; /* of x */
     const char *x, *y[MOST_OUTPUTS];
     walk groups, positions, outputs; /* a copy has groups of one position */
+    probed_input others[OTHER_INPUTS];
 } probe;
 
 typedef struct {
@@ -80,6 +86,12 @@ ANYWHERE void merge_tally(tally *t, tally other) {
     t->high = fmax(t->high, other.high);
 }
 
+ANYWHERE double other_at(const probe *p, other_input input, tm_dtype dtype, int64_t group, int64_t position) {
+    const probed_input *other = &p->others[input];
+    return value_at(dtype, other->data,
+                    walk_to(&other->groups, group) + walk_to(&other->positions, position));
+}
+
 /* Tallies every `step`th position of a group, from `first`. */
 ANYWHERE tally tally_group(const probe *p, int64_t group, int64_t first, int64_t step) {
     int64_t start = walk_to(&p->groups, group);
@@ -87,6 +99,8 @@ ANYWHERE tally tally_group(const probe *p, int64_t group, int64_t first, int64_t
     tally t = {0, 0, 0, INFINITY, -INFINITY};
     for (int64_t i = first; i < p->positions.count; i += step) {
         double x = value_at(p->x_dtype, p->x, start + walk_to(&p->positions, i));
+        if (p->op == OP_DOT)
+            x *= other_at(p, IN_Z, p->x_dtype, group, i);
         tally one = {x, fabs(x), (x - pivot) * (x - pivot), x, x};
         merge_tally(&t, one);
     }
@@ -107,29 +121,29 @@ ANYWHERE bool is_near(const probe *p, double got, double want, double scale) {
 ANYWHERE bool reduction_is_right(const probe *p, int64_t group, tally t) {
     int64_t output = walk_to(&p->outputs, group);
     double got = value_at(p->y_dtype, p->y[0], output), n = (double)p->positions.count;
-    if (p->op == TM_OP_MIN || p->op == TM_OP_MAX)
-        return got == (p->op == TM_OP_MIN ? t.low : t.high);
-    if (p->op == TM_OP_ARGMIN || p->op == TM_OP_ARGMAX)
+    if (p->op == OP_MIN || p->op == OP_MAX)
+        return got == (p->op == OP_MIN ? t.low : t.high);
+    if (p->op == OP_ARGMIN || p->op == OP_ARGMAX)
         return got >= 0 && got < n &&
                value_at(p->x_dtype, p->x,
                         walk_to(&p->groups, group) + walk_to(&p->positions, (int64_t)got)) ==
-                   (p->op == TM_OP_ARGMIN ? t.low : t.high);
-    if (p->op == TM_OP_SUMMARIZE &&
+                   (p->op == OP_ARGMIN ? t.low : t.high);
+    if (p->op == OP_SUMMARY &&
         !(is_near(p, value_at(p->y_dtype, p->y[OUT_SUM], output), t.sum, t.magnitudes) &&
           value_at(p->x_dtype, p->y[OUT_MIN], output) == t.low &&
           value_at(p->x_dtype, p->y[OUT_MAX], output) == t.high &&
           value_at(TM_I64, p->y[OUT_COUNT], output) == n))
         return false;
-    if (p->op == TM_OP_SUM)
+    if (p->op == OP_SUM || p->op == OP_DOT)
         return is_near(p, got, t.sum, t.magnitudes);
     double shift = t.sum / n - value_at(p->x_dtype, p->x, walk_to(&p->groups, group));
     return is_near(p, got, t.sum / n, t.magnitudes / n) &&
-           (p->op == TM_OP_MEAN || is_near(p, value_at(p->y_dtype, p->y[1], output),
-                                           t.squares / n - shift * shift, 64 * t.squares / n));
+           (p->op == OP_MEAN || is_near(p, value_at(p->y_dtype, p->y[1], output),
+                                        t.squares / n - shift * shift, 64 * t.squares / n));
 }
 
 ANYWHERE bool output_is_right(const probe *p, int64_t index) {
-    if (p->op != TM_OP_TRANSPOSE && p->op != TM_OP_BROADCAST)
+    if (p->op != OP_TRANSPOSE && p->op != OP_BROADCAST)
         return reduction_is_right(p, index, tally_group(p, index, 0, 1));
     const char *from = p->x + walk_to(&p->groups, index) * p->element_size;
     const char *to = p->y[0] + walk_to(&p->outputs, index) * p->element_size;

@@ -85,9 +85,9 @@ static void choose_view(uint64_t *state, placement *p, double probability, bool 
 }
 
 static void choose_reduction(uint64_t *state, bench_case *c) {
-    static const tm_operation ops[] = {TM_OP_SUM, TM_OP_MEAN, TM_OP_MIN, TM_OP_MAX, TM_OP_MOMENTS};
+    static const operation_kind ops[] = {OP_SUM, OP_MEAN, OP_MIN, OP_MAX, OP_MOMENTS};
     static const tm_dtype dtypes[] = {TM_F16, TM_BF16, TM_F32, TM_F64, TM_U8, TM_I32, TM_I64};
-    c->op = PICK(state, ops);
+    c->op.kind = PICK(state, ops);
     c->x.dtype = PICK(state, dtypes);
     int64_t subset = 1 + random_below(state, (1 << c->x.rank) - 1);
     for (int axis = 0; axis < c->x.rank; axis++)
@@ -97,7 +97,7 @@ static void choose_reduction(uint64_t *state, bench_case *c) {
 
 static void choose_permutation(uint64_t *state, bench_case *c) {
     static const tm_dtype dtypes[] = {TM_U8, TM_F16, TM_F32, TM_F64, TM_C128};
-    c->op = TM_OP_TRANSPOSE;
+    c->op.kind = OP_TRANSPOSE;
     c->x.dtype = PICK(state, dtypes);
     c->axis_count = c->x.rank;
     random_order(state, c->x.rank, c->axes);

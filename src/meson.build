@@ -2,30 +2,42 @@ private_include = include_directories('.')
 
 sources = files(
   'api/context.c',
-  'api/operations.c',
+  'api/copy.c',
+  'api/describe.c',
+  'api/merge.c',
+  'api/reduce.c',
+  'api/reduce_rules.c',
+  'api/rules.c',
+  'api/summary.c',
   'api/user_kernels.c',
-  'api/validate.c',
-  'api/validate_summary.c',
   'core/axes.c',
   'core/dtype.c',
   'core/error.c',
+  'core/overlap.c',
+  'core/text.c',
   'core/view.c',
   'cpu/backend.c',
   'cpu/copy.c',
   'cpu/element.c',
+  'cpu/group.c',
   'cpu/merge.c',
   'cpu/reduce.c',
   'cuda/copy/copy.c',
   'cuda/copy/direct.c',
+  'cuda/copy/layout.c',
+  'cuda/copy/matrices.c',
   'cuda/copy/packed.c',
   'cuda/copy/tile_writes.c',
   'cuda/copy/tiled.c',
+  'cuda/device/index_map.c',
   'cuda/merge/merge.c',
   'cuda/plan/cache.c',
-  'cuda/plan/describe.c',
-  'cuda/plan/layout.c',
+  'cuda/plan/planner.c',
+  'cuda/plan/queue.c',
   'cuda/reduce/columns.c',
   'cuda/reduce/group_tile.c',
+  'cuda/reduce/layout.c',
+  'cuda/reduce/operator.c',
   'cuda/reduce/panel.c',
   'cuda/reduce/reduce.c',
   'cuda/reduce/rows.c',
@@ -39,21 +51,24 @@ sources = files(
 )
 if has_cuda
   sources += files(
+    'cuda/reduce/panel.cu',
+    'cuda/reduce/strided.cu',
     'cuda/copy/direct.cu',
     'cuda/copy/packed.cu',
     'cuda/copy/tiled.cu',
     'cuda/merge/merge.cu',
     'cuda/reduce/columns.cu',
     'cuda/reduce/fold.cu',
-    'cuda/reduce/panel.cu',
     'cuda/reduce/rows.cu',
     'cuda/reduce/small.cu',
     'cuda/reduce/staged.cu',
-    'cuda/reduce/strided.cu',
     'cuda/runtime/assertions.c',
     'cuda/runtime/backend.c',
+    'cuda/runtime/current.c',
     'cuda/runtime/launch.c',
-    'cuda/runtime/runtime.c',
+    'cuda/runtime/memory.c',
+    'cuda/runtime/scope.c',
+    'cuda/runtime/stream.c',
   )
 else
   sources += files('cuda/runtime/absent.c')
@@ -61,18 +76,20 @@ endif
 
 version_arg = '-DTM_VERSION_TEXT="@0@"'.format(meson.project_version())
 
-checked_arg = '-DTM_CHECKED=@0@'.format(get_option('checked').to_int())
+# The private headers read these.
+build_args = ['-DTM_CHECKED=@0@'.format(get_option('checked').to_int()), '-DTM_HAS_CUDA=@0@'.format(has_cuda.to_int())]
 
 # The tests link this too, to reach the planner.
 core = static_library(
   'tensormath-core',
   sources,
   include_directories: [public_include, private_include],
-  c_args: [version_arg, checked_arg],
-  cuda_args: checked_arg,
+  c_args: [version_arg, build_args],
+  cuda_args: build_args,
   gnu_symbol_visibility: 'hidden',
   dependencies: [math_dep, cuda_deps],
   pic: true,
+  override_options: library_options,
 )
 core_dep = declare_dependency(
   link_with: core,

@@ -3,7 +3,8 @@ if get_option('fuzz')
     executable(
       f'fuzz-@name@',
       f'fuzz/@name@.c',
-      c_args: checked_arg,
+      'harness/launches.c',
+      c_args: build_args,
       link_args: '-fsanitize=fuzzer',
       dependencies: [core_dep, bench_parts_dep],
     )
@@ -20,47 +21,62 @@ suites = {
   'accuracy': ['cpu', 'gpu'],
   'bench': ['cpu'],
   'cache': ['cpu'],
+  'copy_planner': ['cpu'],
   'errors': ['cpu', 'gpu'],
   'large': ['gpu'],
   'layouts': ['cpu', 'gpu'],
+  'long_accuracy': ['gpu'],
   'merge': ['cpu', 'gpu'],
+  'overlap': ['cpu', 'gpu'],
   'planner': ['cpu'],
+  'reduce_planner': ['cpu'],
   'reference': ['cpu'],
-  'strategies': ['gpu'],
   'values': ['cpu', 'gpu'],
 }
-if has_cuda
-  suites += {'execution': ['gpu']}
-endif
-
 test_sources = files(
-  'harness/buffer.c',
-  'harness/case_text.c',
-  'harness/check.c',
-  'harness/expectation.c',
-  'harness/periodic.c',
-  'harness/random_case.c',
-  'harness/test.c',
-  'main.c',
-)
-test_sources += files(
   'api/errors.c',
+  'api/overlap.c',
   'bench/bench.c',
+  'copy/cases.c',
+  'copy/planner.c',
   'cpu/reference.c',
   'families/large.c',
   'families/layouts.c',
-  'families/strategies.c',
+  'harness/buffer.c',
+  'harness/case_text.c',
+  'harness/expectation.c',
+  'harness/launches.c',
+  'harness/random_layout.c',
+  'harness/test.c',
+  'harness/trial.c',
+  'main.c',
   'merge/merge.c',
   'plan/cache.c',
+  'plan/planned.c',
   'plan/planner.c',
   'reduce/accuracy.c',
+  'reduce/cases.c',
+  'reduce/oracle.c',
+  'reduce/periodic.c',
+  'reduce/planner.c',
   'reduce/values.c',
 )
-
-suites += {'long_accuracy': ['gpu']}
+test_libraries = []
 if has_cuda
-  suites += {'kernels': ['gpu']}
-  test_sources += files('harness/capture.c', 'runtime/execution.c', 'runtime/kernels.cu')
+  suites += {'devices': ['cpu'], 'execution': ['gpu'], 'guest': ['gpu'], 'kernels': ['gpu'], 'strategies': ['gpu']}
+  test_sources += files(
+    'families/strategies.c',
+    'harness/capture.c',
+    'runtime/devices.c',
+    'runtime/execution.c',
+    'runtime/kernels.cu',
+  )
+  test_libraries += static_library(
+    'guest',
+    'runtime/guest.cu',
+    cuda_args: [build_args, '--default-stream=per-thread'],
+    dependencies: [core_dep, bench_parts_dep, cmocka_dep],
+  )
 endif
 
 tm_test = executable(
@@ -69,11 +85,10 @@ tm_test = executable(
   c_args: [
     posix_args,
     version_arg,
-    checked_arg,
-    '-DHAS_CUDA=@0@'.format(has_cuda.to_int()),
-    '-DNIST_DIR="@0@"'.format(meson.project_source_root() / '../shared/data/nist'),
+    build_args,
   ],
   dependencies: [core_dep, bench_parts_dep, cmocka_dep, dependency('threads')],
+  link_with: test_libraries,
   link_language: 'c',
 )
 
@@ -85,6 +100,7 @@ endforeach
 if has_dlpack
   test('dlpack', executable('test-dlpack', 'api/dlpack.c', include_directories: '../bench', dependencies: [tensormath_dep, cmocka_dep]))
 endif
+test('released-program', executable('released-program', 'released/program.c', include_directories: 'released', link_with: tensormath))
 test('bench-runs', tm_bench, args: ['--only', 'small,medium'], timeout: 120)
 
 if has_cuda

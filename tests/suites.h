@@ -1,14 +1,14 @@
 /* Each suite runs its tests on the backend in `tested`, and returns the number that failed. */
 #pragma once
 
-/* X(name): the suite is name_suite, in test_name.c; long_accuracy is beside accuracy. */
+/* X(name): the suite is name_suite. meson.build lists the backends that each runs on. */
 /* clang-format off */
 #define HOST_SUITES(X) \
-    X(accuracy) X(bench) X(cache) X(errors) X(large) X(layouts) X(long_accuracy) X(merge) X(planner) X(reference) \
-    X(strategies) X(values)
+    X(accuracy) X(bench) X(cache) X(copy_planner) X(errors) X(large) X(layouts) X(long_accuracy) X(merge) X(overlap) \
+    X(planner) X(reduce_planner) X(reference) X(values)
 /* clang-format on */
-#if HAS_CUDA
-#define SUITES(X) HOST_SUITES(X) X(execution) X(kernels)
+#if TM_HAS_CUDA
+#define SUITES(X) HOST_SUITES(X) X(devices) X(execution) X(guest) X(kernels) X(strategies)
 #else
 #define SUITES(X) HOST_SUITES(X)
 #endif

@@ -19,6 +19,15 @@ extern "C" {
 
 #define TM_API __attribute__((visibility("default")))
 
+/* The address of a struct that has its size and the given fields. In C++ it lasts until the end of the
+ * statement, and the fields must come in their order. */
+#ifdef __cplusplus
+#define TM_SIZED_STRUCT(type, ...)                                                                           \
+    (&static_cast<const type &>(__extension__ type{.struct_size = sizeof(type), __VA_ARGS__}))
+#else
+#define TM_SIZED_STRUCT(type, ...) (&(type){.struct_size = sizeof(type), __VA_ARGS__})
+#endif
+
 #define TM_MAX_RANK 8
 #define TM_ALL_AXES INT_MIN /* as axis_count; axes may then be NULL */
 
@@ -52,11 +61,12 @@ typedef enum tm_dtype {
 
 /* A view of memory. The library keeps no pointer to it, its shape or its strides.
  *
- * An input takes any strides, zero and negative too. An output may not overlap itself or the input.
+ * An input takes any strides, zero and negative too. An output may not overlap itself, or share a byte with
+ * another tensor of its call; it may be another slice of the same array.
  * The stride of a size-1 axis is ignored, and an empty tensor may have NULL data. */
 typedef struct tm_tensor {
     union {
-        void *data;             /* the element at index (0, ..., 0), aligned to the element's size */
+        void *data;             /* the element at index (0, ..., 0), aligned as C would align it */
         const void *const_data; /* the same, for an input that the caller holds as const */
     };
     tm_dtype dtype;
@@ -74,16 +84,43 @@ struct CUstream_st; /* what cudaStream_t points to */
 /* A context that computes on the calling thread before each call returns. It needs no driver. */
 TM_API tm_status tm_context_create_cpu(tm_context **context);
 
-/* A context whose operations enqueue work on a borrowed stream (NULL: the legacy default stream).
- * They never allocate or wait, and can be captured in a graph from the first call. All of them share
- * one 8 MiB workspace, so the context must outlive its graphs, and work that may run at the same time
- * needs a context each. The caller's current device is left as it was.
- * Errors: TM_ERROR_NO_DEVICE; TM_ERROR_INVALID_ARGUMENT for a device number out of range. */
+/* The number of GPUs that contexts can use, or 0 with the reason in tm_last_error. */
+TM_API int tm_device_count(void);
+
+/* A context whose operations enqueue work on a borrowed stream (NULL: the default stream of the calling
+ * code). They never allocate, and can be captured in a graph from the first call. They never wait either,
+ * once CUDA has loaded their kernels: see tm_context_preload. All of them share one 8 MiB workspace, so the
+ * context must outlive its graphs, and work that may run at the same time needs a context each. Every call
+ * leaves the thread's current device as it was, and no call disturbs another stream's capture. Errors:
+ * TM_ERROR_NO_DEVICE; TM_ERROR_INVALID_ARGUMENT for a device number out of range. */
 TM_API tm_status tm_context_create_cuda(int device, struct CUstream_st *stream, tm_context **context);
+
+/* Loads every kernel now, for all contexts on the device. Otherwise CUDA loads each at its first use, and
+ * that call waits for whatever the GPU is running. This may wait too. A CPU context ignores it. */
+TM_API tm_status tm_context_preload(tm_context *context);
+
+/* The context's device and stream: -1 and NULL for the CPU, or for no context. */
+TM_API int tm_context_device(const tm_context *context);
+TM_API struct CUstream_st *tm_context_stream(const tm_context *context);
 
 /* Sends later work to another stream. It never waits, so the caller orders the two streams. Legal
  * during capture. A CPU context ignores it. */
 TM_API tm_status tm_context_set_stream(tm_context *context, struct CUstream_st *stream);
+
+/* Code built with --default-stream per-thread means cudaStreamPerThread by NULL, where the library would mean
+ * cudaStreamLegacy. As CUDA's own headers do, these say which. */
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+static inline struct CUstream_st *tm_stream_or(struct CUstream_st *stream, uintptr_t default_stream) {
+    return stream ? stream : (struct CUstream_st *)default_stream; /* NOLINT(performance-no-int-to-ptr) */
+}
+static inline struct CUstream_st *tm_context_named_stream(const tm_context *context) {
+    return tm_stream_or(tm_context_stream(context), tm_context_device(context) < 0 ? 0 : 1);
+}
+#define tm_context_create_cuda(device, stream, context)                                                      \
+    tm_context_create_cuda(device, tm_stream_or(stream, 2), context)
+#define tm_context_set_stream(context, stream) tm_context_set_stream(context, tm_stream_or(stream, 2))
+#define tm_context_stream(context) tm_context_named_stream(context)
+#endif
 
 typedef enum tm_accumulation {
     TM_ACCUMULATE_WIDE = 0, /* the default: F32 input is summed in double */
@@ -103,7 +140,7 @@ TM_API void tm_context_destroy(tm_context *context);
 TM_API tm_status tm_synchronize(tm_context *context);
 
 /* ---- Memory where the context computes ----
- * Optional: any device, managed or mapped pinned memory will do. All four are refused during capture. */
+ * Optional: any memory that the device can reach will do. All four are refused during capture. */
 
 /* Sets *memory to a block aligned to 256 bytes, or to NULL for 0 bytes and on failure. */
 TM_API tm_status tm_alloc(tm_context *context, size_t bytes, void **memory);
@@ -151,6 +188,11 @@ TM_API tm_status tm_reduce_argmin(tm_context *context, const tm_tensor *x, int a
 TM_API tm_status tm_reduce_argmax(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                                   const tm_tensor *values, const tm_tensor *indices);
 
+/* The sum of x z. x is floating; z has its type and broadcasts to it, as in tm_broadcast. y has any floating
+ * type. An empty group gives 0. */
+TM_API tm_status tm_reduce_dot(tm_context *context, const tm_tensor *x, const tm_tensor *z, int axis_count,
+                               const int *axes, const tm_tensor *y);
+
 /* Where statistics go. Each follows the rules of its own operation; count is I64, and deviation, the root of
  * the unrounded variance, has any floating type. They may interleave like fields in an array of structs. */
 typedef struct tm_summary {
@@ -159,7 +201,7 @@ typedef struct tm_summary {
     double correction;
     int skip_nan; /* NaNs count as absent; a group of NaNs alone is an empty group */
 } tm_summary;
-#define TM_SUMMARY(...) (&(tm_summary){.struct_size = sizeof(tm_summary), __VA_ARGS__})
+#define TM_SUMMARY(...) TM_SIZED_STRUCT(tm_summary, __VA_ARGS__)
 
 /* Any of the statistics, at least one, from one read of x. */
 TM_API tm_status tm_summarize(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
@@ -204,6 +246,9 @@ typedef enum tm_operation {
 TM_API tm_status tm_describe_plan(tm_context *context, tm_operation operation, const tm_tensor *x,
                                   int axis_count, const int *axes, const tm_tensor *y, char *text,
                                   size_t size);
+
+/* The same line for the context's last operation that was not refused, whichever it was. */
+TM_API tm_status tm_describe_last_call(tm_context *context, char *text, size_t size);
 
 /* The enumerator's name, such as "TM_OK". Never NULL. */
 TM_API const char *tm_status_name(tm_status status);

@@ -3,20 +3,22 @@
 
 #include "core/error.h"
 
-#include <stdlib.h>
-
-tm_status tm_context_new(const char *function, const tm_context *contents, tm_context **context) {
-    *context = malloc(sizeof **context);
-    if (!*context)
-        return TM_FAIL(TM_ERROR_OUT_OF_MEMORY, function, "no host memory for the context");
-    **context = *contents;
-    return TM_OK;
-}
-
 void tm_context_destroy(tm_context *context) {
     if (context)
-        context->backend->release(context);
-    free(context);
+        context->backend->destroy(context);
+}
+
+int tm_context_device(const tm_context *context) {
+    return context ? context->device : -1;
+}
+
+struct CUstream_st *tm_context_stream(const tm_context *context) {
+    return context && context->device >= 0 ? context->stream : NULL;
+}
+
+tm_status tm_context_preload(tm_context *context) {
+    TM_TRY(tm_require(__func__, "context", context));
+    return context->backend->preload(context, __func__);
 }
 
 tm_status tm_context_set_stream(tm_context *context, struct CUstream_st *stream) {
@@ -31,7 +33,7 @@ tm_status tm_context_set_accumulation(tm_context *context, tm_accumulation accum
         return TM_INVALID(__func__,
                           "accumulation is %d, but must be TM_ACCUMULATE_WIDE or TM_ACCUMULATE_FAST",
                           (int)accumulation);
-    context->planner.accumulation = accumulation;
+    context->accumulation = accumulation;
     return TM_OK;
 }
 

@@ -1,12 +1,40 @@
-/* Lists of axes, and the index maps made from them. */
+/* Lists of axes, and the steps that simplify them. */
 #pragma once
 
-#include "cuda/device/kernel_args.h"
+#include "arithmetic.h"
 
-typedef enum { TM_BY_SOURCE, TM_BY_TARGET } tm_stride_set;
+#include <stdbool.h>
+#include <tensormath/tensormath.h>
+
+/* What one step along an axis adds to the place that is read, in bytes, and to the place of the result. */
+#define TM_STRIDES                                                                                           \
+    int64_t source;                                                                                          \
+    union {                                                                                                  \
+        int64_t destination; /* in bytes where elements move; else one of these two */                       \
+        int64_t number;      /* of the group, on an axis that a reduction keeps */                           \
+        int64_t position;    /* within the group, on an axis that it reduces */                              \
+    }
+
+typedef struct {
+    int64_t size;
+    TM_STRIDES;
+} tm_axis;
+
+/* Innermost first. */
+typedef struct {
+    int rank;
+    tm_axis axis[TM_MAX_RANK];
+} tm_axes;
+
+typedef enum { TM_BY_SOURCE, TM_BY_DESTINATION } tm_stride_set;
+
+static inline tm_axis tm_make_axis(int64_t size, int64_t source, int64_t destination) {
+    const tm_axis axis = {size, source, {destination}};
+    return axis;
+}
 
 static inline int64_t tm_stride_in(const tm_axis *axis, tm_stride_set set) {
-    return set == TM_BY_SOURCE ? axis->source : axis->target;
+    return set == TM_BY_SOURCE ? axis->source : axis->destination;
 }
 
 /* Appends an axis, unless its size is 1. */
@@ -17,7 +45,7 @@ static inline void tm_push_axis(tm_axes *axes, tm_axis axis) {
 
 /* The innermost axis, or one of size 1 if there is none. */
 static inline tm_axis tm_innermost(const tm_axes *axes) {
-    return axes->rank > 0 ? axes->axis[0] : (tm_axis){.size = 1};
+    return axes->rank > 0 ? axes->axis[0] : tm_make_axis(1, 0, 0);
 }
 
 /* The place of a stride in memory order: by magnitude, with the repeating stride 0 outermost. */
@@ -25,10 +53,10 @@ static inline uint64_t tm_stride_order(int64_t stride) {
     return (stride < 0 ? -(uint64_t)stride : (uint64_t)stride) - 1;
 }
 
-void tm_sort_axes(tm_axes *axes, tm_stride_set set);
-
-/* Joins each pair of neighbours that acts as one axis in both stride sets. */
-void tm_fuse_axes(tm_axes *axes);
+/* Both take `count` lists of the same axes, each with the strides of one operand, and keep them in step. The
+ * first list decides the order. Neighbours are joined if they act as one axis in every stride set. */
+void tm_sort_axes(tm_axes *lists, int count, tm_stride_set set);
+void tm_fuse_axes(tm_axes *lists, int count);
 
 /* The product of the sizes from axis `first` outward. */
 static inline int64_t tm_count_from(const tm_axes *axes, int first) {
@@ -44,33 +72,4 @@ static inline int64_t tm_stride_bits(const tm_axes *axes, int first, tm_stride_s
     for (int i = first; i < axes->rank; i++)
         bits |= tm_stride_in(&axes->axis[i], set);
     return bits;
-}
-
-/* The source offsets of the first `count` indices. The axes must have that many, all within 2^31 bytes. */
-void tm_list_sources(const tm_axes *axes, int count, int32_t *offsets);
-
-tm_divisor tm_make_divisor(int64_t value);
-tm_map_axis tm_make_map_axis(tm_axis axis);
-
-/* Maps the axes from `first` outward, which must count fewer than 2^31 elements. */
-void tm_make_map(const tm_axes *axes, int first, tm_map *map);
-
-/* A map's axes, counted from the innermost. */
-static inline const tm_map_axis *tm_axis_of(const tm_map *map, int i) {
-    return i < map->rank - 1 ? &map->inner[i] : &map->outer;
-}
-
-/* What a kernel finds in a map, as an axis of size 1. */
-static inline tm_axis tm_locate(const tm_map *map, uint32_t index) {
-    tm_axis place = {.size = 1};
-    for (const tm_map_axis *axis = map->inner; axis < map->inner + map->rank - 1; axis++) {
-        uint32_t quotient =
-            ((uint32_t)((uint64_t)index * axis->size.magic >> 32) + index) >> axis->size.shift;
-        place.source += (index - quotient * axis->size.value) * axis->source;
-        place.target += (index - quotient * axis->size.value) * axis->target;
-        index = quotient;
-    }
-    place.source += index * map->outer.source;
-    place.target += index * map->outer.target;
-    return place;
 }

@@ -1,14 +1,15 @@
-/* A context: a backend's functions and the state that they share. */
+/* A context: a backend's functions and the caller's settings. Each backend's own state follows it. */
 #pragma once
 
 #include "call.h"
-#include "cpu/reference.h"
-#include "cuda/plan/cache.h"
 
-/* Arguments arrive checked, sizes are not 0, and operations have at least one output element.
+#include <tensormath/launch.h>
+
+/* Arguments arrive checked, sizes are not 0, and a call has at least one output element.
  * `function` names the API call in messages. */
 typedef struct {
-    void (*release)(tm_context *context);
+    void (*destroy)(tm_context *context);
+    tm_status (*preload)(tm_context *context, const char *function);
     tm_status (*synchronize)(tm_context *context, const char *function);
     tm_status (*alloc)(tm_context *context, const char *function, size_t bytes, void **memory);
     tm_status (*free)(tm_context *context, const char *function, void *memory);
@@ -16,24 +17,21 @@ typedef struct {
                         size_t bytes);
     tm_status (*download)(tm_context *context, const char *function, void *host, const void *memory,
                           size_t bytes);
-    tm_status (*reduce)(tm_context *context, const tm_reduction *call);
-    tm_status (*merge)(tm_context *context, const tm_merge *call);
-    tm_status (*copy)(tm_context *context, const tm_copy *call);
-    tm_status (*run_launcher)(tm_context *context, tm_launch_site site, tm_launcher *launcher,
-                              void *closure); /* or NULL */
-    bool uses_planner;
+    tm_status (*run)(tm_context *context, const tm_call *call);
+
+    /* Says how a call would run or, for NULL, how the last one did. */
+    tm_status (*describe)(tm_context *context, const tm_call *call, char *text, size_t size);
+
+    /* NULL on the CPU. */
+    tm_status (*run_launcher)(tm_context *context, tm_launch_site site, tm_launcher *launcher, void *closure);
 } tm_backend;
+
+typedef enum { TM_NO_CALL_YET, TM_EMPTY_CALL, TM_BACKEND_CALL } tm_last_call;
 
 struct tm_context {
     const tm_backend *backend;
-    tm_planner planner;
-    tm_plan_cache *plans;
-    int device;
+    int device; /* -1 for the CPU */
     struct CUstream_st *stream;
-    void *workspace;
-    tm_assertion_record *record;
-    tm_negative_counts negative_counts; /* the one assertion of a CPU context */
+    tm_accumulation accumulation;
+    tm_last_call last_call;
 };
-
-/* Puts a copy of `contents` on the heap. */
-tm_status tm_context_new(const char *function, const tm_context *contents, tm_context **context);

@@ -10,3 +10,12 @@ bool tm_dtype_is_reducible(tm_dtype dtype);
 static inline bool tm_dtype_is_floating(tm_dtype dtype) {
     return dtype >= TM_F16 && dtype <= TM_F64;
 }
+
+static inline bool tm_dtype_is_complex(tm_dtype dtype) {
+    return dtype == TM_C64 || dtype == TM_C128;
+}
+
+/* The type of a complex type's parts, or else the type itself. */
+static inline tm_dtype tm_real_dtype(tm_dtype dtype) {
+    return dtype == TM_C64 ? TM_F32 : dtype == TM_C128 ? TM_F64 : dtype;
+}

@@ -12,7 +12,7 @@
     } while (0)
 
 /* Records "function: message" for tm_last_error, and yields the status. */
-#define TM_FAIL(status, function, ...) (tm_set_error(function, __VA_ARGS__), status)
+#define TM_FAIL(status, function, ...) (tm_set_error(function, __VA_ARGS__), (tm_status)(status))
 #define TM_INVALID(function, ...) TM_FAIL(TM_ERROR_INVALID_ARGUMENT, function, __VA_ARGS__)
 
 void tm_set_error(const char *function, const char *format, ...) __attribute__((format(printf, 2, 3)));

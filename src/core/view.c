@@ -1,14 +1,11 @@
 #include "view.h"
 
+#include "arithmetic.h"
 #include "dtype.h"
 #include "error.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-static int64_t magnitude(int64_t value) {
-    return value < 0 ? -value : value;
-}
 
 static tm_status count_elements(const char *function, tm_view *view) {
     bool empty = false, overflow = false;
@@ -37,7 +34,7 @@ static bool measure_span(tm_view *view, const int64_t *strides) {
         if (__builtin_mul_overflow(strides ? strides[axis] : dense, view->element_size,
                                    &view->strides[axis]) ||
             __builtin_mul_overflow(view->strides[axis], size - 1, &reach) || reach == INT64_MIN ||
-            __builtin_add_overflow(span, magnitude(reach), &span))
+            __builtin_add_overflow(span, tm_abs(reach), &span))
             return false;
         view->low += reach < 0 ? reach : 0;
         dense *= size;
@@ -51,9 +48,10 @@ static tm_status check_address(const char *function, const tm_view *view) {
     if (!address)
         return TM_INVALID(function, "%s has NULL data, but it has %" PRId64 " elements", view->name,
                           view->count);
-    if (address & (uintptr_t)(view->element_size - 1))
+    int alignment = view->element_size >> tm_dtype_is_complex(view->dtype);
+    if (address & (uintptr_t)(alignment - 1))
         return TM_INVALID(function, "%s has data at %p, but %s data must be aligned to %d bytes", view->name,
-                          (void *)view->data, tm_dtype_name(view->dtype), view->element_size);
+                          (void *)view->data, tm_dtype_name(view->dtype), alignment);
     if ((uintptr_t)-view->low >= address || (uintptr_t)view->high > UINTPTR_MAX - address)
         return TM_INVALID(function,
                           "%s spans bytes %" PRId64 " to %" PRId64 " from %p, which leaves the address space",
@@ -96,84 +94,17 @@ tm_status tm_view_from_tensor(const char *function, const char *name, const tm_t
     return check_address(function, view);
 }
 
-/* The axes longer than 1, by rising |stride|. */
-typedef struct {
-    int count;
-    int axis[TM_MAX_RANK];
-} axis_order;
-
-static axis_order order_by_stride(const tm_view *view) {
-    axis_order order = {0};
-    for (int axis = view->rank - 1; axis >= 0; axis--) {
-        if (view->shape[axis] == 1)
-            continue;
-        int place = order.count++;
-        for (; place > 0 && magnitude(view->strides[order.axis[place - 1]]) > magnitude(view->strides[axis]);
-             place--)
-            order.axis[place] = order.axis[place - 1];
-        order.axis[place] = axis;
+void tm_take_part(tm_view *view, tm_complex_part part) {
+    bool is_complex = tm_dtype_is_complex(view->dtype);
+    view->dtype = tm_real_dtype(view->dtype);
+    view->element_size >>= is_complex;
+    int64_t apart = is_complex && view->count > 0 ? view->element_size : 0;
+    if (part == TM_BOTH_PARTS) {
+        view->shape[view->rank] = 2;
+        view->strides[view->rank++] = apart;
+        view->count *= 2;
+    } else if (apart > 0) {
+        view->data += part == TM_IMAGINARY_PART ? apart : 0;
+        view->high -= apart;
     }
-    return order;
-}
-
-static uintptr_t address_at(const tm_view *view, int64_t offset) {
-    return (uintptr_t)view->data + (uintptr_t)offset;
-}
-
-static bool ranges_meet(const tm_view *a, const tm_view *b) {
-    return a->count > 0 && b->count > 0 && address_at(a, a->low) < address_at(b, b->high) &&
-           address_at(b, b->low) < address_at(a, a->high);
-}
-
-static tm_status refuse_overlap(const char *function, const tm_view *a, const tm_view *b, const char *rule) {
-    return TM_INVALID(function,
-                      "%s (bytes %#" PRIxPTR " to %#" PRIxPTR ") overlaps %s (bytes %#" PRIxPTR
-                      " to %#" PRIxPTR "), but %s",
-                      a->name, address_at(a, a->low), address_at(a, a->high - 1), b->name,
-                      address_at(b, b->low), address_at(b, b->high - 1), rule);
-}
-
-tm_status tm_check_output_place(const char *function, const tm_view *output, const tm_view *input) {
-    if (output->count == 0)
-        return TM_OK;
-    axis_order order = order_by_stride(output);
-    int64_t span = output->element_size;
-    for (int i = 0; i < order.count; i++) {
-        int axis = order.axis[i];
-        int64_t step = magnitude(output->strides[axis]);
-        if (step < span)
-            return TM_INVALID(function,
-                              "%s overlaps itself: an axis of size %" PRId64 " has stride %" PRId64
-                              ", but must step at least %" PRId64 ", past the axes with smaller strides",
-                              output->name, output->shape[axis], output->strides[axis] / output->element_size,
-                              span / output->element_size);
-        span += step * (output->shape[axis] - 1);
-    }
-    if (ranges_meet(output, input))
-        return refuse_overlap(function, output, input, "an output's byte range may not meet the input's");
-    return TM_OK;
-}
-
-/* Whether steps along the `count` innermost axes can bring an element of b, now `gap` bytes past one of a,
- * to touch it. Each axis steps past the ones within it, so only the two nearest step counts can. */
-static bool can_touch(const tm_view *a, const tm_view *b, const axis_order *order, int count, int64_t gap) {
-    if (count == 0)
-        return gap < a->element_size && -gap < b->element_size;
-    int axis = order->axis[count - 1];
-    int64_t step = gap < 0 ? -magnitude(a->strides[axis]) : magnitude(a->strides[axis]);
-    int64_t most = a->shape[axis] - 1, steps = gap / step < most ? gap / step : most;
-    int64_t rest = gap - steps * step;
-    return can_touch(a, b, order, count - 1, rest) ||
-           (steps < most && can_touch(a, b, order, count - 1, rest - step));
-}
-
-tm_status tm_check_outputs_apart(const char *function, const tm_view *a, const tm_view *b) {
-    if (!ranges_meet(a, b))
-        return TM_OK;
-    axis_order order = order_by_stride(a);
-    if (memcmp(a->strides, b->strides, sizeof a->strides) != 0 ||
-        can_touch(a, b, &order, order.count, (int64_t)(address_at(b, 0) - address_at(a, 0))))
-        return refuse_overlap(function, b, a,
-                              "outputs may only interleave, with equal byte strides and no byte shared");
-    return TM_OK;
 }

@@ -1,13 +1,14 @@
-/* A caller's tensor after checking, and the rules on where outputs may lie. */
+/* A caller's tensor after checking. */
 #pragma once
 
+#include <stdbool.h>
 #include <tensormath/tensormath.h>
 
 typedef struct {
     const char *name; /* the argument's, for messages */
     char *data;
     tm_dtype dtype;
-    int element_size;
+    int element_size; /* 0 for an optional tensor that is absent, of which nothing else is set */
     int rank;
     int64_t shape[TM_MAX_RANK];
     int64_t strides[TM_MAX_RANK]; /* in bytes; 0 for a size-1 axis and in an empty tensor */
@@ -17,8 +18,12 @@ typedef struct {
 
 tm_status tm_view_from_tensor(const char *function, const char *name, const tm_tensor *tensor, tm_view *view);
 
-/* Refuses an output that overlaps itself or the input. */
-tm_status tm_check_output_place(const char *function, const tm_view *output, const tm_view *input);
+static inline bool tm_is_given(const tm_view *view) {
+    return view->element_size > 0;
+}
 
-/* Refuses two outputs of one shape that share a byte, or that mingle without interleaving evenly. */
-tm_status tm_check_outputs_apart(const char *function, const tm_view *a, const tm_view *b);
+/* Complex elements as real ones: one of their two parts, or both along a new last axis. */
+typedef enum { TM_REAL_PART, TM_IMAGINARY_PART, TM_BOTH_PARTS } tm_complex_part;
+
+/* A real view repeats along the new axis. There must be room for that axis. */
+void tm_take_part(tm_view *view, tm_complex_part part);

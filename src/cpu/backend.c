@@ -4,22 +4,42 @@
 #include "reference.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { ALIGNMENT = 256 }; /* what cudaMalloc gives */
 
-static void cpu_release(tm_context *context) {}
+typedef struct {
+    tm_context context;
+    tm_failures failures;
+} cpu_context;
+
+void tm_note_failure(tm_failures *failures, const char *format, ...) {
+    if (failures->count++ > 0)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(failures->first, sizeof failures->first, format, arguments);
+    va_end(arguments);
+}
+
+static void cpu_destroy(tm_context *context) {
+    free(context);
+}
+
+static tm_status cpu_preload(tm_context *context, const char *function) {
+    return TM_OK;
+}
 
 static tm_status cpu_synchronize(tm_context *context, const char *function) {
-    tm_negative_counts negative = context->negative_counts;
-    context->negative_counts.found = 0;
-    if (negative.found == 0)
-        return TM_OK;
-    return TM_FAIL(TM_ERROR_ASSERTION, function,
-                   "assertion `count >= 0` failed with value %" PRId64
-                   ", launched by tm_summary_merge; %" PRId64 " further failures",
-                   negative.first, negative.found - 1);
+    tm_failures *failures = &((cpu_context *)context)->failures;
+    int64_t count = failures->count;
+    failures->count = 0;
+    return count == 0 ? TM_OK
+                      : TM_FAIL(TM_ERROR_ASSERTION, function, "%s; %" PRId64 " further failures",
+                                failures->first, count - 1);
 }
 
 static tm_status cpu_alloc(tm_context *context, const char *function, size_t bytes, void **memory) {
@@ -44,34 +64,36 @@ static tm_status cpu_download(tm_context *context, const char *function, void *h
     return cpu_synchronize(context, function);
 }
 
-static tm_status cpu_merge(tm_context *context, const tm_merge *call) {
-    tm_reference_merge(call, &context->negative_counts);
+#define REFERENCE_ROW(NAME, name) [TM_FAMILY_##NAME] = tm_reference_##name,
+
+static tm_status cpu_run(tm_context *context, const tm_call *call) {
+    static tm_reference *const references[] = {TM_FAMILIES(REFERENCE_ROW)};
+    references[call->family](call, &((cpu_context *)context)->failures);
     return TM_OK;
 }
 
-static tm_status cpu_reduce(tm_context *context, const tm_reduction *call) {
-    tm_reference_reduce(call);
-    return TM_OK;
-}
-
-static tm_status cpu_copy(tm_context *context, const tm_copy *call) {
-    tm_reference_copy(call);
+static tm_status cpu_describe(tm_context *context, const tm_call *call, char *text, size_t size) {
+    snprintf(text, size, "reference: plain loops on the CPU");
     return TM_OK;
 }
 
 static const tm_backend cpu_backend = {
-    .release = cpu_release,
+    .destroy = cpu_destroy,
+    .preload = cpu_preload,
     .synchronize = cpu_synchronize,
     .alloc = cpu_alloc,
     .free = cpu_free,
     .upload = cpu_upload,
     .download = cpu_download,
-    .merge = cpu_merge,
-    .reduce = cpu_reduce,
-    .copy = cpu_copy,
+    .run = cpu_run,
+    .describe = cpu_describe,
 };
 
 tm_status tm_context_create_cpu(tm_context **context) {
     TM_TRY(tm_require(__func__, "context", context));
-    return tm_context_new(__func__, &(tm_context){.backend = &cpu_backend}, context);
+    *context = calloc(1, sizeof(cpu_context));
+    if (!*context)
+        return TM_FAIL(TM_ERROR_OUT_OF_MEMORY, __func__, "no host memory for the context");
+    **context = (tm_context){&cpu_backend, .device = -1};
+    return TM_OK;
 }

@@ -1,10 +1,11 @@
 /* The reference transpose and broadcast: element by element, in the output's logical order. */
+#include "core/copy.h"
 #include "reference.h"
 
 #include <string.h>
 
-void tm_reference_copy(const tm_copy *call) {
-    const tm_view *x = &call->x, *y = &call->y;
+void tm_reference_copy(const tm_call *call, tm_failures *failures) {
+    const tm_view *x = &((const tm_copy *)call)->x, *y = &((const tm_copy *)call)->y;
     int outer_rank = y->rank > 0 ? y->rank - 1 : 0;
     int64_t row_length = y->rank > 0 ? y->shape[outer_rank] : 1;
     int64_t index[TM_MAX_RANK] = {0};

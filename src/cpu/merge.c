@@ -1,16 +1,19 @@
 /* The reference merge of summaries: one group at a time, one pass over the parts for each statistic. */
+#include "core/reduction.h"
 #include "element.h"
 #include "reference.h"
 #include "total.h"
 
+#include <inttypes.h>
+
 typedef struct {
-    const tm_merge *call;
+    const tm_merge *merge;
     const int64_t *index; /* of the group; 0 on the axis of the parts */
     int64_t parts;
 } stack;
 
 static long double field(const stack *s, tm_statistic statistic, int64_t part) {
-    const tm_view *view = &s->call->parts[statistic];
+    const tm_view *view = &s->merge->parts[statistic];
     return tm_read_element(view->dtype, view->data + tm_offset_of(view->rank, view->strides, s->index) +
                                             part * view->strides[0]);
 }
@@ -27,7 +30,7 @@ static int64_t filled_from(const stack *s, int64_t part) {
 
 static wide_integer integer_sum(const stack *s, tm_statistic statistic) {
     wide_integer sum = 0;
-    FOR_FILLED_PARTS(s) {
+    FOR_FILLED_PARTS (s) {
         sum += (int64_t)field(s, statistic, part);
     }
     return sum;
@@ -35,7 +38,7 @@ static wide_integer integer_sum(const stack *s, tm_statistic statistic) {
 
 static long double real_sum(const stack *s, tm_statistic statistic, bool weighted) {
     total sum = {0};
-    FOR_FILLED_PARTS(s) {
+    FOR_FILLED_PARTS (s) {
         add_to(&sum, field(s, statistic, part) * (weighted ? field(s, TM_STAT_COUNT, part) : 1));
     }
     return value_of(sum);
@@ -44,11 +47,11 @@ static long double real_sum(const stack *s, tm_statistic statistic, bool weighte
 static long double merged(const stack *s, tm_statistic statistic) {
     long double count = (long double)integer_sum(s, TM_STAT_COUNT);
     if (statistic == TM_STAT_SUM)
-        return s->call->parts[statistic].dtype == TM_I64 ? (long double)integer_sum(s, statistic)
-                                                         : real_sum(s, statistic, false);
+        return s->merge->parts[statistic].dtype == TM_I64 ? (long double)integer_sum(s, statistic)
+                                                          : real_sum(s, statistic, false);
     if (statistic == TM_STAT_MIN || statistic == TM_STAT_MAX) {
         long double sign = statistic == TM_STAT_MAX ? 1 : -1, best = -INFINITY;
-        FOR_FILLED_PARTS(s) {
+        FOR_FILLED_PARTS (s) {
             best = greater(best, sign * field(s, statistic, part));
         }
         return sign * best;
@@ -57,24 +60,27 @@ static long double merged(const stack *s, tm_statistic statistic) {
     if (statistic == TM_STAT_MEAN)
         return mean;
     total sum = {0}, squares = {0};
-    FOR_FILLED_PARTS(s) {
+    FOR_FILLED_PARTS (s) {
         long double n = field(s, TM_STAT_COUNT, part),
                     deviation = field(s, TM_STAT_MEAN, part) - (double)mean;
         add_to(&sum, n * deviation);
         add_to(&squares, n * (field(s, TM_STAT_VARIANCE, part) + deviation * deviation));
     }
-    long double variance = variance_from(sum, squares, count, s->call->whole.question.correction);
+    long double variance = variance_from(sum, squares, count, s->merge->whole.options.correction);
     return statistic == TM_STAT_DEVIATION ? sqrtl(variance) : variance;
 }
 
-void tm_reference_merge(const tm_merge *call, tm_negative_counts *negative) {
-    const tm_reduction *whole = &call->whole;
+void tm_reference_merge(const tm_call *call, tm_failures *failures) {
+    const tm_merge *merge = (const tm_merge *)call;
+    const tm_reduction *whole = &merge->whole;
     int64_t index[TM_MAX_RANK] = {0};
-    stack s = {call, index, whole->x.shape[0]};
+    stack s = {merge, index, whole->x.shape[0]};
     do {
         for (int64_t part = 0; part < s.parts; part++)
-            if (field(&s, TM_STAT_COUNT, part) < 0 && negative->found++ == 0)
-                negative->first = (int64_t)field(&s, TM_STAT_COUNT, part);
+            if (field(&s, TM_STAT_COUNT, part) < 0)
+                tm_note_failure(failures,
+                                "assertion `count >= 0` failed with value %" PRId64 ", launched by %s",
+                                (int64_t)field(&s, TM_STAT_COUNT, part), call->function);
         for (int i = 0; i < whole->output_count; i++) {
             tm_statistic statistic = whole->outputs[i].statistic;
             const tm_view *y = &whole->outputs[i].view;

@@ -3,15 +3,17 @@
 
 #include "core/call.h"
 
-void tm_reference_reduce(const tm_reduction *call);
-void tm_reference_copy(const tm_copy *call);
-
+/* The first assertion that failed since the last report, and how many did. */
 typedef struct {
-    int64_t found, first;
-} tm_negative_counts;
+    int64_t count;
+    char first[256];
+} tm_failures;
 
-/* Passes over parts with a negative count, and adds them to `negative`. */
-void tm_reference_merge(const tm_merge *call, tm_negative_counts *negative);
+void tm_note_failure(tm_failures *failures, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+typedef void tm_reference(const tm_call *call, tm_failures *failures);
+#define TM_DECLARE_REFERENCE(NAME, name) tm_reference tm_reference_##name;
+TM_FAMILIES(TM_DECLARE_REFERENCE)
 
 /* Steps a row-major index through a shape; false once it has wrapped to all zeros. */
 static inline bool tm_next_index(int rank, const int64_t *shape, int64_t *index) {

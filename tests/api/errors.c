@@ -72,6 +72,8 @@ static void null_arguments(void **state) {
     invalid(tm_free(NULL, x), "tm_free: context is NULL");
     invalid(tm_upload(tested, x, NULL, 4), "tm_upload: host is NULL, but bytes is 4");
     invalid(tm_download(tested, original, NULL, 4), "tm_download: memory is NULL");
+    invalid(tm_context_preload(NULL), "tm_context_preload: context is NULL");
+    invalid(tm_describe_last_call(tested, NULL, 9), "tm_describe_last_call: text is NULL");
     tm_context_destroy(NULL);
     assert_ok(tm_free(tested, NULL));
 }
@@ -87,8 +89,8 @@ static void bad_tensors(void **state) {
     invalid(tm_reduce_sum(tested, X456, AXIS(1), TENSOR(y, TM_C128 + 1, 4, 6)), "y has dtype 15");
     invalid(tm_reduce_sum(tested, TENSOR((char *)x + 2, TM_F32, 4, 5, 6), AXIS(1), Y46),
             "F32 data must be aligned to 4 bytes");
-    invalid(tm_transpose(tested, TENSOR(x, TM_C128, 2), NULL, TENSOR(y + 2, TM_C128, 2)),
-            "aligned to 16 bytes");
+    invalid(tm_transpose(tested, TENSOR(x, TM_C128, 2), NULL, TENSOR(y + 1, TM_C128, 2)),
+            "aligned to 8 bytes");
 }
 
 static void counts_and_spans_past_the_limit(void **state) {
@@ -147,6 +149,19 @@ static void types_that_an_operation_does_not_take(void **state) {
     unsupported(tm_transpose(tested, X456, NULL, TENSOR(y, TM_I32, 6, 5, 4)), "must have x's type");
 }
 
+static void second_inputs(void **state) {
+    const tm_tensor *z6 = TENSOR(z, TM_F32, 6);
+    invalid(tm_reduce_dot(tested, X456, NULL, AXIS(1), Y46), "tm_reduce_dot: z is NULL");
+    invalid(tm_reduce_dot(tested, X456, TENSOR(z, TM_F32, 5), AXIS(1), Y46),
+            "x has shape (4, 5, 6), but z (5) does not repeat to it");
+    invalid(tm_reduce_dot(tested, X456, z6, AXIS(1), TENSOR(z + 5, TM_F32, 4, 6)), "overlaps z");
+    unsupported(tm_reduce_dot(tested, X456, TENSOR(z, TM_F64, 6), AXIS(1), Y46),
+                "z has type F64, but must have x's type, F32");
+    unsupported(
+        tm_reduce_dot(tested, TENSOR(x, TM_I32, 6), TENSOR(z, TM_I32, 6), AXIS(0), TENSOR(y, TM_F32, 1)),
+        "x has type I32, but must be floating");
+}
+
 static void bad_settings(void **state) {
     invalid(tm_moments(tested, X456, AXIS(1), -1, Y46, NULL), "correction is -1");
     invalid(tm_moments(tested, X456, AXIS(1), NAN, NULL, Y46), "correction is nan");
@@ -159,21 +174,21 @@ static void overlap(void **state) {
             "y overlaps itself");
     invalid(tm_reduce_sum(tested, X456, AXIS(1), STRIDED(y, TM_F32, LIST(4, 6), LIST(5, 1))),
             "stride 5, but must step at least 6");
-    invalid(tm_reduce_sum(tested, X456, AXIS(1), TENSOR(x + 119, TM_F32, 4, 6)), "may not meet the input's");
+    invalid(tm_reduce_sum(tested, X456, AXIS(1), TENSOR(x + 119, TM_F32, 4, 6)), "overlaps x");
     invalid(tm_reduce_sum(tested, X456, AXIS(1), STRIDED(x + 142, TM_F32, LIST(4, 6), LIST(-6, -1))),
-            "may not meet the input's");
+            "overlaps x");
     invalid(tm_transpose(tested, X456, NULL, TENSOR(x, TM_F32, 6, 5, 4)), "overlaps x");
     invalid(tm_moments(tested, X456, AXIS(1), 0, Y46, Y46), "overlaps mean");
     invalid(tm_moments(tested, X456, AXIS(1), 0, Y46, TENSOR(y + 23, TM_F32, 4, 6)), "overlaps mean");
     invalid(tm_moments(tested, X456, AXIS(1), 0, STRIDED(y, TM_F32, LIST(4, 6), LIST(12, 2)),
-                       STRIDED(y + 1, TM_F32, LIST(4, 6), LIST(24, 4))),
-            "equal byte strides");
+                       STRIDED(y + 2, TM_F32, LIST(4, 6), LIST(24, 4))),
+            "overlaps mean");
     invalid(tm_moments(tested, X456, AXIS(1), 0, STRIDED(y, TM_F64, LIST(4, 6), LIST(12, 2)),
                        STRIDED(y + 1, TM_F32, LIST(4, 6), LIST(24, 4))),
-            "no byte shared");
+            "may share no byte");
     invalid(tm_moments(tested, X456, AXIS(1), 0, STRIDED(y, TM_F32, LIST(4, 6), LIST(12, 1)),
                        STRIDED(y + 7, TM_F32, LIST(4, 6), LIST(12, 1))),
-            "no byte shared");
+            "may share no byte");
 }
 
 static void positions_and_summaries(void **state) {
@@ -250,17 +265,16 @@ static void devices_and_their_memory(void **state) {
     tm_context *context = tested;
     tm_status status = tm_context_create_cuda(-1, NULL, &context);
     assert_null(context);
+    assert_int_equal(tm_context_device(tested), on_gpu ? 0 : -1);
+    assert_null(tm_context_stream(tested));
     if (!on_gpu) {
         assert_true(status == TM_ERROR_NO_DEVICE || status == TM_ERROR_INVALID_ARGUMENT);
         assert_refused(status, status, "tm_context_create_cuda: ");
         return;
     }
     invalid(status, "device is -1");
+    assert_in_range(tm_device_count(), 1, 999);
     invalid(tm_context_create_cuda(1000, NULL, &context), "device is 1000");
-    invalid(tm_reduce_sum(tested, TENSOR(original, TM_F32, 4, 5, 6), AXIS(1), Y46), "a plain host pointer");
-    invalid(tm_moments(tested, X456, AXIS(1), 0, Y46, TENSOR(original, TM_F32, 4, 6)), "variance is at");
-    invalid(tm_transpose(tested, X456, NULL, TENSOR(original, TM_F32, 6, 5, 4)), "a plain host pointer");
-    invalid(tm_upload(tested, original, original + 1, 4), "a plain host pointer");
     invalid(tm_free(tested, original), "a plain host pointer");
     void *memory;
     assert_refused(tm_alloc(tested, (size_t)1 << 50, &memory), TM_ERROR_OUT_OF_MEMORY,
@@ -284,6 +298,7 @@ int errors_suite(void) {
         cmocka_unit_test(bad_axes),
         cmocka_unit_test(wrong_output_shapes),
         cmocka_unit_test(types_that_an_operation_does_not_take),
+        cmocka_unit_test(second_inputs),
         cmocka_unit_test(bad_settings),
         cmocka_unit_test(overlap),
         cmocka_unit_test(positions_and_summaries),

@@ -34,7 +34,7 @@ static void assert_same_case(const bench_case *a, const bench_case *b) {
 
 static void a_file_reads_the_same_however_it_was_saved(void **state) {
     bench_case clean = parse_one(HEADER "\ncrop,views,max,f16,4 6,1,8 1,9\n");
-    assert_true(clean.op == TM_OP_MAX && clean.x.dtype == TM_F16 && clean.x.shape[1] == 6 &&
+    assert_true(clean.op.kind == OP_MAX && clean.x.dtype == TM_F16 && clean.x.shape[1] == 6 &&
                 clean.axes[0] == 1);
     assert_true(clean.x.strides[0] == 8 && clean.x.offset == 9 && clean.y.rank == 1 && clean.y.shape[0] == 4);
     const char *const forms[] = {
@@ -43,6 +43,11 @@ static void a_file_reads_the_same_however_it_was_saved(void **state) {
         "\n,,,\n" HEADER
         ",,\n\n,,,,,,,\n\"crop\",\"views\",\"max\",\"f16\",\"4 6\",\"1\",\"8 1\",\"9\",,\n,,\n",
         "name;group;op;dtype;shape;axes;strides;offset\ncrop;views;max;f16;4 6;1;8 1;9\n",
+        "\"Notes; mine\"," HEADER "\n,crop,views,max,f16,4 6,1,8 1,9\n",
+        "\"Notes, mine\";name;group;op;dtype;shape;axes;strides;offset\n;crop;views;max;f16;4 6;1;8 1;9\n",
+        "Cases; for the 27\" screen\n\"op, at last\n\n" HEADER "\ncrop,views,max,f16,4 6,1,8 1,9\n",
+        "sep=;\r\nname;group;op;dtype;shape;axes;strides;offset\r\ncrop;views;max;f16;4 6;1;8 1;9\r\n",
+        "sep=|\nname|group|op|dtype|shape|axes|strides|offset\ncrop|views|max|f16|4 6|1|8 1|9\n",
         ("Offset,Note,OP,dtype,shape,axes,strides,name,group\n9, \"\"\",\n\", MAX,F16, 4  6 ,-1,8 "
          "1,crop,views"),
     };
@@ -66,7 +71,9 @@ static void a_bad_line_is_named(void **state) {
         {HEADER "\na,g,sum,f32,4,0,-1,2\n", "offset is 2, but must be at least 3"},
         {HEADER "\na,g,sum,f32,4,4,4,0,1,2\n", "line 2: there are 10 cells, but the header has 8"},
         {HEADER "\n\"a,g,sum,f32,4,0,,\n", "line 2: the quote that opens cell 1 is never closed"},
-        {"My cases\n" HEADER "\n", "line 1: the first row must be a header"},
+        {"My cases\nname,dtype,shape\n", "no row is a header with a column named op"},
+        {"My cases\nop,dtype,shape\n", "line 2: the header has no column named axes"},
+        {"My cases\r\n" HEADER "\r\na,g,sum,f31,4,0,,\r\n", "line 3: dtype"},
         {HEADER "\n", "without a case"},
     };
     case_list cases;
@@ -121,13 +128,14 @@ static void the_limit_counts_what_memory_must_deliver(void **state) {
 static int64_t (*honest_count)(const probe *p);
 
 static int64_t count_after_spoiling(const probe *p) {
-    char *last = (char *)p->y[p->op == TM_OP_MOMENTS] + (p->outputs.count - 1) * 4;
+    char *last = (char *)p->y[p->op == OP_MOMENTS] + (p->outputs.count - 1) * 4;
     *(float *)last = *(float *)last * 1.001F;
     return honest_count(p);
 }
 
 static void the_result_check_finds_one_wrong_output(void **state) {
-    const char *const ops[] = {"sum", "mean", "min", "max", "moments", "transpose", "broadcast"};
+    const char *const ops[] = {"sum",       "mean",      "min", "max",    "moments",
+                               "transpose", "broadcast", "dot", "dot+z:1"};
     machine honest, spoiling;
     open_cpu(&honest);
     spoiling = honest;

@@ -1,4 +1,4 @@
-/* The reference judges the kernels, so it is held to answers that come from elsewhere. */
+/* The CPU backend, held to answers that come from outside the project. */
 #include "cpu/element.h"
 #include "harness/expectation.h"
 
@@ -87,50 +87,74 @@ static void exact_integer_arithmetic(void **state) {
     free(x);
 }
 
-static FILE *open_nist(const char *name, const char *ending) {
-    char path[4096];
-    snprintf(path, sizeof path, "%s/%s%s", getenv("TM_NIST_DIR") ? getenv("TM_NIST_DIR") : NIST_DIR, name,
-             ending);
-    return fopen(path, "r");
+/* Storing the decimals as doubles already moves the deviation of two sets this far. */
+static void check_nist_set(const char *name, double *x, int64_t count, long double mean,
+                           long double deviation) {
+    double got_mean = NAN, got_variance = NAN;
+    assert_ok(tm_moments(reference, TENSOR(x, TM_F64, count), TM_ALL_AXES, NULL, 1,
+                         TENSOR(&got_mean, TM_F64, 1), TENSOR(&got_variance, TM_F64, 1)));
+    long double share = strcmp(name, "NumAcc4") == 0   ? 5.7e-9
+                        : strcmp(name, "NumAcc3") == 0 ? 3.6e-10
+                                                       : 1e-13;
+    assert_close(got_mean, mean, 1e-15, name);
+    assert_close(sqrt(got_variance), deviation, share, name);
 }
 
-static void check_nist_set(const char *name, int64_t count, long double mean, long double deviation) {
-    double *x = allocate(count * 8), got_mean = NAN, got_variance = NAN;
-    FILE *file = open_nist(name, ".txt");
-    assert_non_null(file);
+/* NIST built these from a formula: the mean, then values one deviation below and above it by turns. */
+static void nist_constructed_sets(void **state) {
+    check_nist_set("NumAcc1", (double[]){10000001, 10000003, 10000002}, 3, 10000002, 1);
+    static const struct {
+        const char *name;
+        double tenths;
+    } sets[] = {{"NumAcc2", 12}, {"NumAcc3", 10000002}, {"NumAcc4", 100000002}};
+    for (int set = 0; set < COUNT_OF(sets); set++) {
+        double x[1001];
+        for (int i = 0; i < COUNT_OF(x); i++)
+            x[i] = (sets[set].tenths + (i == 0 ? 0 : i % 2 ? -1 : 1)) / 10;
+        check_nist_set(sets[set].name, x, COUNT_OF(x), sets[set].tenths / 10.0L, 0.1L);
+    }
+}
+
+static FILE *open_nist(const char *folder, const char *name, const char *ending) {
+    char path[4096];
+    snprintf(path, sizeof path, "%s/%s%s", folder, name, ending);
+    FILE *file = fopen(path, "r");
+    if (!file)
+        FAIL("TM_NIST_DIR is set, but %s does not open", path);
+    return file;
+}
+
+static double *read_nist_set(const char *folder, const char *name, int64_t count) {
+    double *x = allocate(count * 8);
+    FILE *file = open_nist(folder, name, ".txt");
     char line[128];
     for (int64_t i = 0; i < count; i++) {
         assert_non_null(fgets(line, sizeof line, file));
         x[i] = strtod(line, NULL);
     }
     fclose(file);
-    assert_ok(tm_moments(reference, TENSOR(x, TM_F64, count), TM_ALL_AXES, NULL, 1,
-                         TENSOR(&got_mean, TM_F64, 1), TENSOR(&got_variance, TM_F64, 1)));
-    /* Storing the decimals as doubles already moves the deviation of the last two sets this far. */
-    long double share = strcmp(name, "NumAcc4") == 0   ? 5.7e-9
-                        : strcmp(name, "NumAcc3") == 0 ? 3.6e-10
-                                                       : 1e-13;
-    assert_close(got_mean, mean, 1e-15, name);
-    assert_close(sqrt(got_variance), deviation, share, name);
-    free(x);
+    return x;
 }
 
-static void nist_certified_values(void **state) {
-    FILE *certified = open_nist("certified", ".csv");
-    if (!certified) {
-        print_message("NIST's data sets are not in %s; set TM_NIST_DIR to their folder\n", NIST_DIR);
+static void nist_observed_sets(void **state) {
+    const char *folder = getenv("TM_NIST_DIR");
+    if (!folder || !*folder) {
+        print_message("Set TM_NIST_DIR to the folder of NIST's data sets to run this.\n");
         skip();
     }
+    FILE *certified = open_nist(folder, "certified", ".csv");
     char line[256];
-    int sets = -1; /* the first line is the header */
+    int sets = 0;
+    assert_non_null(fgets(line, sizeof line, certified)); /* the header */
     for (; fgets(line, sizeof line, certified); sets++) {
         char *next = strchr(line, ',');
         assert_non_null(next);
         *next = '\0';
         int64_t count = strtoll(next + 1, &next, 10);
         long double mean = strtold(next + 1, &next), deviation = strtold(next + 1, NULL);
-        if (sets >= 0)
-            check_nist_set(line, count, mean, deviation);
+        double *x = read_nist_set(folder, line, count);
+        check_nist_set(line, x, count, mean, deviation);
+        free(x);
     }
     fclose(certified);
     assert_int_equal(sets, 9);
@@ -157,8 +181,8 @@ static void the_comparison_can_fail(void **state) {
 int reference_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_derived_by_hand),   cmocka_unit_test(narrow_floats_round_to_nearest_even),
-        cmocka_unit_test(exact_integer_arithmetic), cmocka_unit_test(nist_certified_values),
-        cmocka_unit_test(the_comparison_can_fail),
+        cmocka_unit_test(exact_integer_arithmetic), cmocka_unit_test(nist_constructed_sets),
+        cmocka_unit_test(nist_observed_sets),       cmocka_unit_test(the_comparison_can_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

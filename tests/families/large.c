@@ -1,10 +1,14 @@
 /* Tensors of gigabytes, whose counts and offsets pass 31 and 32 bits. Answers are known by construction. */
-#include "core/context.h"
 #include "cpu/element.h"
+#include "cuda/copy/copy.h"
+#include "cuda/reduce/reduce.h"
 #include "harness/case.h"
+#include "harness/launches.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+static const tm_kernels *forced;
 
 /* A block that holds `count` copies of a value. */
 static char *filled(tm_dtype dtype, int64_t count, long double value) {
@@ -33,19 +37,26 @@ static void assert_all(tm_dtype dtype, char *memory, int64_t count, long double 
     for (int64_t i = 0; i < count; i++) {
         long double got = tm_read_element(dtype, host + (size_t)i * size);
         if (!(fabsl(got - want) <= share * fabsl(want)))
-            FAIL("%s: element %jd is %.21Lg, not %.21Lg", tm_strategy_name(tested->planner.forced),
-                 (intmax_t)i, got, want);
+            FAIL("%s: element %jd is %.21Lg, not %.21Lg", forced ? forced->name : "any", (intmax_t)i, got,
+                 want);
     }
     assert_ok(tm_upload(tested, memory, memset(host, 0x77, bytes), bytes));
     free(host);
 }
 
-/* Forces each strategy in turn, or runs once on the CPU. */
-static bool next_strategy(tm_strategy first, tm_strategy last) {
-    tm_strategy *forced = &tested->planner.forced;
-    *forced = *forced == TM_ANY_STRATEGY ? first : *forced == last || !on_gpu ? TM_ANY_STRATEGY : *forced + 1;
-    return *forced != TM_ANY_STRATEGY;
+/* Forces each strategy from `first` to `last` in turn, or runs once on the CPU. */
+static bool next_between(const tm_kernels *first, const tm_kernels *last) {
+    const tm_kernels *next = forced ? NULL : first;
+    FOR_ALL_KERNELS (kernels) {
+        next = *kernels == forced && forced != last && on_gpu ? kernels[1] : next;
+    }
+    if (on_gpu)
+        queue_of(tested)->planner.forced = next;
+    forced = next;
+    return next != NULL;
 }
+
+#define next_strategy(first, last) next_between(&tm_##first##_strategy.kernels, &tm_##last##_strategy.kernels)
 
 static void release(char *x, char *y) {
     assert_ok(tm_free(tested, x));
@@ -56,7 +67,7 @@ static void a_count_past_32_bits(void **state) {
     const int64_t rows = 65537, columns = 65536;
     char *x = filled(TM_U8, rows * columns, 0), *y = filled(TM_I64, columns, 9);
     set(TM_U8, x, rows * columns - 1, 1);
-    while (next_strategy(TM_ROWS, TM_STRIDED_WIDE)) {
+    while (next_strategy(rows, strided_wide)) {
         assert_ok(tm_reduce_max(tested, TENSOR(x, TM_U8, rows, columns), TM_ALL_AXES, NULL,
                                 TENSOR(y, TM_U8, 1, 1)));
         assert_all(TM_U8, y, 1, 1, 0);
@@ -92,7 +103,7 @@ static void an_offset_past_31_bits(void **state) {
         assert_ok(tm_transpose(tested, TENSOR(y, TM_F32, columns), NULL,
                                TENSOR(x + 63 * columns * 4, TM_F32, columns)));
         assert_all(TM_F32, y, columns, 1, 0);
-        while (next_strategy(TM_COLUMNS, TM_STRIDED_WIDE)) {
+        while (next_strategy(columns, strided_wide)) {
             assert_ok(tm_reduce_sum(tested, TENSOR(x, TM_F32, 64, columns), 1, (int[]){0},
                                     TENSOR(y, TM_F32, columns)));
             assert_all(TM_F32, y, columns, 1, 0);
@@ -122,7 +133,7 @@ static void nearly_constant_long_groups(void **state) {
         long double n = length, gap = rows[i / 2].outlier - rows[i / 2].usual,
                     mean = rows[i / 2].usual + gap / n;
         const tm_tensor *input = TENSOR(x, dtype, length, width), *first = TENSOR(y, TM_F64, width);
-        while (next_strategy(TM_ROWS, TM_STRIDED_WIDE)) {
+        while (next_strategy(rows, strided_wide)) {
             assert_ok(tm_reduce_sum(tested, input, 1, (int[]){0}, first));
             assert_all(TM_F64, y, width, mean * n, rows[i / 2].mean_share);
             assert_ok(
@@ -146,15 +157,14 @@ static void check_byte_transpose(int64_t rows, int64_t columns) {
     tm_tensor view = *TENSOR(source, TM_U8, rows, columns);
     view.strides = (int64_t[]){1, 3};
     assert_ok(tm_transpose(tested, &view, (int[]){0, 1}, TENSOR(x, TM_U8, rows, columns)));
-    while (next_strategy(TM_TILED, TM_DIRECT_WIDE)) {
+    while (next_strategy(direct, direct_wide)) {
         char *y = filled(TM_U8, count, 255);
         assert_ok(
             tm_transpose(tested, TENSOR(x, TM_U8, rows, columns), NULL, TENSOR(y, TM_U8, columns, rows)));
         assert_ok(tm_download(tested, host, y, (size_t)count));
         for (int64_t column = 0; column < columns; column++)
             if (memcmp(host + column * rows, pattern + 3 * column, (size_t)rows) != 0)
-                FAIL("%s: row %jd of the output is wrong", tm_strategy_name(tested->planner.forced),
-                     (intmax_t)column);
+                FAIL("%s: row %jd of the output is wrong", forced ? forced->name : "any", (intmax_t)column);
         release(y, NULL);
     }
     release(source, x);

@@ -32,7 +32,7 @@ static void every_rank_of_unfused_axes(void **state) {
             c.axes[axis] = axis;
             c.x.strides[axis] = stride;
         }
-        for (c.op = TM_OP_SUM; c.op <= TM_OP_SUMMARIZE; c.op += c.op == TM_OP_TRANSPOSE ? 2U : 1U) {
+        for (c.op = TM_OP_SUM; c.op <= TM_OP_SUMMARIZE; c.op += c.op == TM_OP_TRANSPOSE ? 2 : 1) {
             bool copies = c.op == TM_OP_TRANSPOSE;
             for (int i = 0; i < (copies ? COUNT_OF(copied_dtypes) : COUNT_OF(reducible_dtypes)); i++) {
                 c.dtype = copies ? copied_dtypes[i] : reducible_dtypes[i];
@@ -65,14 +65,14 @@ static void random_cases(void **state) {
     uint64_t first = (uint64_t)setting("TM_TEST_SEED", 1) << 32,
              count = (uint64_t)setting("TM_TEST_CASES", 1500);
     for (uint64_t i = 0; i < count; i++) {
-        test_case c = (i % 3 ? random_reduction : random_copy)(first + i, i % 16 ? 20000 : 400000);
+        test_case c = random_case(first + i, i % 16 ? 20000 : 400000);
         check_case(&c);
     }
 }
 
 static void a_printed_case_reads_back(void **state) {
     for (uint64_t seed = 0; seed < 100; seed++) {
-        test_case c = (seed % 2 ? random_reduction : random_copy)(~seed, 1000), parsed;
+        test_case c = random_case(~seed, 1000), parsed;
         assert_true(parse_test_case(format_case(&c).text, &parsed));
         assert_string_equal(format_case(&parsed).text, format_case(&c).text);
         assert_true(parsed.seed == c.seed && parsed.rank == c.rank);

@@ -1,36 +1,67 @@
 /* A short tour of every kernel, with several tiles and splits each: the run for compute-sanitizer. */
-#include "core/context.h"
-#include "harness/case.h"
+#include "cuda/copy/packed.h"
+#include "cuda/reduce/panel.h"
+#include "cuda/reduce/rows.h"
+#include "cuda/reduce/staged.h"
+#include "cuda/runtime/launch.h"
+#include "harness/family.h"
+#include "harness/launches.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Words that tell the kernels and paths of one strategy apart, and how many plans had them. */
-static struct {
-    const char *words;
-    int runs;
-} variants[] = {{"small: single elements, 32 threads"},
-                {"small: single elements, 128 threads"},
-                {"threads a split"},
-                {"small fold"},
-                {"general fold"},
-                {"adjacent splits"},
-                {"adjacent groups"},
-                {"positions, read in many runs"},
-                {"tiles read in many runs"},
-                {"small tiles"},
-                {"large tiles"},
-                {"bytes and written in"},
-                {"swizzled and written in"},
-                {"bytes and written singly"},
-                {"swizzled and written singly"},
-                {"a line, prefetching"},
-                {"singly, prefetching"},
-                {"each filling a vector"}};
+/* X(strategy, what a plan's `step` and `args` must show for a path within its kernels to run) */
+#define PATHS(X)                                                                                             \
+    X(rows, args->splits_are_adjacent)                                                                       \
+    X(rows, step->launch.splits > 1 && !args->splits_are_adjacent)                                           \
+    X(rows, args->leftovers > 0) X(staged, args->groups_are_adjacent) X(staged, args->stage.has_many_runs)   \
+        X(panel, args->inputs->stage.has_many_runs) X(panel, !args->team_is_adjacent)                        \
+            X(packed, args->stage.has_many_runs) X(packed, args->writes_singly && args->swizzle.mask)        \
+                X(packed, args->writes_singly && !args->swizzle.mask)                                        \
+                    X(packed, args->writes_singly && args->prefetches)                                       \
+                        X(packed, !args->writes_singly && args->prefetches)                                  \
+                            X(packed, !args->writes_singly && args->lines.cuts_at_sectors)
 
-static void count_variants(const char *plan) {
-    for (int i = 0; i < COUNT_OF(variants); i++)
-        variants[i].runs += strstr(plan, variants[i].words) != NULL;
+#define PATH_ROW(strategy, condition) {#strategy ": " #condition},
+static struct {
+    const char *name;
+    bool has_run;
+} paths[] = {PATHS(PATH_ROW)};
+
+typedef struct {
+    const void *at[4096];
+    int count;
+} pointer_set;
+
+static pointer_set launched, known, whole_strategies, split_strategies;
+
+static bool contains(const pointer_set *set, const void *pointer) {
+    for (int i = 0; i < set->count; i++)
+        if (set->at[i] == pointer)
+            return true;
+    return false;
+}
+
+static void insert(pointer_set *set, const void *pointer) {
+    assert_true(set->count < COUNT_OF(set->at));
+    if (!contains(set, pointer))
+        set->at[set->count++] = pointer;
+}
+
+static void note_launch(const tm_queue *queue, const tm_step *step) {
+    insert(&launched, step->kernel);
+    insert(step->launch.splits > 1 ? &split_strategies : &whole_strategies, step->kernels);
+    const void *given = step->kernels == &tm_packed_strategy.kernels
+                            ? ((const tm_copy_plan *)queue->last_plan)->args
+                            : ((const tm_reduce_plan *)queue->last_plan)->args;
+    int path = 0;
+#define NOTE_PATH(strategy, condition)                                                                       \
+    if (step->kernels == &tm_##strategy##_strategy.kernels) {                                                \
+        const tm_##strategy##_args *args = given;                                                            \
+        paths[path].has_run |= (condition);                                                                  \
+    }                                                                                                        \
+    path++;
+    PATHS(NOTE_PATH)
 }
 
 static void reductions_of_several_tiles(void **state) {
@@ -91,48 +122,143 @@ static void broadcasts_of_several_blocks(void **state) {
             &(test_case){TM_OP_BROADCAST, copied_dtypes[i / 3], SHAPE(67, 528 + i % 3 / 2), AXES(i % 3 > 0)});
 }
 
-static void every_strategy_has_run(void **state) {
-    for (int i = 0; i < COUNT_OF(variants); i++)
-        if (variants[i].runs == 0)
-            FAIL("no plan had \"%s\"", variants[i].words);
-    for (tm_strategy strategy = TM_ANY_STRATEGY + 1; strategy < TM_STRATEGY_COUNT; strategy++) {
-        print_message("%-13s ran %jd times whole and %jd times split\n", tm_strategy_name(strategy),
-                      (intmax_t)strategy_runs[strategy][0], (intmax_t)strategy_runs[strategy][1]);
-        assert_true(strategy_runs[strategy][0] > 0);
-        assert_true(strategy_runs[strategy][1] > 0 || strategy == TM_STAGED || strategy >= TM_FLAT);
+/* Gaps between all axes keep them from fusing. */
+static test_case unfused(int rank) {
+    test_case c = {.rank = rank, .axis_count = rank, .x.strided = true};
+    for (int axis = rank - 1, stride = 1; axis >= 0; axis--, stride = 2 * stride + 1) {
+        c.shape[axis] = 2;
+        c.axes[axis] = axis;
+        c.x.strides[axis] = stride;
     }
+    return c;
 }
 
-/* Tells each kernel that its input or its output ends a vector early. */
+static bool is_new;
+
+static tm_status note_if_new(tm_queue *queue, tm_step *step, const void *first, const void *second) {
+    is_new |= !contains(&launched, step->kernels->find(step->stamp, step->variant));
+    return TM_OK;
+}
+
+/* Runs the case if it would launch a kernel that has yet to run. */
+static void check_if_new(const test_case *c) {
+    static tm_context *planning;
+    planning = planning ? planning : open_planning_context(1);
+    tm_queue *queue = queue_of(planning);
+    const case_layout layout = lay_out_case(c);
+    char *inputs[MOST_INPUTS], *outputs[MOST_OUTPUTS];
+    make_up_addresses(inputs, outputs);
+    queue->launch = note_if_new;
+    planning->accumulation = c->accumulation;
+    is_new = false;
+    for (int variant = 0; variant < PLANNER_VARIANTS; variant++) {
+        queue->planner = vary_planner(queue_of(tested)->planner, variant);
+        FOR_ALL_KERNELS (kernels) {
+            queue->planner.forced = *kernels;
+            (void)call_case(planning, c, &layout, inputs, outputs); /* most operations refuse some types */
+        }
+    }
+    if (is_new)
+        check_case(c);
+}
+
+static void the_remaining_kernels(void **state) {
+    test_case layouts[TM_MAX_RANK + 6] = {{SHAPE(3, 48), AXES(1)},     {SHAPE(3, 500), AXES(1)},
+                                          {SHAPE(2, 40000), AXES(1)},  {SHAPE(48, 64), AXES(0)},
+                                          {SHAPE(48, 64), AXES(1, 0)}, {SHAPE(30, 4099), AXES(1, 0)}};
+    for (int rank = 1; rank <= TM_MAX_RANK; rank++)
+        layouts[COUNT_OF(layouts) - rank] = unfused(rank);
+    for (test_case *c = layouts; c < layouts + COUNT_OF(layouts); c++)
+        for (c->op = TM_OP_SUM; c->op < OP_END; c->op++)
+            for (c->dtype = TM_F16; tm_dtype_size(c->dtype); c->dtype++)
+                for (c->accumulation = 0; c->accumulation <= TM_ACCUMULATE_FAST; c->accumulation++)
+                    if (c->op != TM_OP_TRANSPOSE || c->axis_count == c->rank)
+                        check_if_new(c);
+}
+
+static void a_merge(void **state) {
+    int64_t counts[] = {2, 3, 0}, *memory = upload_new(counts, sizeof counts);
+    assert_ok(tm_summary_merge(tested, TM_SUMMARY(.count = TENSOR(memory, TM_I64, 2)),
+                               TM_SUMMARY(.count = TENSOR(memory + 2, TM_I64, 1))));
+    insert(&launched, ((const tm_step *)queue_of(tested)->last_plan)->kernel);
+    assert_ok(tm_download(tested, counts, memory, sizeof counts));
+    assert_int_equal(counts[2], 5);
+    assert_ok(tm_free(tested, memory));
+}
+
+static tm_status report_if_idle(const tm_step *step, void *idle) {
+    if (!contains(&known, step->kernel) && !contains(&launched, step->kernel)) {
+        print_error("the %s kernel for stamp %d, variant %d never ran\n", step->kernels->name, step->stamp,
+                    step->variant);
+        ++*(int *)idle;
+    }
+    insert(&known, step->kernel);
+    return TM_OK;
+}
+
+static void every_kernel_and_path_has_run(void **state) {
+    int idle = 0;
+    assert_ok(tm_for_each_kernel(report_if_idle, &idle));
+    print_message("%d of %d kernels ran\n", known.count - idle, known.count);
+    assert_int_equal(idle, 0);
+    assert_int_equal(launched.count, known.count);
+    for (int i = 0; i < COUNT_OF(paths); i++)
+        if (!paths[i].has_run)
+            FAIL("no plan had %s", paths[i].name);
+#define CHECK_WHOLE_AND_SPLIT(NAME, name)                                                                    \
+    assert_true(contains(&whole_strategies, &tm_##name##_strategy));                                         \
+    assert_true(contains(&split_strategies, &tm_##name##_strategy) || TM_##NAME == TM_STAGED);
+    TM_REDUCE_STRATEGIES(CHECK_WHOLE_AND_SPLIT)
+}
+
+static tm_status (*honest_run)(tm_context *context, const tm_call *call);
+
+/* Tells the kernel that its output ends a vector early. */
+static tm_status run_with_short_output(tm_context *context, const tm_call *call) {
+    ((tm_view *)call->outputs[0])->high -= 16;
+    return honest_run(context, call);
+}
+
+/* The same for its input, which the kernels that stage tiles would simply not read. */
+static tm_status run_with_short_input(tm_context *context, const tm_call *call) {
+    ((tm_view *)call->inputs[0])->high -= 16;
+    return honest_run(context, call);
+}
+
+static void plant_access(const tm_kernels *strategy, bool is_copy, char *x) {
+    enum { SIDE = 32 };
+    const tm_tensor *input = TENSOR(x, TM_F32, SIDE, SIDE);
+    const tm_backend *honest = tested->backend;
+    tm_backend lying = *honest;
+    honest_run = honest->run;
+    bool stages = strategy == &tm_staged_strategy.kernels || strategy == &tm_panel_strategy.kernels;
+    lying.run = is_copy || stages ? run_with_short_output : run_with_short_input;
+    tm_planner *planner = &queue_of(tested)->planner;
+    planner->forced = strategy;
+    for (int planted = 1; planted >= 0; planted--) {
+        planner->device.multiprocessors += planted ? 1 : -1; /* or a cached plan keeps the last bounds */
+        tested->backend = planted ? &lying : honest;
+        char *y = x + SIDE * SIDE * 4;
+        assert_ok(is_copy ? tm_transpose(tested, input, NULL, TENSOR(y, TM_F32, SIDE, SIDE))
+                          : tm_reduce_sum(tested, input, 1, (int[]){strategy == &tm_rows_strategy.kernels},
+                                          TENSOR(y, TM_F32, SIDE)));
+        assert_int_equal(tm_synchronize(tested), planted ? TM_ERROR_ASSERTION : TM_OK);
+        if (planted)
+            assert_true(strstr(tm_last_error(), "<= region.high") &&
+                        strstr(tm_last_error(), strategy->name) &&
+                        strstr(tm_last_error(), is_copy ? "by tm_transpose;" : "by tm_reduce_sum;"));
+    }
+    planner->forced = NULL;
+}
+
 static void a_checked_build_stops_a_planted_access(void **state) {
     if (!TM_CHECKED)
         skip();
-    enum { SIDE = 32, BYTES = SIDE * SIDE * 4 };
-    char *zeros = allocate(2 * BYTES), *x = upload_new(zeros, 2 * BYTES), *y = x + BYTES;
-    const tm_tensor *input = TENSOR(x, TM_F32, SIDE, SIDE);
-    for (tm_strategy strategy = TM_ANY_STRATEGY + 1; strategy < TM_STRATEGY_COUNT; strategy++) {
-        tested->planner.forced = strategy;
-        for (int planted = 1; planted >= 0; planted--) {
-            tested->planner.multiprocessors += planted ? 1 : -1; /* or a cached plan keeps the last bounds */
-            tm_reduction sum;
-            tm_copy copy;
-            assert_ok(tm_validate_reduction(
-                "planter", input, 1, (int[]){strategy == TM_ROWS},
-                &(tm_request){{TM_KIND_SUM}, 1, (tm_wanted[]){{TM_STAT_SUM, "y", TENSOR(y, TM_F32, SIDE)}}},
-                &sum));
-            assert_ok(tm_validate_transpose("planter", input, NULL, TENSOR(y, TM_F32, SIDE, SIDE), &copy));
-            (strategy == TM_STAGED || strategy == TM_PANEL ? &sum.outputs[0].view : &sum.x)->high -=
-                16 * planted;
-            copy.y.high -= 16 * planted;
-            assert_ok(strategy < TM_FLAT ? tested->backend->reduce(tested, &sum)
-                                         : tested->backend->copy(tested, &copy));
-            assert_int_equal(tm_synchronize(tested), planted ? TM_ERROR_ASSERTION : TM_OK);
-            assert_true(strstr(tm_last_error(), "<= region.high") &&
-                        strstr(tm_last_error(), "launched by planter;"));
-            assert_non_null(strstr(tm_last_error(), tm_strategy_name(strategy)));
-        }
-    }
-    tested->planner.forced = TM_ANY_STRATEGY;
+    char *zeros = allocate(8192), *x = upload_new(zeros, 8192);
+#define PLANT_IN_REDUCTION(NAME, name) plant_access(&tm_##name##_strategy.kernels, false, x);
+#define PLANT_IN_COPY(name) plant_access(&tm_##name##_strategy.kernels, true, x);
+    TM_REDUCE_STRATEGIES(PLANT_IN_REDUCTION)
+    TM_COPY_STRATEGIES(PLANT_IN_COPY)
     assert_ok(tm_free(tested, x));
     free(zeros);
 }
@@ -142,9 +268,11 @@ int strategies_suite(void) {
         cmocka_unit_test(reductions_of_several_tiles),
         cmocka_unit_test(transposes_of_several_tiles),
         cmocka_unit_test(broadcasts_of_several_blocks),
-        cmocka_unit_test(every_strategy_has_run),
+        cmocka_unit_test(the_remaining_kernels),
+        cmocka_unit_test(a_merge),
+        cmocka_unit_test(every_kernel_and_path_has_run),
         cmocka_unit_test(a_checked_build_stops_a_planted_access),
     };
-    watch_plan = count_variants;
+    watch_launch = note_launch;
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
-/* Fuzzes validation, simplification and planning through tm_describe_plan, which touches no tensor's data. */
-#include "core/context.h"
+/* Fuzzes validation, simplification and planning on a context that launches nothing. */
+#include "harness/launches.h"
 
 #include <stdlib.h>
 
@@ -39,9 +39,15 @@ static void take_tensor(reader *r, described *d, uintptr_t base) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     reader r = {data, data + size};
-    const tm_backend planning = {.uses_planner = true};
-    tm_context context = {&planning, {.multiprocessors = 1 + take(&r), .tuning = TM_DEFAULT_TUNING}};
-    context.planner.forced = (tm_strategy)(take(&r) % TM_STRATEGY_COUNT);
+    static tm_context *context;
+    context = context ? context : open_planning_context(1);
+    tm_planner *planner = &queue_of(context)->planner;
+    planner->device.multiprocessors = 1 + take(&r);
+    planner->forced = NULL;
+    int forced = take(&r) % 32;
+    FOR_ALL_KERNELS (kernels) {
+        planner->forced = forced-- == 0 ? *kernels : planner->forced;
+    }
     tm_operation op = (tm_operation)(1 + take(&r) % TM_OP_SUMMARIZE);
     described x = {{.dtype = (tm_dtype)(take(&r) % 16)}}, y = {{.dtype = (tm_dtype)(take(&r) % 16)}};
     int rank = x.tensor.rank = take(&r) % (TM_MAX_RANK + 2), axes[TM_MAX_RANK + 1], axis_count = 0;
@@ -65,19 +71,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     take_tensor(&r, &y, (uintptr_t)7 << 61);
 
     char text[256];
-    if (tm_describe_plan(&context, op, &x.tensor, axis_count, axes, &y.tensor, text, sizeof text) != TM_OK ||
+    if (tm_describe_plan(context, op, &x.tensor, axis_count, axes, &y.tensor, text, sizeof text) != TM_OK ||
         op > TM_OP_MOMENTS)
         return 0;
     described variance = y;
     variance.tensor.data = take_address(&r, (uintptr_t)y.tensor.data);
     const tm_summary *summary = TM_SUMMARY(.mean = &y.tensor, .variance = &variance.tensor);
-    tm_merge call;
-    (void)tm_validate_summarize("fuzz", &x.tensor, axis_count, axes, summary, &call.whole);
+    (void)tm_summarize(context, &x.tensor, axis_count, axes, summary);
     tm_tensor counts = x.tensor;
     counts.dtype = TM_I64;
-    if (tm_validate_merge("fuzz", TM_SUMMARY(.count = &counts, .mean = &x.tensor, .variance = &x.tensor),
-                          summary, &call) == TM_OK &&
-        call.whole.outputs[0].view.count > 0)
-        tm_plan_merge(&call, &(tm_merge_plan){0});
+    (void)tm_summary_merge(context, TM_SUMMARY(.count = &counts, .mean = &x.tensor, .variance = &x.tensor),
+                           summary);
+
+    described z = {{.dtype = x.tensor.dtype, .rank = rank}};
+    for (int axis = 0; axis < rank; axis++)
+        z.shape[axis] = take(&r) % 2 ? 1 : x.shape[axis];
+    take_tensor(&r, &z, (uintptr_t)1 << 61);
+    (void)tm_reduce_dot(context, &x.tensor, &z.tensor, axis_count, axes, &y.tensor);
     return 0;
 }

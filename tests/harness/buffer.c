@@ -13,7 +13,9 @@ bool case_lists_axis(const test_case *c, int axis) {
     return false;
 }
 
-static void place(buffer_layout *layout, const test_view *view, int64_t guard_bytes) {
+/* Under a memory checker a tensor ends where its allocation does, and the checker is the guard. */
+void place_buffer(buffer_layout *layout, const test_view *view) {
+    int64_t guard_bytes = setting("TM_TEST_EXACT_SIZES", 0) ? 0 : 256;
     layout->element_size = (int64_t)tm_dtype_size(layout->dtype);
     layout->strided = view->strided;
     layout->count = 1;
@@ -25,61 +27,17 @@ static void place(buffer_layout *layout, const test_view *view, int64_t guard_by
         *(stride < 0 ? &before : &after) +=
             layout->shape[axis] > 0 ? (layout->shape[axis] - 1) * llabs(stride) : 0;
     }
-    layout->origin = guard_bytes + (view->offset + before) * layout->element_size;
+    /* A complex tensor's offset counts its parts, as it needs only their alignment. */
+    layout->origin = guard_bytes + view->offset * (int64_t)tm_dtype_size(tm_real_dtype(layout->dtype)) +
+                     before * layout->element_size;
     layout->bytes = layout->origin + (after + 1) * layout->element_size + guard_bytes;
 }
 
-/* Under a memory checker a tensor ends where its allocation does, and the checker is the guard. */
-static int64_t guard_bytes(void) {
-    return setting("TM_TEST_EXACT_SIZES", 0) ? 0 : 256;
-}
-
-buffer_layout input_layout(const test_case *c) {
-    buffer_layout layout = {.dtype = c->dtype, .rank = c->rank};
+buffer_layout layout_in_shape(const test_case *c, tm_dtype dtype, const test_view *view) {
+    buffer_layout layout = {.dtype = dtype, .rank = c->rank};
     for (int axis = 0; axis < c->rank; axis++)
-        layout.shape[axis] = c->op == TM_OP_BROADCAST && case_lists_axis(c, axis) ? 1 : c->shape[axis];
-    place(&layout, &c->x, guard_bytes());
-    return layout;
-}
-
-output_list outputs_of(const test_case *c) {
-    switch (c->op) {
-    case TM_OP_SUM: return (output_list){1, {TM_STAT_SUM}};
-    case TM_OP_MEAN: return (output_list){1, {TM_STAT_MEAN}};
-    case TM_OP_MIN: return (output_list){1, {TM_STAT_MIN}};
-    case TM_OP_MAX: return (output_list){1, {TM_STAT_MAX}};
-    case TM_OP_MOMENTS: return (output_list){2, {TM_STAT_MEAN, TM_STAT_VARIANCE}};
-    case TM_OP_ARGMIN:
-    case TM_OP_ARGMAX: return (output_list){2, {TM_STAT_POSITION, TM_STAT_EXTREME}};
-    case TM_OP_SUMMARIZE:
-        return (output_list){7,
-                             {TM_STAT_MEAN, TM_STAT_VARIANCE, TM_STAT_DEVIATION, TM_STAT_COUNT, TM_STAT_SUM,
-                              TM_STAT_MIN, TM_STAT_MAX}};
-    default: return (output_list){1, {TM_STAT_EXTREME}};
-    }
-}
-
-static tm_dtype output_dtype(const test_case *c, tm_statistic statistic) {
-    if (statistic == TM_STAT_COUNT || statistic == TM_STAT_POSITION)
-        return TM_I64;
-    if (statistic == TM_STAT_MIN || statistic == TM_STAT_MAX || statistic == TM_STAT_EXTREME)
-        return c->dtype;
-    if (c->out_dtype || tm_dtype_is_floating(c->dtype))
-        return c->out_dtype ? c->out_dtype : c->dtype;
-    return statistic == TM_STAT_SUM ? TM_I64 : TM_F64;
-}
-
-buffer_layout output_layout(const test_case *c, int output) {
-    buffer_layout layout = {.dtype = output_dtype(c, outputs_of(c).statistic[output])};
-    for (int axis = 0; axis < c->rank; axis++) {
-        if (c->op == TM_OP_TRANSPOSE)
-            layout.shape[layout.rank++] = c->shape[c->axes[axis]];
-        else if (c->op == TM_OP_BROADCAST || !case_lists_axis(c, axis))
-            layout.shape[layout.rank++] = c->shape[axis];
-        else if (c->keeps_axes)
-            layout.shape[layout.rank++] = 1;
-    }
-    place(&layout, &c->y, guard_bytes());
+        layout.shape[axis] = view->repeats >> axis & 1 ? 1 : c->shape[axis];
+    place_buffer(&layout, view);
     return layout;
 }
 
@@ -131,12 +89,12 @@ long double case_value(const test_case *c, int64_t position, int64_t length, uin
     }
 }
 
-char *make_input_filler(const test_case *c, int64_t bytes) {
-    return memset(allocate(bytes), tm_dtype_is_floating(c->dtype) ? 0xff : POISON, (size_t)bytes);
+char *make_input_filler(tm_dtype dtype, int64_t bytes) {
+    return memset(allocate(bytes), tm_dtype_is_floating(tm_real_dtype(dtype)) ? 0xff : POISON, (size_t)bytes);
 }
 
 char *make_input(const test_case *c, const buffer_layout *layout) {
-    char *buffer = make_input_filler(c, layout->bytes);
+    char *buffer = make_input_filler(layout->dtype, layout->bytes);
 
     /* A layout whose offsets are the positions within a group. */
     buffer_layout numbering = *layout;
@@ -151,7 +109,7 @@ char *make_input(const test_case *c, const buffer_layout *layout) {
     uint64_t state = c->seed << 32;
     for (int64_t i = 0; i < layout->count; i++) {
         uint64_t bits[2] = {random_bits(&state), random_bits(&state)};
-        if (c->data == DATA_BITS || case_is_copy(c))
+        if (c->data == DATA_BITS)
             memcpy(buffer + offsets[i], bits, (size_t)layout->element_size);
         else
             tm_write_element(c->dtype, buffer + offsets[i], case_value(c, positions[i], length, bits[0]));
@@ -159,23 +117,4 @@ char *make_input(const test_case *c, const buffer_layout *layout) {
     free(positions);
     free(offsets);
     return buffer;
-}
-
-tm_status call_case(tm_context *context, const test_case *c, const tm_tensor *x, const tm_tensor *y) {
-    switch (c->op) {
-    case TM_OP_SUM: return tm_reduce_sum(context, x, c->axis_count, c->axes, y);
-    case TM_OP_MEAN: return tm_reduce_mean(context, x, c->axis_count, c->axes, y);
-    case TM_OP_MIN: return tm_reduce_min(context, x, c->axis_count, c->axes, y);
-    case TM_OP_MAX: return tm_reduce_max(context, x, c->axis_count, c->axes, y);
-    case TM_OP_MOMENTS: return tm_moments(context, x, c->axis_count, c->axes, c->correction, &y[0], &y[1]);
-    case TM_OP_ARGMIN: return tm_reduce_argmin(context, x, c->axis_count, c->axes, &y[1], &y[0]);
-    case TM_OP_ARGMAX: return tm_reduce_argmax(context, x, c->axis_count, c->axes, &y[1], &y[0]);
-    case TM_OP_SUMMARIZE:
-        return tm_summarize(context, x, c->axis_count, c->axes,
-                            TM_SUMMARY(.mean = &y[0], .variance = &y[1], .deviation = &y[2], .count = &y[3],
-                                       .sum = &y[4], .min = &y[5], .max = &y[6], .correction = c->correction,
-                                       .skip_nan = c->skips_nan));
-    case TM_OP_TRANSPOSE: return tm_transpose(context, x, c->axes, y);
-    default: return tm_broadcast(context, x, y);
-    }
 }

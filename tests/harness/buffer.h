@@ -6,7 +6,7 @@
 enum { POISON = 0xf7 }; /* as any type, far from every answer of the tests */
 
 typedef struct {
-    tm_dtype dtype;
+    tm_dtype dtype; /* 0 for a tensor that the call lacks */
     int rank;
     int64_t shape[TM_MAX_RANK], strides[TM_MAX_RANK];
     bool strided;
@@ -14,16 +14,11 @@ typedef struct {
     int64_t origin, bytes; /* of element 0, and of the whole buffer */
 } buffer_layout;
 
-buffer_layout input_layout(const test_case *c);
-buffer_layout output_layout(const test_case *c, int output);
+/* Completes a layout that has its type and shape. */
+void place_buffer(buffer_layout *layout, const test_view *view);
 
-/* What the case's outputs hold, in the order of its answers. A copy's counts as TM_STAT_EXTREME. */
-typedef struct {
-    int count;
-    tm_statistic statistic[TM_MAX_OUTPUTS];
-} output_list;
-
-output_list outputs_of(const test_case *c);
+/* A tensor of the case's shape, but for size 1 where the view repeats. */
+buffer_layout layout_in_shape(const test_case *c, tm_dtype dtype, const test_view *view);
 
 tm_tensor tensor_at(const buffer_layout *layout, char *buffer);
 
@@ -32,10 +27,6 @@ int64_t *list_offsets(const buffer_layout *layout);
 
 bool case_lists_axis(const test_case *c, int axis);
 
-static inline bool case_is_copy(const test_case *c) {
-    return c->op == TM_OP_TRANSPOSE || c->op == TM_OP_BROADCAST;
-}
-
 /* The position of a group's step or outlier, or of about the end of its leading NaNs. */
 int64_t turning_point(const test_case *c, int64_t length);
 
@@ -43,13 +34,7 @@ int64_t turning_point(const test_case *c, int64_t length);
 long double case_value(const test_case *c, int64_t position, int64_t length, uint64_t bits);
 
 /* What lies around an input's elements: poison, or NaN for a floating type. */
-char *make_input_filler(const test_case *c, int64_t bytes);
+char *make_input_filler(tm_dtype dtype, int64_t bytes);
 
+/* A buffer that holds the case's data, by position along its listed axes. */
 char *make_input(const test_case *c, const buffer_layout *layout);
-
-/* Calls the case's operation. */
-tm_status call_case(tm_context *context, const test_case *c, const tm_tensor *x, const tm_tensor *y);
-
-/* The same through a graph, in a build with CUDA. There is a layout and a buffer for each output. */
-tm_status call_captured(const test_case *c, const buffer_layout *x, char *input, const buffer_layout *y,
-                        char *const outputs[TM_MAX_OUTPUTS], int output_count);

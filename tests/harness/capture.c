@@ -1,31 +1,38 @@
 /* Runs a case as a replayed graph, on memory that the graph itself allocates. */
-#include "buffer.h"
+#include "family.h"
 
 #include <cuda_runtime_api.h>
 
 #define assert_cuda(call) assert_int_equal(call, cudaSuccess)
 
-tm_status call_captured(const test_case *c, const buffer_layout *x, char *input, const buffer_layout *y,
-                        char *const outputs[TM_MAX_OUTPUTS], int output_count) {
+static void copy_in_stream(char *to, const char *from, const buffer_layout *layout) {
+    assert_cuda(
+        cudaMemcpyAsync(to, from, (size_t)layout->bytes, cudaMemcpyDeviceToDevice, cudaStreamPerThread));
+}
+
+static void copy_into_graph(int count, const buffer_layout *layouts, char *const *buffers, char **copies) {
+    for (int i = 0; i < count; i++) {
+        if (!layouts[i].dtype)
+            continue;
+        assert_cuda(cudaMallocAsync((void **)&copies[i], (size_t)layouts[i].bytes, cudaStreamPerThread));
+        copy_in_stream(copies[i], buffers[i], &layouts[i]);
+    }
+}
+
+tm_status call_captured(const test_case *c, const case_layout *layout, char *const *inputs,
+                        char *const *outputs) {
     cudaStream_t stream = cudaStreamPerThread;
-    tm_tensor tensors[1 + TM_MAX_OUTPUTS];
-    void *copies[1 + TM_MAX_OUTPUTS];
+    char *copies[MOST_INPUTS + MOST_OUTPUTS] = {0}, **results = copies + MOST_INPUTS;
     assert_ok(tm_context_set_stream(tested, stream));
     assert_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    for (int i = 0; i <= output_count; i++) {
-        const buffer_layout *layout = i ? &y[i - 1] : x;
-        assert_cuda(cudaMallocAsync(&copies[i], (size_t)layout->bytes, stream));
-        assert_cuda(cudaMemcpyAsync(copies[i], i ? outputs[i - 1] : input, (size_t)layout->bytes,
-                                    cudaMemcpyDeviceToDevice, stream));
-        tensors[i] = tensor_at(layout, copies[i]);
-    }
-    tm_status status = call_case(tested, c, &tensors[0], &tensors[1]);
-    for (int i = 0; i <= output_count; i++) {
-        if (i > 0)
-            assert_cuda(cudaMemcpyAsync(outputs[i - 1], copies[i], (size_t)y[i - 1].bytes,
-                                        cudaMemcpyDeviceToDevice, stream));
-        assert_cuda(cudaFreeAsync(copies[i], stream));
-    }
+    copy_into_graph(layout->input_count, layout->inputs, inputs, copies);
+    copy_into_graph(layout->output_count, layout->outputs, outputs, results);
+    tm_status status = call_case(tested, c, layout, copies, results);
+    for (int i = 0; i < layout->output_count; i++)
+        copy_in_stream(outputs[i], results[i], &layout->outputs[i]);
+    for (int i = 0; i < COUNT_OF(copies); i++)
+        if (copies[i])
+            assert_cuda(cudaFreeAsync(copies[i], stream));
 
     cudaGraph_t graph;
     cudaGraphExec_t executable;

@@ -1,8 +1,11 @@
 /* A test case: one call and its data. check_case runs it in every way that the tested backend has. */
 #pragma once
 
-#include "cuda/plan/plan.h"
+#include "core/reduction.h"
 #include "test.h"
+
+/* A case's operation is one of these, or a tm_operation. */
+enum { OP_DOT = TM_OP_SUMMARIZE + 1, OP_END };
 
 /* What each group holds, by position. */
 typedef enum {
@@ -22,18 +25,19 @@ typedef enum {
 typedef struct {
     bool strided; /* else dense, with NULL strides */
     int64_t strides[TM_MAX_RANK];
-    int64_t offset; /* of its lowest element */
+    int64_t offset;   /* of its lowest element */
+    unsigned repeats; /* for an input that broadcasts to x: its axes of size 1, as bits */
 } test_view;
 
 typedef struct {
-    tm_operation op;
+    int op;
     tm_dtype dtype, out_dtype; /* 0 for the usual output type */
     int rank;
     int64_t shape[TM_MAX_RANK]; /* x's, but for a broadcast y's */
     int axis_count;
     int axes[TM_MAX_RANK]; /* reduced, permuted or repeated */
     bool keeps_axes;
-    test_view x, y;
+    test_view x, y, z;
     double correction;
     bool skips_nan;
     tm_accumulation accumulation;
@@ -46,7 +50,7 @@ typedef struct {
     int64_t period;
     int value_count;
     const long double *values;
-    /* If not NULL, what the reference must give for each output of the first group. */
+    /* If not NULL, the right answer for each output of the first group. */
     const long double *answers;
 } test_case;
 
@@ -55,25 +59,22 @@ typedef struct {
     .values = ((long double[]){__VA_ARGS__})
 #define ANSWERS(...) .answers = ((long double[]){__VA_ARGS__})
 
-extern const tm_operation reductions[8];
+extern const int reductions[8];
 extern const tm_dtype reducible_dtypes[10], copied_dtypes[5]; /* the second has one of each size */
 
 /* Runs the case with poisoned outputs and guard regions, on a GPU once for each strategy that can run it and
- * each tuning, and holds every output element to the contract's bounds around the reference. */
+ * each tuning, and holds every output element to the contract's bounds around the right answer. */
 void check_case(const test_case *c);
-
-/* How often check_case has run a strategy, without a split and with one. */
-extern int64_t strategy_runs[TM_STRATEGY_COUNT][2];
-
-/* If set, check_case calls this with the description of each plan that it runs. */
-extern void (*watch_plan)(const char *plan);
 
 /* A case of at most about that many elements. */
 test_case random_reduction(uint64_t seed, int64_t most_elements);
 test_case random_copy(uint64_t seed, int64_t most_elements);
 
+/* One of any family. */
+test_case random_case(uint64_t seed, int64_t most_elements);
+
 typedef struct {
-    char text[1024];
+    char text[2048];
 } case_text;
 
 /* The text leaves out listed values and answers. */

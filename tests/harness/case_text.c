@@ -6,8 +6,13 @@
 #include <string.h>
 
 /* X(field, type, count): each is stored as `count` values of that type. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define VIEW_FIELDS(X, view)                                                                                 \
+    X(view.strided, bool, 1)                                                                                 \
+    X(view.strides, int64_t, c->view.strided ? c->rank : 0) X(view.offset, int64_t, 1)                       \
+        X(view.repeats, unsigned, 1)
 #define FIELDS(X)                                                                                            \
-    X(op, tm_operation, 1)                                                                                   \
+    X(op, int, 1)                                                                                            \
     X(dtype, tm_dtype, 1)                                                                                    \
     X(out_dtype, tm_dtype, 1)                                                                                \
     X(rank, int, 1)                                                                                          \
@@ -15,20 +20,10 @@
     X(axis_count, int, 1)                                                                                    \
     X(axes, int, c->axis_count)                                                                              \
     X(keeps_axes, bool, 1)                                                                                   \
-    X(x.strided, bool, 1)                                                                                    \
-    X(x.strides, int64_t, c->x.strided ? c->rank : 0)                                                        \
-    X(x.offset, int64_t, 1)                                                                                  \
-    X(y.strided, bool, 1)                                                                                    \
-    X(y.strides, int64_t, c->y.strided ? c->rank : 0)                                                        \
-    X(y.offset, int64_t, 1)                                                                                  \
-    X(correction, double, 1)                                                                                 \
-    X(skips_nan, bool, 1)                                                                                    \
-    X(accumulation, tm_accumulation, 1)                                                                      \
-    X(data, data_kind, 1)                                                                                    \
-    X(seed, uint64_t, 1)                                                                                     \
-    X(level, double, 1)                                                                                      \
-    X(where, double, 1)                                                                                      \
-    X(period, int64_t, 1)
+    VIEW_FIELDS(X, x)                                                                                        \
+    VIEW_FIELDS(X, y) VIEW_FIELDS(X, z) X(correction, double, 1) X(skips_nan, bool, 1)                       \
+        X(accumulation, tm_accumulation, 1) X(data, data_kind, 1) X(seed, uint64_t, 1) X(level, double, 1)   \
+            X(where, double, 1) X(period, int64_t, 1)
 
 case_text format_case(const test_case *c) {
     case_text out = {""};

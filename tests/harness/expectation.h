@@ -11,18 +11,14 @@ typedef struct {
     bool is_spread, bit_for_bit;
 } expectation;
 
-/* Gives each output of a reduction room for its answers and their slack. */
-void start_expectations(const test_case *c, const buffer_layout *y, expectation *e);
-
-/* The slack of the contract's accuracy table. `scale` is S for a sum or a mean, and otherwise the answer. */
-double contract_slack(const test_case *c, tm_statistic statistic, double scale);
-
-/* Works on a dense copy of the input, so that the reference's own strides are put to the test too. */
-void expect(const test_case *c, const buffer_layout *x, const char *input, const buffer_layout *y,
-            expectation *e);
+/* Room for the answers of an output. */
+expectation start_expectation(const buffer_layout *y, bool is_rounded);
 
 /* Whether `got` is allowed as element `index` of the output. A NaN passes only for a NaN. */
 bool is_allowed(const expectation *e, int64_t index, tm_dtype dtype, const char *got);
+
+/* "is 1, not 2", or the like. */
+case_text describe_mismatch(const expectation *e, int64_t index, tm_dtype dtype, const char *got);
 
 /* The same number, zeros of the same sign, or both NaN. */
 bool is_same_value(long double a, long double b);

@@ -1,9 +1,11 @@
 /* The contract's error bounds, on data that breaks the textbook algorithms, in every kernel family. */
+#include "cuda/reduce/reduce.h"
 #include "harness/case.h"
+#include "harness/launches.h"
 
 #include <math.h>
 
-/* The last holds the answers of periodic cases to the reference. */
+/* The last tries the making of periodic cases on both backends. */
 static const test_case short_layouts[] = {
     {SHAPE(70001), AXES(0)},   {SHAPE(9000, 8), AXES(0)}, {SHAPE(400, 3, 49), AXES(0, 2)},
     {SHAPE(300, 16), AXES(1)}, {SHAPE(64, 33), AXES(0)},  {SHAPE(5000, 2), AXES(0), .period = 101},
@@ -54,7 +56,7 @@ static void check_everywhere(data_kind data, level_kind level, double where) {
         double huge = layouts == long_layouts ? type->long_huge : type->huge;
         for (int i = 0; i < 3 * layout_count; i++) {
             test_case c = layouts[i / 3];
-            c.op = (tm_operation[]){TM_OP_SUM, TM_OP_MOMENTS, TM_OP_SUMMARIZE}[i % 3];
+            c.op = (int[]){TM_OP_SUM, TM_OP_MOMENTS, TM_OP_SUMMARIZE}[i % 3];
             c.skips_nan = data == DATA_MISSING;
             if ((c.skips_nan && c.op != TM_OP_SUMMARIZE) || (c.dtype && c.dtype != type->dtype))
                 continue;
@@ -142,17 +144,26 @@ int accuracy_suite(void) {
     return cmocka_run_group_tests(tests, NULL, NULL) + run_on(short_layouts, COUNT_OF(short_layouts));
 }
 
+static const tm_reduce_strategy *unsplit[] = {&tm_rows_strategy, &tm_columns_strategy, &tm_panel_strategy,
+                                              &tm_strided_strategy, &tm_strided_wide_strategy};
+
+static void note_splits(const tm_queue *queue, const tm_step *step) {
+    for (int i = 0; i < COUNT_OF(unsplit); i++)
+        if (unsplit[i] && step->kernels == &unsplit[i]->kernels && step->launch.splits > 1)
+            unsplit[i] = NULL;
+}
+
 static void every_family_took_long_groups(void **state) {
     if (!on_gpu)
         skip();
-    const tm_strategy families[] = {TM_ROWS, TM_COLUMNS, TM_PANEL, TM_STRIDED, TM_STRIDED_WIDE};
-    for (int i = 0; i < COUNT_OF(families); i++)
-        if (strategy_runs[families[i]][true] == 0)
-            FAIL("%s never ran", tm_strategy_name(families[i]));
+    for (int i = 0; i < COUNT_OF(unsplit); i++)
+        if (unsplit[i])
+            FAIL("%s never ran", unsplit[i]->kernels.name);
 }
 
 int long_accuracy_suite(void) {
     const struct CMUnitTest afterwards[] = {cmocka_unit_test(every_family_took_long_groups)};
+    watch_launch = note_splits;
     int failures = run_on(long_layouts, COUNT_OF(long_layouts));
     return failures + cmocka_run_group_tests(afterwards, NULL, NULL);
 }

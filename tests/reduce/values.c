@@ -1,7 +1,9 @@
 /* The contract's special values, and inputs that break other libraries, each with its right answer. */
+#include "cpu/element.h"
 #include "harness/case.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static const tm_dtype floats[] = {TM_F16, TM_BF16, TM_F32, TM_F64};
 
@@ -55,9 +57,8 @@ static void a_nan_at_each_position(void **state) {
     for (int i = 0; i < LENGTH * 5; i++) {
         long double values[LENGTH] = {0};
         values[i % LENGTH] = NAN;
-        check_listed((test_case){(tm_operation)(TM_OP_SUM + i / LENGTH), floats[i % COUNT_OF(floats)],
-                                 .data = DATA_LISTED, .value_count = LENGTH, .values = values,
-                                 ANSWERS(NAN, NAN)},
+        check_listed((test_case){TM_OP_SUM + i / LENGTH, floats[i % COUNT_OF(floats)], .data = DATA_LISTED,
+                                 .value_count = LENGTH, .values = values, ANSWERS(NAN, NAN)},
                      1);
     }
     /* Random bits hold NaNs of both signs and with any payload, in some groups and not in others. */
@@ -117,6 +118,52 @@ static void no_cancellation_or_overflow_on_the_way(void **state) {
     check_listed(
         (test_case){TM_OP_MOMENTS, TM_F16, TM_F32, VALUES(65504, -65504), ANSWERS(0, 65504.0 * 65504)}, 500);
     check_listed((test_case){TM_OP_MEAN, TM_F16, VALUES(1), ANSWERS(1)}, 100000);
+}
+
+/* The variance is out of range here, but sums and means are what tm_reduce_sum would make them. */
+static void a_spread_past_the_range_spares_the_sum(void **state) {
+    static const struct {
+        tm_dtype dtype;
+        tm_accumulation accumulation;
+        double huge;
+    } rows[] = {{TM_F64, TM_ACCUMULATE_WIDE, 1.7e308},
+                {TM_F32, TM_ACCUMULATE_FAST, 0x1.ep127},
+                {TM_BF16, TM_ACCUMULATE_WIDE, 0x1.ep127}};
+    enum { LENGTH = 5000 };
+    for (int i = 0; i < 3 * COUNT_OF(rows); i++) {
+        tm_dtype dtype = rows[i / 3].dtype;
+        double huge = rows[i / 3].huge, sum = i % 3 ? huge : 0, got[4];
+        int64_t length = i % 3 == 0 ? 2 : i % 3 == 1 ? 4 : LENGTH;
+        char *host = allocate(LENGTH * 8 + 32);
+        tm_write_element(dtype, host + 32, huge);
+        tm_write_element(dtype, host + 32 + tm_dtype_size(dtype), sum - huge);
+        double *y = upload_new(host, LENGTH * 8 + 32);
+        const tm_tensor *x = TENSOR(y + 4, dtype, length);
+        assert_ok(tm_context_set_accumulation(tested, rows[i / 3].accumulation));
+        assert_ok(tm_summarize(tested, x, TM_ALL_AXES, NULL,
+                               TM_SUMMARY(.sum = TENSOR(y, TM_F64, 1), .mean = TENSOR(y + 1, TM_F64, 1))));
+        assert_ok(
+            tm_moments(tested, x, TM_ALL_AXES, NULL, 0, TENSOR(y + 2, TM_F64, 1), TENSOR(y + 3, TM_F64, 1)));
+        assert_ok(tm_download(tested, got, y, sizeof got));
+        double slack = sum * (dtype == TM_F64 ? 0x1p-44 : 0x1p-16), n = (double)length;
+        if (!(fabs(got[0] - sum) <= slack && fabs(got[1] - sum / n) <= slack / n &&
+              fabs(got[2] - sum / n) <= slack / n))
+            FAIL("row %d: the sum is %g, and the means are %g and %g", i, got[0], got[1], got[2]);
+        assert_ok(tm_free(tested, y));
+        free(host);
+    }
+    assert_ok(tm_context_set_accumulation(tested, TM_ACCUMULATE_WIDE));
+}
+
+static void dot_products(void **state) {
+    for (int i = 0; i < COUNT_OF(floats); i++) {
+        check_listed((test_case){OP_DOT, floats[i], TM_F32, VALUES(1, -2, 3), ANSWERS(1400)}, 100);
+        check_listed((test_case){OP_DOT, floats[i], TM_F32, .z.repeats = 3, VALUES(2, -2, 3), ANSWERS(600)},
+                     100);
+        check_listed((test_case){OP_DOT, floats[i], TM_F64, VALUES(0x1p15), ANSWERS(0x1p40)}, 1024);
+        check_listed((test_case){OP_DOT, floats[i], .z.repeats = 3, VALUES(0, INFINITY), ANSWERS(NAN)}, 50);
+        check_case(&(test_case){OP_DOT, floats[i], SHAPE(3, 0), AXES(1), ANSWERS(0)});
+    }
 }
 
 static void integers_are_exact(void **state) {
@@ -211,6 +258,8 @@ int values_suite(void) {
         cmocka_unit_test(empty_groups),
         cmocka_unit_test(corrections),
         cmocka_unit_test(no_cancellation_or_overflow_on_the_way),
+        cmocka_unit_test(a_spread_past_the_range_spares_the_sum),
+        cmocka_unit_test(dot_products),
         cmocka_unit_test(integers_are_exact),
         cmocka_unit_test(awkward_layouts),
         cmocka_unit_test(the_first_extreme_wins),

@@ -1,34 +1,99 @@
-/* Chooses the strategy of a transpose or a broadcast. */
-#include "cuda/plan/strategies.h"
+/* Chooses the strategy of a transpose or a broadcast, and launches it. */
+#include "copy.h"
 
-static const struct {
-    tm_strategy strategy;
-    bool insists;
-    bool (*plan)(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan);
-} strategies[] = {
-    {TM_FLAT, false, tm_plan_flat},    {TM_DIRECT, false, tm_plan_direct},
-    {TM_TILED, false, tm_plan_tiled},  {TM_PACKED, false, tm_plan_packed},
-    {TM_DIRECT, true, tm_plan_direct}, {TM_DIRECT_WIDE, true, tm_plan_direct_wide}, /* runs anything */
-};
-enum { STRATEGY_COUNT = sizeof strategies / sizeof *strategies };
+#include "core/dtype.h"
+#include "core/error.h"
 
-static bool try_strategy(int row, const tm_copy_problem *problem, bool insists, tm_copy_plan *plan) {
-    plan->strategy = strategies[row].strategy;
-    plan->launch = (tm_launch){.splits = 1, .threads = TM_BLOCK_THREADS};
-    return strategies[row].plan(problem, insists, plan);
+#include <assert.h>
+
+static_assert(sizeof(tm_copy_plan) <= TM_MOST_PLAN_BYTES, "a plan fits the cache");
+
+enum { LEAST_REPEATS = 8 }; /* with fewer, the input is still a large share of the traffic */
+
+#define STRATEGY_ROW(name) &tm_##name##_strategy,
+#define KERNELS_ROW(name) &tm_##name##_strategy.kernels,
+static const tm_copy_strategy *const strategies[] = {TM_COPY_STRATEGIES(STRATEGY_ROW) NULL};
+
+bool tm_repeats_input(const tm_copy_problem *problem, const tm_copy_operands *operands) {
+    const tm_copy_layout *layout = &problem->layout;
+    return (operands->input.high - operands->input.low) / layout->element_size <
+           layout->count / LEAST_REPEATS;
 }
 
-void tm_plan_copy(const tm_planner *planner, const tm_copy *call, tm_copy_plan *plan) {
+bool tm_copy_reads_bursts(const tm_copy_problem *problem, const tm_region *input, int64_t elements_between) {
+    const tm_copy_layout *layout = &problem->layout;
+    return tm_reads_bursts(problem->planner, input->high - input->low, layout->count * layout->element_size,
+                           tm_saturating_product(elements_between, layout->element_size));
+}
+
+static bool try_strategy(const tm_copy_strategy *strategy, const tm_copy_problem *problem, bool insists,
+                         tm_copy_plan *plan) {
+    plan->step = (tm_step){&strategy->kernels, problem->layout.element_size,
+                           .launch = {.splits = 1, .threads = TM_BLOCK_THREADS}};
+    return strategy->plan(problem, insists, plan);
+}
+
+void tm_plan_copy(const tm_planner *planner, const tm_copy *copy, tm_copy_plan *plan) {
     tm_copy_problem problem;
     problem.planner = planner;
-    problem.tuning = &planner->tuning;
-    tm_simplify_copy(call, &problem.layout, &plan->operands);
-    plan->element_size = problem.layout.element_size;
+    tm_simplify_copy(copy, &problem.layout, &plan->operands);
+    problem.has_matrices = tm_find_matrices(&problem.layout, &plan->operands, &problem.matrices);
 
-    for (int row = 0; row < STRATEGY_COUNT; row++)
-        if (strategies[row].strategy == planner->forced && try_strategy(row, &problem, true, plan))
+    for (const tm_copy_strategy *const *s = strategies; *s; s++)
+        if (&(*s)->kernels == planner->forced && try_strategy(*s, &problem, true, plan))
             return;
-    for (int row = 0; row < STRATEGY_COUNT; row++)
-        if (try_strategy(row, &problem, strategies[row].insists, plan))
+    for (const tm_copy_strategy *const *s = strategies; *s; s++)
+        if (try_strategy(*s, &problem, false, plan))
+            return;
+    for (const tm_copy_strategy *const *s = strategies; *s; s++)
+        if ((*s)->is_fallback && try_strategy(*s, &problem, true, plan))
             return;
 }
+
+static const tm_copy_strategy *strategy_of(const tm_copy_plan *plan) {
+    return (const tm_copy_strategy *)plan->step.kernels;
+}
+
+static void describe(const void *described, tm_text *text) {
+    const tm_copy_plan *plan = described;
+    const tm_launch *launch = &plan->step.launch;
+    tm_append(text, "%s: %d-byte elements, ", plan->step.kernels->name, plan->step.stamp);
+    strategy_of(plan)->describe(plan, text);
+    tm_append(text, "; %u blocks", launch->blocks * launch->splits * (1 + launch->further_layers));
+}
+
+static tm_status enqueue_aligned(tm_queue *queue, const tm_copy *copy) {
+    tm_plan_key key;
+    tm_start_key(&key, TM_FAMILY_COPY, &copy->y);
+    tm_key_view(&key, &copy->x, 0);
+    tm_key_view(&key, &copy->y, 0);
+    bool is_new;
+    tm_copy_plan *plan = tm_take_plan(queue, &key, describe, &is_new);
+    if (is_new)
+        tm_plan_copy(&queue->planner, copy, plan);
+    tm_bind(queue, &plan->step, &plan->operands.input, &copy->x);
+    tm_bind(queue, &plan->step, &plan->operands.output, &copy->y);
+    return strategy_of(plan)->takes_args_first
+               ? queue->launch(queue, &plan->step, plan->args, &plan->operands)
+               : queue->launch(queue, &plan->step, &plan->operands, plan->args);
+}
+
+static tm_status enqueue_part(tm_queue *queue, tm_copy copy, tm_complex_part part) {
+    tm_take_part(&copy.x, part);
+    tm_take_part(&copy.y, part);
+    return enqueue_aligned(queue, &copy);
+}
+
+/* Complex elements that are aligned only as their parts are move as those parts. */
+static tm_status enqueue(tm_queue *queue, const tm_call *call) {
+    const tm_copy *copy = (const tm_copy *)call;
+    if ((((uintptr_t)copy->x.data | (uintptr_t)copy->y.data) & ((uintptr_t)copy->y.element_size - 1)) == 0)
+        return enqueue_aligned(queue, copy);
+    if (copy->y.rank < TM_MAX_RANK)
+        return enqueue_part(queue, *copy, TM_BOTH_PARTS);
+    TM_TRY(enqueue_part(queue, *copy, TM_REAL_PART));
+    return enqueue_part(queue, *copy, TM_IMAGINARY_PART);
+}
+
+static const tm_kernels *const kernels[] = {TM_COPY_STRATEGIES(KERNELS_ROW) NULL};
+const tm_family tm_copy_family = {enqueue, kernels};

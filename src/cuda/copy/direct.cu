@@ -7,6 +7,7 @@
 #include "cuda/device/index_map.cuh"
 #include "cuda/device/kernels.cuh"
 #include "cuda/device/memory.cuh"
+#include "direct.h"
 
 namespace {
 
@@ -34,13 +35,9 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
         for (int i = 0; i < ITEMS; i++)
             sources[i] = places[i].source;
         load_all(operands.input, sources, reads_bursts(args), elements);
-        for (int i = 0; i < ITEMS; i++) {
-            Vector<Word<SIZE>, COPIES> copies;
-            for (Word<SIZE> &copy : copies.at)
-                copy = elements[i];
+        for (int i = 0; i < ITEMS; i++)
             if (first + i * threads < count)
-                store(operands.output, places[i].target, copies);
-        }
+                store(operands.output, places[i].destination, repeated<COPIES>(elements[i]));
         if (sizeof(Index) == 4) // the grid has a thread for everything
             return;
     }
@@ -48,29 +45,26 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
 
 } // namespace
 
-const void *tm_direct_kernel(int element_size, int items, int rank) {
-    return for_element_size(element_size, [items, rank](auto size) {
+const void *tm_direct_kernel(int element_size, int variant) {
+    return for_element_size(element_size, [variant](auto size) {
         using Size = decltype(size);
-        return for_rank(rank, [items](auto fixed) {
-            constexpr int SIZE = Size::value, RANK = decltype(fixed)::value;
-            return address_of(items == 1
-                                  ? copy_direct<SIZE, 1, tm_direct_args, uint32_t, RANK>
-                                  : copy_direct<SIZE, TM_DIRECT_ITEMS(SIZE), tm_direct_args, uint32_t, RANK>);
+        if (variant >= TM_DIRECT_REPEATING)
+            return pick(variant - TM_DIRECT_REPEATING,
+                        copy_direct<Size::value, TM_REPEATING_ITEMS, tm_direct_args, uint32_t, ANY_RANK,
+                                    TM_VECTOR_BYTES / Size::value>);
+        return for_rank(variant % TM_MAX_RANK + 1, [variant](auto rank) {
+            constexpr int SIZE = Size::value, RANK = decltype(rank)::value;
+            return pick(variant / TM_DIRECT_SINGLE,
+                        copy_direct<SIZE, TM_DIRECT_ITEMS(SIZE), tm_direct_args, uint32_t, RANK>,
+                        copy_direct<SIZE, 1, tm_direct_args, uint32_t, RANK>);
         });
     });
 }
 
-const void *tm_direct_repeating_kernel(int element_size) {
-    return for_element_size(element_size, [](auto size) {
+const void *tm_direct_wide_kernel(int element_size, int variant) {
+    return for_element_size(element_size, [variant](auto size) {
         constexpr int SIZE = decltype(size)::value;
-        return address_of(copy_direct<SIZE, TM_REPEATING_ITEMS, tm_direct_args, uint32_t, ANY_RANK,
-                                      TM_VECTOR_BYTES / SIZE>);
-    });
-}
-
-const void *tm_direct_wide_kernel(int element_size) {
-    return for_element_size(element_size, [](auto size) {
-        constexpr int SIZE = decltype(size)::value;
-        return address_of(copy_direct<SIZE, TM_DIRECT_ITEMS(SIZE), tm_direct_wide_args, uint64_t, ANY_RANK>);
+        return pick(variant,
+                    copy_direct<SIZE, TM_DIRECT_ITEMS(SIZE), tm_direct_wide_args, uint64_t, ANY_RANK>);
     });
 }

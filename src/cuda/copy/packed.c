@@ -1,38 +1,43 @@
-/* Plans for the kernel that copies any tile through shared memory: cuda/packed.cu. */
+#include "packed.h"
+
 #include "cuda/tile/growth.h"
 #include "tile_writes.h"
+
+enum {
+    PLENTY_BYTES = 2 * TM_BURST_BYTES, /* runs and lines this long suffice, so half a tile will do */
+    LONG_LINE_BYTES = 1024,            /* lines that a halo can cut at sectors */
+    RAGGED_WEIGHT_PERCENT = 20, /* of the output's stretch, which must be longer if it ends in sectors */
+    FOLLOWED_BYTES = 4096,      /* of an axis: a shorter one shares DRAM pages with the next */
+    GAPPED_TILE_BYTES = 8192,   /* beside gaps, with the stretches that follow */
+    GAPPED_STRETCHES = 32,
+};
 
 /* The steps along a line's last axis that tiles must share for every cut to move on to a sector boundary. */
 static int64_t choose_halo(const tm_tile *tile, tm_line line, const tm_region *output) {
     int size = tile->element_size;
-    if (tm_is_whole(line.last) || line.last->whole.target != line.period * size)
+    if (tm_is_whole(line.last) || line.last->whole.destination != line.period * size)
         return 0;
     int64_t start_bits = (intptr_t)output->data;
     for (int i = line.rank; i < tile->rank; i++)
-        start_bits |= tile->axis[tile->by_target[i]].whole.target;
+        start_bits |= tile->axis[tile->by_destination[i]].whole.destination;
     if (start_bits % TM_SECTOR_BYTES == 0 &&
-        (line.last->whole.size * line.last->whole.target) % TM_SECTOR_BYTES == 0)
+        (line.last->whole.size * line.last->whole.destination) % TM_SECTOR_BYTES == 0)
         return 0;
-    int64_t halo = tm_ceil_div(TM_SECTOR_BYTES - size, line.last->whole.target);
+    int64_t halo = tm_ceil_div(TM_SECTOR_BYTES - size, line.last->whole.destination);
     return tm_affords_halo(tile, line.last->extent, halo) ? halo : 0;
 }
 
 static tm_growth choose_growth(const tm_copy_problem *problem, const tm_copy_operands *operands,
                                int64_t budget) {
     const tm_copy_layout *layout = &problem->layout;
-    const tm_tuning *tuning = problem->tuning;
     int size = layout->element_size;
     if (tm_repeats_input(problem, operands))
-        return (tm_growth){budget, .plenty = INT64_MAX, .target_bytes = 1};
+        return (tm_growth){budget, .plenty = INT64_MAX, .destination_bytes = 1};
     /* A line that ends inside a sector costs more than a run that does, unless a halo can move the end. */
-    int64_t bits = (intptr_t)operands->output.data | tm_stride_bits(&layout->axes, 1, TM_BY_TARGET);
-    bool ends_well =
-        bits % TM_SECTOR_BYTES == 0 || layout->axes.axis[0].size * size >= tuning->packed_long_line_bytes;
-    return (tm_growth){budget,
-                       .output_weight = ends_well ? 1 : tuning->packed_ragged_weight_percent / 100.0,
-                       .least_input = tuning->packed_least_run_bytes / size,
-                       .plenty = tuning->packed_plenty_bytes / size,
-                       .target_bytes = 1,
+    int64_t bits = (intptr_t)operands->output.data | tm_stride_bits(&layout->axes, 1, TM_BY_DESTINATION);
+    bool ends_well = bits % TM_SECTOR_BYTES == 0 || layout->axes.axis[0].size * size >= LONG_LINE_BYTES;
+    return (tm_growth){budget, .output_weight = ends_well ? 1 : RAGGED_WEIGHT_PERCENT / 100.0,
+                       .plenty = PLENTY_BYTES / size, .destination_bytes = 1,
                        .output_halo = bits % TM_SECTOR_BYTES ? TM_SECTOR_BYTES / size - 1 : 0};
 }
 
@@ -41,7 +46,7 @@ static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_ti
                            tm_copy_plan *plan) {
     const tm_copy_layout *layout = &problem->layout;
     const tm_region *input = &plan->operands.input;
-    tm_packed_args *args = &plan->args.packed;
+    tm_packed_args *args = TM_ARGS(plan, tm_packed_args);
     tm_grow_tile(tile, choose_growth(problem, &plan->operands, budget));
 
     *line = tm_find_line(tile);
@@ -49,7 +54,7 @@ static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_ti
     for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
         int64_t needed = axis == line->last ? halo : 0;
         if (axis->extent - axis->step != needed) /* the line is not what the tile grew for */
-            tm_cut_axis(tile, axis, axis->extent, needed, axis->whole.target);
+            tm_cut_axis(tile, axis, axis->extent, needed, axis->whole.destination);
     }
     const tm_padding none = {false, -1}; /* a swizzle takes less room, but needs whole rows for each warp */
     int64_t tile_bytes = tm_round_up(tm_lay_out_tile(tile, input, none, &args->stage),
@@ -66,15 +71,14 @@ static int64_t choose_tile(const tm_copy_problem *problem, int64_t budget, tm_ti
  * Returns that axis, if tiles can follow it without keeping the input's neighbours waiting. */
 static const tm_tile_axis *find_axis_to_follow(const tm_tile *tile, const tm_tile_axis *output,
                                                const tm_tile_axis *input) {
-    const tm_tuning *tuning = tile->tuning;
     if (!output || output->extent == 1 || (input && input->extent > 1) ||
-        output->whole.size > tuning->packed_followed_bytes / output->whole.target)
+        output->whole.size > FOLLOWED_BYTES / output->whole.destination)
         return NULL;
     for (int i = 0; i < tile->rank; i++) {
-        const tm_tile_axis *next = &tile->axis[tile->by_target[i]];
+        const tm_tile_axis *next = &tile->axis[tile->by_destination[i]];
         if (next == output || tm_is_whole(next))
             continue;
-        bool is_near = tm_tiles_along(output) * next->whole.size <= tuning->tile_output_first_tiles;
+        bool is_near = tm_tiles_along(output) * next->whole.size <= tm_most_tiles_between(tile->planner);
         return is_near && next != input ? next : NULL;
     }
     return NULL;
@@ -84,11 +88,12 @@ static const tm_tile_axis *find_axis_to_follow(const tm_tile *tile, const tm_til
  * along the output. */
 static int order_tiles(const tm_copy_problem *problem, const tm_region *region, const tm_tile *tile,
                        tm_packed_args *args) {
-    const tm_tile_axis *output = tm_first_cut(tile, TM_BY_TARGET), *input = tm_first_cut(tile, TM_BY_SOURCE);
+    const tm_tile_axis *output = tm_first_cut(tile, TM_BY_DESTINATION),
+                       *input = tm_first_cut(tile, TM_BY_SOURCE);
     input = input == output ? NULL : input;
     const tm_tile_axis *followed = find_axis_to_follow(tile, output, input);
     int64_t output_tiles = output ? tm_tiles_along(output) * (followed ? followed->whole.size : 1) : 1;
-    bool input_first = input && tm_follows_input(tile->tuning, tm_tiles_along(input), output_tiles);
+    bool input_first = input && tm_follows_input(tile->planner, tm_tiles_along(input), output_tiles);
     const tm_tile_axis *second = input_first ? output : followed ? followed : input;
     tm_make_grid(tile, false, (const tm_tile_axis *const[]){input_first ? input : output, second},
                  &args->tiles);
@@ -100,20 +105,17 @@ static int order_tiles(const tm_copy_problem *problem, const tm_region *region, 
 /* The sectors beside the output's gaps must stay in the L2 cache from a block's start to its end, so the more
  * gaps there are, the smaller the tile. */
 static int choose_tile_bytes(const tm_copy_problem *problem) {
-    const tm_tuning *tuning = problem->tuning;
     const tm_axes *axes = &problem->layout.axes;
     int64_t stretch = problem->layout.element_size;
-    for (int i = 0; i < axes->rank && stretch < tuning->packed_tile_bytes; stretch *= axes->axis[i++].size)
-        if (axes->axis[i].target != stretch)
-            return (int)tm_min(tuning->packed_gapped_bytes + stretch * tuning->packed_gapped_stretches,
-                               tuning->packed_tile_bytes);
-    return tuning->packed_tile_bytes;
+    for (int i = 0; i < axes->rank && stretch < problem->planner->tile_bytes; stretch *= axes->axis[i++].size)
+        if (axes->axis[i].destination != stretch)
+            return (int)tm_min(GAPPED_TILE_BYTES + stretch * GAPPED_STRETCHES, problem->planner->tile_bytes);
+    return problem->planner->tile_bytes;
 }
 
-bool tm_plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan) {
+static bool plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan) {
     const tm_copy_layout *layout = &problem->layout;
-    if (layout->axes.rank == 0 ||
-        (!insists && tm_is_small_copy(problem, problem->tuning->packed_least_elements)))
+    if (layout->axes.rank == 0 || (!insists && tm_is_too_small_to_pack(problem)))
         return false;
 
     tm_tile tile;
@@ -121,7 +123,7 @@ bool tm_plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_plan *
     int size = layout->element_size;
     int64_t budget = tm_tile_budget(problem->planner, choose_tile_bytes(problem), layout->count, size);
     int64_t bytes;
-    tm_start_tile(&tile, problem->tuning, size, &layout->axes, NULL);
+    tm_start_tile(&tile, problem->planner, size, &layout->axes, NULL);
     while ((bytes = choose_tile(problem, budget, &tile, &line, plan)) > TM_SHARED_BYTES) {
         budget = tm_shrink_budget(&tile, budget, bytes);
         tm_shrink_to_element(&tile);
@@ -130,10 +132,28 @@ bool tm_plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_plan *
     if (blocks > INT32_MAX)
         return false;
 
-    tm_packed_args *args = &plan->args.packed;
+    tm_packed_args *args = TM_ARGS(plan, tm_packed_args);
     int output_cut = order_tiles(problem, &plan->operands.input, &tile, args);
     tm_plan_writes(problem, &plan->operands.output, &tile, line, output_cut, args);
-    plan->launch.blocks = (uint32_t)blocks;
-    plan->launch.shared_bytes = (uint32_t)bytes;
+    plan->step.variant = args->writes_singly  ? TM_PACKED_ELEMENTS
+                         : args->swizzle.mask ? TM_PACKED_SWIZZLED_LINES
+                                              : TM_PACKED_LINES;
+    plan->step.launch.blocks = (uint32_t)blocks;
+    plan->step.launch.shared_bytes = (uint32_t)bytes;
     return insists || args->stage.run_bytes > size || args->stage.run_count < tile.volume;
 }
+
+static void describe(const tm_copy_plan *plan, tm_text *text) {
+    const tm_packed_args *args = TM_ARGS(plan, const tm_packed_args);
+    tm_append(text, "tiles ");
+    tm_describe_stage(&args->stage, text);
+    tm_append(text, "%s and written ", args->swizzle.mask ? ", swizzled" : "");
+    if (args->writes_singly)
+        tm_append(text, "singly");
+    else
+        tm_append(text, "in %d lines of %d, %d threads a line", args->lines.count,
+                  args->lines.length * plan->step.stamp, 1 << args->lines.team_shift);
+    tm_append(text, "%s", args->prefetches ? ", prefetching ragged sectors" : "");
+}
+
+const tm_copy_strategy tm_packed_strategy = {{"packed", TM_FINDER(tm_packed_kernel)}, plan_packed, describe};

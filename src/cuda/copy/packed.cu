@@ -7,6 +7,7 @@
 // banks, the tile is swizzled first.
 #include "cuda/device/kernels.cuh"
 #include "cuda/tile/stage.cuh"
+#include "packed.h"
 
 #if __CUDA_ARCH__ == 750 // holds 1024 threads on a multiprocessor
 #define AT_MOST_RESIDENT(blocks) 4
@@ -116,8 +117,8 @@ __device__ __forceinline__ Line find_line(const tm_lines &lines, const tm_region
     const bool cut_before = lines.cut >= 0 && !is_first, cut_after = lines.cut >= 0 && !is_last;
     const int32_t cut_mask = lines.cuts_at_sectors ? TM_SECTOR_BYTES / SIZE - 1 : 0;
     Line line = {locate(lines.starts, index)};
-    line.start.target += tile.place.target;
-    line.phase = (uint32_t)address_bits(output, line.start.target) % TM_CACHE_LINE_BYTES / SIZE;
+    line.start.destination += tile.place.destination;
+    line.phase = (uint32_t)address_bits(output, line.start.destination) % TM_CACHE_LINE_BYTES / SIZE;
     line.begin = cut_before ? line.round_up(is_last ? lines.overlap : 0, cut_mask) : 0;
     line.end = cut_after ? line.round_up(lines.step, cut_mask) : lines.length;
     return line;
@@ -136,7 +137,7 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
          i += TM_BLOCK_THREADS >> args.lines.team_shift) {
         const Line found = find_line<SIZE>(args.lines, output, tile, i);
         const int32_t line = origin + (int32_t)found.start.source, begin = found.begin, end = found.end;
-        const int64_t target = found.start.target;
+        const int64_t destination = found.start.destination;
         const int32_t vectors_begin = min(found.round_up(begin, args.lines.grain - 1), end);
         const int32_t vectors_end = vectors_begin + ((end - vectors_begin) & -args.lines.grain);
 
@@ -148,17 +149,18 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
 #pragma unroll 1
         for (; position < vectors_end; position += team * WIDTH)
             if (position >= vectors_begin)
-                store(output, target + position * SIZE,
+                store(output, destination + position * SIZE,
                       gather<SIZE, WIDTH>(pattern, swizzle, line, position));
 #pragma unroll 1
         for (int32_t single = begin + lane; single < end - (vectors_end - vectors_begin); single += team) {
             position = single < vectors_begin ? single : single + (vectors_end - vectors_begin);
-            store(output, target + position * SIZE, gather<SIZE, 1>(pattern, swizzle, line, position));
+            store(output, destination + position * SIZE, gather<SIZE, 1>(pattern, swizzle, line, position));
         }
     }
 }
 
-// Calls use(source, target) for every `step`-th element of each round. A thread finds its place only once.
+// Calls use(source, destination) for every `step`-th element of each round. A thread finds its place only
+// once.
 template <int UNROLL, typename Use>
 __device__ __forceinline__ void for_each_element(const tm_elements &elements, uint32_t step, int32_t origin,
                                                  const tm_region &output, Use use) {
@@ -166,12 +168,12 @@ __device__ __forceinline__ void for_each_element(const tm_elements &elements, ui
     for (uint32_t first = threadIdx.x * step; first < elements.round; first += TM_BLOCK_THREADS * step) {
         const Place place = locate(elements.places, first);
         int32_t source = origin + (int32_t)place.source;
-        tm_region target = moved(output, place.target);
+        tm_region destination = moved(output, place.destination);
 #pragma unroll UNROLL
         for (uint32_t i = first; i < elements.count; i += elements.round) {
-            use(source, target);
+            use(source, destination);
             source += elements.round_source;
-            target = moved(target, elements.round_target);
+            destination = moved(destination, elements.round_destination);
         }
     }
 }
@@ -181,7 +183,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(6))
     copy_packed_elements(TM_ARGUMENT(tm_copy_operands) operands, TM_ARGUMENT(tm_packed_args) args) {
     const Place tile = locate_tile(args.tiles, blockIdx.x).place;
     const int32_t origin = stage_tile(args.stage, operands.input, tile.source, shared_start());
-    const tm_region output = moved(operands.output, tile.target);
+    const tm_region output = moved(operands.output, tile.destination);
     if (args.prefetches)
         for_each_element<1>(
             args.elements, args.elements.prefetch_step, origin, output,
@@ -189,8 +191,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(6))
     await_copies();
     if (args.swizzle.mask)
         swizzle_tile(args);
-    for_each_element<2>(args.elements, 1, origin, output, [&](int32_t source, const tm_region &target) {
-        store(target, 0, shared_at<Word<SIZE>>(swizzled(source, args.swizzle)));
+    for_each_element<2>(args.elements, 1, origin, output, [&](int32_t source, const tm_region &destination) {
+        store(destination, 0, shared_at<Word<SIZE>>(swizzled(source, args.swizzle)));
     });
 }
 
@@ -206,7 +208,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(6))
     for (int32_t i = threadIdx.x; args.prefetches && i < args.lines.count; i += TM_BLOCK_THREADS) {
         const Line line = find_line<SIZE>(args.lines, operands.output, tile, i);
         if (line.begin < line.end)
-            prefetch_ragged_ends(operands.output, line.start.target + line.begin * SIZE,
+            prefetch_ragged_ends(operands.output, line.start.destination + line.begin * SIZE,
                                  (line.end - line.begin) * SIZE);
     }
     await_copies();
@@ -221,11 +223,10 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(6))
 
 } // namespace
 
-const void *tm_packed_kernel(int element_size, const tm_packed_args *args) {
-    return for_element_size(element_size, [args](auto size) {
+const void *tm_packed_kernel(int element_size, int variant) {
+    return for_element_size(element_size, [variant](auto size) {
         constexpr int SIZE = decltype(size)::value;
-        return address_of(args->writes_singly  ? copy_packed_elements<SIZE>
-                          : args->swizzle.mask ? copy_packed_lines<SIZE, true>
-                                               : copy_packed_lines<SIZE, false>);
+        return pick(variant, copy_packed_lines<SIZE, false>, copy_packed_lines<SIZE, true>,
+                    copy_packed_elements<SIZE>);
     });
 }

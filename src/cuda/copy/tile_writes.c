@@ -2,14 +2,24 @@
 
 #include "cuda/tile/banks.h"
 
+enum {
+    SINGLE_BYTES = TM_CACHE_LINE_BYTES,    /* the longest ragged line that is stored singly */
+    SINGLE_LENGTH = 100,                   /* the same in elements: bytes run out of instructions first */
+    PREFETCHED_BYTES = 512,                /* of a line with no gaps; longer ones have few ragged sectors */
+    ROUND_ELEMENTS = 2 * TM_BLOCK_THREADS, /* written singly before threads step on */
+    LANE_BYTES = 32,                       /* over the element's size: what pays for finding a line */
+    LEAST_NARROW_TEAM = 8,                 /* for narrow elements: fewer lanes write parts of cache lines, */
+    MOST_NARROW_TEAM = 16,                 /* and more meet on banks */
+};
+
 tm_line tm_find_line(tm_tile *tile) {
-    tm_line found = {1, 1, &tile->axis[tile->by_target[0]]};
-    int64_t stride = found.last->whole.target;
+    tm_line found = {1, 1, &tile->axis[tile->by_destination[0]]};
+    int64_t stride = found.last->whole.destination;
     for (; found.rank < tile->rank && tm_is_whole(found.last); found.rank++) {
-        tm_tile_axis *next = &tile->axis[tile->by_target[found.rank]];
+        tm_tile_axis *next = &tile->axis[tile->by_destination[found.rank]];
         int64_t period = found.period * found.last->extent;
         if (next->extent == 1 || period > TM_LONGEST_PERIOD ||
-            next->whole.target != tm_saturating_product(period, stride))
+            next->whole.destination != tm_saturating_product(period, stride))
             break;
         found.period = period;
         found.last = next;
@@ -22,14 +32,14 @@ static int64_t length_of(tm_line line) {
 }
 
 static bool has_adjacent_elements(const tm_copy_layout *layout) {
-    return layout->axes.axis[0].target == layout->element_size;
+    return layout->axes.axis[0].destination == layout->element_size;
 }
 
 /* Whether some of the output's stretches start or end inside a sector. */
 static bool is_ragged(const tm_copy_layout *layout, const tm_region *output, tm_line line) {
     int64_t lengths = length_of(line) | line.period * line.last->whole.size;
     int64_t bits = (intptr_t)output->data | lengths * layout->element_size |
-                   tm_stride_bits(&layout->axes, line.rank, TM_BY_TARGET);
+                   tm_stride_bits(&layout->axes, line.rank, TM_BY_DESTINATION);
     return !has_adjacent_elements(layout) || bits % TM_SECTOR_BYTES != 0;
 }
 
@@ -37,8 +47,8 @@ static bool is_ragged(const tm_copy_layout *layout, const tm_region *output, tm_
  * sector: for short lines that takes single elements, in the output's order. */
 bool tm_writes_singly(const tm_copy_problem *problem, const tm_region *output, tm_line line) {
     const tm_copy_layout *layout = &problem->layout;
-    bool is_short = length_of(line) <= problem->tuning->packed_single_length &&
-                    length_of(line) * layout->element_size <= problem->tuning->packed_single_bytes;
+    bool is_short =
+        length_of(line) <= SINGLE_LENGTH && length_of(line) * layout->element_size <= SINGLE_BYTES;
     return !has_adjacent_elements(layout) || (is_short && is_ragged(layout, output, line));
 }
 
@@ -47,7 +57,7 @@ bool tm_writes_singly(const tm_copy_problem *problem, const tm_region *output, t
 static bool prefetches(const tm_copy_problem *problem, const tm_region *output, tm_line line) {
     const tm_copy_layout *layout = &problem->layout;
     bool has_halo = line.last->step < line.last->extent;
-    bool is_short = length_of(line) * layout->element_size <= problem->tuning->packed_prefetched_bytes;
+    bool is_short = length_of(line) * layout->element_size <= PREFETCHED_BYTES;
     return is_ragged(layout, output, line) && (tm_has_gaps(layout, output) || (is_short && !has_halo));
 }
 
@@ -65,37 +75,31 @@ static void put_loop_axis_last(tm_axes *axes) {
     *last = loop;
 }
 
-static void map_elements(const tm_tile *tile, int64_t adjacent, tm_elements *elements) {
+static void map_elements(const tm_tile *tile, int64_t adjacent, tm_elements *elements, tm_lanes *sample) {
     tm_axes axes;
     axes.rank = 0;
     for (int i = 0; i < tile->rank; i++)
-        tm_push_axis(&axes, tm_inner_axis(&tile->axis[tile->by_target[i]]));
+        tm_push_axis(&axes, tm_inner_axis(&tile->axis[tile->by_destination[i]]));
     if (axes.rank == 0)
         axes.axis[axes.rank++] = (tm_axis){.size = 1};
-    tm_fuse_axes(&axes);
+    tm_fuse_axes(&axes, 1);
     put_loop_axis_last(&axes);
     tm_make_map(&axes, 0, &elements->places);
 
     const tm_axis *loop = &axes.axis[axes.rank - 1];
     int64_t slice = tile->volume / loop->size;
-    int64_t slices = tm_clamp(tile->tuning->packed_round_elements / slice, 1, loop->size);
+    int64_t slices = tm_clamp(tm_threshold(tile->planner, ROUND_ELEMENTS, 128) / slice, 1, loop->size);
     bool has_rounds = slices < loop->size;
     elements->count = (uint32_t)tile->volume;
     elements->round = (uint32_t)(slice * slices);
     elements->round_source = has_rounds ? (int32_t)(slices * loop->source) : 0;
-    elements->round_target = has_rounds ? slices * loop->target : 0;
+    elements->round_destination = has_rounds ? slices * loop->destination : 0;
 
-    int64_t pitch = tm_locate(&elements->places, (uint32_t)(adjacent % tile->volume)).target;
+    int64_t pitch = tm_locate(&elements->places, (uint32_t)(adjacent % tile->volume)).destination;
     elements->line_bytes = (int32_t)(adjacent * tile->element_size);
     elements->prefetch_step = (uint32_t)(adjacent * tm_max(TM_SECTOR_BYTES / tm_max(pitch, 1), 1));
-}
-
-static void sample_elements(const tm_elements *elements, tm_lanes *addresses) {
-    tm_lanes indices;
-    for (int lane = 0; lane < TM_WARP_THREADS; lane++)
-        indices.at[lane] = (uint16_t)lane;
-    *addresses = (tm_lanes){0};
-    tm_step_lanes(&elements->places, indices, addresses);
+    *sample = (tm_lanes){0};
+    tm_step_lanes(&axes, tm_lane_numbers(), sample);
 }
 
 /* ---- As lines ---- */
@@ -105,21 +109,39 @@ static void sample_elements(const tm_elements *elements, tm_lanes *addresses) {
 static int choose_team_shift(const tm_tile *tile, const tm_lines *lines) {
     int size = tile->element_size, store_bytes = TM_PACKED_STORE_BYTES(size);
     int64_t line_bytes = (int64_t)lines->length * size;
-    const tm_tuning *tuning = tile->tuning;
-    int64_t team = line_bytes * size / tuning->packed_lane_bytes;
-    team = size < TM_BANK_BYTES ? tm_clamp(team, tuning->packed_least_team, tuning->packed_most_team)
+    int64_t team = line_bytes * size / LANE_BYTES;
+    team = size < TM_BANK_BYTES ? tm_clamp(team, LEAST_NARROW_TEAM, MOST_NARROW_TEAM)
                                 : tm_clamp(team, TM_SECTOR_BYTES / store_bytes, TM_WARP_THREADS);
     team = tm_max(team, TM_BLOCK_THREADS / lines->count);
     return (int)tm_min(tm_floor_log2(team), tm_ceil_log2(tm_ceil_div(line_bytes, store_bytes)));
 }
 
-static void map_lines(const tm_tile *tile, tm_line line, const tm_grid *grid, int output_cut,
-                      tm_lines *lines) {
+/* The teams of a warp take neighbouring lines, and each keeps to the alignment of its own. */
+static void sample_lines(const tm_lines *lines, const tm_axes *pattern, int size, tm_lanes *addresses) {
+    const tm_map_axis *next_line = tm_axis_of(&lines->starts, 0);
+    int64_t team_size = tm_min(1 << lines->team_shift, TM_WARP_THREADS);
+    int64_t alignment = tm_min(team_size * TM_PACKED_STORE_BYTES(size), TM_CACHE_LINE_BYTES);
+    int team_shift = tm_short_shift(tm_floor_log2(team_size));
+    uint16_t width = (uint16_t)(TM_PACKED_STORE_BYTES(size) / size), team_mask = (uint16_t)(team_size - 1);
+    uint16_t phase_step = (uint16_t)(-next_line->destination / size);
+    uint16_t phase_mask = (uint16_t)(alignment / size - 1);
+    uint16_t source = (uint16_t)next_line->source;
+    tm_lanes positions;
+    for (uint16_t lane = 0; lane < (uint16_t)TM_WARP_THREADS; lane++) {
+        uint16_t team = (uint16_t)(lane >> team_shift);
+        addresses->at[lane] = (uint16_t)(team * source);
+        positions.at[lane] = (uint16_t)((team * phase_step & phase_mask) + (lane & team_mask) * width);
+    }
+    tm_step_lanes(pattern, positions, addresses);
+}
+
+static void map_lines(const tm_tile *tile, tm_line line, const tm_grid *grid, int output_cut, tm_lines *lines,
+                      tm_lanes *sample) {
     tm_axes pattern, starts;
     pattern.rank = starts.rank = 0;
     for (int i = 0; i < tile->rank; i++)
-        tm_push_axis(i < line.rank ? &pattern : &starts, tm_inner_axis(&tile->axis[tile->by_target[i]]));
-    tm_sort_axes(&starts, TM_BY_SOURCE);
+        tm_push_axis(i < line.rank ? &pattern : &starts, tm_inner_axis(&tile->axis[tile->by_destination[i]]));
+    tm_sort_axes(&starts, 1, TM_BY_SOURCE);
     tm_make_map(&pattern, 0, &lines->pattern);
     tm_make_map(&starts, 0, &lines->starts);
     lines->count = (int32_t)tm_count_from(&starts, 0);
@@ -134,42 +156,17 @@ static void map_lines(const tm_tile *tile, tm_line line, const tm_grid *grid, in
 
     int size = tile->element_size, sector = TM_SECTOR_BYTES / size;
     lines->grain = 1 << lines->team_shift >= sector ? sector : TM_PACKED_STORE_BYTES(size) / size;
-}
-
-/* The teams of a warp take neighbouring lines, and each keeps to the alignment of its own. */
-static void sample_lines(const tm_lines *lines, int size, tm_lanes *addresses) {
-    const tm_map_axis *next_line = tm_axis_of(&lines->starts, 0);
-    int64_t team_size = tm_min(1 << lines->team_shift, TM_WARP_THREADS);
-    int64_t alignment = tm_min(team_size * TM_PACKED_STORE_BYTES(size), TM_CACHE_LINE_BYTES);
-    int team_shift = tm_short_shift(tm_floor_log2(team_size));
-    uint16_t width = (uint16_t)(TM_PACKED_STORE_BYTES(size) / size), team_mask = (uint16_t)(team_size - 1);
-    uint16_t phase_step = (uint16_t)(-next_line->target / size);
-    uint16_t phase_mask = (uint16_t)(alignment / size - 1);
-    uint16_t source = (uint16_t)next_line->source;
-    tm_lanes positions;
-    for (uint16_t lane = 0; lane < (uint16_t)TM_WARP_THREADS; lane++) {
-        uint16_t team = (uint16_t)(lane >> team_shift);
-        addresses->at[lane] = (uint16_t)(team * source);
-        positions.at[lane] = (uint16_t)((team * phase_step & phase_mask) + (lane & team_mask) * width);
-    }
-    tm_step_lanes(&lines->pattern, positions, addresses);
+    sample_lines(lines, &pattern, size, sample);
 }
 
 void tm_plan_writes(const tm_copy_problem *problem, const tm_region *output, const tm_tile *tile,
                     tm_line line, int output_cut, tm_packed_args *args) {
     args->prefetches = prefetches(problem, output, line);
+    tm_lanes sample; /* of what a warp reads */
     if (args->writes_singly)
-        map_elements(tile, has_adjacent_elements(&problem->layout) ? length_of(line) : 1, &args->elements);
+        map_elements(tile, has_adjacent_elements(&problem->layout) ? length_of(line) : 1, &args->elements,
+                     &sample);
     else
-        map_lines(tile, line, &args->tiles, output_cut, &args->lines);
-
-    args->swizzle = (tm_swizzle){0};
-    if (tm_affordable_turns(tile->tuning, tile->element_size) >= TM_WARP_THREADS)
-        return;
-    tm_lanes addresses;
-    if (args->writes_singly)
-        sample_elements(&args->elements, &addresses);
-    else
-        sample_lines(&args->lines, tile->element_size, &addresses);
-    args->swizzle = tm_choose_swizzle(tile->tuning, tile->element_size, &addresses);
+        map_lines(tile, line, &args->tiles, output_cut, &args->lines, &sample);
+    args->swizzle = tm_choose_swizzle(tile->element_size, LEAST_NARROW_TEAM, &sample);
 }

@@ -1,8 +1,8 @@
 /* How the packed kernel writes a tile out: as lines of vectors, or element by element. */
 #pragma once
 
-#include "cuda/plan/strategies.h"
 #include "cuda/tile/tile.h"
+#include "packed.h"
 
 /* The tile's innermost stretch of the output with one stride: the first `rank` axes in the output's order. */
 typedef struct {

@@ -8,6 +8,7 @@
 #include "cuda/device/index_map.cuh"
 #include "cuda/device/kernels.cuh"
 #include "cuda/device/memory.cuh"
+#include "tiled.h"
 
 namespace {
 
@@ -58,7 +59,7 @@ __device__ __forceinline__ void copy_tile(const tm_copy_operands &operands, cons
     __syncthreads();
 
     const uint32_t top = threadIdx.x % DOWN * PER_VECTOR;
-    const int64_t target = matrix.target + (int64_t)(first_row + top) * SIZE;
+    const int64_t destination = matrix.destination + (int64_t)(first_row + top) * SIZE;
 #pragma unroll
     for (int first = 0; first < VECTORS; first += PER_WORD) {
         const int32_t start = tile_address<SIZE, COLUMNS>(tile, top, column_of(first));
@@ -72,7 +73,7 @@ __device__ __forceinline__ void copy_tile(const tm_copy_operands &operands, cons
         }
         if (first_row + top < args.row_count && first_column + column_of(first) < args.column_count)
             for (int j = 0; j < PER_WORD; j++)
-                store(operands.output, target + places[first + j].target, turned[j]);
+                store(operands.output, destination + places[first + j].destination, turned[j]);
     }
 }
 
@@ -97,14 +98,14 @@ __global__ void __launch_bounds__(TM_FLAT_THREADS(SIZE))
 
 } // namespace
 
-const void *tm_tiled_kernel(int element_size, bool has_large_tiles) {
-    return for_element_size(element_size, [has_large_tiles](auto size) {
+const void *tm_tiled_kernel(int element_size, int is_large) {
+    return for_element_size(element_size, [is_large](auto size) {
         constexpr int SIZE = decltype(size)::value;
-        return address_of(has_large_tiles ? copy_tiled<SIZE, true> : copy_tiled<SIZE, false>);
+        return pick(is_large, copy_tiled<SIZE, false>, copy_tiled<SIZE, true>);
     });
 }
 
-const void *tm_flat_kernel(int element_size) {
+const void *tm_flat_kernel(int element_size, int variant) {
     return for_element_size(element_size,
-                            [](auto size) { return address_of(copy_flat<decltype(size)::value>); });
+                            [variant](auto size) { return pick(variant, copy_flat<decltype(size)::value>); });
 }

@@ -1,10 +1,10 @@
 // Flat indices to offsets, through strides. A half of the result that a kernel ignores costs nothing.
 #pragma once
 
-#include "kernel_args.h"
+#include "index_map.h"
 
 struct Place {
-    int64_t source, target;
+    TM_STRIDES;
 };
 
 struct Division {
@@ -19,7 +19,7 @@ __device__ __forceinline__ Division divide(uint32_t n, const tm_divisor &divisor
 template <typename Axis, typename Index>
 __device__ __forceinline__ void step_along(const Axis &axis, Index steps, Place &place) {
     place.source += (int64_t)steps * axis.source;
-    place.target += (int64_t)steps * axis.target;
+    place.destination += (int64_t)steps * axis.destination;
 }
 
 constexpr int ANY_RANK = 0;
@@ -83,7 +83,7 @@ __device__ __forceinline__ void locate_all(const tm_axes &axes, uint64_t (&indic
 }
 
 __device__ __forceinline__ Place locate(tm_strides strides, uint32_t index) {
-    return {index * strides.source, index * strides.target};
+    return {index * strides.source, {index * strides.destination}};
 }
 
 template <int COUNT>
@@ -109,12 +109,12 @@ __device__ __forceinline__ TilePlace locate_tile(const tm_grid &grid, uint32_t i
         const bool is_last = d.remainder == cut.tiles.size.value - 1;
         step_along(cut.tiles, d.remainder, tile.place);
         tile.place.source -= is_last ? cut.source_overlap : 0;
-        tile.place.target -= is_last ? cut.target_overlap : 0;
+        tile.place.destination -= is_last ? cut.destination_overlap : 0;
         tile.is_first[i] = d.remainder == 0;
         tile.is_last[i] = is_last;
         index = d.quotient;
     }
     const Place rest = locate(grid.rest, index);
-    tile.place = {tile.place.source + rest.source, tile.place.target + rest.target};
+    tile.place = {tile.place.source + rest.source, {tile.place.destination + rest.destination}};
     return tile;
 }

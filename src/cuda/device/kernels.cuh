@@ -1,7 +1,7 @@
 // Stamps kernels out by rank and element size.
 #pragma once
 
-#include "cuda/runtime/kernels.h"
+#include "cuda/plan/step.h"
 
 #include <type_traits>
 
@@ -13,10 +13,30 @@ static const void *address_of(void (*kernel)(Arguments...)) {
     return reinterpret_cast<const void *>(kernel);
 }
 
+// The kernel of a variant, or null if there are not that many.
+template <typename... Kernels>
+static const void *pick(int variant, Kernels... kernels) {
+    const void *const addresses[] = {address_of(kernels)...};
+    return variant < (int)sizeof...(kernels) ? addresses[variant] : nullptr;
+}
+
+// The first bytes of a struct that ends in an array, as long arguments slow a launch.
+template <typename Whole, size_t BYTES>
+struct alignas(Whole) Prefix {
+    char bytes[BYTES];
+
+    __device__ const Whole &get() const { return *reinterpret_cast<const Whole *>(bytes); }
+};
+#define TM_PREFIX(Whole, array, count)                                                                       \
+    Prefix<Whole, offsetof(Whole, array) + (count) * sizeof(Whole::array[0])>
+
+template <int VALUE>
+using Constant = std::integral_constant<int, VALUE>;
+
 #define TM_RANKS(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8)
 #define TM_ELEMENT_SIZES(X) X(1) X(2) X(4) X(8) X(16)
 #define TM_CONSTANT_CASE(value)                                                                              \
-    case value: return choose(std::integral_constant<int, value>());
+    case value: return choose(Constant<value>());
 
 template <typename Choose>
 static const void *for_rank(int rank, Choose choose) {

@@ -1,7 +1,8 @@
 // Every global load and store of every kernel goes through here, where a checked build tests its bounds.
 #pragma once
 
-#include "kernel_args.h"
+#include "hardware.h"
+#include "region.h"
 
 #include <cuda_pipeline_primitives.h>
 #include <tensormath/device.cuh>
@@ -37,6 +38,14 @@ struct alignas(sizeof(T) * COUNT) Vector {
     T at[COUNT];
 };
 
+template <int COUNT, typename T>
+__device__ __forceinline__ Vector<T, COUNT> repeated(T element) {
+    Vector<T, COUNT> vector;
+    for (T &slot : vector.at)
+        slot = element;
+    return vector;
+}
+
 // By value: from a reference to shared memory, the copy would be made byte by byte.
 template <typename To, typename From>
 __device__ __forceinline__ To bits_as(From from) {
@@ -49,14 +58,15 @@ __device__ __forceinline__ To bits_as(From from) {
 extern __shared__ __align__(128) char dynamic_shared[];
 
 // Keeps a value in a register, where the compiler would work it out again at every use.
-__device__ __forceinline__ int32_t kept(int32_t value) {
+__device__ __forceinline__ int32_t in_register(int32_t value) {
     asm("" : "+r"(value));
     return value;
 }
 
 // Kernels pass shared memory around as 32-bit addresses. This is where the block's dynamic part starts.
 __device__ __forceinline__ int32_t shared_start() {
-    return kept((int32_t)__cvta_generic_to_shared(dynamic_shared)); // it comes from a slow special register
+    return in_register(
+        (int32_t)__cvta_generic_to_shared(dynamic_shared)); // it comes from a slow special register
 }
 
 // The start cancels out when this compiles. __cvta_shared_to_generic would be plainer, but hangs nvcc 13.0.

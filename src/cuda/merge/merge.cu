@@ -2,6 +2,7 @@
 //
 // A team takes each group, and its lanes take turns along the parts, once for each statistic that is wanted.
 #include "cuda/reduce/reduce.cuh"
+#include "merge.h"
 
 namespace {
 
@@ -9,6 +10,8 @@ struct UnevenMoments : Moments<double, double> {
     TM_OPERATION Partial merge(const Partial &a, const Partial &b) {
         return tidy(merge_uneven<Moments>(a, b));
     }
+    TM_OPERATION Partial align(const Partial &m, const Partial &) { return m; }
+    TM_OPERATION Partial merge_aligned(const Partial &a, const Partial &b) { return merge(a, b); }
 };
 
 // One team's view of the parts.
@@ -20,7 +23,7 @@ struct Parts {
     bool active;
 
     __device__ int64_t offset(tm_statistic statistic, int64_t part) const {
-        return locate(args.parts[statistic].axes, number).target + part * args.part_strides[statistic];
+        return locate(args.parts[statistic].axes, number).destination + part * args.part_strides[statistic];
     }
 
     template <typename T>
@@ -63,7 +66,7 @@ __device__ void merge_integers(const Parts &parts, const Destination<1> &to) {
 }
 
 __device__ void merge_real_sums(const Parts &parts, const Destination<1> &to) {
-    using Op = FloatSum<double, double>;
+    using Op = FloatSum<double>;
     Op::State state = {};
     parts.for_each([&](int64_t part, int64_t) {
         add_compensated(state.sum, state.lost, parts.read_real(TM_STAT_SUM, part));
@@ -87,8 +90,8 @@ __device__ void merge_moments(const Parts &parts, const Destination<1> &to) {
         const double n = (double)count, mean = parts.read_real(TM_STAT_MEAN, part);
         const double squares =
             to.output.statistic == TM_STAT_MEAN ? 0 : n * parts.read_real(TM_STAT_VARIANCE, part);
-        moments = Op::merge(moments,
-                            isfinite(mean) ? Op::Partial{n, 0, squares, mean} : Op::Partial{n, mean, NAN, 0});
+        moments = Op::merge(moments, isfinite(mean) ? Op::Partial{n, 0, squares, mean, n * mean}
+                                                    : Op::non_finite(n, mean));
     });
     parts.fold_and_put<Op>(moments, [&](Op::Partial total) {
         put_spread<Op>(
@@ -132,13 +135,13 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
         }
 #pragma unroll 1
         for (int k = 0; k < operands.output_count; k++)
-            merge_statistic(parts,
-                            {operands.outputs[k], {locate(operands.outputs[k].axes, parts.number).target}});
+            merge_statistic(
+                parts, {operands.outputs[k], {locate(operands.outputs[k].axes, parts.number).destination}});
     }
 }
 
 } // namespace
 
-const void *tm_merge_kernel(void) {
-    return address_of(merge_summaries);
+const void *tm_merge_kernel(int stamp, int variant) {
+    return stamp == 0 ? pick(variant, merge_summaries) : nullptr;
 }

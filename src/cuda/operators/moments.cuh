@@ -24,25 +24,41 @@ __device__ __forceinline__ double rough_inverse(double x) {
     return x;
 }
 
+template <typename Pivot, bool KEEPS_TOTAL>
+struct MomentSums {
+    double count, sum, squares;
+    Pivot pivot;
+};
+template <typename Pivot>
+struct MomentSums<Pivot, true> {
+    double count, sum, squares;
+    Pivot pivot;
+    double total;
+};
+
 // Keeps s = sum(x - p) and q = sum((x - p)^2) about a pivot p. Moving the pivot by d is exact algebra,
 // s' = s + n d and q' = q + d (s + s'), so any p near the mean will do. The pivot starts at the first element
 // and moves to the running mean before each later run, so neither an offset nor an outlier costs digits.
+//
+// s can overflow where the mean fits, if Real has no more range than T. BF16 has digits to spare, so its runs
+// are scaled down. The other types keep a plain total to fall back on.
 template <typename T, typename Real>
-struct Moments {
-    using Element = T;
-    static constexpr int MOST_OUTPUTS = 2;
+struct Moments : Accumulator<Moments<T, Real>> {
+    using Term = T;
+    static constexpr bool KEEPS_TOTAL = std::is_same_v<T, Real>;
+    static constexpr Real SCALE = std::is_same_v<T, __nv_bfloat16> ? 1.0 / (4 * TM_RUN_LENGTH) : 1;
     using Pivot = std::conditional_t<std::is_same_v<T, int64_t>, int64_t, Real>;
-    struct Partial {
-        double count, sum, squares;
-        Pivot pivot;
-    };
+    using Partial = MomentSums<Pivot, KEEPS_TOTAL>;
+    using Fold = Moments<std::conditional_t<KEEPS_TOTAL || std::is_integral_v<Pivot>, T,
+                                            std::conditional_t<sizeof(Real) == 4, __half, float>>,
+                         Real>;
     struct State {
-        Partial total;
+        Partial sums;
         double lost; // from the squares
     };
     struct Run {
         Pivot pivot;
-        Real sum, squares;
+        Real sum, squares, total;
     };
     static constexpr bool COMPENSATED = std::is_same_v<T, double>;
 
@@ -71,6 +87,12 @@ struct Moments {
         return shift * (before + m.sum);
     }
 
+    TM_OPERATION Partial moved_to(Partial m, Pivot pivot) {
+        const double gained = move_pivot(m, pivot);
+        m.squares += gained;
+        return m;
+    }
+
     TM_OPERATION Pivot rough_mean(const Partial &m) {
         const Real step = (Real)(m.sum * rough_inverse(m.count));
         if constexpr (std::is_integral_v<Pivot>)
@@ -81,22 +103,32 @@ struct Moments {
 
     TM_OPERATION void add_squares(State &state, double squares) {
         if constexpr (COMPENSATED)
-            add_compensated(state.total.squares, state.lost, squares);
+            add_compensated(state.sums.squares, state.lost, squares);
         else
-            state.total.squares += squares;
+            state.sums.squares += squares;
     }
 
     TM_OPERATION State start(const tm_reduce_operands &) { return {}; }
 
     TM_OPERATION Run open(State &state, T first) {
-        if (state.total.count == 0)
-            state.total.pivot = finite_or(widen<Pivot>(first), 0);
+        if (state.sums.count == 0)
+            state.sums.pivot = finite_or(widen<Pivot>(first), 0);
         else
-            add_squares(state, move_pivot(state.total, rough_mean(state.total)));
-        return {state.total.pivot, -Real(0), -Real(0)};
+            add_squares(state, move_pivot(state.sums, rough_mean(state.sums)));
+        return {state.sums.pivot, -Real(0), -Real(0), -Real(0)};
     }
 
-    TM_OPERATION void add(Run &run, T x) { add_deviation(run, difference<Real>(widen<Pivot>(x), run.pivot)); }
+    TM_OPERATION Real deviation_of(Pivot x, Pivot pivot) {
+        if constexpr (SCALE != 1)
+            return fmaf(x, SCALE, pivot * -SCALE);
+        else
+            return difference<Real>(x, pivot);
+    }
+
+    TM_OPERATION void add(Run &run, T x) {
+        add_deviation(run, deviation_of(widen<Pivot>(x), run.pivot));
+        run.total += KEEPS_TOTAL ? widen<Real>(x) : 0;
+    }
 
     TM_OPERATION void add_deviation(Run &run, Real deviation) {
         run.sum += deviation;
@@ -105,37 +137,71 @@ struct Moments {
 
     template <typename PositionOf>
     TM_OPERATION void close(State &state, const Run &run, int count, PositionOf) {
-        state.total.count += count;
-        state.total.sum += run.sum;
-        add_squares(state, run.squares);
+        state.sums.count += count;
+        state.sums.sum += (double)run.sum * (1 / SCALE);
+        add_squares(state, (double)run.squares * (1 / SCALE / SCALE));
+        if constexpr (KEEPS_TOTAL)
+            state.sums.total += run.total;
     }
 
     TM_OPERATION Partial settle(State state) {
         if constexpr (COMPENSATED)
-            state.total.squares = compensated_value(state.total.squares, state.lost);
-        return ready_to_fold(state.total);
+            state.sums.squares = compensated_value(state.sums.squares, state.lost);
+        return ready_to_fold(state.sums);
     }
+
+    TM_OPERATION Partial settle_one_run(const State &state) { return state.sums; }
 
     // After one run the pivot may be an outlier, and a fold takes up to 512 elements about it. Only the
     // bounds for F64 cannot spare those 9 bits.
     TM_OPERATION Partial ready_to_fold(const Partial &m) { return COMPENSATED ? tidy(m) : m; }
 
-    TM_OPERATION Partial merge(const Partial &a, Partial b) {
-        double gained = move_pivot(b, a.count > 0 ? a.pivot : b.pivot);
-        return {a.count + b.count, a.sum + b.sum, a.squares + (b.squares + gained), b.pivot};
+    TM_OPERATION Partial align(Partial m, const Partial &leader) { return moved_to(m, leader.pivot); }
+
+    TM_OPERATION Partial merge_aligned(const Partial &a, Partial b) {
+        b.count += a.count;
+        b.sum += a.sum;
+        b.squares += a.squares;
+        b.pivot = a.pivot;
+        if constexpr (KEEPS_TOTAL)
+            b.total += a.total;
+        return b;
     }
 
-    TM_OPERATION Partial tidy(Partial m) {
-        double gained = move_pivot(m, m.count > 0 ? rough_mean(m) : m.pivot);
-        m.squares += gained;
+    TM_OPERATION Partial merge(const Partial &a, const Partial &b) {
+        return merge_aligned(moved_to(b, a.count > 0 ? a.pivot : b.pivot), a);
+    }
+
+    TM_OPERATION Partial tidy(const Partial &m) { return moved_to(m, m.count > 0 ? rough_mean(m) : m.pivot); }
+
+    // The moments of `count` values, some of which are infinite or NaN and give this sum.
+    TM_OPERATION Partial non_finite(double count, double sum) {
+        Partial m = {count, sum, NAN};
+        if constexpr (KEEPS_TOTAL)
+            m.total = sum;
         return m;
     }
 
-    TM_OPERATION double mean(const Partial &m, double n, double inverse) {
+    // The same sum about a pivot of 0, if the one about the pivot has overflowed.
+    TM_OPERATION Partial in_range(const Partial &m) {
+        if constexpr (KEEPS_TOTAL)
+            return isfinite(m.sum) ? m : Partial{m.count, m.total, isfinite(m.total) ? INFINITY : NAN};
+        else
+            return m;
+    }
+
+    TM_OPERATION double total(const Partial &sums) {
+        const Partial m = in_range(sums);
+        return fma(m.count, (double)m.pivot, m.sum);
+    }
+
+    TM_OPERATION double mean(const Partial &sums, double n, double inverse) {
+        const Partial m = in_range(sums);
         return (double)m.pivot + quotient(m.sum, n, inverse);
     }
 
-    TM_OPERATION double squares_about_mean(const Partial &m, double n, double inverse) {
+    TM_OPERATION double squares_about_mean(const Partial &sums, double n, double inverse) {
+        const Partial m = in_range(sums);
         double squares = fma(-m.sum, quotient(m.sum, n, inverse), m.squares);
         return squares < 0 ? 0 : squares;
     }
@@ -147,30 +213,11 @@ struct Moments {
     }
 };
 
-template <typename T, typename Real>
-struct Shortcuts<Moments<T, Real>> : NoShortcuts<Moments<T, Real>> {
-    using Partial = typename Moments<T, Real>::Partial;
-
-    TM_OPERATION Partial settle_one_run(const typename Moments<T, Real>::State &state) {
-        return Moments<T, Real>::ready_to_fold(state.total);
-    }
-
-    TM_OPERATION Partial align(Partial m, const Partial &leader) {
-        const double gained = Moments<T, Real>::move_pivot(m, leader.pivot);
-        m.squares += gained;
-        return m;
-    }
-
-    TM_OPERATION Partial merge_aligned(const Partial &a, const Partial &b) {
-        return {a.count + b.count, a.sum + b.sum, a.squares + b.squares, a.pivot};
-    }
-};
-
 // Bytes need no pivot: their sums and sums of squares are exact in integers.
 template <typename T>
-struct ByteMoments {
-    using Element = T;
-    static constexpr int MOST_OUTPUTS = 2;
+struct ByteMoments : Accumulator<ByteMoments<T>> {
+    using Term = T;
+    using Fold = ByteMoments<uint8_t>;
     struct Partial {
         int64_t sum, squares;
     };
@@ -188,7 +235,6 @@ struct ByteMoments {
     }
     TM_OPERATION Partial settle(State state) { return state; }
     TM_OPERATION Partial merge(Partial a, Partial b) { return {a.sum + b.sum, a.squares + b.squares}; }
-    TM_OPERATION Partial tidy(Partial m) { return m; }
 
     TM_OPERATION double mean(Partial m, double n, double inverse) {
         return quotient((double)m.sum, n, inverse);

@@ -1,18 +1,34 @@
-// What a reduction kernel knows of its operator. Each is a struct of types and static functions:
+// What a reduction kernel knows of its operator, which works in three steps: it maps elements to terms,
+// accumulates the terms, and finishes by writing outputs.
 //
-//   Element                         the input's type
-//   MOST_OUTPUTS                    how many outputs a call can have
-//   State start(operands)           one thread's running result, good for any number of elements
-//   Run open(state, x)              begins a run, whose first element is x
-//   add(run, x)                     the operator list bounds a run's length, and so its rounding errors
-//   close(state, run, n, f)         joins a run of n elements to the state; its i-th has position f(i)
+// A map is a struct with:
+//
+//   Element                   x's type
+//   INPUTS                    how many tensors it reads
+//   read(input, operands)     loads a batch, and returns a function from an index in it to the term
+//   term(x)                   the same for one element, if there is one input
+//
+// `input(Constant<k>())` says where a batch lies in input k, and its `get<T>()` loads it. So each kernel
+// keeps its own way through memory.
+//
+// An accumulator is a struct with:
+//
+//   Fold                            the accumulator whose fold kernels serve it, as their partials agree
+//   State start(operands)           one thread's running result, good for any number of terms
+//   Run open(state, x)              begins a run, whose first term is x
+//   add(run, x)                     list.h bounds a run's length, and so its rounding errors
+//   close(state, run, n, f)         joins a run of n terms to the state; its i-th has position f(i)
 //   Partial settle(state)           a result that can be merged with others
 //   merge(a, b)                     combines two; b may be empty, and a is not much shorter than b
 //   tidy(partial)                   restores full accuracy after at most 32 partials were merged
 //   finish(partials, operands, to)  writes one output for each of a few groups
+//
+// One that must see a whole run at once has add_run in place of open, add and close.
 #pragma once
 
+#include "cuda/device/kernels.cuh"
 #include "cuda/device/memory.cuh"
+#include "cuda/reduce/operands.h"
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -20,39 +36,104 @@
 
 #define TM_OPERATION static __device__ __forceinline__
 
-// Steps for which some operators know a shorter way. Those specialise Shortcuts.
-template <typename Op>
-struct NoShortcuts {
-    using Partial = typename Op::Partial;
-    TM_OPERATION Partial settle_one_run(const typename Op::State &state) { return Op::settle(state); }
-
-    // Up to 32 partials merge by aligning each with the first, which is not much shorter than any other.
-    TM_OPERATION Partial align(const Partial &partial, const Partial &) { return partial; }
-    TM_OPERATION Partial merge_aligned(const Partial &a, const Partial &b) { return Op::merge(a, b); }
-
-    // Folds all lanes of a warp at once, or returns false.
-    TM_OPERATION bool fold_warp(Partial &) { return false; }
-};
-
-template <typename Op>
-struct Shortcuts : NoShortcuts<Op> {};
-
-// Adds elements get(0) to get(count - 1), where 0 < count <= MOST and GRAIN divides count.
-template <typename Op, int MOST, int GRAIN = 1, typename Get, typename PositionOf>
-__device__ __forceinline__ void add_run(typename Op::State &state, int count, Get get,
-                                        PositionOf position_of) {
-    static_assert(MOST <= TM_RUN_LENGTH && MOST % GRAIN == 0);
-    auto run = Op::open(state, get(0));
+// Calls use(i) for each i below count, where 0 < count <= MOST and GRAIN divides count.
+template <int MOST, int GRAIN, typename Use>
+__device__ __forceinline__ void for_each_term(int count, Use use) {
+    static_assert(MOST % GRAIN == 0);
 #pragma unroll
     for (int first = 0; first < MOST; first += GRAIN) {
         if (first == 0 || first < count) {
 #pragma unroll
             for (int i = first; i < first + GRAIN; i++)
-                Op::add(run, get(i));
+                use(i);
         }
     }
-    Op::close(state, run, count, position_of);
 }
+
+// The usual way through the steps for which some accumulators know a better one.
+template <typename Self>
+struct Accumulator {
+    using Fold = Self;
+
+    // Adds the terms get(0) to get(count - 1).
+    template <int MOST, int GRAIN = 1, typename State, typename Get, typename PositionOf>
+    TM_OPERATION void add_run(State &state, int count, Get get, PositionOf position_of) {
+        auto run = Self::open(state, get(0));
+        for_each_term<MOST, GRAIN>(count, [&](int i) { Self::add(run, get(i)); });
+        Self::close(state, run, count, position_of);
+    }
+
+    // Settling in two steps, for a state that has taken one run. The second is needed only before a fold.
+    template <typename State>
+    TM_OPERATION auto settle_one_run(const State &state) {
+        return Self::settle(state);
+    }
+    template <typename Partial>
+    TM_OPERATION Partial ready_to_fold(const Partial &partial) {
+        return partial;
+    }
+
+    template <typename Partial>
+    TM_OPERATION Partial tidy(const Partial &partial) {
+        return partial;
+    }
+
+    // Up to 32 partials merge by aligning each with the first, which is not much shorter than any other.
+    template <typename Partial>
+    TM_OPERATION Partial align(const Partial &partial, const Partial &) {
+        return partial;
+    }
+    template <typename Partial>
+    TM_OPERATION Partial merge_aligned(const Partial &a, const Partial &b) {
+        return Self::merge(a, b);
+    }
+
+    // Folds all lanes of a warp at once, or returns false.
+    template <typename Partial>
+    TM_OPERATION bool fold_warp(Partial &) {
+        return false;
+    }
+};
+
+template <typename MapStep, typename AccumulatorStep>
+struct Operator : AccumulatorStep {
+    using Map = MapStep;
+    using Element = typename Map::Element;
+};
+
+// The base of maps with one input.
+template <typename Self, typename T>
+struct EachElement {
+    using Element = T;
+    static constexpr int INPUTS = 1;
+
+    template <typename Input>
+    TM_OPERATION auto read(Input input, const tm_reduce_operands &) {
+        return [x = input(Constant<0>()).template get<T>()](int i) { return Self::term(x[i]); };
+    }
+};
+
+// The base of maps that pair each element of x with one of z.
+template <typename Self, typename T>
+struct EachPair {
+    using Element = T;
+    static constexpr int INPUTS = 2;
+
+    template <typename Input>
+    TM_OPERATION auto read(Input input, const tm_reduce_operands &) {
+        return [x = input(Constant<0>()).template get<T>(),
+                z = input(Constant<1>()).template get<T>()](int i) { return Self::term(x[i], z[i]); };
+    }
+};
+
+template <typename T>
+struct Unchanged : EachElement<Unchanged<T>, T> {
+    TM_OPERATION T term(T x) { return x; }
+};
+
+// An accumulator whose terms are x's elements as they are.
+template <typename AccumulatorStep>
+using Plain = Operator<Unchanged<typename AccumulatorStep::Term>, AccumulatorStep>;
 
 template <typename Real, typename T>
 __device__ __forceinline__ Real widen(T x) {
@@ -63,6 +144,11 @@ __device__ __forceinline__ Real widen(T x) {
     else
         return (Real)x;
 }
+
+template <typename T, typename Real>
+struct Widened : EachElement<Widened<T, Real>, T> {
+    TM_OPERATION Real term(T x) { return widen<Real>(x); }
+};
 
 __device__ __forceinline__ double to_double(int64_t value) {
     return (double)value;

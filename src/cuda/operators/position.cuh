@@ -9,9 +9,8 @@
 // elements of a run in logical order, so a run keeps its first best one, and only that one's position is ever
 // worked out.
 template <typename T>
-struct FirstExtreme {
-    using Element = T;
-    static constexpr int MOST_OUTPUTS = 2;
+struct FirstExtreme : Accumulator<FirstExtreme<T>> {
+    using Term = T;
     static constexpr bool IS_FLOAT = !std::is_integral_v<T>;
     using Key = std::conditional_t<sizeof(T) == 8, T, std::conditional_t<IS_FLOAT, float, int32_t>>;
     static constexpr Key LOWEST =
@@ -69,12 +68,10 @@ struct FirstExtreme {
         return {b_wins ? b.position : a.position, b_wins ? b.key : a.key};
     }
 
-    TM_OPERATION Partial tidy(const Partial &best) { return best; }
-
     template <int COUNT>
     TM_OPERATION void finish(const Partial (&bests)[COUNT], const tm_reduce_operands &operands,
                              const Destination<COUNT> &to) {
-        if (to.output.statistic == TM_STAT_POSITION)
+        if (to.output.statistic != TM_STAT_EXTREME)
             to.put([&](int i) { return bests[i].position; });
         else
             to.put([&](int i) { return (T)reflect(bests[i].key, mirror_for(operands)); });

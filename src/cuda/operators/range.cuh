@@ -29,9 +29,8 @@ struct OrderedKey {
 
 // Tracks both ends, which also catches a NaN of either sign.
 template <typename T>
-struct Range {
-    using Element = T;
-    static constexpr int MOST_OUTPUTS = 1;
+struct Range : Accumulator<Range<T>> {
+    using Term = T;
     using Order = OrderedKey<T>;
     using Key = typename Order::Key;
     struct Partial {
@@ -49,7 +48,14 @@ struct Range {
     }
     TM_OPERATION Partial settle(State state) { return state; }
     TM_OPERATION Partial merge(Partial a, Partial b) { return {min(a.low, b.low), max(a.high, b.high)}; }
-    TM_OPERATION Partial tidy(Partial range) { return range; }
+
+#if __CUDA_ARCH__ >= 800
+    TM_OPERATION bool fold_warp(Partial &range) {
+        if constexpr (sizeof(T) <= 4)
+            range = {__reduce_min_sync(~0U, range.low), __reduce_max_sync(~0U, range.high)};
+        return sizeof(T) <= 4;
+    }
+#endif
 
     template <int COUNT>
     TM_OPERATION void finish(const Partial (&ranges)[COUNT], const tm_reduce_operands &,
@@ -67,14 +73,3 @@ struct Range {
         });
     }
 };
-
-#if __CUDA_ARCH__ >= 800
-template <typename T>
-struct Shortcuts<Range<T>> : NoShortcuts<Range<T>> {
-    TM_OPERATION bool fold_warp(typename Range<T>::Partial &range) {
-        if constexpr (sizeof(T) <= 4)
-            range = {__reduce_min_sync(~0U, range.low), __reduce_max_sync(~0U, range.high)};
-        return sizeof(T) <= 4;
-    }
-};
-#endif

@@ -16,10 +16,9 @@ __device__ __forceinline__ void put_sum_or_mean(const tm_reduce_operands &operan
 }
 
 // Runs are summed in Real and then in double, with compensation where the bounds leave no room for drift.
-template <typename T, typename Real>
-struct FloatSum {
-    using Element = T;
-    static constexpr int MOST_OUTPUTS = 1;
+template <typename Real>
+struct FloatSum : Accumulator<FloatSum<Real>> {
+    using Fold = FloatSum<double>;
     using Run = Real;
     using Partial = double;
     struct State {
@@ -28,8 +27,8 @@ struct FloatSum {
     static constexpr bool COMPENSATED = std::is_same_v<Real, double>;
 
     TM_OPERATION State start(const tm_reduce_operands &) { return {}; }
-    TM_OPERATION Run open(State &, T) { return -Real(0); } // adding to -0 compiles to nothing
-    TM_OPERATION void add(Run &run, T x) { run += widen<Real>(x); }
+    TM_OPERATION Run open(State &, Real) { return -Real(0); } // adding to -0 compiles to nothing
+    TM_OPERATION void add(Run &run, Real x) { run += x; }
 
     template <typename PositionOf>
     TM_OPERATION void close(State &state, Run run, int, PositionOf) {
@@ -43,8 +42,8 @@ struct FloatSum {
         return COMPENSATED ? compensated_value(state.sum, state.lost) : state.sum;
     }
 
+    TM_OPERATION Partial settle_one_run(const State &state) { return state.sum; }
     TM_OPERATION Partial merge(Partial a, Partial b) { return a + b; }
-    TM_OPERATION Partial tidy(Partial sum) { return sum; }
 
     template <int COUNT>
     TM_OPERATION void finish(const Partial (&sums)[COUNT], const tm_reduce_operands &operands,
@@ -54,15 +53,13 @@ struct FloatSum {
 };
 
 template <typename T, typename Real>
-struct Shortcuts<FloatSum<T, Real>> : NoShortcuts<FloatSum<T, Real>> {
-    TM_OPERATION double settle_one_run(const typename FloatSum<T, Real>::State &state) { return state.sum; }
-};
+using SumOf = Operator<Widened<T, Real>, FloatSum<Real>>;
 
 // Exact: no run and no total can overflow its type.
 template <typename T>
-struct IntegerSum {
-    using Element = T;
-    static constexpr int MOST_OUTPUTS = 1;
+struct IntegerSum : Accumulator<IntegerSum<T>> {
+    using Term = T;
+    using Fold = IntegerSum<std::conditional_t<(sizeof(T) <= 2), int16_t, int64_t>>;
     using Run =
         std::conditional_t<(sizeof(T) <= 2), int32_t, std::conditional_t<sizeof(T) == 4, int64_t, __int128>>;
     using State = std::conditional_t<(sizeof(T) <= 2), int64_t, __int128>;
@@ -77,7 +74,6 @@ struct IntegerSum {
     }
     TM_OPERATION Partial settle(State state) { return bits_as<Partial>(state); }
     TM_OPERATION Partial merge(Partial a, Partial b) { return settle(bits_as<State>(a) + bits_as<State>(b)); }
-    TM_OPERATION Partial tidy(Partial sum) { return sum; }
 
     template <int COUNT, typename Get>
     TM_OPERATION void put(const tm_reduce_operands &operands, const Destination<COUNT> &to, Get sum) {

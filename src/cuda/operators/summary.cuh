@@ -39,9 +39,8 @@ __device__ __forceinline__ void put_spread(const tm_reduce_operands &operands, c
 // Always skips NaNs: a count that falls short tells of them in the end. The range tells of infinities, so
 // the moments need not survive those.
 template <typename T, typename Real>
-struct FloatSummary {
-    using Element = T;
-    static constexpr int MOST_OUTPUTS = TM_MAX_OUTPUTS;
+struct FloatSummary : Accumulator<FloatSummary<T, Real>> {
+    using Term = T;
     using Spread = Moments<T, Real>;
     using Ends = Range<T>;
     using Value = std::conditional_t<sizeof(T) == 8, double, float>;
@@ -65,7 +64,7 @@ struct FloatSummary {
     }
 
     TM_OPERATION Run open(State &state, T first) {
-        const bool is_empty = state.moments.total.count == 0;
+        const bool is_empty = state.moments.sums.count == 0;
         return {Spread::open(state.moments, first), state.low, state.high, 0, is_empty};
     }
 
@@ -75,8 +74,9 @@ struct FloatSummary {
         const bool is_absent = isnan(value);
         run.moments.pivot = run.lacks_pivot ? (Real)value : run.moments.pivot;
         run.lacks_pivot &= is_absent;
-        const Real deviation = (Real)value - run.moments.pivot;
+        const Real deviation = Spread::deviation_of((Real)value, run.moments.pivot);
         Spread::add_deviation(run.moments, is_absent ? 0 : deviation);
+        run.moments.total += Spread::KEEPS_TOTAL && !is_absent ? (Real)value : 0;
         run.low = fmin(run.low, value); // on a GPU, this orders -0 below +0
         run.high = fmax(run.high, value);
         run.count += !is_absent;
@@ -84,7 +84,7 @@ struct FloatSummary {
 
     template <typename PositionOf>
     TM_OPERATION void close(State &state, const Run &run, int, PositionOf position_of) {
-        state.moments.total.pivot = run.lacks_pivot ? 0 : run.moments.pivot;
+        state.moments.sums.pivot = run.lacks_pivot ? 0 : run.moments.pivot;
         Spread::close(state.moments, run.moments, run.count, position_of);
         state.low = run.low;
         state.high = run.high;
@@ -104,10 +104,11 @@ struct FloatSummary {
     TM_OPERATION Partial with_non_finite(const Partial &p, const tm_reduce_operands &operands) {
         using Order = typename Ends::Order;
         if (!operands.skips_nan && p.moments.count != operands.length)
-            return {{operands.length, NAN, NAN, 0}, {Order::ALL_ONES, Order::ALL_ONES}};
+            return {Spread::non_finite(operands.length, NAN), {Order::ALL_ONES, Order::ALL_ONES}};
         const bool has_lowest = p.range.low == Order::LOWEST, has_highest = p.range.high == Order::HIGHEST;
         const double infinities = (has_lowest ? -INFINITY : 0) + (has_highest ? INFINITY : 0);
-        return has_lowest || has_highest ? Partial{{p.moments.count, infinities, NAN, 0}, p.range} : p;
+        return has_lowest || has_highest ? Partial{Spread::non_finite(p.moments.count, infinities), p.range}
+                                         : p;
     }
 
     template <int COUNT>
@@ -118,9 +119,7 @@ struct FloatSummary {
         if (statistic == TM_STAT_COUNT)
             to.put([&](int i) { return (int64_t)moments(i).count; });
         else if (statistic == TM_STAT_SUM)
-            put_sum_or_mean(operands, to, [&](int i) {
-                return fma(moments(i).count, (double)moments(i).pivot, moments(i).sum);
-            });
+            put_sum_or_mean(operands, to, [&](int i) { return Spread::total(moments(i)); });
         else if (statistic == TM_STAT_MIN || statistic == TM_STAT_MAX)
             Ends::put(to, [&](int i) { return with_non_finite(partials[i], operands).range; });
         else
@@ -129,10 +128,10 @@ struct FloatSummary {
 };
 
 // Integers have no NaN to skip, and need a sum of their own to keep it exact.
-template <typename T, typename Spread>
-struct IntegerSummary {
-    using Element = T;
-    static constexpr int MOST_OUTPUTS = TM_MAX_OUTPUTS;
+template <typename T>
+struct IntegerSummary : Accumulator<IntegerSummary<T>> {
+    using Term = T;
+    using Spread = std::conditional_t<sizeof(T) == 1, ByteMoments<T>, Moments<T, double>>;
     using Total = IntegerSum<T>;
     using Ends = Range<T>;
     template <typename Moment, typename Sum>

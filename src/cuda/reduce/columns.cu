@@ -2,6 +2,7 @@
 //
 // A block is a rectangle of threads. Each thread owns one vector of columns and streams down every few rows
 // of them. At the end the threads trade partials through shared memory, so that a team folds each column.
+#include "columns.h"
 #include "reduce.cuh"
 
 namespace {
@@ -29,14 +30,14 @@ __device__ __forceinline__ void add_rows(typename Op::State (&states)[SLOTS], co
         const int loaded = min(((end - 1 - first) >> (TM_BLOCK_SHIFT - args.width_shift)) + 1, LOADS);
 #pragma unroll
         for (int slot = 0; slot < SLOTS; slot++)
-            add_run<Op, LOADS>(
-                states[slot], loaded, [&](int i) { return rows[i].at[slot]; },
+            Op::template add_run<LOADS>(
+                states[slot], loaded, [&](int i) { return Op::Map::term(rows[i].at[slot]); },
                 [&](int i) { return first + i * height; });
     }
 }
 
 template <typename Op, int SLOTS>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, 2)
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_COLUMN_WAVE_BLOCKS)
     reduce_columns(TM_ARGUMENT(tm_columns_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
     using Partial = typename Op::Partial;
@@ -49,7 +50,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 2)
     for (auto &state : states)
         state = Op::start(operands);
     if (vector < args.vectors)
-        add_rows<Op>(states, args, operands.input, locate(args.kept, vector * SLOTS).source);
+        add_rows<Op>(states, args, operands.inputs[0], locate(args.kept, vector * SLOTS).source);
     for (int slot = 0; slot < SLOTS; slot++)
         partials[slot][threadIdx.x] = Op::settle(states[slot]);
     __syncthreads();
@@ -67,15 +68,15 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 2)
             partial = fold_team<Op>(Op::tidy(partial), team.size);
         const uint32_t index = first_vector * SLOTS + column;
         if (index < (uint32_t)operands.groups && team.lane == 0)
-            emit<Op>(partial, operands, (uint32_t)locate(args.kept, index).target);
+            emit<Op>(partial, operands, (uint32_t)locate(args.kept, index).number);
     }
 }
 
 } // namespace
 
-const void *tm_columns_kernel(tm_operator op) {
-    return for_operator(op, [](auto listed) {
-        using Entry = decltype(listed);
-        return address_of(reduce_columns<typename Entry::Type, Entry::SLOTS>);
+const void *tm_columns_kernel(int id, int variant) {
+    return for_operator<TM_COLUMNS>(id, [variant](auto op) {
+        using Op = decltype(op);
+        return pick(variant, reduce_columns<Op, Op::COLUMN_SLOTS>);
     });
 }

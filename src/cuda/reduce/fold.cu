@@ -2,6 +2,7 @@
 //
 // A team takes each group, and its lanes take turns along the splits, in a fixed order.
 #include "reduce.cuh"
+#include "split.h"
 
 namespace {
 
@@ -43,7 +44,9 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
 
 } // namespace
 
-const void *tm_fold_kernel(tm_operator op) {
-    return for_operator(op,
-                        [](auto listed) { return address_of(fold_splits<typename decltype(listed)::Type>); });
+const void *tm_fold_kernel(int id, int variant) {
+    return for_operator<TM_STRIDED_WIDE>(id, [variant](auto op) {
+        using Op = decltype(op);
+        return pick(variant, fold_splits<FoldOf<Op>>);
+    });
 }

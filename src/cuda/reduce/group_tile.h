@@ -1,8 +1,12 @@
 /* Tiles of groups and their positions, for the staged and panel strategies. */
 #pragma once
 
-#include "cuda/plan/strategies.h"
+#include "cuda/tile/banks.h"
 #include "cuda/tile/tile.h"
+#include "reduce.h"
+
+/* For a light operator, whose blocks can afford to be short-lived. */
+enum { TM_LIGHT_TILE_BYTES = 16 << 10 };
 
 /* Starts a tile of whole groups, as many as fit. False if none does, or its runs would read badly. */
 bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64_t budget);
@@ -14,8 +18,16 @@ typedef struct {
     int turns; /* that the first read of a warp takes */
     int team_shift;
     bool team_is_adjacent; /* else adjacent threads take adjacent groups */
-} tm_seating;
+} tm_thread_layout;
 
-/* Lays the tile out and seats threads on it, a team or one for each group, so that few meet on a bank. */
+/* Lays the tile out and places threads on it, a team or one for each group, so that few meet on a bank. */
 void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile, bool has_teams,
-                     tm_stage *stage, tm_seating *seating);
+                     tm_stage *stage, tm_thread_layout *threads);
+
+/* The axes within a tile that has been laid out, in the order in which threads number them. */
+void tm_list_tile_axes(const tm_reduce_problem *problem, const tm_tile *tile, tm_axes *kept,
+                       tm_axes *reduced);
+
+/* The turns that a warp takes if each lane reads that position of that group. */
+int tm_turns_to_read(const tm_thread_layout *threads, int element_size, const tm_lanes *groups,
+                     const tm_lanes *positions);

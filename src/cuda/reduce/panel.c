@@ -1,6 +1,13 @@
-/* Plans for the kernel that gives each group of a tile a team of threads: cuda/panel.cu. */
+#include "panel.h"
+
 #include "group_tile.h"
 #include "split.h"
+
+enum {
+    RUN_BYTES = 4 * TM_BURST_BYTES, /* of a piece, before it grows along its groups */
+    TABLE_POSITIONS = 1024,
+    TABLE_GROUPS = 16, /* with this many in a tile, any table pays */
+};
 
 /* Lengthens the kept or the reduced axes, from the inside out, until the tile has `most` groups or positions
  * or has spent its budget. */
@@ -21,16 +28,16 @@ static void fill_axes(tm_tile *tile, bool reduced, int64_t most, int64_t budget)
 
 /* Positions along several axes need a table, which costs a block time to build and room to keep. */
 static int64_t most_positions(const tm_reduce_problem *problem) {
-    const tm_axes *reduced = &problem->layout.reduced;
-    int64_t most = problem->tuning->panel_table_positions;
+    const tm_axes *reduced = problem->layout.reduced;
+    int64_t most = TABLE_POSITIONS;
     return reduced->rank > 1 && reduced->axis[0].size < most ? most : INT32_MAX;
 }
 
 /* A tile with no more groups than threads, so that each thread can follow one group from tile to tile. */
 static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *tile, int64_t budget) {
-    tm_start_tile(tile, problem->tuning, problem->layout.element_size, &problem->layout.kept,
-                  &problem->layout.reduced);
-    int64_t run = problem->tuning->panel_run_bytes / tile->element_size, groups = 1;
+    tm_start_tile(tile, problem->planner, problem->layout.sizes[0], problem->layout.kept,
+                  problem->layout.reduced);
+    int64_t run = RUN_BYTES / tile->element_size, groups = 1;
     for (int i = 0; i < tile->rank && tile->volume < run; i++) {
         tm_tile_axis *axis = &tile->axis[i];
         int64_t extent =
@@ -54,53 +61,97 @@ static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *til
             tm_cut_axis(tile, axis, axis->extent, 0, axis->whole.source);
 }
 
-/* Fills in how threads walk a tile that has been laid out. Returns the shared memory needed in all. */
-static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile, const tm_seating *seating,
-                           tm_panel_args *args) {
-    int64_t tile_bytes = seating->tile_bytes;
-    tm_make_map(&seating->kept, 0, &args->kept);
-    tm_make_map(&seating->reduced, 0, &args->reduced);
-    args->groups = (uint32_t)tm_count_from(&seating->kept, 0);
-    args->positions = (uint32_t)tm_count_from(&seating->reduced, 0);
-    args->step_target = args->step_positions = args->step_bytes = 0;
-    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
-        if (axis->reduced && axis->extent > 1) {
-            args->step_positions = (int32_t)(args->positions / axis->extent);
-            args->step_bytes = (int32_t)axis->shared;
-            args->step_target = axis->whole.target;
-        }
-    }
+/* The reduced axis that tiles cut, if any, is the outermost that the tile has. */
+static const tm_tile_axis *outermost_reduced(const tm_tile *tile) {
+    static const tm_tile_axis none = {.extent = 1};
+    const tm_tile_axis *found = &none;
+    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
+        found = axis->reduced && axis->extent > 1 ? axis : found;
+    return found;
+}
 
-    args->team_shift = seating->team_shift;
+static void map_input(const tm_tile *tile, const tm_axes *kept, const tm_axes *reduced,
+                      tm_panel_input *input) {
+    tm_make_map(kept, 0, &input->kept);
+    tm_make_map(reduced, 0, &input->reduced);
+    input->step_bytes = (int32_t)outermost_reduced(tile)->shared;
+    tm_make_grid(tile, false, NULL, &input->kept_tiles);
+    tm_make_grid(tile, true, NULL, &input->reduced_tiles);
+}
+
+/* Lays out x's tile for another input. Returns its bytes. */
+static int64_t stage_other_input(const tm_reduce_problem *problem, const tm_tile *tile, int index,
+                                 const tm_region *region, tm_panel_input *input) {
+    const tm_reduce_layout *layout = &problem->layout;
+    tm_tile copy;
+    tm_copy_tile(tile, (int)tm_max(layout->sizes[index], 1), &layout->kept[index], &layout->reduced[index],
+                 &copy);
+    int64_t bytes = tm_lay_out_copy(&copy, region, &input->stage);
+    if (bytes > TM_SHARED_BYTES)
+        return bytes;
+    input->stage.reads_bursts = false;
+    tm_axes kept, reduced;
+    tm_list_tile_axes(problem, &copy, &kept, &reduced);
+    map_input(&copy, &kept, &reduced, input);
+    input->stage.run_count = layout->sizes[index] ? input->stage.run_count : 0;
+    return layout->sizes[index] ? bytes : 0;
+}
+
+/* Fills in how threads walk tiles that have been laid out. Returns the shared memory needed in all. */
+static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile,
+                           const tm_thread_layout *threads, tm_panel_args *args) {
+    map_input(tile, &threads->kept, &threads->reduced, args->inputs);
+    args->groups = (uint32_t)tm_count_from(&threads->kept, 0);
+    args->positions = (uint32_t)tm_count_from(&threads->reduced, 0);
+    args->positions_per_step = (int32_t)(args->positions / outermost_reduced(tile)->extent);
+    args->step_position = outermost_reduced(tile)->whole.position;
+
+    args->team_shift = threads->team_shift;
     int64_t team = (int64_t)1 << args->team_shift;
-    args->team_is_adjacent = seating->team_is_adjacent;
+    args->team_is_adjacent = threads->team_is_adjacent;
     args->groups_per_pass = tm_make_divisor(tm_min(args->groups, TM_BLOCK_THREADS / team));
-    args->tile_bytes = (int32_t)tile_bytes;
-    args->table_offset = (int32_t)(args->positions < problem->layout.length ? 2 * tile_bytes : tile_bytes);
+    int64_t bytes = (args->positions < problem->layout.length ? 2 : 1) * (int64_t)args->tile_bytes;
     /* Lanes fetch one quad ahead. */
-    int64_t table_bytes = seating->reduced.rank > 1
-                              ? tm_round_up(args->positions + team * TM_TABLE_QUAD, team * TM_TABLE_QUAD) *
-                                    (int64_t)sizeof(uint16_t)
-                              : 0;
-    int64_t exchange_bytes = args->team_is_adjacent ? 0 : (int64_t)TM_BLOCK_THREADS * problem->partial_bytes;
-    return tm_max(args->table_offset + table_bytes, exchange_bytes);
+    int64_t table_entries = tm_round_up(args->positions + team * TM_TABLE_QUAD, team * TM_TABLE_QUAD);
+    for (tm_panel_input *input = args->inputs; input < args->inputs + problem->layout.input_count; input++) {
+        input->table_offset = (int32_t)bytes;
+        bytes += input->reduced.rank > 1 ? table_entries * (int64_t)sizeof(uint16_t) : 0;
+    }
+    return tm_max(bytes, args->team_is_adjacent ? 0 : (int64_t)TM_BLOCK_THREADS * problem->op->partial_bytes);
+}
+
+/* What one element of x takes in shared memory, with those of the inputs that repeat little. */
+static int bytes_for_each(const tm_reduce_layout *layout, const tm_region *regions) {
+    int bytes = layout->sizes[0];
+    for (int i = 1; i < layout->input_count; i++)
+        if (regions[i].high - regions[i].low >= layout->groups * layout->length / 4 * layout->sizes[i])
+            bytes += layout->sizes[i];
+    return bytes;
 }
 
 /* Chooses a tile of about `budget` elements, or less if a block must hold two. Returns the shared memory
  * needed. */
 static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm_tile *tile,
                            tm_reduce_plan *plan) {
-    int64_t most_whole = tm_max(most_positions(problem), *budget / problem->tuning->panel_table_groups);
+    const tm_region *regions = plan->operands.inputs;
+    int64_t most_whole = tm_max(most_positions(problem), *budget / TABLE_GROUPS);
     if (problem->layout.length > most_whole || !tm_take_whole_groups(problem, tile, *budget)) {
-        int piece_bytes =
-            problem->is_light ? problem->tuning->panel_light_piece_bytes : problem->tuning->panel_piece_bytes;
-        *budget = tm_min(*budget, piece_bytes / problem->layout.element_size);
+        int piece_bytes = problem->planner->piece_bytes;
+        piece_bytes = problem->is_light ? (int)tm_min(piece_bytes, TM_LIGHT_TILE_BYTES) : piece_bytes;
+        *budget = tm_min(*budget, piece_bytes / bytes_for_each(&problem->layout, regions));
         take_pieces_of_groups(problem, tile, *budget);
     }
-    tm_seating seating;
-    tm_stage_groups(problem, &plan->operands.input, tile, true, &plan->args.panel.stage, &seating);
-    return seating.tile_bytes > TM_SHARED_BYTES ? seating.tile_bytes
-                                                : map_threads(problem, tile, &seating, &plan->args.panel);
+    tm_panel_args *args = TM_ARGS(plan, tm_panel_args);
+    tm_thread_layout threads;
+    tm_stage_groups(problem, regions, tile, true, &args->inputs[0].stage, &threads);
+    int64_t bytes = threads.tile_bytes;
+    args->inputs[0].buffer_offset = 0;
+    for (int i = 1; i < problem->layout.input_count && bytes <= TM_SHARED_BYTES; i++) {
+        args->inputs[i].buffer_offset = (int32_t)bytes;
+        bytes += stage_other_input(problem, tile, i, &regions[i], &args->inputs[i]);
+    }
+    args->tile_bytes = (int32_t)bytes;
+    return bytes > TM_SHARED_BYTES ? bytes : map_threads(problem, tile, &threads, args);
 }
 
 /* Long walks are split to fill whole waves. More blocks on a multiprocessor than planned would leave the last
@@ -108,38 +159,47 @@ static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm
 static int64_t bytes_that_keep_waves(const tm_reduce_problem *problem, tm_walk walk) {
     if (!tm_has_few_waves(problem, walk))
         return 0;
-    return tm_min(problem->planner->shared_bytes / (walk.wave_blocks + 1), TM_SHARED_BYTES);
+    return tm_min(problem->planner->device.shared_bytes / (walk.wave_blocks + 1), TM_SHARED_BYTES);
 }
 
-bool tm_plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
+static bool plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
-    const tm_tuning *tuning = problem->tuning;
     if (layout->length == 0)
         return false;
-    /* A tile's positions run in memory order, which an operator that finds positions needs to be the logical
+    /* A tile's positions run in memory order, which an ordered operator needs to be the logical
      * one. */
-    const tm_axis *reduced = layout->reduced.axis;
-    for (int i = 1; layout->keeps_order && i < layout->reduced.rank; i++)
+    const tm_axis *reduced = layout->reduced->axis;
+    for (int i = 1; problem->op->traits & TM_ORDERED && i < layout->reduced->rank; i++)
         if (tm_stride_order(reduced[i - 1].source) > tm_stride_order(reduced[i].source))
             return false;
 
     tm_tile tile;
-    int size = layout->element_size;
+    int size = layout->sizes[0];
     int64_t budget =
-        tm_tile_budget(problem->planner, tuning->panel_tile_bytes, layout->groups * layout->length, size);
+        tm_tile_budget(problem->planner, problem->planner->tile_bytes, layout->groups * layout->length,
+                       bytes_for_each(layout, plan->operands.inputs));
     int64_t bytes;
     while ((bytes = choose_tile(problem, &budget, &tile, plan)) > TM_SHARED_BYTES)
         budget = tm_shrink_budget(&tile, budget, bytes);
 
     tm_walk walk = {tm_tile_count(&tile, false), tm_tile_count(&tile, true), tile.volume * size,
-                    tuning->panel_wave_blocks};
+                    tm_resident_blocks(problem->planner, problem->wave_blocks, bytes)};
     if (tm_max(walk.blocks, walk.steps) > INT32_MAX / 2)
         return false;
-    tm_panel_args *args = &plan->args.panel;
-    tm_make_grid(&tile, false, NULL, &args->kept_tiles);
-    tm_make_grid(&tile, true, NULL, &args->reduced_tiles);
+    tm_panel_args *args = TM_ARGS(plan, tm_panel_args);
+    plan->step.variant = walk.steps > 1 ? TM_PANEL_OF_PIECES : TM_PANEL_OF_GROUPS;
     args->tiles = (uint32_t)walk.steps;
     tm_set_grid(problem, walk.blocks, tm_count_splits(problem, walk), plan);
-    plan->launch.shared_bytes = (uint32_t)tm_max(bytes, bytes_that_keep_waves(problem, walk));
-    return insists || args->stage.run_bytes > size;
+    plan->step.launch.shared_bytes = (uint32_t)tm_max(bytes, bytes_that_keep_waves(problem, walk));
+    return insists || args->inputs[0].stage.run_bytes > size;
 }
+
+static void describe(const tm_reduce_plan *plan, tm_text *text) {
+    const tm_panel_args *args = TM_ARGS(plan, const tm_panel_args);
+    tm_append(text, "tiles of %u groups x %u positions, ", args->groups, args->positions);
+    tm_describe_stage(&args->inputs[0].stage, text);
+    tm_append(text, ", %d threads a group", 1 << args->team_shift);
+}
+
+const tm_reduce_strategy tm_panel_strategy = {
+    {"panel", TM_FINDER(tm_panel_kernel)}, plan_panel, describe, .is_fallback = true};

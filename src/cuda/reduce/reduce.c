@@ -1,70 +1,123 @@
-/* Chooses a reduction's operator and strategy. */
-#include "cuda/plan/strategies.h"
+/* Chooses a reduction's strategy, and launches it. */
+#include "reduce.h"
 
-static const struct {
-    tm_strategy strategy;
-    bool (*plan)(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan);
-} strategies[] = {
-    {TM_SMALL, tm_plan_small},
-    {TM_ROWS, tm_plan_rows},
-    {TM_COLUMNS, tm_plan_columns},
-    {TM_STAGED, tm_plan_staged},
-    {TM_PANEL, tm_plan_panel},
-    {TM_STRIDED, tm_plan_strided},
-    {TM_STRIDED_WIDE, tm_plan_strided_wide}, /* fits anything */
-};
-enum { STRATEGY_COUNT = sizeof strategies / sizeof *strategies };
+#include "core/dtype.h"
+#include "core/error.h"
+#include "split.h"
 
-#define OPERATOR_ROW(kind, dtype, accumulation, partial_bytes, column_slots, longest_run, ...)               \
-    [TM_KIND_##kind][TM_##dtype][TM_ACCUMULATE_##accumulation] = {TM_OPERATOR_ID(kind, dtype, accumulation), \
-                                                                  partial_bytes, column_slots, longest_run},
+#include <assert.h>
+#include <math.h>
 
-typedef struct {
-    tm_operator id;
-    int partial_bytes, column_slots, longest_run;
-} operator_facts;
+static_assert(sizeof(tm_reduce_plan) <= TM_MOST_PLAN_BYTES, "a plan fits the cache");
 
-static operator_facts choose_operator(const tm_reduction *call, tm_accumulation accumulation) {
-    static const operator_facts operators[TM_KIND_SUMMARY + 1][TM_U16 + 1][2] = {TM_OPERATORS(OPERATOR_ROW)};
-    const operator_facts *variants = operators[call->question.kind][call->x.dtype];
-    return variants[variants[accumulation].partial_bytes ? accumulation : TM_ACCUMULATE_WIDE];
-}
+enum {
+    SCATTER_GROUP_BYTES = 32 * TM_SECTOR_BYTES
+}; /* from here on, a sector for each output is 3% of the traffic */
+
+#define STRATEGY_ROW(NAME, name) [TM_##NAME] = &tm_##name##_strategy,
+#define KERNELS_ROW(NAME, name) &tm_##name##_strategy.kernels,
+static const tm_reduce_strategy *const strategies[] = {TM_REDUCE_STRATEGIES(STRATEGY_ROW)};
+enum { STRATEGY_COUNT = TM_STRIDED_BY_RANK };
 
 bool tm_scatters_outputs(const tm_reduce_problem *problem) {
     const tm_reduce_layout *layout = &problem->layout;
-    if (layout->kept.rank < 2 ||
-        layout->length >= problem->tuning->scatter_group_bytes / layout->element_size)
+    if (layout->kept->rank < 2 || layout->length >= SCATTER_GROUP_BYTES / layout->sizes[0])
         return false;
-    const tm_axis *inner = &layout->kept.axis[0];
-    return inner->target != 1 || inner->size < TM_SECTOR_BYTES / problem->output_bytes;
+    const tm_axis *inner = &layout->kept->axis[0];
+    return inner->number != 1 || inner->size < TM_SECTOR_BYTES / problem->output_bytes;
 }
 
-static bool try_strategy(int row, const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
-    plan->strategy = strategies[row].strategy;
-    plan->launch = (tm_launch){.threads = TM_BLOCK_THREADS};
-    return strategies[row].plan(problem, insists, plan);
+bool tm_reduction_reads_bursts(const tm_reduce_problem *problem, const tm_region *input) {
+    const tm_reduce_layout *layout = &problem->layout;
+    return tm_reads_bursts(problem->planner, input->high - input->low,
+                           tm_saturating_product(layout->groups * layout->length, layout->sizes[0]), 0);
 }
 
-void tm_plan_reduction(const tm_planner *planner, const tm_reduction *call, void *workspace,
+static bool try_strategy(int id, const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
+    if (!(problem->op->strategies >> id & 1))
+        return false;
+    plan->step = (tm_step){&strategies[id]->kernels, (int)(problem->op - tm_operators),
+                           .launch.threads = TM_BLOCK_THREADS};
+    return strategies[id]->plan(problem, insists, plan);
+}
+
+void tm_plan_reduction(const tm_planner *planner, const tm_reduction *reduction, const tm_operator *op,
                        tm_reduce_plan *plan) {
     tm_reduce_problem problem;
     problem.planner = planner;
-    problem.tuning = &planner->tuning;
-    tm_simplify_reduction(call, &problem.layout, &plan->operands);
-    plan->operands.workspace = (tm_region){workspace, 0, TM_WORKSPACE_BYTES};
-    operator_facts facts = choose_operator(call, planner->accumulation);
-    plan->op = facts.id;
-    problem.partial_bytes = facts.partial_bytes;
-    problem.column_slots = facts.column_slots;
-    problem.longest_run = facts.longest_run;
-    problem.only_adds = call->question.kind == TM_KIND_SUM || call->question.kind == TM_KIND_RANGE;
-    problem.is_light = problem.only_adds && call->x.element_size >= TM_BANK_BYTES;
-    problem.output_bytes = call->outputs[0].view.element_size;
+    problem.op = op;
+    tm_simplify_reduction(reduction, op, &problem.layout, &plan->operands);
+    plan->operands.workspace = (tm_region){.high = TM_WORKSPACE_BYTES};
+    plan->operands.wants_min = tm_asks_for(reduction, TM_STAT_ARGMIN);
+    problem.output_bytes = reduction->outputs[0].view.element_size;
+    problem.wave_blocks = planner->wave_blocks;
+    problem.is_light = op->traits & TM_ONLY_ADDS && reduction->x.element_size >= TM_BANK_BYTES;
 
-    for (int row = 0; row < STRATEGY_COUNT; row++)
-        if (strategies[row].strategy == planner->forced && try_strategy(row, &problem, true, plan))
+    for (int id = 0; id < STRATEGY_COUNT; id++)
+        if (&strategies[id]->kernels == planner->forced && try_strategy(id, &problem, true, plan))
             return;
-    for (int row = 0; row < STRATEGY_COUNT; row++)
-        if (try_strategy(row, &problem, false, plan))
+    for (int id = 0; id < STRATEGY_COUNT; id++)
+        if (try_strategy(id, &problem, false, plan))
+            return;
+    for (int id = 0; id < STRATEGY_COUNT; id++)
+        if (strategies[id]->is_fallback && try_strategy(id, &problem, true, plan))
             return;
 }
+
+static void describe(const void *described, tm_text *text) {
+    const tm_reduce_plan *plan = described;
+    tm_append(text, "%s: ", plan->step.kernels->name);
+    ((const tm_reduce_strategy *)plan->step.kernels)->describe(plan, text);
+    tm_append(text, "; %u blocks", plan->step.launch.blocks);
+    if (plan->operands.splits > 1)
+        tm_append(text, " x %d splits, then a %s", plan->operands.splits, plan->fold.kernels->name);
+}
+
+static void make_key(const tm_reduction *reduction, tm_plan_key *key) {
+    uint64_t flags = reduction->options.skips_nan;
+    for (int axis = 0; axis < TM_MAX_RANK; axis++)
+        flags = flags << 1 | reduction->reduced[axis];
+    tm_start_key(key, TM_FAMILY_REDUCE, &reduction->x);
+    tm_key_word(key, flags);
+    for (int i = 0; i < TM_MAX_INPUTS; i++)
+        if (tm_is_given(&reduction->inputs[i]))
+            tm_key_view(key, &reduction->inputs[i], i);
+    for (int i = 0; i < reduction->output_count; i++)
+        tm_key_view(key, &reduction->outputs[i].view, TM_MAX_INPUTS + (int)reduction->outputs[i].statistic);
+}
+
+static void set_scalars(const tm_reduction *reduction, tm_reduce_operands *operands) {
+    operands->skips_nan = reduction->options.skips_nan;
+    operands->correction = reduction->options.correction;
+    operands->freedom = operands->length - operands->correction;
+    operands->inverse_freedom = operands->freedom > 0 ? 1 / operands->freedom : NAN;
+}
+
+static tm_status enqueue(tm_queue *queue, const tm_call *call) {
+    const tm_reduction *reduction = (const tm_reduction *)call;
+    const tm_operator *op = tm_choose_operator(reduction, queue->planner.accumulation);
+    if (!op)
+        return TM_FAIL(TM_ERROR_UNSUPPORTED, call->function, "this build has no kernel for x of type %s",
+                       tm_dtype_name(reduction->x.dtype));
+    tm_plan_key key;
+    make_key(reduction, &key);
+    bool is_new;
+    tm_reduce_plan *plan = tm_take_plan(queue, &key, describe, &is_new);
+    if (is_new)
+        tm_plan_reduction(&queue->planner, reduction, op, plan);
+
+    tm_reduce_operands *operands = &plan->operands;
+    set_scalars(reduction, operands);
+    tm_bind_memory(queue, &plan->step, &operands->workspace, queue->workspace);
+    for (int i = 0; i < TM_MAX_INPUTS; i++)
+        if (tm_is_given(&reduction->inputs[i]))
+            tm_bind(queue, &plan->step, &operands->inputs[i], &reduction->inputs[i]);
+    for (int i = 0; i < reduction->output_count; i++)
+        tm_bind(queue, &plan->step, &operands->outputs[i].region, &reduction->outputs[i].view);
+    TM_TRY(queue->launch(queue, &plan->step, plan->args, operands));
+    return operands->splits > 1 ? queue->launch(queue, &plan->fold, &plan->fold_args, operands) : TM_OK;
+}
+
+static const tm_kernels *const kernels[] = {TM_REDUCE_STRATEGIES(KERNELS_ROW) & tm_fold_kernels,
+                                            &tm_small_fold_kernels, NULL};
+const tm_family tm_reduce_family = {enqueue, kernels};

@@ -2,19 +2,40 @@
 #pragma once
 
 #include "cuda/device/index_map.cuh"
-#include "cuda/device/kernels.cuh"
-#include "cuda/operators/position.cuh"
-#include "cuda/operators/summary.cuh"
+#include "reduce.h"
 
 #include <cub/util_ptx.cuh>
 
-// The operands, cut off after the outputs that an operator can have, as long arguments slow a launch.
 template <typename Op>
-struct alignas(tm_reduce_operands) OperandsOf {
-    char bytes[offsetof(tm_reduce_operands, outputs) + Op::MOST_OUTPUTS * sizeof(tm_output)];
+struct OperandsOf : TM_PREFIX(tm_reduce_operands, outputs, Op::MOST_OUTPUTS) {};
 
-    __device__ const tm_reduce_operands &get() const {
-        return *reinterpret_cast<const tm_reduce_operands *>(bytes);
+// The base of what says where a batch lies in one input. If that `repeats`, each GRAIN elements are alike.
+template <int SIZE, int ALIKE>
+struct BatchShape {
+    static constexpr int COUNT = SIZE, GRAIN = ALIKE;
+    bool repeats;
+};
+
+// A batch of elements that were loaded one by one.
+template <typename T, int COUNT>
+struct Batch {
+    T at[COUNT];
+
+    __device__ __forceinline__ T operator[](int i) const { return at[i]; }
+};
+
+// Where such a batch lies in one input, for a map to read.
+template <int COUNT>
+struct SingleElements : BatchShape<COUNT, 1> {
+    tm_region region;
+    int64_t offsets[COUNT];
+
+    template <typename T>
+    __device__ __forceinline__ Batch<T, COUNT> get() const {
+        Batch<T, COUNT> batch;
+        for (int i = 0; i < COUNT; i++)
+            batch.at[i] = load<T>(region, offsets[i]);
+        return batch;
     }
 };
 
@@ -32,15 +53,15 @@ __device__ __forceinline__ Team my_team(int shift) {
 // WarpReduce fixes the width when it compiles, and for a part of a warp matches lane masks as it runs.
 template <typename Op, int WIDEST, int APART = 1>
 __device__ __forceinline__ typename Op::Partial fold_lanes(typename Op::Partial partial, int width) {
-    if (width == 1 || (width >= TM_WARP_THREADS && Shortcuts<Op>::fold_warp(partial)))
+    if (width == 1 || (width >= TM_WARP_THREADS && Op::fold_warp(partial)))
         return partial;
     const int leader = threadIdx.x % TM_WARP_THREADS & ~((width - 1) * APART);
-    partial = Shortcuts<Op>::align(partial, cub::ShuffleIndex<TM_WARP_THREADS>(partial, leader, ~0U));
+    partial = Op::align(partial, cub::ShuffleIndex<TM_WARP_THREADS>(partial, leader, ~0U));
 #pragma unroll
     for (int distance = 1; distance < WIDEST; distance *= 2) {
         if (distance > 1 && distance >= width)
             break;
-        partial = Shortcuts<Op>::merge_aligned(
+        partial = Op::merge_aligned(
             partial, cub::ShuffleDown<TM_WARP_THREADS>(partial, distance * APART, TM_WARP_THREADS - 1, ~0U));
     }
     return partial;
@@ -73,11 +94,11 @@ __device__ __forceinline__ void write_outputs(const typename Op::Partial (&parti
             break;
         Destination<COUNT> to = {operands.outputs[k]};
         for (int i = 0; i < COUNT; i++)
-            to.offsets[i] = numbers[i] * to.output.axes.axis[0].target;
+            to.offsets[i] = numbers[i] * to.output.axes.axis[0].destination;
         if (to.output.axes.rank > 1) {
 #pragma unroll
             for (int i = 0; i < COUNT; i++)
-                to.offsets[i] = locate(to.output.axes, numbers[i]).target;
+                to.offsets[i] = locate(to.output.axes, numbers[i]).destination;
         }
         Op::finish(partials, operands, to);
     }
@@ -108,25 +129,43 @@ __device__ __forceinline__ void await_partials() {
 #endif
 }
 
-#define TM_PLUS_ONE(...) +1
+constexpr tm_operator OPERATORS[] = {TM_OPERATORS(TM_OPERATOR_FACTS)};
 
-// An entry of the operator list, as a type.
-template <tm_operator ID, typename Op, int COLUMN_SLOTS>
-struct Listed {
-    using Type = Op;
-    static constexpr bool IS_CORE = ID < 0 TM_CORE_OPERATORS(TM_PLUS_ONE);
-    static constexpr int SLOTS = COLUMN_SLOTS;
+// An operator with the facts of its stamp.
+template <int ID, typename Op>
+struct Stamped : Op {
+    static constexpr tm_operator FACTS = OPERATORS[ID];
+    static constexpr int MOST_OUTPUTS = FACTS.most_outputs, INPUTS = Op::Map::INPUTS;
+    static constexpr int COLUMN_SLOTS = FACTS.column_slots, LONGEST_RUN = FACTS.longest_run;
+    static constexpr bool READS_RUNS = FACTS.traits & TM_READS_RUNS, IS_ORDERED = FACTS.traits & TM_ORDERED;
+    static_assert(sizeof(typename Op::Partial) == FACTS.partial_bytes);
 };
 
-#define TM_OPERATOR_CASE(kind, dtype, accumulation, partial_bytes, column_slots, longest_run, ...)           \
-    case TM_OPERATOR_ID(kind, dtype, accumulation):                                                          \
-        static_assert(sizeof(__VA_ARGS__::Partial) == partial_bytes);                                        \
-        return choose(Listed<TM_OPERATOR_ID(kind, dtype, accumulation), __VA_ARGS__, column_slots>());
+// What a fold needs of an operator, so that many share its kernels.
+template <typename AccumulatorStep, int OUTPUTS>
+struct Folding : AccumulatorStep {
+    static constexpr int MOST_OUTPUTS = OUTPUTS;
+};
+template <typename Op>
+using FoldOf = Folding<typename Op::Fold, Op::MOST_OUTPUTS>;
 
-// Calls choose(Listed<...>) for the operator, which stamps the chosen kernel out for every one.
-template <typename Choose>
-static const void *for_operator(tm_operator op, Choose choose) {
-    switch (op) {
+template <int STRATEGY, int ID, typename Op, typename Choose>
+static const void *if_stamped(Choose choose) {
+    if constexpr (OPERATORS[ID].strategies >> STRATEGY & 1)
+        return choose(Stamped<ID, Op>());
+    else
+        return nullptr;
+}
+
+#define TM_OPERATOR_CASE(name, types, accumulation, strategies, partial_bytes, slots, longest_run, ...)      \
+    case TM_OPERATOR_ID(name, types, accumulation):                                                          \
+        return if_stamped<STRATEGY, TM_OPERATOR_ID(name, types, accumulation), __VA_ARGS__>(choose);
+
+// Calls choose(Stamped<...>) for the operator, which stamps the chosen kernel out for all that have the
+// strategy.
+template <int STRATEGY, typename Choose>
+static const void *for_operator(int id, Choose choose) {
+    switch (id) {
         TM_OPERATORS(TM_OPERATOR_CASE)
     default: return nullptr;
     }

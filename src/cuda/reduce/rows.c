@@ -1,47 +1,82 @@
-/* Plans for the kernel that reads groups as contiguous rows: cuda/rows.cu. */
+#include "rows.h"
+
 #include "split.h"
+
+enum {
+    MOST_VECTORS = 16,     /* for a thread: fewer fold too often, more leave too few blocks */
+    LEAST_VECTORS = 2,     /* the same for little data */
+    LEAST_TEAM = 4,        /* a smaller one reads parts of 64-byte lines */
+    ADDED_SPLIT_STEPS = 2, /* for a block that only adds */
+    SPLIT_STEPS = 6,       /* for one whose fold is dearer */
+    ROTATED_BYTES = 4 * TM_CACHE_LINE_BYTES,            /* shorter rows are read in order */
+    LEAST_ALIGNED_BYTES = LEAST_TEAM * TM_VECTOR_BYTES, /* shorter rows go to a tile */
+    LEAST_UNALIGNED_BYTES = 1024,                       /* the same where their ends are read singly */
+};
+
+static int loads_of(const tm_reduce_problem *problem) {
+    return TM_ROW_LOADS(*problem->op, problem->layout.sizes[0]);
+}
 
 /* Each thread takes enough vectors to pay for its part in the fold, if the device has that many for each. */
 static int choose_team_shift(const tm_reduce_problem *problem, int64_t groups, int64_t vectors) {
-    const tm_tuning *tuning = problem->tuning;
-    int64_t device_threads =
-        (int64_t)problem->planner->multiprocessors * tuning->wave_blocks * TM_BLOCK_THREADS;
-    int64_t each =
-        tm_clamp(groups * vectors / device_threads, tuning->rows_least_vectors, tuning->rows_vectors);
-    int64_t least = tm_min(vectors / TM_ROW_LOADS, tuning->rows_least_team);
+    int64_t device_threads = tm_for_device(problem->planner, problem->wave_blocks) * TM_BLOCK_THREADS;
+    int64_t each = tm_clamp(groups * vectors / device_threads, LEAST_VECTORS, MOST_VECTORS);
+    int64_t least = tm_min(vectors / loads_of(problem), LEAST_TEAM);
     return tm_floor_log2(tm_clamp(vectors / each, least, TM_BLOCK_THREADS));
 }
 
 /* Memory is quickest when it is read in order, and long-lived blocks drift apart. So groups that need a fold
  * anyway are split into many waves of short blocks, if the fold can take that in one step. */
 static int64_t count_splits(const tm_reduce_problem *problem, tm_walk walk) {
-    const tm_tuning *tuning = problem->tuning;
     int64_t few = tm_count_splits(problem, walk);
-    int64_t steps = problem->only_adds ? tuning->rows_added_split_steps : tuning->rows_split_steps;
+    int64_t steps = problem->op->traits & TM_ONLY_ADDS ? ADDED_SPLIT_STEPS : SPLIT_STEPS;
     int64_t many = tm_min(tm_min(walk.steps / steps, tm_most_splits(problem)),
-                          (int64_t)TM_BLOCK_THREADS * TM_MOST_FOLD_LOADS(problem->partial_bytes));
+                          (int64_t)TM_BLOCK_THREADS * TM_MOST_FOLD_LOADS(problem->op->partial_bytes));
     walk.blocks *= many;
     return few == 1 || tm_has_few_waves(problem, walk) ? few : many;
 }
 
 /* Whether a group ends before the next begins. */
 static bool groups_lie_apart(const tm_reduce_layout *layout) {
-    return layout->kept.rank > 0 && tm_abs(layout->kept.axis[0].source) >
-                                        tm_abs(layout->reduced.axis[layout->reduced.rank - 1].source);
+    return layout->kept->rank > 0 && tm_abs(layout->kept->axis[0].source) >
+                                         tm_abs(layout->reduced->axis[layout->reduced->rank - 1].source);
 }
 
-bool tm_plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
+/* The low bits of an input's offsets, in elements, less those of x's. */
+static int64_t phase_bits(const tm_axes *lists, int first, const int *sizes, int input) {
+    int64_t bits = 0;
+    for (int i = first; i < lists->rank; i++)
+        bits |= lists[input].axis[i].source / sizes[input] ^ lists->axis[i].source / sizes[0];
+    return bits;
+}
+
+/* Whether another input repeats along x's rows, or has an aligned vector wherever x has. */
+static bool keeps_step(const tm_reduce_layout *layout, const tm_region *regions, int input) {
+    int size = layout->sizes[input], x_size = layout->sizes[0];
+    int64_t stride = layout->reduced[input].axis[0].source;
+    if (stride != size || size == 0)
+        return stride == 0;
+    int64_t bits = ((intptr_t)regions[input].data / size ^ (intptr_t)regions->data / x_size) |
+                   phase_bits(layout->kept, 0, layout->sizes, input) |
+                   phase_bits(layout->reduced, 1, layout->sizes, input);
+    return (intptr_t)regions[input].data % size == 0 && bits % (TM_VECTOR_BYTES / tm_max(size, x_size)) == 0;
+}
+
+static bool plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
-    const tm_tuning *tuning = problem->tuning;
-    const tm_axes *reduced = &layout->reduced;
-    int size = layout->element_size;
-    if (reduced->rank == 0 || reduced->axis[0].source != size)
+    const tm_axes *reduced = layout->reduced;
+    int size = layout->sizes[0];
+    if (reduced->rank == 0 || reduced->axis[0].source != size ||
+        ((intptr_t)plan->operands.inputs[0].data & (size - 1)) != 0)
         return false;
+    for (int input = 1; input < layout->input_count; input++)
+        if (!keeps_step(layout, plan->operands.inputs, input))
+            return false;
 
     /* Every row takes as many vectors as the worst aligned one holds. */
     int64_t alignment =
-        tm_alignment((intptr_t)plan->operands.input.data | tm_stride_bits(reduced, 1, TM_BY_SOURCE) |
-                         tm_stride_bits(&layout->kept, 0, TM_BY_SOURCE),
+        tm_alignment((intptr_t)plan->operands.inputs[0].data | tm_stride_bits(reduced, 1, TM_BY_SOURCE) |
+                         tm_stride_bits(layout->kept, 0, TM_BY_SOURCE),
                      TM_VECTOR_BYTES);
     int64_t row_bytes = reduced->axis[0].size * size, rows = tm_count_from(reduced, 1);
     int64_t row_vectors = (row_bytes - (TM_VECTOR_BYTES - alignment)) / TM_VECTOR_BYTES;
@@ -50,31 +85,43 @@ bool tm_plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_plan
     if (row_vectors < 1 || tm_max(groups, tm_max(vectors, leftovers)) > INT32_MAX / 2)
         return false;
 
-    int64_t least_bytes = leftovers ? tuning->rows_least_unaligned_bytes : tuning->rows_least_aligned_bytes;
+    int64_t least_bytes = leftovers ? LEAST_UNALIGNED_BYTES : LEAST_ALIGNED_BYTES;
     if (!insists && (row_bytes < least_bytes || tm_scatters_outputs(problem)))
         return false;
 
-    tm_rows_args *args = &plan->args.rows;
+    tm_rows_args *args = TM_ARGS(plan, tm_rows_args);
     args->team_shift = choose_team_shift(problem, groups, vectors);
     int64_t team = (int64_t)1 << args->team_shift, threads = groups * team;
-    int64_t block_threads = threads < (int64_t)problem->planner->multiprocessors * TM_BLOCK_THREADS
+    int64_t block_threads = threads < tm_for_device(problem->planner, TM_BLOCK_THREADS)
                                 ? tm_max(team, TM_WARP_THREADS)
                                 : TM_BLOCK_THREADS;
-    tm_walk walk = {tm_ceil_div(threads, block_threads), tm_ceil_div(vectors, team * TM_ROW_LOADS),
-                    block_threads * TM_ROW_LOADS * TM_VECTOR_BYTES, tuning->wave_blocks};
-    plan->launch.threads = (uint32_t)block_threads;
+    tm_walk walk = {tm_ceil_div(threads, block_threads), tm_ceil_div(vectors, team * loads_of(problem)),
+                    block_threads * loads_of(problem) * TM_VECTOR_BYTES, problem->wave_blocks};
+    plan->step.launch.threads = (uint32_t)block_threads;
     int64_t splits = count_splits(problem, walk);
     tm_set_grid(problem, walk.blocks, splits, plan);
     args->splits = tm_make_divisor(splits);
     args->splits_are_adjacent = splits > 1 && groups_lie_apart(layout);
-    args->reads_bursts = tm_reduction_reads_bursts(problem, &plan->operands.input);
+    args->reads_bursts = tm_reduction_reads_bursts(problem, plan->operands.inputs);
     args->vectors = (uint32_t)vectors;
     args->leftovers = (uint32_t)leftovers;
     args->line_mask =
-        layout->keeps_order || row_bytes < tuning->rows_rotated_bytes ? 0 : TM_CACHE_LINE_BYTES - 1;
+        problem->op->traits & TM_FINDS_POSITIONS || row_bytes < ROTATED_BYTES ? 0 : TM_CACHE_LINE_BYTES - 1;
     args->vectors_per_row = tm_make_divisor(row_vectors);
     args->leftovers_per_row = tm_make_divisor(tm_max(row_leftovers, 1));
-    tm_make_map(&layout->kept, 0, &args->kept);
-    tm_make_map(reduced, 1, &args->rows);
+    args->position_step = reduced->axis[0].position;
+    for (int input = 0; input < layout->input_count; input++) {
+        args->inputs[input].stride = (int32_t)layout->reduced[input].axis[0].source;
+        tm_make_map(&layout->kept[input], 0, &args->inputs[input].kept);
+        tm_make_map(&layout->reduced[input], 1, &args->inputs[input].rows);
+    }
     return true;
 }
+
+static void describe(const tm_reduce_plan *plan, tm_text *text) {
+    const tm_rows_args *args = TM_ARGS(plan, const tm_rows_args);
+    tm_append(text, "%d threads a group, rows of %u vectors and %u single elements", 1 << args->team_shift,
+              args->vectors_per_row.value, args->leftovers ? args->leftovers_per_row.value : 0);
+}
+
+const tm_reduce_strategy tm_rows_strategy = {{"rows", TM_FINDER(tm_rows_kernel)}, plan_rows, describe};

@@ -5,22 +5,24 @@
 // its group, and each warp folds its lanes. Then one thread for each output folds the warps. The splits of a
 // few groups are folded in the same way, whichever kernel made them.
 #include "reduce.cuh"
+#include "small.h"
 
 namespace {
 
 // The output that a thread writes, if it is among the first lanes of its group.
-struct Duty {
+struct OutputSlot {
     bool writes;
     tm_output output; // without its axes
     int64_t offset;
 };
 
-__device__ __forceinline__ Duty my_duty(const tm_reduce_operands &operands, uint32_t group, uint32_t lane) {
+__device__ __forceinline__ OutputSlot my_output(const tm_reduce_operands &operands, uint32_t group,
+                                                uint32_t lane) {
     const uint32_t k = min(lane, operands.output_count - 1);
     const tm_output &output = operands.outputs[k];
     tm_region region = output.region;
     int dtype = output.dtype, statistic = output.statistic;
-    int64_t offset = group * output.axes.axis[0].target;
+    int64_t offset = group * output.axes.axis[0].destination;
     // Has these read now, while the loads are under way, and not where they are used.
     asm volatile("" : "+l"(region.data), "+r"(dtype), "+r"(statistic), "+l"(offset));
     __builtin_assume(__isGlobal(region.data));
@@ -42,11 +44,11 @@ __device__ __forceinline__ void fold_block(typename Op::Partial partial, bool wa
 
     Partial tree[WARPS] = {warp_partials[0]};
     for (int i = 1; i < WARPS; i++)
-        tree[i] = Shortcuts<Op>::align(warp_partials[i], tree[0]);
+        tree[i] = Op::align(warp_partials[i], tree[0]);
 #pragma unroll
     for (int width = WARPS / 2; width > 0; width /= 2)
         for (int i = 0; i < width; i++)
-            tree[i] = Shortcuts<Op>::merge_aligned(tree[i], tree[i + width]);
+            tree[i] = Op::merge_aligned(tree[i], tree[i + width]);
     use(tree[0]);
 }
 
@@ -71,15 +73,16 @@ __global__ void __launch_bounds__(THREADS)
         GROUPS == 1 ? blockIdx.x : min(blockIdx.x * GROUPS + threadIdx.x % GROUPS, args.last_group);
     T elements[LOADS];
     for (int i = 0; i < LOADS; i++)
-        elements[i] =
-            load<T>(operands.input, group * args.group_stride +
-                                        min(first + i * LANES, args.last_position) * args.position_stride);
-    const Duty duty = my_duty(operands, group, lane);
+        elements[i] = load<T>(operands.inputs[0],
+                              group * args.group_stride +
+                                  min(first + i * LANES, args.last_position) * args.position_stride);
+    const OutputSlot slot = my_output(operands, group, lane);
 
     typename Op::State state = Op::start(operands);
     const auto add_elements = [&](int count) {
-        add_run<Op, LOADS>(
-            state, count, [&](int i) { return elements[i]; }, [&](int i) { return first + i * LANES; });
+        Op::template add_run<LOADS>(
+            state, count, [&](int i) { return Op::Map::term(elements[i]); },
+            [&](int i) { return first + i * LANES; });
     };
     if (MAY_SPLIT && first + (LOADS - 1) * LANES <= args.last_position)
         add_elements(LOADS);
@@ -88,9 +91,9 @@ __global__ void __launch_bounds__(THREADS)
     state = first <= args.last_position ? state : Op::start(operands);
 
     fold_block<Op, GROUPS, THREADS>(
-        Shortcuts<Op>::settle_one_run(state), duty.writes, [&](const auto &total) {
+        Op::ready_to_fold(Op::settle_one_run(state)), slot.writes, [&](const auto &total) {
             if (!MAY_SPLIT || gridDim.y == 1)
-                Op::template finish<1>({total}, operands, {duty.output, {duty.offset}});
+                Op::template finish<1>({total}, operands, {slot.output, {slot.offset}});
             else if (lane == 0)
                 store_record(operands.workspace, blockIdx.y * gridDim.x + group, Op::tidy(total));
         });
@@ -102,7 +105,7 @@ __global__ void __launch_bounds__(THREADS)
     const tm_reduce_operands &operands = passed.get();
     using Partial = typename Op::Partial;
     constexpr int LOADS = TM_SMALL_FOLD_SPLITS / THREADS;
-    const Duty duty = my_duty(operands, blockIdx.x, threadIdx.x);
+    const OutputSlot slot = my_output(operands, blockIdx.x, threadIdx.x);
     Partial partials[LOADS];
     await_partials();
     for (uint32_t i = 0, split = threadIdx.x; i < LOADS; i++, split += THREADS)
@@ -111,24 +114,25 @@ __global__ void __launch_bounds__(THREADS)
                           : Op::settle(Op::start(operands));
     Partial partial = partials[0];
     for (int i = 1; i < LOADS; i++)
-        partial = Shortcuts<Op>::merge_aligned(partial, Shortcuts<Op>::align(partials[i], partials[0]));
-    fold_block<Op, 1, THREADS>(Op::tidy(partial), duty.writes, [&](const Partial &total) {
-        Op::template finish<1>({total}, operands, {duty.output, {duty.offset}});
+        partial = Op::merge_aligned(partial, Op::align(partials[i], partials[0]));
+    fold_block<Op, 1, THREADS>(Op::tidy(partial), slot.writes, [&](const Partial &total) {
+        Op::template finish<1>({total}, operands, {slot.output, {slot.offset}});
     });
 }
 
 } // namespace
 
-const void *tm_small_kernel(tm_operator op, tm_small_shape shape) {
-    return for_operator(op, [shape](auto listed) {
-        using Op = typename decltype(listed)::Type;
-        return address_of(shape == TM_SIDE_BY_SIDE ? reduce_small<Op, TM_SIDE_BY_SIDE>
-                          : shape == TM_ONE_GROUP  ? reduce_small<Op, TM_ONE_GROUP>
-                                                   : reduce_small<Op, TM_ONE_SPLIT>);
+const void *tm_small_kernel(int id, int variant) {
+    return for_operator<TM_SMALL>(id, [variant](auto op) {
+        using Op = decltype(op);
+        return pick(variant, reduce_small<Op, TM_SIDE_BY_SIDE>, reduce_small<Op, TM_ONE_GROUP>,
+                    reduce_small<Op, TM_ONE_SPLIT>);
     });
 }
 
-const void *tm_small_fold_kernel(tm_operator op) {
-    return for_operator(op,
-                        [](auto listed) { return address_of(fold_small<typename decltype(listed)::Type>); });
+const void *tm_small_fold_kernel(int id, int variant) {
+    return for_operator<TM_STRIDED_WIDE>(id, [variant](auto op) {
+        using Op = decltype(op);
+        return pick(variant, fold_small<FoldOf<Op>>);
+    });
 }

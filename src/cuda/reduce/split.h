@@ -1,7 +1,14 @@
 /* Splitting long groups over blocks, whose partials a second kernel folds. */
 #pragma once
 
-#include "cuda/plan/strategies.h"
+#include "reduce.h"
+
+/* Partials that a thread of the fold kernel has in flight: usually, and if there are too many for that. */
+enum { TM_FOLD_LOADS = 4 };
+#define TM_MOST_FOLD_LOADS(partial_bytes) ((partial_bytes) > 16 ? TM_FOLD_LOADS : 128 / (partial_bytes))
+
+extern const tm_kernels tm_fold_kernels, tm_small_fold_kernels;
+TM_DECLARE_FINDER(tm_fold_kernel);
 
 /* A block's way along its groups, in steps that a split cannot divide. */
 typedef struct {
@@ -18,10 +25,6 @@ int64_t tm_count_splits(const tm_reduce_problem *problem, tm_walk walk);
 
 /* The most that the workspace and a grid allow. */
 int64_t tm_most_splits(const tm_reduce_problem *problem);
-
-/* The small fold needs one stride for each output, and blocks like these. So does the small kernel. */
-bool tm_has_flat_outputs(const tm_reduce_operands *operands);
-tm_launch tm_small_launch(const tm_reduce_problem *problem, int threads);
 
 /* Sets the grid, and the fold if there are several splits. */
 void tm_set_grid(const tm_reduce_problem *problem, int64_t blocks, int64_t splits, tm_reduce_plan *plan);

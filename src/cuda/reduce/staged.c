@@ -1,44 +1,53 @@
-/* Plans for the kernel that gives each thread several short groups: cuda/staged.cu. */
-#include "cuda/tile/banks.h"
+#include "staged.h"
+
 #include "group_tile.h"
 #include "split.h"
 
+enum {
+    MOST_GROUP_BYTES = TM_CACHE_LINE_BYTES, /* longer groups are worth a team */
+    LEAST_ADJACENT_LENGTH = 16,
+};
+
 /* Narrow groups of an odd length meet on banks, but four of them are an odd number of words. It splits a
  * warp's writes, so groups must be long enough for those not to matter. */
-static bool takes_adjacent_groups(const tm_reduce_problem *problem, const tm_seating *seating) {
+static bool takes_adjacent_groups(const tm_reduce_problem *problem, const tm_thread_layout *threads) {
     enum { GROUPS = TM_WARP_THREADS * TM_STAGED_GROUPS };
-    int size = problem->layout.element_size;
-    if (seating->turns <= tm_affordable_turns(problem->tuning, size) ||
-        problem->layout.length < problem->tuning->staged_adjacent_length ||
-        tm_count_from(&seating->kept, 0) < GROUPS)
+    int size = problem->layout.sizes[0];
+    if (threads->turns <= tm_affordable_turns(size) || problem->layout.length < LEAST_ADJACENT_LENGTH ||
+        tm_count_from(&threads->kept, 0) < GROUPS)
         return false;
-    int32_t starts[GROUPS];
-    tm_list_sources(&seating->kept, GROUPS, starts);
-    tm_lanes addresses;
-    for (ptrdiff_t lane = 0; lane < TM_WARP_THREADS; lane++)
-        addresses.at[lane] = (uint16_t)starts[lane * TM_STAGED_GROUPS];
-    return tm_count_turns(size, &addresses, (tm_swizzle){0}) < seating->turns;
+    tm_lanes groups = tm_lane_numbers();
+    for (int lane = 0; lane < TM_WARP_THREADS; lane++)
+        groups.at[lane] = (uint16_t)(groups.at[lane] * TM_STAGED_GROUPS);
+    return tm_turns_to_read(threads, size, &groups, &(tm_lanes){0}) < threads->turns;
 }
 
-bool tm_plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
+static void list_offsets(const tm_axes *axes, int32_t *offsets) {
+    offsets[0] = 0;
+    int64_t listed = 1;
+    for (const tm_axis *axis = axes->axis; axis < axes->axis + axes->rank; listed *= axis++->size)
+        for (int64_t i = listed; i < listed * axis->size; i++)
+            offsets[i] = offsets[i - listed] + (int32_t)axis->source;
+}
+
+static bool plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
-    const tm_tuning *tuning = problem->tuning;
-    if (layout->length == 0 || layout->length > problem->longest_run ||
-        (!insists && layout->length * layout->element_size > tuning->staged_group_bytes))
+    if (layout->length == 0 || layout->length > problem->op->longest_run ||
+        (!insists && layout->length * layout->sizes[0] > MOST_GROUP_BYTES))
         return false;
 
-    tm_staged_args *args = &plan->args.staged;
+    tm_staged_args *args = TM_ARGS(plan, tm_staged_args);
     tm_tile tile;
-    int size = layout->element_size;
-    int64_t budget = tm_tile_budget(
-        problem->planner, problem->is_light ? tuning->staged_light_tile_bytes : tuning->staged_tile_bytes,
-        layout->groups * layout->length, size);
-    tm_seating seating;
+    int size = layout->sizes[0];
+    int64_t budget = tm_tile_budget(problem->planner,
+                                    problem->is_light ? TM_LIGHT_TILE_BYTES : problem->planner->tile_bytes,
+                                    layout->groups * layout->length, size);
+    tm_thread_layout threads;
     bool reads_well;
-    for (;; budget = tm_shrink_budget(&tile, budget, seating.tile_bytes)) {
+    for (;; budget = tm_shrink_budget(&tile, budget, threads.tile_bytes)) {
         reads_well = tm_take_whole_groups(problem, &tile, tm_max(budget, layout->length));
-        tm_stage_groups(problem, &plan->operands.input, &tile, false, &args->stage, &seating);
-        if (seating.tile_bytes <= TM_SHARED_BYTES)
+        tm_stage_groups(problem, plan->operands.inputs, &tile, false, &args->stage, &threads);
+        if (threads.tile_bytes <= TM_SHARED_BYTES)
             break;
     }
     int64_t blocks = tm_tile_count(&tile, false);
@@ -46,13 +55,23 @@ bool tm_plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduce_pl
         return false;
 
     tm_make_grid(&tile, false, NULL, &args->tiles);
-    tm_make_map(&seating.kept, 0, &args->kept);
-    tm_sort_axes(&seating.reduced, TM_BY_TARGET); /* logical order, where that matters */
-    tm_list_sources(&seating.reduced, (int)layout->length, args->offsets);
-    args->groups = (uint32_t)tm_count_from(&seating.kept, 0);
-    args->groups_are_adjacent = takes_adjacent_groups(problem, &seating);
+    tm_make_map(&threads.kept, 0, &args->kept);
+    tm_sort_axes(&threads.reduced, 1, TM_BY_DESTINATION); /* logical order, where that matters */
+    list_offsets(&threads.reduced, args->offsets);
+    args->groups = (uint32_t)tm_count_from(&threads.kept, 0);
+    args->groups_are_adjacent = takes_adjacent_groups(problem, &threads);
     args->positions = (uint32_t)layout->length;
     tm_set_grid(problem, blocks, 1, plan);
-    plan->launch.shared_bytes = (uint32_t)seating.tile_bytes;
+    plan->step.launch.shared_bytes = (uint32_t)threads.tile_bytes;
     return true;
 }
+
+static void describe(const tm_reduce_plan *plan, tm_text *text) {
+    const tm_staged_args *args = TM_ARGS(plan, const tm_staged_args);
+    tm_append(text, "tiles of %u groups x %u positions, ", args->groups, args->positions);
+    tm_describe_stage(&args->stage, text);
+    tm_append(text, "%s", args->groups_are_adjacent ? ", adjacent groups for each thread" : "");
+}
+
+const tm_reduce_strategy tm_staged_strategy = {
+    {"staged", TM_FINDER(tm_staged_kernel)}, plan_staged, describe};

@@ -5,6 +5,7 @@
 // consecutive; each thread takes every 32nd, or four adjacent ones if that spares it bank conflicts.
 #include "cuda/tile/stage.cuh"
 #include "reduce.cuh"
+#include "staged.h"
 
 namespace {
 
@@ -18,7 +19,7 @@ __device__ __forceinline__ void reduce_groups(const tm_staged_args &args, const 
     typename Op::State states[GROUPS];
     typename Op::Run runs[GROUPS];
     for (int i = 0; i < GROUPS; i++) {
-        const T first = shared_at<T>(origin + (int32_t)groups[i].source);
+        const auto first = Op::Map::term(shared_at<T>(origin + (int32_t)groups[i].source));
         states[i] = Op::start(operands);
         runs[i] = Op::open(states[i], first);
         Op::add(runs[i], first);
@@ -26,10 +27,11 @@ __device__ __forceinline__ void reduce_groups(const tm_staged_args &args, const 
 #pragma unroll 2
     for (uint32_t position = 1; position < args.positions; position++)
         for (int i = 0; i < GROUPS; i++)
-            Op::add(runs[i], shared_at<T>(origin + (int32_t)groups[i].source + args.offsets[position]));
+            Op::add(runs[i],
+                    Op::Map::term(shared_at<T>(origin + (int32_t)groups[i].source + args.offsets[position])));
     for (int i = 0; i < GROUPS; i++) {
         Op::close(states[i], runs[i], args.positions, [](int position) { return position; });
-        partials[i] = Shortcuts<Op>::settle_one_run(states[i]);
+        partials[i] = Op::settle_one_run(states[i]);
     }
 }
 
@@ -38,7 +40,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::MOST_OUTPUTS > 2 ? 2 : 4
     reduce_staged(TM_ARGUMENT(tm_staged_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
     const Place tile = locate_tile(args.tiles, blockIdx.x).place;
-    const int32_t origin = stage_tile(args.stage, operands.input, tile.source, shared_start());
+    const int32_t origin = stage_tile(args.stage, operands.inputs[0], tile.source, shared_start());
     await_copies();
 
     const uint32_t lane = threadIdx.x % TM_WARP_THREADS;
@@ -56,14 +58,16 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::MOST_OUTPUTS > 2 ? 2 : 4
         locate_all(args.kept, indices, groups);
         reduce_groups<Op>(args, operands, origin, groups, partials);
         for (int i = 0; i < GROUPS; i++)
-            numbers[i] = tile.target + groups[i].target;
+            numbers[i] = tile.number + groups[i].number;
         write_outputs<Op>(partials, operands, numbers);
     }
 }
 
 } // namespace
 
-const void *tm_staged_kernel(tm_operator op) {
-    return for_operator(
-        op, [](auto listed) { return address_of(reduce_staged<typename decltype(listed)::Type>); });
+const void *tm_staged_kernel(int id, int variant) {
+    return for_operator<TM_STAGED>(id, [variant](auto op) {
+        using Op = decltype(op);
+        return pick(variant, reduce_staged<Op>);
+    });
 }

@@ -7,3 +7,7 @@ tm_status tm_context_create_cuda(int device, struct CUstream_st *stream, tm_cont
     return TM_FAIL(TM_ERROR_NO_DEVICE, __func__,
                    "this build has no CUDA support: install the toolkit and rebuild with -Dcuda=enabled");
 }
+
+int tm_device_count(void) {
+    return 0;
+}

@@ -1,19 +1,16 @@
 #include "banks.h"
 
-#include "core/arithmetic.h"
-#include "core/axes.h"
-
 enum {
     USUAL_STEP = 256,    /* between lanes: its swizzle suits the most tiles of the sweep */
     LONGEST_STEP = 4096, /* a tile holds few longer ones */
+    LEFT_PERCENT = 70,   /* of the turns, that a swizzle may leave and still pay for its own pass */
 };
 
 /* The division may round up for a long axis, which a sample can bear. */
-void tm_step_lanes(const tm_map *map, tm_lanes indices, tm_lanes *addresses) {
-    for (int i = 0; i < map->rank; i++) {
-        const tm_map_axis *axis = tm_axis_of(map, i);
-        uint16_t size = (uint16_t)axis->size.value, stride = (uint16_t)axis->source;
-        uint16_t inverse = (uint16_t)(UINT16_MAX / axis->size.value + 1);
+void tm_step_lanes(const tm_axes *axes, tm_lanes indices, tm_lanes *addresses) {
+    for (const tm_axis *axis = axes->axis; axis < axes->axis + axes->rank; axis++) {
+        uint16_t size = (uint16_t)axis->size, stride = (uint16_t)axis->source;
+        uint16_t inverse = (uint16_t)(UINT16_MAX / axis->size + 1);
         for (int lane = 0; lane < TM_WARP_THREADS; lane++) {
             uint16_t quotient = (uint16_t)((uint32_t)indices.at[lane] * inverse >> 16);
             uint16_t steps = (uint16_t)(indices.at[lane] - quotient * size);
@@ -54,13 +51,15 @@ static int64_t lane_step(const tm_lanes *addresses, int team) {
 /* Take bytes, 8 for each lane, down a column whose pitch is 48. Lanes are 384 = 3 * 128 bytes apart, so all
  * meet on one bank. Address bits 7 to 11 tell them apart, and the swizzle puts those onto bits 2 to 6. Lanes
  * that step unevenly get a second try, with other bits. */
-tm_swizzle tm_choose_swizzle(const tm_tuning *tuning, int element_size, const tm_lanes *addresses) {
+tm_swizzle tm_choose_swizzle(int element_size, int team, const tm_lanes *addresses) {
     tm_swizzle best = {0};
+    if (tm_affordable_turns(element_size) >= TM_WARP_THREADS)
+        return best;
     int turns = tm_count_turns(element_size, addresses, best);
-    int to_beat = turns * tuning->packed_swizzle_percent / 100 + 1;
+    int to_beat = turns * LEFT_PERCENT / 100 + 1;
     int word = (int)tm_max(element_size, TM_BANK_BYTES);
-    int64_t step = lane_step(addresses, tuning->packed_least_team);
-    for (int tries = 0; tries < 2 && turns > tm_affordable_turns(tuning, element_size); tries++) {
+    int64_t step = lane_step(addresses, team);
+    for (int tries = 0; tries < 2 && turns > tm_affordable_turns(element_size); tries++) {
         tm_swizzle swizzle = {tm_floor_log2(step) - tm_floor_log2(word), TM_BANK_ROW_BYTES - word};
         turns = tm_count_turns(element_size, addresses, swizzle);
         if (turns < to_beat) {

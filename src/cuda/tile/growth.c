@@ -1,8 +1,11 @@
 #include "growth.h"
 
-#include "core/arithmetic.h"
-
 #include <math.h>
+
+enum {
+    WHOLE_PERCENT = 150,  /* of its share, up to which an axis stays whole: halves would be further from it */
+    EXCESS_PERCENT = 125, /* of the budget, that a tile may take for that and still fit a block */
+};
 
 /* fmin and fmax would be library calls. */
 static double lesser(double a, double b) {
@@ -32,7 +35,7 @@ static stretch stretch_along(const tm_tile *tile, int rank, const int *order) {
 
 const tm_tile_axis *tm_first_cut(const tm_tile *tile, tm_stride_set side) {
     stretch found = side == TM_BY_SOURCE ? stretch_along(tile, tile->rank, NULL)
-                                         : stretch_along(tile, tile->kept_rank, tile->by_target);
+                                         : stretch_along(tile, tile->kept_rank, tile->by_destination);
     return found.axis < 0 ? NULL : &tile->axis[found.axis];
 }
 
@@ -68,15 +71,15 @@ static double choices(claim c) {
 /* The axis with fewer choices comes first, and the other takes what is left. */
 static claims share_room(tm_tile *tile, const tm_growth *growth, stretch in, stretch out, double room) {
     claim input = {&tile->axis[in.axis], room, tile->axis[in.axis].whole.source};
-    claim output = {&tile->axis[out.axis], room, tile->axis[out.axis].whole.target * growth->target_bytes,
+    claim output = {&tile->axis[out.axis], room,
+                    tile->axis[out.axis].whole.destination * growth->destination_bytes,
                     tm_ceil_div(growth->output_halo, out.elements)};
     if (in.axis == out.axis) {
         output.stride_bits |= input.stride_bits;
         return (claims){output, output};
     }
     double balanced = sqrt(room * growth->output_weight * (double)out.elements / (double)in.elements);
-    input.share =
-        greater(lesser(greater(balanced, (double)growth->least_input / (double)in.elements), room), 1);
+    input.share = greater(lesser(balanced, room), 1);
     output.share = room / input.share;
     return choices(input) < choices(output) ? (claims){input, output} : (claims){output, input};
 }
@@ -92,14 +95,12 @@ static void take_part(tm_tile *tile, claim c) {
 
 /* Each round takes a whole axis, until both sides come to one that must be cut. */
 void tm_grow_tile(tm_tile *tile, tm_growth growth) {
-    const tm_tuning *tuning = tile->tuning;
     for (stretch in; (in = stretch_along(tile, tile->rank, NULL)).axis >= 0;) {
-        stretch out = stretch_along(tile, tile->kept_rank, tile->by_target);
+        stretch out = stretch_along(tile, tile->kept_rank, tile->by_destination);
         double room = room_left(tile, &growth, in, out);
         claims next = share_room(tile, &growth, in, out, room);
         claim first = next.first, second = next.second;
-        if (is_within(first, tuning->tile_whole_percent, first.share) &&
-            is_within(first, tuning->tile_excess_percent, room)) {
+        if (is_within(first, WHOLE_PERCENT, first.share) && is_within(first, EXCESS_PERCENT, room)) {
             tm_set_extent(tile, first.axis, first.axis->whole.size);
             continue;
         }
@@ -107,7 +108,7 @@ void tm_grow_tile(tm_tile *tile, tm_growth growth) {
         if (first.axis == second.axis)
             return;
         second.share = room / (double)first.axis->extent;
-        if (!is_within(second, tuning->tile_excess_percent, second.share)) {
+        if (!is_within(second, EXCESS_PERCENT, second.share)) {
             take_part(tile, second);
             return;
         }

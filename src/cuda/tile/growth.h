@@ -6,11 +6,10 @@
 /* Lengths are in elements. */
 typedef struct {
     int64_t budget;
-    double output_weight; /* one element of the output's stretch counts as this many of the input's */
-    int64_t least_input;  /* the input's stretch comes first until it is this long */
-    int64_t plenty;       /* with both stretches this long, half the budget is enough */
-    int64_t target_bytes; /* in one unit of a target stride */
-    int64_t output_halo;  /* that neighbours along the output will share */
+    double output_weight;      /* one element of the output's stretch counts as this many of the input's */
+    int64_t plenty;            /* with both stretches this long, half the budget is enough */
+    int64_t destination_bytes; /* in one unit of a destination stride */
+    int64_t output_halo;       /* that neighbours along the output will share */
 } tm_growth;
 
 /* Grows the tile to about its budget, keeping its stretches of the input and of the output in proportion. */

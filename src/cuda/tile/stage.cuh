@@ -3,6 +3,7 @@
 
 #include "cuda/device/index_map.cuh"
 #include "cuda/device/memory.cuh"
+#include "stage.h"
 
 #include <cub/util_ptx.cuh>
 
@@ -35,7 +36,7 @@ __device__ __forceinline__ RunStart find_run(const tm_stage &stage, const tm_reg
                                              int32_t index) {
     const Place run = locate(stage.runs, index);
     const int32_t lead = address_bits(input, run.source) & stage.lead_mask;
-    return {run.source - lead, corner + (int32_t)run.target - lead, lead};
+    return {run.source - lead, corner + (int32_t)run.destination - lead, lead};
 }
 
 // A team takes each run, and its lanes take turns along it.
@@ -59,9 +60,10 @@ template <typename Copy>
 __device__ __forceinline__ void copy_many_runs(const tm_stage &stage, const tm_region &input, int32_t corner,
                                                Copy copy) {
     const int32_t lanes = 1 << stage.team_shift, lane = threadIdx.x & (lanes - 1);
-    const int32_t teams = kept(TM_BLOCK_THREADS >> stage.team_shift), team = threadIdx.x >> stage.team_shift;
-    const int32_t step = kept(lanes * TM_VECTOR_BYTES), mine = kept(lane * TM_VECTOR_BYTES);
-    const int32_t my_end = kept(stage.run_count - team);
+    const int32_t teams = in_register(TM_BLOCK_THREADS >> stage.team_shift),
+                  team = threadIdx.x >> stage.team_shift;
+    const int32_t step = in_register(lanes * TM_VECTOR_BYTES), mine = in_register(lane * TM_VECTOR_BYTES);
+    const int32_t my_end = in_register(stage.run_count - team);
     const tm_region my_input = moved(input, mine);
 #pragma unroll 1
     for (int32_t first = 0; first < stage.run_count;) {

@@ -1,6 +1,21 @@
 #include "tile.h"
 
-#include "core/arithmetic.h"
+enum {
+    HALO_PERCENT = 34,   /* of an extent: up to here, reading again costs less than writing ragged sectors */
+    OVERLAP_PERCENT = 4, /* of an axis, that rounding a step to cache lines may repeat */
+    LEAST_GRANULES = 3,  /* in a step that is rounded to them, or it could lose half its length */
+    FOUND_AXES = 10, /* that a thread maps alone to find its runs; past that, passing them round is cheaper */
+};
+
+int64_t tm_tile_budget(const tm_planner *planner, int bytes, int64_t count, int element_size) {
+    int64_t least = tm_threshold(planner, TM_BLOCK_THREADS * TM_VECTOR_BYTES, 1024); /* a vector a thread */
+    return tm_min(bytes / element_size,
+                  tm_max(count / tm_for_device(planner, planner->wave_blocks), least / element_size));
+}
+
+bool tm_affords_halo(const tm_tile *tile, int64_t extent, int64_t halo) {
+    return halo < extent && halo * 100 <= extent * tm_threshold(tile->planner, HALO_PERCENT, 100);
+}
 
 /* Adds a number to a list of `count` that runs by rising key. That is quicker than moving axes. */
 static void insert_number(int *numbers, int count, int number, const uint64_t *keys) {
@@ -9,9 +24,9 @@ static void insert_number(int *numbers, int count, int number, const uint64_t *k
     numbers[count] = number;
 }
 
-void tm_start_tile(tm_tile *tile, const tm_tuning *tuning, int element_size, const tm_axes *kept,
+void tm_start_tile(tm_tile *tile, const tm_planner *planner, int element_size, const tm_axes *kept,
                    const tm_axes *reduced) {
-    tile->tuning = tuning;
+    tile->planner = planner;
     tile->element_size = element_size;
     tile->volume = 1;
     tile->rank = kept->rank + (reduced ? reduced->rank : 0);
@@ -26,11 +41,12 @@ void tm_start_tile(tm_tile *tile, const tm_tuning *tuning, int element_size, con
         insert_number(by_source, i, i, keys);
     }
     for (int i = 0; i < tile->rank; i++) {
-        tile->axis[i] =
-            (tm_tile_axis){*axes[by_source[i]], by_source[i] >= kept->rank, .extent = 1, .step = 1};
-        keys[i] = tm_stride_order(tile->axis[i].whole.target);
+        bool is_reduced = by_source[i] >= kept->rank;
+        tile->axis[i] = (tm_tile_axis){*axes[by_source[i]], is_reduced,
+                                       by_source[i] - is_reduced * kept->rank, .extent = 1, .step = 1};
+        keys[i] = tm_stride_order(tile->axis[i].whole.destination);
         if (!tile->axis[i].reduced)
-            insert_number(tile->by_target, tile->kept_rank++, i, keys);
+            insert_number(tile->by_destination, tile->kept_rank++, i, keys);
     }
 }
 
@@ -49,13 +65,12 @@ void tm_cut_axis(tm_tile *tile, tm_tile_axis *axis, int64_t most, int64_t halo, 
     int64_t covered = axis->whole.size - halo, longest = tm_clamp(most - halo, 1, covered - 1);
     int64_t granule = TM_CACHE_LINE_BYTES / tm_alignment(stride_bits, TM_CACHE_LINE_BYTES), step;
     for (;; granule /= 2) {
-        if (granule > 1 && longest < tile->tuning->tile_least_granules * granule)
+        if (granule > 1 && longest < LEAST_GRANULES * granule)
             continue;
         int64_t tiles = tm_ceil_div(covered, longest & -granule);
         step = (tm_ceil_div(covered, tiles) + granule - 1) & -granule;
         int64_t overlap = (step - covered % step) % step;
-        if (granule == 1 ||
-            overlap * 100 <= tm_saturating_product(covered, tile->tuning->tile_overlap_percent))
+        if (granule == 1 || overlap * 100 <= tm_saturating_product(covered, OVERLAP_PERCENT))
             break;
     }
     tm_set_extent(tile, axis, step + halo);
@@ -87,8 +102,8 @@ static int gather_run(tm_tile *tile, int padded_axis, int64_t *run_bytes) {
     return i;
 }
 
-/* A team spans a short run at once, and takes a long one by cache lines, which gains 0.4 on each sweep. */
-static void seat_teams(const tm_tuning *tuning, int64_t most_run_bytes, tm_stage *stage) {
+/* A team spans a short run at once, and takes a long one by cache lines. */
+static void choose_teams(const tm_planner *planner, int64_t most_run_bytes, tm_stage *stage) {
     bool is_long = most_run_bytes > TM_CACHE_LINE_BYTES;
     stage->team_shift = is_long ? tm_floor_log2(tm_max(TM_BLOCK_THREADS / stage->run_count,
                                                        TM_CACHE_LINE_BYTES / TM_VECTOR_BYTES))
@@ -97,7 +112,7 @@ static void seat_teams(const tm_tuning *tuning, int64_t most_run_bytes, tm_stage
     int64_t lanes = (int64_t)1 << stage->team_shift;
     int64_t axes_to_find = stage->run_count * lanes * stage->runs.rank;
     stage->has_many_runs =
-        lanes <= TM_WARP_THREADS && axes_to_find > (int64_t)tuning->tile_found_axes * TM_BLOCK_THREADS;
+        lanes <= TM_WARP_THREADS && axes_to_find > tm_threshold(planner, FOUND_AXES, 0) * TM_BLOCK_THREADS;
 }
 
 int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, tm_padding padding, tm_stage *stage) {
@@ -131,7 +146,7 @@ int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, tm_padding paddin
             axis->extent > 1 && stride > 0 ? choose_pitch(bytes, stride, unit, padding.pads_runs) : 0;
         bytes += (axis->extent - 1) * axis->shared;
         if (axis->shared)
-            tm_push_axis(&runs, (tm_axis){axis->extent, stride, axis->shared});
+            tm_push_axis(&runs, tm_make_axis(axis->extent, stride, axis->shared));
     }
     int64_t origin = 0;
     for (int i = 0; i < tile->rank; i++) {
@@ -146,10 +161,38 @@ int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, tm_padding paddin
     stage->origin = (int32_t)origin;
     stage->run_bytes = (int32_t)run_bytes;
     stage->run_count = (int32_t)tm_count_from(&runs, 0);
-    tm_fuse_axes(&runs);
+    tm_fuse_axes(&runs, 1);
     tm_make_map(&runs, 0, &stage->runs);
-    seat_teams(tile->tuning, run_bytes + slack, stage);
+    choose_teams(tile->planner, run_bytes + slack, stage);
     return tm_round_up(bytes + (start_bits % TM_SECTOR_BYTES ? TM_VECTOR_BYTES : 0), TM_SECTOR_BYTES);
+}
+
+void tm_copy_tile(const tm_tile *tile, int element_size, const tm_axes *kept, const tm_axes *reduced,
+                  tm_tile *copy) {
+    *copy = *tile;
+    copy->element_size = element_size;
+    for (tm_tile_axis *axis = copy->axis; axis < copy->axis + copy->rank; axis++)
+        axis->whole = (axis->reduced ? reduced : kept)->axis[axis->listed];
+}
+
+int64_t tm_lay_out_copy(tm_tile *copy, const tm_region *input, tm_stage *stage) {
+    uint64_t keys[TM_MAX_RANK];
+    int by_source[TM_MAX_RANK];
+    for (int i = 0; i < copy->rank; i++) {
+        keys[i] = tm_stride_order(copy->axis[i].whole.source);
+        insert_number(by_source, i, i, keys);
+    }
+    tm_tile sorted = *copy;
+    for (int i = 0; i < copy->rank; i++)
+        sorted.axis[i] = copy->axis[by_source[i]];
+    int64_t bytes = tm_lay_out_tile(&sorted, input, (tm_padding){true, -1}, stage);
+    for (int i = 0; i < copy->rank; i++)
+        copy->axis[by_source[i]].shared = sorted.axis[i].shared;
+    return bytes;
+}
+
+void tm_describe_stage(const tm_stage *stage, tm_text *text) {
+    tm_append(text, "read in %sruns of %d bytes", stage->has_many_runs ? "many " : "", stage->run_bytes);
 }
 
 int64_t tm_tile_count(const tm_tile *tile, bool reduced) {
@@ -161,14 +204,15 @@ int64_t tm_tile_count(const tm_tile *tile, bool reduced) {
 }
 
 static tm_axis tile_steps(const tm_tile_axis *axis) {
-    return (tm_axis){tm_tiles_along(axis), axis->step * axis->whole.source, axis->step * axis->whole.target};
+    return tm_make_axis(tm_tiles_along(axis), axis->step * axis->whole.source,
+                        axis->step * axis->whole.destination);
 }
 
 static tm_cut make_cut(const tm_tile_axis *axis) {
     tm_axis steps = tile_steps(axis);
     int64_t overlap = (steps.size - 1) * axis->step - (axis->whole.size - axis->extent);
     return (tm_cut){tm_make_map_axis(steps), (int32_t)overlap, overlap * axis->whole.source,
-                    overlap * axis->whole.target};
+                    overlap * axis->whole.destination};
 }
 
 void tm_make_grid(const tm_tile *tile, bool reduced, const tm_tile_axis *const leading[2], tm_grid *grid) {
@@ -187,7 +231,7 @@ void tm_make_grid(const tm_tile *tile, bool reduced, const tm_tile_axis *const l
         else
             tm_push_axis(&rest, axis->whole);
     }
-    tm_fuse_axes(&rest);
+    tm_fuse_axes(&rest, 1);
     tm_make_map(&rest, 0, &grid->rest);
 }
 

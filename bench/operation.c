@@ -1,0 +1,98 @@
+#include "operation.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+#define REFUSE(...) (*problem = format_phrase(__VA_ARGS__), false)
+
+#define OPERATION_NAME(NAME, name) #name,
+static const char *const kind_names[] = {BENCH_OPERATIONS(OPERATION_NAME) "nansummary"};
+static const char *const input_names[OTHER_INPUTS] = {"z"};
+static const char *const dtype_names[] = {"f16", "bf16", "f32", "f64", "i8",  "i16", "i32",
+                                          "i64", "u8",   "u16", "u32", "u64", "c64", "c128"};
+
+phrase format_phrase(const char *format, ...) {
+    phrase p;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(p.text, sizeof p.text, format, arguments);
+    va_end(arguments);
+    return p;
+}
+
+static bool parse_name(const char *field, const char *text, const char *const *names, int count, int *value,
+                       phrase *problem) {
+    phrase known = {""};
+    for (*value = 0; *value < count; ++*value) {
+        if (strcasecmp(text, names[*value]) == 0)
+            return true;
+        known = format_phrase("%s %s", known.text, names[*value]);
+    }
+    return REFUSE("%s is \"%.20s\", but must be one of:%s", field, text, known.text);
+}
+
+bool parse_dtype(const char *field, const char *text, tm_dtype *dtype, phrase *problem) {
+    int index;
+    bool is_known = parse_name(field, text, dtype_names, COUNT_OF(dtype_names), &index, problem);
+    *dtype = (tm_dtype)(TM_F16 + index);
+    return is_known;
+}
+
+const char *dtype_name(tm_dtype dtype) {
+    return dtype_names[dtype - TM_F16];
+}
+
+/* Ends the text at the first separator, and returns what followed that, or NULL. */
+static char *split_at(char *text, char separator) {
+    char *rest = strchr(text, separator);
+    if (rest)
+        *rest++ = '\0';
+    return rest;
+}
+
+static bool parse_repeats(const char *name, char *axes, unsigned *repeats, phrase *problem) {
+    for (char *axis = axes; axis; axis = axes) {
+        axes = split_at(axis, ':');
+        if (axis[0] < '0' || axis[0] >= '0' + TM_MAX_RANK || axis[1] != '\0')
+            return REFUSE("op has %s:%.20s, but only axes from 0 to 7 may follow %s", name, axis, name);
+        *repeats |= 1U << (axis[0] - '0');
+    }
+    return true;
+}
+
+static bool parse_modifier(char *name, operation *op, phrase *problem) {
+    char *value = split_at(name, ':');
+    if (op->kind == OP_DOT && strcasecmp(name, input_names[IN_Z]) == 0)
+        return parse_repeats(name, value, &op->repeats[IN_Z], problem);
+    return REFUSE("op has the modifier \"%.20s\", which %s does not take", name, kind_names[op->kind]);
+}
+
+bool parse_operation(const char *text, operation *op, phrase *problem) {
+    phrase words = format_phrase("%s", text);
+    char *rest = split_at(words.text, '+');
+    int kind;
+    if (!parse_name("op", words.text, kind_names, COUNT_OF(kind_names), &kind, problem))
+        return false;
+    *op = (operation){kind == OP_COUNT ? OP_SUMMARY : (operation_kind)kind, .skips_nan = kind == OP_COUNT};
+    op->has[IN_Z] = op->kind == OP_DOT;
+    for (char *word = rest; word; word = rest) {
+        rest = split_at(word, '+');
+        if (!parse_modifier(word, op, problem))
+            return false;
+    }
+    return true;
+}
+
+phrase format_operation(const operation *op) {
+    phrase p = format_phrase("%s", kind_names[op->kind == OP_SUMMARY && op->skips_nan ? OP_COUNT : op->kind]);
+    for (int input = 0; input < OTHER_INPUTS; input++) {
+        if (op->has[input] && (input != IN_Z || op->repeats[input]))
+            p = format_phrase("%s+%s", p.text, input_names[input]);
+        for (int axis = 0; axis < TM_MAX_RANK; axis++)
+            p = op->repeats[input] >> axis & 1 ? format_phrase("%s:%d", p.text, axis) : p;
+    }
+    return p;
+}

@@ -1,0 +1,45 @@
+/* What a case's op field says: an operation, then any modifiers, as in "moments+skip_nan+weights:0:2". */
+#pragma once
+
+#include <stdbool.h>
+#include <tensormath/tensormath.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct {
+    char text[256];
+} phrase;
+
+phrase format_phrase(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* X(NAME, name) */
+#define BENCH_OPERATIONS(X)                                                                                  \
+    X(SUM, sum)                                                                                              \
+    X(MEAN, mean) X(MIN, min) X(MAX, max) X(MOMENTS, moments) X(ARGMIN, argmin) X(ARGMAX, argmax)            \
+        X(SUMMARY, summary) X(DOT, dot) X(TRANSPOSE, transpose) X(BROADCAST, broadcast)
+
+#define OPERATION_ENUMERATOR(NAME, name) OP_##NAME,
+typedef enum { BENCH_OPERATIONS(OPERATION_ENUMERATOR) OP_COUNT } operation_kind;
+
+/* The inputs that a case may have beside x. */
+typedef enum { IN_Z, OTHER_INPUTS } other_input;
+
+typedef struct {
+    operation_kind kind;
+    bool skips_nan;
+    bool has[OTHER_INPUTS];
+    unsigned repeats[OTHER_INPUTS]; /* the axes along which each is broadcast, as bits */
+} operation;
+
+/* On failure `problem` says what is wrong. */
+bool parse_operation(const char *text, operation *op, phrase *problem);
+phrase format_operation(const operation *op);
+
+bool parse_dtype(const char *field, const char *text, tm_dtype *dtype, phrase *problem);
+const char *dtype_name(tm_dtype dtype);
+
+#ifdef __cplusplus
+}
+#endif

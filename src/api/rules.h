@@ -1,0 +1,42 @@
+/* The steps of validation that every family shares. Each refuses with a message that names the argument. */
+#pragma once
+
+#include "core/context.h"
+#include "core/error.h"
+
+static inline void tm_begin_call(tm_call *call, tm_family_id family, const char *function) {
+    call->family = family;
+    call->function = function;
+    call->input_count = call->output_count = 0;
+}
+
+/* Each checks a tensor into `view`, and lists it in the call. */
+tm_status tm_add_input(tm_call *call, const char *name, const tm_tensor *tensor, tm_view *view);
+tm_status tm_add_output(tm_call *call, const char *name, const tm_tensor *tensor, tm_view *view);
+
+/* Refuses outputs that overlap themselves, each other or an input. */
+tm_status tm_check_places(const tm_call *call);
+
+/* Turns a list of axes, which may count from the end, into distinct axes of x. */
+tm_status tm_resolve_axes(const char *function, const char *name, int count, const int *axes, int rank,
+                          int resolved[TM_MAX_RANK]);
+
+bool tm_has_shape(const tm_view *view, int rank, const int64_t *shape);
+
+/* Arranges a view to another's shape, with stride 0 where it repeats. */
+tm_status tm_broadcast_to(const char *function, tm_view *view, const tm_view *whole);
+
+tm_status tm_check_same_type(const char *function, const tm_view *view, const tm_view *model);
+
+/* Copies a struct that opens with its size into `known`, which has today's. An earlier program's lacks some
+ * fields, which read as zero; a later one's may have more, if those are zero. */
+typedef struct {
+    const char *type, *macro;
+    size_t first_size, size;
+} tm_growing_struct;
+
+tm_status tm_read_struct(const char *function, const char *name, const void *given, tm_growing_struct kind,
+                         void *known);
+
+/* Hands a validated call to the context's backend, unless its output is empty. */
+tm_status tm_run(tm_context *context, const tm_call *call);

@@ -1,0 +1,15 @@
+/* Reading a caller's tm_summary. */
+#pragma once
+
+#include "core/reduction.h"
+
+/* Copies it, with zeros for the fields that the caller's release lacked. */
+tm_status tm_read_summary(const char *function, const char *name, const tm_summary *given,
+                          tm_summary *summary);
+
+/* The same for one that says where results go, which must name a tensor. */
+tm_status tm_read_output_summary(const char *function, const char *name, const tm_summary *given,
+                                 tm_summary *summary);
+
+const char *tm_field_name(tm_statistic statistic);
+const tm_tensor *tm_field_of(const tm_summary *summary, tm_statistic statistic);

@@ -1,0 +1,62 @@
+/* Validated reductions, and merges of their results. */
+#pragma once
+
+#include "call.h"
+
+/* What an output holds. Those up to TM_STAT_ARGMAX are a tm_summary's fields. */
+typedef enum {
+    TM_STAT_COUNT,
+    TM_STAT_SUM,
+    TM_STAT_MIN,
+    TM_STAT_MAX,
+    TM_STAT_MEAN,
+    TM_STAT_VARIANCE,
+    TM_STAT_DEVIATION,
+    TM_STAT_ARGMIN,
+    TM_STAT_ARGMAX,
+    TM_STAT_EXTREME, /* the element at the position that the call's other output gives */
+    TM_STAT_DOT
+} tm_statistic;
+
+enum {
+    TM_MAX_INPUTS = 3,
+    TM_MAX_OUTPUTS = TM_STAT_DEVIATION + 1,
+    TM_MERGED_STATISTICS = TM_STAT_VARIANCE + 1,
+};
+
+typedef struct {
+    double correction;
+    bool skips_nan;
+} tm_reduce_options;
+
+typedef struct {
+    tm_statistic statistic;
+    tm_view view; /* with x's rank, and size 1 on each reduced axis */
+} tm_reduced_output;
+
+/* The other inputs are arranged to x's shape, or absent. */
+typedef struct {
+    tm_call call;
+    union {
+        struct {
+            tm_view x, second, where;
+        };
+        tm_view inputs[TM_MAX_INPUTS];
+    };
+    bool reduced[TM_MAX_RANK];
+    tm_reduce_options options;
+    int output_count;
+    tm_reduced_output outputs[TM_MAX_OUTPUTS];
+} tm_reduction;
+
+typedef struct {
+    tm_reduction whole;                  /* a reduction of the parts' counts over axis 0 */
+    tm_view parts[TM_MERGED_STATISTICS]; /* by statistic; absent where none is needed */
+} tm_merge;
+
+static inline bool tm_asks_for(const tm_reduction *reduction, tm_statistic statistic) {
+    for (int i = 0; i < reduction->output_count; i++)
+        if (reduction->outputs[i].statistic == statistic)
+            return true;
+    return false;
+}

@@ -1,0 +1,61 @@
+#include "group.h"
+
+#include "element.h"
+#include "reference.h"
+
+#include <math.h>
+
+tm_group_walk tm_walk_groups(const tm_reduction *reduction) {
+    const tm_view *x = &reduction->x;
+    tm_group_walk group = {reduction, .length = x->count / reduction->outputs[0].view.count, .row_length = 1};
+    for (int axis = x->rank - 1; axis >= 0; axis--) {
+        group.row_shape[axis] = reduction->reduced[axis] ? x->shape[axis] : 1;
+        if (group.row_length == 1) {
+            group.row_axis = axis;
+            group.row_length = group.row_shape[axis];
+            group.row_shape[axis] = 1;
+        }
+    }
+    return group;
+}
+
+tm_piece *tm_first_piece(tm_piece *piece) {
+    piece->passed = piece->along = 0;
+    memset(piece->row, 0, sizeof piece->row);
+    return piece;
+}
+
+/* The row in one input, or nothing if the call lacks that. */
+typedef struct {
+    const char *start;
+    int64_t step;
+} row;
+
+static row row_in(const tm_view *view, const tm_group_walk *group, const tm_piece *piece) {
+    if (!tm_is_given(view))
+        return (row){"", 0};
+    return (row){view->data + tm_offset_of(view->rank, view->strides, group->index) +
+                     tm_offset_of(view->rank, view->strides, piece->row),
+                 view->strides[group->row_axis]};
+}
+
+bool tm_next_piece(const tm_group_walk *group, tm_piece *piece) {
+    const tm_reduction *r = group->reduction;
+    if (piece->passed == group->length)
+        return false;
+    if (piece->along == group->row_length) {
+        tm_next_index(r->x.rank, group->row_shape, piece->row);
+        piece->along = 0;
+    }
+    const row x = row_in(&r->x, group, piece), second = row_in(&r->second, group, piece);
+    for (piece->count = 0; piece->count < TM_PIECE_LENGTH && piece->along < group->row_length;
+         piece->along++) {
+        tm_element *e = &piece->at[piece->count];
+        e->x_bytes = x.start + piece->along * x.step;
+        e->second_bytes = second.start + piece->along * second.step;
+        e->position = piece->passed++;
+        e->x = tm_read_element(r->x.dtype, e->x_bytes);
+        piece->count += !(r->options.skips_nan && isnan(e->x));
+    }
+    return true;
+}

@@ -1,0 +1,41 @@
+/* Walks the elements of one group that are present, a piece at a time. */
+#pragma once
+
+#include "core/reduction.h"
+
+/* Terms that are summed plainly before they join a compensated total: the error stays below 2^-58 S. */
+enum { TM_PIECE_LENGTH = 64 };
+
+/* The reduced axes, as rows along the last of them. */
+typedef struct {
+    const tm_reduction *reduction;
+    int64_t index[TM_MAX_RANK]; /* of the group; 0 on the reduced axes */
+    int64_t length, row_length;
+    int64_t row_shape[TM_MAX_RANK]; /* 1 on all but the outer reduced axes */
+    int row_axis;
+} tm_group_walk;
+
+typedef struct {
+    long double x;
+    const char *x_bytes, *second_bytes;
+    int64_t position;
+} tm_element;
+
+typedef struct {
+    int count;
+    tm_element at[TM_PIECE_LENGTH];
+    int64_t passed, along, row[TM_MAX_RANK];
+} tm_piece;
+
+/* Starts at the first group. */
+tm_group_walk tm_walk_groups(const tm_reduction *reduction);
+
+tm_piece *tm_first_piece(tm_piece *piece);
+
+/* False at the group's end. A piece may be empty. */
+bool tm_next_piece(const tm_group_walk *group, tm_piece *piece);
+
+#define TM_FOR_PIECES(group, piece)                                                                          \
+    for (tm_piece piece##_storage, *piece = tm_first_piece(&piece##_storage); tm_next_piece(group, piece);)
+#define TM_FOR_ELEMENTS(piece, e)                                                                            \
+    for (const tm_element *e = (piece)->at; e < (piece)->at + (piece)->count; e++)

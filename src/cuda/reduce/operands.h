@@ -1,0 +1,30 @@
+/* What every reduction kernel is given, whatever its strategy. */
+#pragma once
+
+#include "core/axes.h"
+#include "core/reduction.h"
+#include "cuda/device/region.h"
+
+enum {
+    TM_RUN_LENGTH = 16,  /* elements that every operator takes in one run; see operators/operator.cuh */
+    TM_LONGEST_RUN = 64, /* and that some take */
+};
+
+typedef struct {
+    tm_region region;
+    tm_dtype dtype;
+    tm_statistic statistic;
+    tm_axes axes; /* from a group's number to its `destination` */
+} tm_output;
+
+typedef struct {
+    tm_region workspace, inputs[TM_MAX_INPUTS];
+    int64_t groups;
+    int output_count;
+    double length, inverse_length;   /* of a group; the inverse is NaN if it is empty */
+    double freedom, inverse_freedom; /* length - correction; the inverse is NaN unless that is positive */
+    double correction;
+    bool wants_min, skips_nan, starts_fold_early;
+    int splits;                        /* above 1, blocks write partials to the workspace and not outputs */
+    tm_output outputs[TM_MAX_OUTPUTS]; /* last, as a kernel takes only as many as its operator can have */
+} tm_reduce_operands;

@@ -1,0 +1,23 @@
+#include "operator.h"
+
+#include "cuda/plan/step.h"
+
+#include <assert.h>
+
+static_assert((int)TM_OPERATOR_COUNT <= TM_MOST_STAMPS, "tm_context_preload finds every operator");
+
+const tm_operator tm_operators[TM_OPERATOR_COUNT] = {TM_OPERATORS(TM_OPERATOR_FACTS)};
+
+const tm_operator *tm_choose_operator(const tm_reduction *reduction, tm_accumulation accumulation) {
+    unsigned statistics = 0, traits = (reduction->options.skips_nan ? TM_SKIPS_NAN : 0) |
+                                      (tm_is_given(&reduction->second) ? TM_TAKES_Z : 0);
+    for (int i = 0; i < reduction->output_count; i++)
+        statistics |= 1U << reduction->outputs[i].statistic;
+    for (const tm_operator *op = tm_operators; op < tm_operators + TM_OPERATOR_COUNT; op++)
+        if (op->dtypes >> reduction->x.dtype & 1 && (statistics & ~op->statistics) == 0 &&
+            (traits & ~op->traits) == 0 && (traits & TM_TAKES_Z) == (op->traits & TM_TAKES_Z) &&
+            reduction->output_count <= op->most_outputs &&
+            (op->accumulation == accumulation || op->accumulation == TM_ACCUMULATE_WIDE))
+            return op;
+    return NULL;
+}

@@ -1,0 +1,48 @@
+/* The family of reductions: what its strategies share. */
+#pragma once
+
+#include "cuda/device/index_map.h"
+#include "cuda/plan/queue.h"
+#include "layout.h"
+
+typedef struct {
+    const tm_planner *planner;
+    const tm_operator *op;
+    tm_reduce_layout layout;
+    int output_bytes; /* for one group */
+    int wave_blocks;  /* of this operator's, that a multiprocessor is sure to hold */
+    bool is_light;    /* it only adds, and elements are wide: instructions are left for short-lived blocks */
+} tm_reduce_problem;
+
+typedef struct {
+    int team_shift;
+} tm_fold_args;
+
+/* The stamp of both steps is the operator's number. */
+typedef struct {
+    tm_step step, fold; /* the second only if operands.splits is above 1 */
+    tm_fold_args fold_args;
+    tm_reduce_operands operands;
+    TM_ARGS_STORAGE(5120);
+} tm_reduce_plan;
+
+typedef struct {
+    tm_kernels kernels;
+    /* Fills in the plan, or declines. Unless the caller insists, it also declines what it would run slowly.
+     */
+    bool (*plan)(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan);
+    void (*describe)(const tm_reduce_plan *plan, tm_text *text);
+    bool is_fallback; /* it is insisted on, once all have declined */
+} tm_reduce_strategy;
+
+#define TM_DECLARE_REDUCE_STRATEGY(NAME, name) extern const tm_reduce_strategy tm_##name##_strategy;
+TM_REDUCE_STRATEGIES(TM_DECLARE_REDUCE_STRATEGY)
+
+/* Needs an output that is not empty. Leaves out the operands' workspace, and the call's scalars. */
+void tm_plan_reduction(const tm_planner *planner, const tm_reduction *reduction, const tm_operator *op,
+                       tm_reduce_plan *plan);
+
+/* Whether groups are so short, and their outputs so far apart, that the writes need a tile too. */
+bool tm_scatters_outputs(const tm_reduce_problem *problem);
+
+bool tm_reduction_reads_bursts(const tm_reduce_problem *problem, const tm_region *input);

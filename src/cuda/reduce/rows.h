@@ -1,0 +1,27 @@
+/* The rows strategy, for groups that consist of contiguous rows: its kernel's arguments. */
+#pragma once
+
+#include "reduce.h"
+
+/* Vectors of x that a thread has in flight. */
+#define TM_ROW_LOADS(op, element_size)                                                                       \
+    ((op).traits & TM_READS_RUNS ? (op).longest_run * (element_size) / TM_VECTOR_BYTES : 4)
+
+typedef struct {
+    int32_t stride; /* along a row: 0, or an element, and then its vectors start where x's do */
+    tm_map kept, rows;
+} tm_rows_input;
+
+typedef struct {
+    int team_shift;
+    uint32_t vectors;   /* of a group */
+    uint32_t leftovers; /* its elements that are in no whole vector */
+    uint32_t line_mask; /* of a cache line, or 0 if a row must be read in order */
+    bool reads_bursts;
+    bool splits_are_adjacent; /* in the order of blocks; else groups are */
+    tm_divisor splits, vectors_per_row, leftovers_per_row;
+    int64_t position_step; /* along a row */
+    tm_rows_input inputs[TM_MAX_INPUTS];
+} tm_rows_args;
+
+TM_DECLARE_FINDER(tm_rows_kernel);

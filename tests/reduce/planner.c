@@ -1,0 +1,203 @@
+/* Simplifying and planning reductions. */
+#include "cuda/reduce/columns.h"
+#include "cuda/reduce/panel.h"
+#include "cuda/reduce/rows.h"
+#include "cuda/reduce/small.h"
+#include "cuda/reduce/staged.h"
+#include "plan/planned.h"
+
+static tm_reduce_layout layout;
+static tm_reduce_operands operands;
+
+static void simplify(const test_case *c, const tm_call *call) {
+    const tm_reduction *reduction = (const tm_reduction *)call;
+    tm_simplify_reduction(reduction, tm_choose_operator(reduction, c->accumulation), &layout, &operands);
+}
+
+static void check_pairs(const test_case *c, const tm_call *call) {
+    const tm_reduction *reduction = (const tm_reduction *)call;
+    simplify(c, call);
+    for (int k = 0; k < layout.input_count; k++) {
+        uint64_t with_output = 0, with_x = 0;
+        for (int64_t group = 0; layout.sizes[k] && group < operands.groups; group++) {
+            tm_axis kept = offsets_at(&layout.kept[k], group);
+            const tm_output *y = operands.outputs;
+            const char *to = y->region.data + offsets_at(&y->axes, kept.number).destination;
+            const char *x = operands.inputs[0].data + offsets_at(layout.kept, group).source;
+            for (int64_t i = 0; i < layout.length; i++) {
+                const char *from =
+                    operands.inputs[k].data + kept.source + offsets_at(&layout.reduced[k], i).source;
+                with_output += fingerprint(from, to);
+                with_x += fingerprint(from, x + offsets_at(layout.reduced, i).source);
+            }
+        }
+        REQUIRE(c, !layout.sizes[k] || with_output == fingerprint_views(&reduction->inputs[k],
+                                                                        &reduction->outputs[0].view, 1));
+        REQUIRE(c, !layout.sizes[k] || with_x == fingerprint_views(&reduction->inputs[k], &reduction->x, 1));
+    }
+}
+
+static void a_simplified_reduction_pairs_the_same_elements(void **state) {
+    for (uint64_t seed = 0; seed < 3000; seed++) {
+        test_case c = random_reduction(seed, 3000);
+        plan_case(&c, hopper_planner(132), check_pairs);
+    }
+}
+
+static void axes_fuse_where_every_input_allows(void **state) {
+    plan_case(&(test_case){TM_OP_SUM, TM_F32, SHAPE(32, 1, 64, 56, 56), AXES(4, 0, 3)}, hopper_planner(132),
+              simplify);
+    assert_true(layout.kept->rank == 1 && layout.reduced->rank == 2 && layout.reduced->axis[0].size == 3136);
+    plan_case(&(test_case){OP_DOT, TM_F32, SHAPE(5, 6, 7, 8), AXES(1, 2, 3), .z.repeats = 2},
+              hopper_planner(132), simplify);
+    assert_true(layout.reduced[1].rank == 2 && layout.reduced[1].axis[0].size == 56 &&
+                layout.reduced[1].axis[1].source == 0);
+}
+
+static void a_flipped_kept_axis_leaves_the_output_flat(void **state) {
+    plan_case(&(test_case){TM_OP_MIN, TM_F16, SHAPE(1000, 2, 3), AXES(1), .x = {true, {6, 3, -1}}},
+              hopper_planner(132), simplify);
+    assert_int_equal(operands.outputs[0].axes.rank, 1);
+}
+
+/* The groups lie near a multiple of the banks' width apart. */
+static void bytes_are_spread_over_the_banks(void **state) {
+    const tm_reduce_plan *plan =
+        plan_case(&(test_case){TM_OP_MOMENTS, TM_U8, SHAPE(17, 33234, 513), AXES(0, 2)}, hopper_planner(132),
+                  NULL)
+            .plan;
+    assert_ptr_equal(plan->step.kernels, &tm_panel_strategy);
+    const tm_panel_args *panel = TM_ARGS(plan, const tm_panel_args);
+    tm_lanes addresses;
+    for (uint32_t i = 0, team = 1U << panel->team_shift; i < TM_WARP_THREADS; i++)
+        addresses.at[i] =
+            (uint16_t)(tm_locate(&panel->inputs->kept, panel->team_is_adjacent ? i / team : i % panel->groups)
+                           .source +
+                       tm_locate(&panel->inputs->reduced,
+                                 panel->team_is_adjacent ? i % team : i / panel->groups)
+                           .source);
+    assert_in_range(tm_count_turns(1, &addresses, (tm_swizzle){0}), 1, 2);
+}
+
+/* Splits fill whole waves, so they must be counted from the blocks that the card really holds. */
+static void panels_fill_the_waves_of_a_smaller_card(void **state) {
+    tm_planner planner = tm_make_planner(&(tm_device_limits){86, 84, 1536, 100 << 10, 97 << 10, 6 << 20});
+    for (int piece_bytes = planner.piece_bytes; piece_bytes < 24 << 10; piece_bytes *= 2) {
+        planner.piece_bytes = piece_bytes;
+        const tm_reduce_plan *plan =
+            plan_case(&(test_case){TM_OP_MOMENTS, TM_F32, SHAPE(1 << 24, 3), AXES(0)}, planner, NULL).plan;
+        const tm_launch *launch = &plan->step.launch;
+        uint32_t wave = 84 * (uint32_t)((100 << 10) / (launch->shared_bytes + 1024));
+        assert_ptr_equal(plan->step.kernels, &tm_panel_strategy);
+        assert_in_range(launch->blocks * launch->splits, wave * 88 / 100, wave);
+    }
+}
+
+static void check_panel(const test_case *c, const tm_reduce_plan *plan, int64_t length) {
+    const tm_panel_args *panel = TM_ARGS(plan, const tm_panel_args);
+    for (int k = 0, count = tm_input_count(&tm_operators[plan->step.stamp]); k < count; k++) {
+        const tm_panel_input *input = &panel->inputs[k];
+        if (input->stage.run_count > 0)
+            check_stage(c, &input->stage,
+                        (k + 1 < count ? input[1].buffer_offset : panel->tile_bytes) - input->buffer_offset);
+        REQUIRE(c,
+                map_count(&input->kept) == panel->groups && map_count(&input->reduced) == panel->positions);
+    }
+    REQUIRE(c,
+            (int64_t)panel->tiles * panel->positions >= length && plan->step.launch.splits <= panel->tiles);
+    REQUIRE(c, panel->tiles == 1 || panel->groups << panel->team_shift <= TM_BLOCK_THREADS);
+    REQUIRE(c, panel->tiles == 1 || 2 * panel->tile_bytes <= (int32_t)plan->step.launch.shared_bytes);
+}
+
+static void check_plan(const test_case *c, const tm_reduce_plan *plan) {
+    const tm_operator *op = &tm_operators[plan->step.stamp];
+    const void *strategy = plan->step.kernels;
+    int64_t groups = layout.groups, length = layout.length, splits = plan->step.launch.splits,
+            size = layout.sizes[0];
+    check_launch(c, plan->step.launch);
+    REQUIRE(c, op->dtypes >> c->dtype & 1 && splits == plan->operands.splits);
+    if (splits > 1) {
+        check_launch(c, plan->fold.launch);
+        REQUIRE(c, splits * groups * op->partial_bytes <= TM_WORKSPACE_BYTES);
+    }
+    if (strategy == &tm_small_strategy) {
+        const tm_small_args *small = TM_ARGS(plan, const tm_small_args);
+        int shape = plan->step.variant;
+        REQUIRE(c, (int64_t)small->last_group * small->group_stride +
+                           (int64_t)small->last_position * small->position_stride <=
+                       INT32_MAX);
+        REQUIRE(c, length <= (shape == TM_ONE_SPLIT
+                                  ? splits * TM_SMALL_SPLIT_ELEMENTS
+                                  : TM_SMALL_ELEMENTS / (shape == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : 1)));
+    } else if (strategy == &tm_rows_strategy) {
+        const tm_rows_args *rows = TM_ARGS(plan, const tm_rows_args);
+        REQUIRE(c, rows->vectors * (16 / size) + rows->leftovers == length &&
+                       map_count(&rows->inputs->kept) == groups);
+        REQUIRE(c, rows->vectors + (splits * TM_ROW_LOADS(*op, size) << rows->team_shift) <= INT32_MAX);
+    } else if (strategy == &tm_columns_strategy) {
+        const tm_columns_args *columns = TM_ARGS(plan, const tm_columns_args);
+        int64_t bits = (intptr_t)plan->operands.inputs->data | map_bits(&columns->kept, 1, false) |
+                       map_bits(&columns->reduced, 0, false);
+        REQUIRE(c, bits % (op->column_slots * size) == 0 && columns->rows == length);
+    } else if (strategy == &tm_staged_strategy) {
+        const tm_staged_args *staged = TM_ARGS(plan, const tm_staged_args);
+        check_stage(c, &staged->stage, (int32_t)plan->step.launch.shared_bytes);
+        REQUIRE(c, length <= TM_LONGEST_RUN && (int64_t)plan->step.launch.blocks * staged->groups >= groups);
+    } else if (strategy == &tm_panel_strategy) {
+        check_panel(c, plan, length);
+    } else if (strategy == &tm_strided_strategy) {
+        REQUIRE(c, length <= INT32_MAX && groups <= INT32_MAX);
+    }
+}
+
+#define STRATEGY_ROW(NAME, name) &tm_##name##_strategy.kernels,
+
+static void plans_keep_their_limits_at_any_size(void **state) {
+    const tm_kernels *const strategies[] = {TM_REDUCE_STRATEGIES(STRATEGY_ROW) NULL};
+    int64_t plans[COUNT_OF(strategies)] = {0}, past_32_bits = 0;
+    for (uint64_t seed = 0; seed < 20000; seed++) {
+        test_case c = random_reduction(seed, (int64_t)1 << (10 + (int)(seed % 38)));
+        tm_planner planner = varied_planner(seed);
+        for (int i = 0; i < COUNT_OF(strategies); i++) {
+            planner.forced = strategies[i];
+            const tm_reduce_plan *plan = plan_case(&c, planner, simplify).plan;
+            if (!plan)
+                break;
+            check_plan(&c, plan);
+            plans[i] += plan->step.kernels == strategies[i];
+            REQUIRE(&c, plan->step.kernels != strategies[i] ||
+                            tm_operators[plan->step.stamp].strategies >> i & 1);
+            past_32_bits += i == 0 && layout.groups * layout.length > 1LL << 32;
+        }
+    }
+    assert_true(past_32_bits > 500);
+    for (int i = 0; strategies[i]; i++)
+        assert_true(plans[i] > 100);
+}
+
+static void refuse_a_missing_operator(const test_case *c, const tm_call *call) {
+    tm_reduction changed = *(const tm_reduction *)call;
+    changed.x.dtype = TM_I8;
+    tm_context *context = open_planning_context(132);
+    assert_int_equal(context->backend->run(context, &changed.call), TM_ERROR_UNSUPPORTED);
+    assert_null(first_step.kernels);
+    tm_context_destroy(context);
+}
+
+static void an_operator_that_is_not_stamped_is_refused(void **state) {
+    plan_case(&(test_case){OP_DOT, TM_F32, SHAPE(100), AXES(0)}, hopper_planner(132),
+              refuse_a_missing_operator);
+}
+
+int reduce_planner_suite(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_simplified_reduction_pairs_the_same_elements),
+        cmocka_unit_test(axes_fuse_where_every_input_allows),
+        cmocka_unit_test(a_flipped_kept_axis_leaves_the_output_flat),
+        cmocka_unit_test(bytes_are_spread_over_the_banks),
+        cmocka_unit_test(panels_fill_the_waves_of_a_smaller_card),
+        cmocka_unit_test(plans_keep_their_limits_at_any_size),
+        cmocka_unit_test(an_operator_that_is_not_stamped_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
