@@ -70,12 +70,22 @@ static bool run(tm_context *context, int rank, int ranks, int idle, double offse
     return agrees;
 }
 
+/* Gives each rank of a node a GPU of its own. */
+static int rank_on_this_node(void) {
+    MPI_Comm node;
+    int rank;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_rank(node, &rank);
+    MPI_Comm_free(&node);
+    return rank;
+}
+
 int main(int argc, char **argv) {
     int rank, ranks;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    tm_context *context = open_context();
+    tm_context *context = open_context(rank_on_this_node());
     bool agrees = run(context, rank, ranks, 0, 0);
     agrees &= run(context, rank, ranks, 0, 1e4);
     agrees &= run(context, rank, ranks, ranks > 1, 1e4);

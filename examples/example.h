@@ -12,12 +12,12 @@ static inline void check(tm_status status) {
     exit(EXIT_FAILURE);
 }
 
-/* The first GPU or, if there is none, the CPU. */
-static inline tm_context *open_context(void) {
+/* The GPU of that number, counting round if there are fewer, or the CPU if there is none. */
+static inline tm_context *open_context(int number) {
     tm_context *context;
-    tm_status status = tm_context_create_cuda(0, NULL, &context);
-    printf("on the %s\n", status == TM_ERROR_NO_DEVICE ? "CPU" : "GPU");
-    check(status == TM_ERROR_NO_DEVICE ? tm_context_create_cpu(&context) : status);
+    int gpus = tm_device_count();
+    printf("on the %s\n", gpus ? "GPU" : "CPU");
+    check(gpus ? tm_context_create_cuda(number % gpus, NULL, &context) : tm_context_create_cpu(&context));
     return context;
 }
 

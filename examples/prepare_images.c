@@ -11,7 +11,7 @@ int main(void) {
     for (size_t i = 0; i < sizeof pixels; i++) /* stripes of 40 and 60 in red, twice that in green, ... */
         ((uint8_t *)pixels)[i] = (uint8_t)((i % CHANNELS + 1) * (i / CHANNELS % 2 ? 60 : 40));
 
-    tm_context *context = open_context();
+    tm_context *context = open_context(0);
     float statistics[2][CHANNELS], *results = allocate(context, sizeof statistics);
     tm_tensor hwc = {.data = allocate(context, sizeof pixels),
                      .dtype = TM_U8,

@@ -19,7 +19,7 @@ static int64_t read_piece(int64_t first, int16_t piece[BUFFER_SAMPLES][CHANNELS]
 int main(void) {
     static int16_t piece[BUFFER_SAMPLES][CHANNELS];
     record result[CHANNELS];
-    tm_context *context = open_context();
+    tm_context *context = open_context(0);
     void *buffer = allocate(context, sizeof piece);
     record *parts = allocate(context, PIECES * sizeof result), *whole = allocate(context, sizeof result);
 

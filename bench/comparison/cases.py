@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -134,17 +135,27 @@ class Case:
         ]
 
 
+def find_header(lines: list[str]) -> tuple[int, str] | None:
+    """The first line that starts a row with an op column, and its separator."""
+    named = re.match(r'"?sep=(.)', "".join(lines[:1]), re.IGNORECASE)
+    for first in range(len(lines)):
+        for separator in (named[1] if named else "") + ",;\t":
+            row = next(csv.reader(lines[first:], delimiter=separator, skipinitialspace=True))
+            if "op" in (cell.strip().lower() for cell in row):
+                return first, separator
+    return None
+
+
 def read_cases(path: str) -> list[Case]:
-    cases = []
     with open(path, newline="", encoding="utf-8-sig", errors="replace") as file:
-        reader = csv.reader(file, skipinitialspace=True)
-        rows = ([cell.strip() for cell in row] for row in reader if "".join(row).strip())
-        header = [name.lower() for name in next(rows, [])]
-        if not {"op", "dtype", "shape", "axes"} <= set(header):
-            sys.exit(f"{path}: needs a UTF-8 header with op, dtype, shape and axes, and commas between cells")
-        for row in rows:
-            try:
-                cases.append(Case.parse(dict(zip(header, row, strict=False))))
-            except (ValueError, KeyError, IndexError) as error:
-                sys.exit(f"{path}: line {reader.line_num}: {error!r}")
+        lines = list(file)
+    first, separator = find_header(lines) or sys.exit(f"{path}: no row is a UTF-8 header with a column named op")
+    reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True)
+    rows = ([cell.strip() for cell in row] for row in reader if "".join(row).strip())
+    header, cases = [name.lower() for name in next(rows)], []
+    for row in rows:
+        try:
+            cases.append(Case.parse(dict(zip(header, row, strict=False))))
+        except (ValueError, KeyError, IndexError) as error:
+            sys.exit(f"{path}: line {first + reader.line_num}: {error!r}")
     return cases
