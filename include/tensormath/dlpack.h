@@ -7,14 +7,15 @@
 
 /* The matching type, or 0 if there is none. */
 static inline tm_dtype tm_dtype_from_dlpack(DLDataType type) {
+    enum { BOOL_CODE = 6 }; /* kDLBool, which headers before DLPack 0.8 lack */
     static const struct {
         int code, bits;
         tm_dtype dtype;
-    } known[] = {{kDLFloat, 16, TM_F16},   {kDLBfloat, 16, TM_BF16},  {kDLFloat, 32, TM_F32},
-                 {kDLFloat, 64, TM_F64},   {kDLInt, 8, TM_I8},        {kDLInt, 16, TM_I16},
-                 {kDLInt, 32, TM_I32},     {kDLInt, 64, TM_I64},      {kDLUInt, 8, TM_U8},
-                 {kDLUInt, 16, TM_U16},    {kDLUInt, 32, TM_U32},     {kDLUInt, 64, TM_U64},
-                 {kDLComplex, 64, TM_C64}, {kDLComplex, 128, TM_C128}};
+    } known[] = {{kDLFloat, 16, TM_F16},   {kDLBfloat, 16, TM_BF16},   {kDLFloat, 32, TM_F32},
+                 {kDLFloat, 64, TM_F64},   {kDLInt, 8, TM_I8},         {kDLInt, 16, TM_I16},
+                 {kDLInt, 32, TM_I32},     {kDLInt, 64, TM_I64},       {kDLUInt, 8, TM_U8},
+                 {kDLUInt, 16, TM_U16},    {kDLUInt, 32, TM_U32},      {kDLUInt, 64, TM_U64},
+                 {kDLComplex, 64, TM_C64}, {kDLComplex, 128, TM_C128}, {BOOL_CODE, 8, TM_BOOL}};
     for (size_t i = 0; i < sizeof known / sizeof *known; i++)
         if (type.code == known[i].code && type.bits == known[i].bits && type.lanes == 1)
             return known[i].dtype;

@@ -56,7 +56,8 @@ typedef enum tm_dtype {
     TM_U32,
     TM_U64,
     TM_C64,
-    TM_C128
+    TM_C128,
+    TM_BOOL /* a byte, true when not zero; reductions write it as 0 or 1 */
 } tm_dtype;
 
 /* A view of memory. The library keeps no pointer to it, its shape or its strides.
@@ -130,6 +131,9 @@ typedef enum tm_accumulation {
 /* Chooses how F32 input is summed. FAST is for GPUs with slow double arithmetic; the CPU ignores it. */
 TM_API tm_status tm_context_set_accumulation(tm_context *context, tm_accumulation accumulation);
 
+/* Makes positions in tensors count from 0, the default, or from 1. Axes always count from 0. */
+TM_API tm_status tm_context_set_index_base(tm_context *context, int base);
+
 /* Waits for the context's stream, which must still exist, and frees the context, but not what tm_alloc
  * gave. NULL is allowed. Not legal during capture. */
 TM_API void tm_context_destroy(tm_context *context);
@@ -154,20 +158,23 @@ TM_API tm_status tm_upload(tm_context *context, void *memory, const void *host, 
 TM_API tm_status tm_download(tm_context *context, void *host, const void *memory, size_t bytes);
 
 /* ---- Reductions ----
- * x has a floating type, a signed integer type, U8 or U16. Axes come in any order, and negative ones count
- * from the end; with axis_count 0 each element is its own group. An output either drops the reduced axes or
- * keeps each with size 1. A NaN in a group gives NaN. docs/numerics.md has the error bounds. */
+ * x has any real type, which is any but C64 and C128, unless a function says otherwise. A group is the
+ * elements that go into one result. Axes come in any order, and negative ones count from the end; with
+ * axis_count 0 each element is its own group. An output either drops the reduced axes or keeps each with
+ * size 1. A NaN in a group gives NaN. A second input, z, has x's type and broadcasts to x, as in
+ * tm_broadcast. docs/numerics.md has the error bounds. */
 
-/* y has any floating type, or for integer x also I64, exact modulo 2^64. An empty group sums to 0. */
+/* y has any floating type or, for integer and BOOL x, also I32, I64 or U64, exact modulo its range. For
+ * complex x it is complex. An empty group sums to 0. */
 TM_API tm_status tm_reduce_sum(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                                const tm_tensor *y);
 
-/* y has any floating type. The mean of an empty group is NaN. */
+/* y has any floating type, or is complex for complex x. The mean of an empty group is NaN. */
 TM_API tm_status tm_reduce_mean(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                                 const tm_tensor *y);
 
-/* y has x's type. -0 is below +0. An empty group gives the far end of the type: +inf for min and -inf for
- * max, or an integer type's limits. */
+/* y has x's type or any floating one. -0 is below +0. An empty group gives the far end of y's type: +inf for
+ * min and -inf for max, or an integer type's limits. */
 TM_API tm_status tm_reduce_min(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                                const tm_tensor *y);
 TM_API tm_status tm_reduce_max(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
@@ -180,38 +187,95 @@ TM_API tm_status tm_reduce_max(tm_context *context, const tm_tensor *x, int axis
 TM_API tm_status tm_moments(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                             double correction, const tm_tensor *mean, const tm_tensor *variance);
 
-/* indices is I64, and gets the row-major position of the extreme among the reduced axes, taken in ascending
- * order. The first NaN wins, else the first extreme; -0 ties with +0. values has x's type and gets the
- * element there; it may be NULL. An empty group is an invalid argument. */
+/* indices is I64, or I32 if every position fits. It gets the row-major position of the extreme among the
+ * reduced axes, taken in ascending order. The first NaN wins, else the first extreme; -0 ties with +0. values
+ * has x's type and gets the element there; it may be NULL. An empty group is an invalid argument. */
 TM_API tm_status tm_reduce_argmin(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                                   const tm_tensor *values, const tm_tensor *indices);
 TM_API tm_status tm_reduce_argmax(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                                   const tm_tensor *values, const tm_tensor *indices);
 
-/* The sum of x z. x is floating; z has its type and broadcasts to it, as in tm_broadcast. y has any floating
- * type. An empty group gives 0. */
+/* y has a type that a real sum may have. Nothing overflows on the way to a product that fits. An empty group
+ * gives 1. */
+TM_API tm_status tm_reduce_product(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
+                                   const tm_tensor *y);
+
+/* log(sum(exp(x))), without overflow. x and y are floating. An empty group gives -inf. */
+TM_API tm_status tm_reduce_logsumexp(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
+                                     const tm_tensor *y);
+
+/* Whether some or all elements are not zero; NaN is not zero. y is BOOL or U8. */
+TM_API tm_status tm_reduce_any(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
+                               const tm_tensor *y);
+TM_API tm_status tm_reduce_all(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
+                               const tm_tensor *y);
+
+typedef enum tm_norm {
+    TM_NORM_L1 = 1,  /* sum(|x|) */
+    TM_NORM_L2,      /* the root of sum(|x|^2) */
+    TM_NORM_MAX,     /* max(|x|) */
+    TM_NORM_SQUARED, /* sum(|x|^2) */
+    TM_NORM_RMS      /* the root of mean(|x|^2) */
+} tm_norm;
+
+/* The norm of x, and of x - z. x is floating or complex, and y floating. Nothing overflows or underflows on
+ * the way to a norm that fits. An empty group gives 0, or NaN for TM_NORM_RMS. */
+TM_API tm_status tm_reduce_norm(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
+                                tm_norm norm, const tm_tensor *y);
+TM_API tm_status tm_reduce_distance(tm_context *context, const tm_tensor *x, const tm_tensor *z,
+                                    int axis_count, const int *axes, tm_norm norm, const tm_tensor *y);
+
+/* sum(conj(x) z). x and y are both floating or both complex. An empty group gives 0. */
 TM_API tm_status tm_reduce_dot(tm_context *context, const tm_tensor *x, const tm_tensor *z, int axis_count,
                                const int *axes, const tm_tensor *y);
 
-/* Where statistics go. Each follows the rules of its own operation; count is I64, and deviation, the root of
- * the unrounded variance, has any floating type. They may interleave like fields in an array of structs. */
+/* The covariance of x and z, with tm_moments's correction, and their correlation, which lies in [-1, 1] or is
+ * NaN if either is constant. All are floating. Either output may be NULL, not both. */
+TM_API tm_status tm_covariance(tm_context *context, const tm_tensor *x, const tm_tensor *z, int axis_count,
+                               const int *axes, double correction, const tm_tensor *covariance,
+                               const tm_tensor *correlation);
+
+/* Which statistics are wanted, where they go, and which elements count. Each output follows the rules of its
+ * own operation, and they may interleave like fields in an array of structs. NULL means not wanted, or not
+ * given. */
 typedef struct tm_summary {
     size_t struct_size; /* sizeof(tm_summary); fields that a later version adds read as zero */
-    const tm_tensor *count, *sum, *min, *max, *mean, *variance, *deviation; /* NULL: not wanted */
+    /* count is I64. deviation, the root of the unrounded variance, has any floating type. */
+    const tm_tensor *count, *sum, *min, *max, *mean, *variance, *deviation;
     double correction;
-    int skip_nan; /* NaNs count as absent; a group of NaNs alone is an empty group */
+
+    /* These four make elements absent. An absent element counts for nothing, whatever it holds, and a group
+     * of such elements alone is an empty group. */
+    int skip_nan;             /* those that are NaN */
+    const tm_tensor *where;   /* those where this is false: BOOL or U8, and broadcasts to x */
+    const tm_tensor *weights; /* those of weight 0: any floating type, and broadcasts to x */
+    const double *missing; /* those equal to this host value, rounded to x's type, whose range must hold it */
+
+    /* W, the weight of the elements present, in any floating type. With weights, sum is sum(w x) and
+     * floating, mean is sum / W, and the variance is sum(w (x - mean)^2) / (W - correction). A negative or
+     * NaN weight makes these NaN. */
+    const tm_tensor *weight_sum;
+
+    /* As tm_reduce_argmin's indices, or the index base less 1 for an empty group. Each reads x again. */
+    const tm_tensor *argmin, *argmax;
+
+    const tm_tensor *total; /* reserved: must be NULL */
+    int nan_if_empty;       /* a floating min or max of an empty group is NaN */
 } tm_summary;
 #define TM_SUMMARY(...) TM_SIZED_STRUCT(tm_summary, __VA_ARGS__)
 
-/* Any of the statistics, at least one, from one read of x. */
+/* Any of the statistics, at least one, from one read of x. Complex x has only sum and mean, and no skip_nan
+ * or missing. */
 TM_API tm_status tm_summarize(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                               const tm_summary *summary);
 
 /* Combines summaries of parts of the data, stacked along axis 0, into the summary of the whole. The parts
  * need count and correction 0, and each wanted statistic its own; a variance or deviation needs their means
- * and variances. Keep those in F64, as rounded means cost the variance its accuracy. A part with count 0 is
- * ignored, whatever it holds. So is one with a negative count, which the next tm_synchronize or tm_download
- * reports as TM_ERROR_ASSERTION. */
+ * and variances. Keep those in F64, as rounded means cost the variance its accuracy. Parts weigh their
+ * weight_sum if they have one, else their count, and both of these broadcast to the other fields. A field of
+ * the whole may be exactly part 0 of the same field, for a running total. where, weights, missing and
+ * positions are refused. A part with count 0 is ignored, whatever it holds. So is one with a negative count,
+ * which the next tm_synchronize or tm_download reports as TM_ERROR_ASSERTION. */
 TM_API tm_status tm_summary_merge(tm_context *context, const tm_summary *parts, const tm_summary *whole);
 
 /* ---- Copies ----

@@ -37,6 +37,14 @@ tm_status tm_context_set_accumulation(tm_context *context, tm_accumulation accum
     return TM_OK;
 }
 
+tm_status tm_context_set_index_base(tm_context *context, int base) {
+    TM_TRY(tm_require(__func__, "context", context));
+    if (base != 0 && base != 1)
+        return TM_INVALID(__func__, "base is %d, but must be 0 or 1", base);
+    context->index_base = base;
+    return TM_OK;
+}
+
 tm_status tm_synchronize(tm_context *context) {
     TM_TRY(tm_require(__func__, "context", context));
     return context->backend->synchronize(context, __func__);

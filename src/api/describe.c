@@ -29,7 +29,7 @@ static tm_status describe_reduction(tm_context *context, const char *function, t
                    [TM_OP_ARGMAX] = {"indices", TM_STAT_ARGMAX, TM_STAT_ARGMAX},
                    [TM_OP_SUMMARIZE] = {"mean", TM_STAT_MEAN, TM_STAT_COUNT}};
     tm_reduction reduction;
-    TM_TRY(tm_begin_reduction(function, x, axis_count, axes, &reduction));
+    TM_TRY(tm_begin_reduction(context, function, x, axis_count, axes, &reduction));
     if (operation == TM_OP_ARGMIN || operation == TM_OP_ARGMAX)
         TM_TRY(tm_check_groups_filled(&reduction));
     TM_TRY(tm_add_statistic(&reduction, outputs[operation].first, outputs[operation].name, y));

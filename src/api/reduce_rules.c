@@ -2,6 +2,8 @@
 
 #include "core/dtype.h"
 
+#include <inttypes.h>
+
 tm_status tm_mark_reduced_axes(tm_reduction *reduction, int axis_count, const int *axes) {
     const char *function = reduction->call.function;
     int rank = reduction->x.rank, resolved[TM_MAX_RANK];
@@ -23,22 +25,17 @@ tm_status tm_mark_reduced_axes(tm_reduction *reduction, int axis_count, const in
     return TM_OK;
 }
 
-tm_status tm_begin_reduction(const char *function, const tm_tensor *x, int axis_count, const int *axes,
-                             tm_reduction *reduction) {
+tm_status tm_begin_reduction(const tm_context *context, const char *function, const tm_tensor *x,
+                             int axis_count, const int *axes, tm_reduction *reduction) {
     tm_begin_call(&reduction->call, TM_FAMILY_REDUCE, function);
     TM_TRY(tm_add_input(&reduction->call, "x", x, &reduction->x));
-    if (!tm_dtype_is_reducible(x->dtype))
-        return TM_FAIL(TM_ERROR_UNSUPPORTED, function,
-                       "x has type %s, but reductions take floating types, signed integers, U8 and U16",
-                       tm_dtype_name(x->dtype));
-    return tm_mark_reduced_axes(reduction, axis_count, axes);
+    TM_TRY(tm_mark_reduced_axes(reduction, axis_count, axes));
+    reduction->options.index_base = context ? context->index_base : 0;
+    return TM_OK;
 }
 
 tm_status tm_add_second_input(tm_reduction *reduction, const tm_tensor *z) {
     const char *function = reduction->call.function;
-    if (!tm_dtype_is_floating(reduction->x.dtype))
-        return TM_FAIL(TM_ERROR_UNSUPPORTED, function, "x has type %s, but must be floating",
-                       tm_dtype_name(reduction->x.dtype));
     TM_TRY(tm_add_input(&reduction->call, "z", z, &reduction->second));
     TM_TRY(tm_check_same_type(function, &reduction->second, &reduction->x));
     return tm_broadcast_to(function, &reduction->second, &reduction->x);
@@ -51,19 +48,61 @@ tm_status tm_set_correction(tm_reduction *reduction, double correction) {
     return TM_OK;
 }
 
-static tm_status check_output_type(const char *function, tm_statistic statistic, const tm_view *x,
+static tm_status check_input_type(const char *function, tm_statistic statistic, const tm_view *x) {
+    bool floats = tm_dtype_is_floating(x->dtype), is_complex = tm_dtype_is_complex(x->dtype);
+    switch (statistic) {
+    case TM_STAT_SUM:
+    case TM_STAT_MEAN: return TM_OK;
+    case TM_STAT_NORM:
+    case TM_STAT_DOT: return tm_check_type(function, x, floats || is_complex, "floating or complex");
+    case TM_STAT_LOGSUMEXP:
+    case TM_STAT_COVARIANCE:
+    case TM_STAT_CORRELATION: return tm_check_type(function, x, floats, "floating");
+    default:
+        return tm_check_type(function, x, !is_complex,
+                             "real: complex types have only sums, means, dot products and norms");
+    }
+}
+
+static tm_status check_position_type(const tm_reduction *reduction, const tm_view *y) {
+    const char *function = reduction->call.function;
+    TM_TRY(tm_check_type(function, y, y->dtype == TM_I32 || y->dtype == TM_I64, "I32 or I64"));
+    int64_t last = y->count > 0 ? reduction->x.count / y->count - 1 + reduction->options.index_base : 0;
+    if (y->dtype == TM_I32 && last > INT32_MAX)
+        return TM_FAIL(TM_ERROR_UNSUPPORTED, function,
+                       "%s has type I32, but positions reach %" PRId64 ", so it must be I64", y->name, last);
+    return TM_OK;
+}
+
+static tm_status check_output_type(const tm_reduction *reduction, tm_statistic statistic, const tm_view *x,
                                    const tm_view *y) {
-    if (statistic == TM_STAT_MIN || statistic == TM_STAT_MAX || statistic == TM_STAT_EXTREME)
-        return tm_check_same_type(function, y, x);
-    bool counts = statistic == TM_STAT_COUNT || statistic == TM_STAT_ARGMIN || statistic == TM_STAT_ARGMAX;
-    bool exact_allowed = counts || (statistic == TM_STAT_SUM && !tm_dtype_is_floating(x->dtype));
-    if ((tm_dtype_is_floating(y->dtype) && !counts) || (exact_allowed && y->dtype == TM_I64))
-        return TM_OK;
-    return TM_FAIL(TM_ERROR_UNSUPPORTED, function, "%s has type %s, but for %s input it must be %s", y->name,
-                   tm_dtype_name(y->dtype), tm_dtype_name(x->dtype),
-                   counts          ? "I64"
-                   : exact_allowed ? "F16, BF16, F32, F64 or I64"
-                                   : "F16, BF16, F32 or F64");
+    const char *function = reduction->call.function;
+    bool floats = tm_dtype_is_floating(y->dtype);
+    switch (statistic) {
+    case TM_STAT_COUNT: return tm_check_type(function, y, y->dtype == TM_I64, "I64");
+    case TM_STAT_ARGMIN:
+    case TM_STAT_ARGMAX: return check_position_type(reduction, y);
+    case TM_STAT_EXTREME: return tm_check_same_type(function, y, x);
+    case TM_STAT_MIN:
+    case TM_STAT_MAX:
+        return tm_check_type(function, y, floats || y->dtype == x->dtype,
+                             "floating, or have the input's type");
+    case TM_STAT_ANY:
+    case TM_STAT_ALL:
+        return tm_check_type(function, y, y->dtype == TM_BOOL || y->dtype == TM_U8, "BOOL or U8");
+    default: break;
+    }
+    if (tm_dtype_is_complex(x->dtype) && statistic != TM_STAT_NORM)
+        return tm_check_type(function, y, tm_dtype_is_complex(y->dtype), "C64 or C128 for complex input");
+    bool may_be_exact =
+        (statistic == TM_STAT_SUM || statistic == TM_STAT_PRODUCT) && tm_dtype_is_integer(x->dtype);
+    if (may_be_exact && !reduction->options.has_weights)
+        return tm_check_type(function, y,
+                             floats || y->dtype == TM_I32 || y->dtype == TM_I64 || y->dtype == TM_U64,
+                             "F16, BF16, F32, F64, I32, I64 or U64");
+    return tm_check_type(function, y, floats,
+                         may_be_exact ? "F16, BF16, F32 or F64, as there are weights"
+                                      : "F16, BF16, F32 or F64");
 }
 
 /* Checks y's shape, and puts back the reduced axes if it drops them. */
@@ -98,9 +137,10 @@ tm_status tm_add_statistic_of(const tm_view *source, tm_reduction *reduction, tm
                               const char *name, const tm_tensor *y) {
     tm_reduced_output *output = &reduction->outputs[reduction->output_count++];
     output->statistic = statistic;
+    TM_TRY(check_input_type(reduction->call.function, statistic, source));
     TM_TRY(tm_add_output(&reduction->call, name, y, &output->view));
-    TM_TRY(check_output_type(reduction->call.function, statistic, source, &output->view));
-    return match_reduced_shape(reduction, &output->view);
+    TM_TRY(match_reduced_shape(reduction, &output->view));
+    return check_output_type(reduction, statistic, source, &output->view);
 }
 
 tm_status tm_check_groups_filled(const tm_reduction *reduction) {

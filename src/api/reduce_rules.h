@@ -4,8 +4,8 @@
 #include "core/reduction.h"
 #include "rules.h"
 
-tm_status tm_begin_reduction(const char *function, const tm_tensor *x, int axis_count, const int *axes,
-                             tm_reduction *reduction);
+tm_status tm_begin_reduction(const tm_context *context, const char *function, const tm_tensor *x,
+                             int axis_count, const int *axes, tm_reduction *reduction);
 
 /* The same for an x that has been checked and listed. */
 tm_status tm_mark_reduced_axes(tm_reduction *reduction, int axis_count, const int *axes);

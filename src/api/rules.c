@@ -17,11 +17,12 @@ tm_status tm_add_output(tm_call *call, const char *name, const tm_tensor *tensor
     return tm_view_from_tensor(call->function, name, tensor, view);
 }
 
-tm_status tm_check_places(const tm_call *call) {
+tm_status tm_check_places_but(const tm_call *call, const tm_view *const replaced[TM_MAX_TENSORS]) {
     for (int i = 0; i < call->output_count; i++) {
         TM_TRY(tm_check_no_self_overlap(call->function, call->outputs[i]));
         for (int other = 0; other < call->input_count; other++)
-            TM_TRY(tm_check_apart(call->function, call->outputs[i], call->inputs[other]));
+            if (!replaced || replaced[i] != call->inputs[other])
+                TM_TRY(tm_check_apart(call->function, call->outputs[i], call->inputs[other]));
         for (int other = 0; other < i; other++)
             TM_TRY(tm_check_apart(call->function, call->outputs[i], call->outputs[other]));
     }
@@ -72,6 +73,12 @@ tm_status tm_check_same_type(const char *function, const tm_view *view, const tm
         return TM_OK;
     return TM_FAIL(TM_ERROR_UNSUPPORTED, function, "%s has type %s, but must have %s's type, %s", view->name,
                    tm_dtype_name(view->dtype), model->name, tm_dtype_name(model->dtype));
+}
+
+tm_status tm_check_type(const char *function, const tm_view *view, bool fits, const char *types) {
+    return fits ? TM_OK
+                : TM_FAIL(TM_ERROR_UNSUPPORTED, function, "%s has type %s, but must be %s", view->name,
+                          tm_dtype_name(view->dtype), types);
 }
 
 tm_status tm_read_struct(const char *function, const char *name, const void *given, tm_growing_struct kind,

@@ -14,8 +14,13 @@ static inline void tm_begin_call(tm_call *call, tm_family_id family, const char 
 tm_status tm_add_input(tm_call *call, const char *name, const tm_tensor *tensor, tm_view *view);
 tm_status tm_add_output(tm_call *call, const char *name, const tm_tensor *tensor, tm_view *view);
 
-/* Refuses outputs that overlap themselves, each other or an input. */
-tm_status tm_check_places(const tm_call *call);
+/* Refuses outputs that overlap themselves, each other or an input. An output that a call updates in place may
+ * overlap the input that `replaced` gives for it. */
+tm_status tm_check_places_but(const tm_call *call, const tm_view *const replaced[TM_MAX_TENSORS]);
+
+static inline tm_status tm_check_places(const tm_call *call) {
+    return tm_check_places_but(call, NULL);
+}
 
 /* Turns a list of axes, which may count from the end, into distinct axes of x. */
 tm_status tm_resolve_axes(const char *function, const char *name, int count, const int *axes, int rank,
@@ -27,6 +32,9 @@ bool tm_has_shape(const tm_view *view, int rank, const int64_t *shape);
 tm_status tm_broadcast_to(const char *function, tm_view *view, const tm_view *whole);
 
 tm_status tm_check_same_type(const char *function, const tm_view *view, const tm_view *model);
+
+/* Refuses a view's type unless it `fits`. `types` says in words which would. */
+tm_status tm_check_type(const char *function, const tm_view *view, bool fits, const char *types);
 
 /* Copies a struct that opens with its size into `known`, which has today's. An earlier program's lacks some
  * fields, which read as zero; a later one's may have more, if those are zero. */

@@ -1,26 +1,36 @@
 /* The entry point for several statistics at once. */
 #include "summary.h"
 
+#include "core/dtype.h"
+#include "cpu/element.h"
 #include "reduce_rules.h"
 
+#include <math.h>
+
 enum { FIRST_SUMMARY_BYTES = 80 }; /* sizeof(tm_summary) in version 0.1 */
+static_assert(offsetof(tm_summary, where) == FIRST_SUMMARY_BYTES,
+              "no field lies in the padding of an earlier one");
 
 const char *tm_field_name(tm_statistic statistic) {
-    static const char *const names[TM_MAX_OUTPUTS] = {"count", "sum",      "min",      "max",
-                                                      "mean",  "variance", "deviation"};
+    static const char *const names[TM_MAX_OUTPUTS] = {
+        "count", "sum", "min", "max", "mean", "variance", "deviation", "weight_sum", "argmin", "argmax"};
     return names[statistic];
 }
 
 const tm_tensor *tm_field_of(const tm_summary *s, tm_statistic statistic) {
-    const tm_tensor *const tensors[TM_MAX_OUTPUTS] = {s->count, s->sum,      s->min,      s->max,
-                                                      s->mean,  s->variance, s->deviation};
+    const tm_tensor *const tensors[TM_MAX_OUTPUTS] = {s->count,  s->sum,      s->min,       s->max,
+                                                      s->mean,   s->variance, s->deviation, s->weight_sum,
+                                                      s->argmin, s->argmax};
     return tensors[statistic];
 }
 
 tm_status tm_read_summary(const char *function, const char *name, const tm_summary *given,
                           tm_summary *summary) {
     const tm_growing_struct kind = {"tm_summary", "TM_SUMMARY", FIRST_SUMMARY_BYTES, sizeof *summary};
-    return tm_read_struct(function, name, given, kind, summary);
+    TM_TRY(tm_read_struct(function, name, given, kind, summary));
+    return summary->total ? TM_FAIL(TM_ERROR_UNSUPPORTED, function,
+                                    "%s->total is set, but this version has no totals", name)
+                          : TM_OK;
 }
 
 tm_status tm_read_output_summary(const char *function, const char *name, const tm_summary *given,
@@ -29,7 +39,49 @@ tm_status tm_read_output_summary(const char *function, const char *name, const t
     for (int statistic = 0; statistic < TM_MAX_OUTPUTS; statistic++)
         if (tm_field_of(summary, (tm_statistic)statistic))
             return TM_OK;
-    return TM_INVALID(function, "all tensors of %s are NULL, but one is needed", name);
+    return TM_INVALID(function, "all outputs of %s are NULL, but one is needed", name);
+}
+
+static tm_status set_missing(tm_reduction *reduction, double missing) {
+    tm_dtype dtype = reduction->x.dtype;
+    bool floats = tm_dtype_is_floating(dtype);
+    if (floats && isnan(missing)) {
+        reduction->options.skips_nan = true;
+        return TM_OK;
+    }
+    char element[sizeof(double)];
+    tm_write_element(dtype, element, isnan(missing) ? 0 : floats ? missing : rint(missing));
+    long double stored = tm_read_element(dtype, element);
+    if (floats ? isinf(stored) && !isinf(missing) : stored != rint(missing))
+        return TM_INVALID(reduction->call.function,
+                          "missing is %.17g, which is outside the range of x's type, %s", missing,
+                          tm_dtype_name(dtype));
+    reduction->options.has_missing = true;
+    reduction->options.missing = (double)stored;
+    return TM_OK;
+}
+
+/* Which elements count, and for how much. */
+static tm_status add_selection(tm_reduction *reduction, const tm_summary *summary) {
+    const char *function = reduction->call.function;
+    tm_view *where = &reduction->where, *weights = &reduction->second;
+    if (summary->skip_nan || summary->missing)
+        TM_TRY(tm_check_type(function, &reduction->x, !tm_dtype_is_complex(reduction->x.dtype),
+                             "real for skip_nan and missing"));
+    reduction->options.skips_nan = summary->skip_nan && tm_dtype_is_floating(reduction->x.dtype);
+    if (summary->where) {
+        TM_TRY(tm_add_input(&reduction->call, "where", summary->where, where));
+        TM_TRY(
+            tm_check_type(function, where, where->dtype == TM_BOOL || where->dtype == TM_U8, "BOOL or U8"));
+        TM_TRY(tm_broadcast_to(function, where, &reduction->x));
+    }
+    if (summary->weights) {
+        reduction->options.has_weights = true;
+        TM_TRY(tm_add_input(&reduction->call, "weights", summary->weights, weights));
+        TM_TRY(tm_check_type(function, weights, tm_dtype_is_floating(weights->dtype), "floating"));
+        TM_TRY(tm_broadcast_to(function, weights, &reduction->x));
+    }
+    return summary->missing ? set_missing(reduction, *summary->missing) : TM_OK;
 }
 
 tm_status tm_summarize(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
@@ -37,9 +89,10 @@ tm_status tm_summarize(tm_context *context, const tm_tensor *x, int axis_count, 
     tm_summary wanted;
     tm_reduction reduction;
     TM_TRY(tm_read_output_summary(__func__, "summary", summary, &wanted));
-    TM_TRY(tm_begin_reduction(__func__, x, axis_count, axes, &reduction));
+    TM_TRY(tm_begin_reduction(context, __func__, x, axis_count, axes, &reduction));
     TM_TRY(tm_set_correction(&reduction, wanted.correction));
-    reduction.options.skips_nan = wanted.skip_nan != 0;
+    TM_TRY(add_selection(&reduction, &wanted));
+    reduction.options.nan_if_empty = wanted.nan_if_empty != 0;
     for (tm_statistic statistic = 0; (int)statistic < TM_MAX_OUTPUTS; statistic++)
         if (tm_field_of(&wanted, statistic))
             TM_TRY(tm_add_statistic(&reduction, statistic, tm_field_name(statistic),

@@ -33,5 +33,6 @@ struct tm_context {
     int device; /* -1 for the CPU */
     struct CUstream_st *stream;
     tm_accumulation accumulation;
+    int index_base;
     tm_last_call last_call;
 };

@@ -12,21 +12,33 @@ typedef enum {
     TM_STAT_MEAN,
     TM_STAT_VARIANCE,
     TM_STAT_DEVIATION,
+    TM_STAT_WEIGHT_SUM,
     TM_STAT_ARGMIN,
     TM_STAT_ARGMAX,
     TM_STAT_EXTREME, /* the element at the position that the call's other output gives */
-    TM_STAT_DOT
+    TM_STAT_PRODUCT,
+    TM_STAT_LOGSUMEXP,
+    TM_STAT_ANY,
+    TM_STAT_ALL,
+    TM_STAT_NORM, /* of x, or of x - z if there is a z */
+    TM_STAT_DOT,
+    TM_STAT_COVARIANCE,
+    TM_STAT_CORRELATION
 } tm_statistic;
 
 enum {
     TM_MAX_INPUTS = 3,
-    TM_MAX_OUTPUTS = TM_STAT_DEVIATION + 1,
-    TM_MERGED_STATISTICS = TM_STAT_VARIANCE + 1,
+    TM_MAX_OUTPUTS = TM_STAT_ARGMAX + 1,
+    TM_MERGED_STATISTICS = TM_STAT_WEIGHT_SUM + 1,
 };
 
 typedef struct {
     double correction;
-    bool skips_nan;
+    double missing; /* a value of x's type, if `has_missing` */
+    tm_norm norm;
+    int index_base;
+    bool skips_nan, has_missing, nan_if_empty;
+    bool has_weights; /* the second input is those, and not z */
 } tm_reduce_options;
 
 typedef struct {
@@ -50,9 +62,13 @@ typedef struct {
 } tm_reduction;
 
 typedef struct {
-    tm_reduction whole;                  /* a reduction of the parts' counts over axis 0 */
+    tm_reduction whole;                  /* its x has the shape of the parts, and is reduced over axis 0 */
     tm_view parts[TM_MERGED_STATISTICS]; /* by statistic; absent where none is needed */
 } tm_merge;
+
+static inline bool tm_is_position(tm_statistic statistic) {
+    return statistic == TM_STAT_ARGMIN || statistic == TM_STAT_ARGMAX;
+}
 
 static inline bool tm_asks_for(const tm_reduction *reduction, tm_statistic statistic) {
     for (int i = 0; i < reduction->output_count; i++)

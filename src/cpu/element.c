@@ -47,6 +47,16 @@ void tm_write_element(tm_dtype dtype, void *element, long double value) {
     case TM_I16: WRITE_AS(int16_t, clamp(value, INT16_MIN, INT16_MAX)); break;
     case TM_U16: WRITE_AS(uint16_t, clamp(value, 0, UINT16_MAX)); break;
     case TM_I32: WRITE_AS(int32_t, clamp(value, INT32_MIN, INT32_MAX)); break;
+    case TM_U32: WRITE_AS(uint32_t, clamp(value, 0, UINT32_MAX)); break;
+    case TM_U64: WRITE_AS(uint64_t, clamp(value, 0, UINT64_MAX)); break;
+    case TM_BOOL: WRITE_AS(uint8_t, clamp(value, 0, 1)); break;
     default: WRITE_AS(int64_t, clamp(value, INT64_MIN, INT64_MAX)); break;
     }
+}
+
+void tm_write_wrapped(tm_dtype dtype, void *element, uint64_t value) {
+    if (dtype == TM_I32)
+        WRITE_AS(uint32_t, value);
+    else
+        WRITE_AS(uint64_t, value);
 }

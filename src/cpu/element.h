@@ -1,4 +1,4 @@
-/* Reads and writes one element as a long double, which holds every value of every reducible type. */
+/* Reads and writes one element as a long double, which holds every value of every real type. */
 #pragma once
 
 #include <assert.h>
@@ -21,6 +21,7 @@ static inline uint16_t tm_read_bits16(const void *element) {
     TM_RETURN_AS(uint16_t, element);
 }
 
+/* A U64 comes modulo 2^64. */
 static inline int64_t tm_read_integer(tm_dtype dtype, const void *element) {
     switch (dtype) {
     case TM_U8: TM_RETURN_AS(uint8_t, element);
@@ -28,6 +29,8 @@ static inline int64_t tm_read_integer(tm_dtype dtype, const void *element) {
     case TM_I16: TM_RETURN_AS(int16_t, element);
     case TM_U16: TM_RETURN_AS(uint16_t, element);
     case TM_I32: TM_RETURN_AS(int32_t, element);
+    case TM_U32: TM_RETURN_AS(uint32_t, element);
+    case TM_BOOL: return *(const char *)element != 0;
     default: TM_RETURN_AS(int64_t, element);
     }
 }
@@ -38,9 +41,13 @@ static inline long double tm_read_element(tm_dtype dtype, const void *element) {
     case TM_BF16: TM_RETURN_AS(float, &(uint32_t){(uint32_t)tm_read_bits16(element) << 16});
     case TM_F32: TM_RETURN_AS(float, element);
     case TM_F64: TM_RETURN_AS(double, element);
+    case TM_U64: TM_RETURN_AS(uint64_t, element);
     default: return (long double)tm_read_integer(dtype, element);
     }
 }
 
 /* Rounds to the nearest value of a floating type. An integer type saturates at its limits. */
 void tm_write_element(tm_dtype dtype, void *element, long double value);
+
+/* Writes I32, I64 or U64, modulo its range. */
+void tm_write_wrapped(tm_dtype dtype, void *element, uint64_t value);

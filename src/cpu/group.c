@@ -1,5 +1,6 @@
 #include "group.h"
 
+#include "core/dtype.h"
 #include "element.h"
 #include "reference.h"
 
@@ -47,15 +48,21 @@ bool tm_next_piece(const tm_group_walk *group, tm_piece *piece) {
         tm_next_index(r->x.rank, group->row_shape, piece->row);
         piece->along = 0;
     }
-    const row x = row_in(&r->x, group, piece), second = row_in(&r->second, group, piece);
+    const row x = row_in(&r->x, group, piece), second = row_in(&r->second, group, piece),
+              where = row_in(&r->where, group, piece);
     for (piece->count = 0; piece->count < TM_PIECE_LENGTH && piece->along < group->row_length;
          piece->along++) {
         tm_element *e = &piece->at[piece->count];
         e->x_bytes = x.start + piece->along * x.step;
         e->second_bytes = second.start + piece->along * second.step;
         e->position = piece->passed++;
-        e->x = tm_read_element(r->x.dtype, e->x_bytes);
-        piece->count += !(r->options.skips_nan && isnan(e->x));
+        e->x = tm_read_element(tm_real_dtype(r->x.dtype), e->x_bytes);
+        e->weight = r->options.has_weights ? tm_read_element(r->second.dtype, e->second_bytes) : 1;
+        e->weight = e->weight < 0 ? NAN : e->weight;
+        bool is_masked = tm_is_given(&r->where) && where.start[piece->along * where.step] == 0;
+        bool is_missing =
+            (r->options.skips_nan && isnan(e->x)) || (r->options.has_missing && e->x == r->options.missing);
+        piece->count += !is_masked && !is_missing && e->weight != 0;
     }
     return true;
 }

@@ -16,7 +16,7 @@ typedef struct {
 } tm_group_walk;
 
 typedef struct {
-    long double x;
+    long double x, weight; /* x's real part; the weight is NaN if it was negative */
     const char *x_bytes, *second_bytes;
     int64_t position;
 } tm_element;

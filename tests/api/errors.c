@@ -86,7 +86,7 @@ static void bad_tensors(void **state) {
     unsupported(tm_reduce_sum(tested, TENSOR(x, TM_F32, 1, 1, 1, 1, 1, 1, 1, 1, 1), AXIS(1), Y46),
                 "x has rank 9, but the highest is 8");
     invalid(tm_reduce_sum(tested, TENSOR(x, 0, 4, 5, 6), AXIS(1), Y46), "x has dtype 0");
-    invalid(tm_reduce_sum(tested, X456, AXIS(1), TENSOR(y, TM_C128 + 1, 4, 6)), "y has dtype 15");
+    invalid(tm_reduce_sum(tested, X456, AXIS(1), TENSOR(y, TM_BOOL + 1, 4, 6)), "y has dtype 16");
     invalid(tm_reduce_sum(tested, TENSOR((char *)x + 2, TM_F32, 4, 5, 6), AXIS(1), Y46),
             "F32 data must be aligned to 4 bytes");
     invalid(tm_transpose(tested, TENSOR(x, TM_C128, 2), NULL, TENSOR(y + 1, TM_C128, 2)),
@@ -136,16 +136,22 @@ static void wrong_output_shapes(void **state) {
 }
 
 static void types_that_an_operation_does_not_take(void **state) {
-    const tm_dtype others[] = {TM_U32, TM_U64, TM_C64, TM_C128};
-    for (int i = 0; i < COUNT_OF(others); i++)
-        unsupported(tm_reduce_sum(tested, TENSOR(x, others[i], 4), AXIS(0), TENSOR(y, TM_F32, 1)),
-                    "but reductions take");
+    const tm_tensor *integers = TENSOR(x, TM_I32, 4), *complexes = TENSOR(x, TM_C64, 4);
+    const tm_tensor *real = TENSOR(y, TM_F32, 1);
+    unsupported(tm_reduce_sum(tested, complexes, AXIS(0), real), "must be C64 or C128 for complex input");
+    unsupported(tm_reduce_max(tested, complexes, AXIS(0), real), "x has type C64, but must be real");
+    unsupported(tm_reduce_any(tested, complexes, AXIS(0), real), "x has type C64, but must be real");
+    unsupported(tm_moments(tested, complexes, AXIS(0), 0, NULL, real), "x has type C64, but must be real");
+    unsupported(tm_reduce_norm(tested, complexes, AXIS(0), TM_NORM_L2, TENSOR(y, TM_C64, 1)), "F32 or F64");
+    unsupported(tm_reduce_norm(tested, integers, AXIS(0), TM_NORM_L2, real), "must be floating or complex");
+    unsupported(tm_reduce_logsumexp(tested, integers, AXIS(0), real), "x has type I32, but must be floating");
+    unsupported(tm_reduce_all(tested, integers, AXIS(0), real), "y has type F32, but must be BOOL or U8");
     unsupported(tm_reduce_sum(tested, X456, AXIS(1), TENSOR(y, TM_I64, 4, 6)),
-                "y has type I64, but for F32 input");
-    unsupported(tm_reduce_sum(tested, TENSOR(x, TM_I32, 4), AXIS(0), TENSOR(y, TM_I32, 1)), "F64 or I64");
-    unsupported(tm_reduce_mean(tested, TENSOR(x, TM_I32, 4), AXIS(0), TENSOR(y, TM_I64, 1)), "F32 or F64");
-    unsupported(tm_reduce_max(tested, X456, AXIS(1), TENSOR(y, TM_F64, 4, 6)),
-                "y has type F64, but must have x's type, F32");
+                "y has type I64, but must be F16, BF16, F32 or F64");
+    unsupported(tm_reduce_product(tested, integers, AXIS(0), TENSOR(y, TM_I16, 1)), "I32, I64 or U64");
+    unsupported(tm_reduce_mean(tested, integers, AXIS(0), TENSOR(y, TM_I64, 1)), "F32 or F64");
+    unsupported(tm_reduce_max(tested, integers, AXIS(0), TENSOR(y, TM_I64, 1)),
+                "y has type I64, but must be floating, or have the input's type");
     unsupported(tm_transpose(tested, X456, NULL, TENSOR(y, TM_I32, 6, 5, 4)), "must have x's type");
 }
 
@@ -160,9 +166,38 @@ static void second_inputs(void **state) {
     unsupported(
         tm_reduce_dot(tested, TENSOR(x, TM_I32, 6), TENSOR(z, TM_I32, 6), AXIS(0), TENSOR(y, TM_F32, 1)),
         "x has type I32, but must be floating");
+    invalid(tm_reduce_distance(tested, X456, NULL, AXIS(1), TM_NORM_L1, Y46), "z is NULL");
+    invalid(tm_covariance(tested, X456, z6, AXIS(1), 0, NULL, NULL), "correlation are both NULL");
+    invalid(tm_covariance(tested, X456, z6, AXIS(1), 0, Y46, Y46), "overlaps covariance");
+}
+
+static void masks_weights_and_fill_values(void **state) {
+    const tm_tensor *mask = TENSOR(z, TM_BOOL, 5, 6), *weights = TENSOR(z, TM_F32, 5, 1);
+    const tm_tensor *shorts = TENSOR(x, TM_I16, 4, 5, 6), *exact = TENSOR(y, TM_I64, 4, 6);
+    unsupported(tm_summarize(tested, X456, AXIS(1), TM_SUMMARY(.sum = Y46, .where = weights)),
+                "where has type F32, but must be BOOL or U8");
+    unsupported(tm_summarize(tested, X456, AXIS(1), TM_SUMMARY(.sum = Y46, .weights = mask)),
+                "weights has type BOOL, but must be floating");
+    invalid(tm_summarize(tested, X456, AXIS(1), TM_SUMMARY(.sum = Y46, .weights = TENSOR(z, TM_F32, 5))),
+            "x has shape (4, 5, 6), but weights (5) does not repeat to it");
+    invalid(tm_summarize(tested, X456, AXIS(1), TM_SUMMARY(.sum = TENSOR(z, TM_F32, 4, 6), .where = mask)),
+            "overlaps where");
+    unsupported(tm_summarize(tested, shorts, AXIS(1), TM_SUMMARY(.sum = exact, .weights = weights)),
+                "F32 or F64, as there are weights");
+    unsupported(tm_summarize(tested, X456, AXIS(1), TM_SUMMARY(.weight_sum = exact)), "F32 or F64");
+    const double beyond_i16[] = {32768, -32769, 1e20, INFINITY, NAN};
+    for (int i = 0; i < COUNT_OF(beyond_i16); i++)
+        invalid(tm_summarize(tested, shorts, AXIS(1), TM_SUMMARY(.sum = Y46, .missing = &beyond_i16[i])),
+                "outside the range of x's type, I16");
+    invalid(tm_summarize(tested, TENSOR(x, TM_F16, 4, 5, 6), AXIS(1),
+                         TM_SUMMARY(.sum = Y46, .missing = &(double){1e20})),
+            "missing is 1e+20, which is outside the range of x's type, F16");
+    unsupported(tm_summarize(tested, X456, AXIS(1), TM_SUMMARY(.sum = Y46, .total = mask)), "has no totals");
 }
 
 static void bad_settings(void **state) {
+    invalid(tm_context_set_index_base(tested, 2), "base is 2");
+    invalid(tm_reduce_norm(tested, X456, AXIS(1), 0, Y46), "norm is 0");
     invalid(tm_moments(tested, X456, AXIS(1), -1, Y46, NULL), "correction is -1");
     invalid(tm_moments(tested, X456, AXIS(1), NAN, NULL, Y46), "correction is nan");
     invalid(tm_context_set_accumulation(tested, (tm_accumulation)2), "accumulation is 2");
@@ -197,13 +232,16 @@ static void positions_and_summaries(void **state) {
     invalid(tm_reduce_argmax(tested, X456, AXIS(1), Y46, NULL), "tm_reduce_argmax: indices is NULL");
     invalid(tm_reduce_argmin(tested, TENSOR(x, TM_F32, 4, 0, 6), AXIS(1), NULL, TENSOR(y, TM_I64, 4, 6)),
             "an empty group has no extreme");
-    unsupported(tm_reduce_argmax(tested, X456, AXIS(1), NULL, TENSOR(y, TM_I32, 4, 6)),
-                "indices has type I32");
+    unsupported(tm_reduce_argmax(tested, X456, AXIS(1), NULL, TENSOR(y, TM_I16, 4, 6)),
+                "indices has type I16, but must be I32 or I64");
+    unsupported(tm_reduce_argmax(tested, STRIDED(x, TM_F32, LIST((1LL << 31) + 1), LIST(0)), AXIS(0), NULL,
+                                 TENSOR(y, TM_I32, 1)),
+                "positions reach 2147483648, so it must be I64");
     unsupported(tm_summarize(tested, X456, AXIS(1), TM_SUMMARY(.count = Y46)), "must be I64");
     invalid(tm_summarize(tested, X456, AXIS(1), NULL), "summary is NULL");
     invalid(tm_summarize(tested, X456, AXIS(1), &(tm_summary){.sum = Y46}), "struct_size is 0");
     invalid(tm_summarize(tested, X456, AXIS(1), TM_SUMMARY(.skip_nan = 1)),
-            "all tensors of summary are NULL");
+            "all outputs of summary are NULL");
     invalid(tm_summarize(tested, X456, AXIS(1), TM_SUMMARY(.sum = Y46, .max = Y46)), "overlaps sum");
     struct {
         tm_summary known;
@@ -220,10 +258,11 @@ static void positions_and_summaries(void **state) {
                              TM_SUMMARY(.mean = y6)),
             "parts->correction is 1");
     invalid(tm_summary_merge(tested, TM_SUMMARY(.count = counts, .mean = y6), TM_SUMMARY(.mean = y6)),
-            "must have that of parts->count");
+            "parts->count (4, 6) does not repeat to it");
     invalid(tm_summary_merge(tested, TM_SUMMARY(.count = counts, .mean = means), TM_SUMMARY(.mean = Y46)),
             "gives (6) or (1, 6)");
-    invalid(tm_summary_merge(tested, TM_SUMMARY(.count = counts, .mean = Y46), TM_SUMMARY(.mean = y6)),
+    invalid(tm_summary_merge(tested, TM_SUMMARY(.count = counts, .mean = Y46),
+                             TM_SUMMARY(.mean = TENSOR(y + 6, TM_F32, 6))),
             "overlaps parts->mean");
     unsupported(tm_summary_merge(tested, TM_SUMMARY(.count = means, .mean = means), TM_SUMMARY(.mean = y6)),
                 "parts->count has type F32");
@@ -282,7 +321,7 @@ static void devices_and_their_memory(void **state) {
 }
 
 static void names_and_sizes(void **state) {
-    const size_t sizes[] = {0, 2, 2, 4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 8, 16, 0};
+    const size_t sizes[] = {0, 2, 2, 4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 8, 16, 1, 0};
     for (int dtype = 0; dtype < COUNT_OF(sizes); dtype++)
         assert_int_equal(tm_dtype_size((tm_dtype)dtype), sizes[dtype]);
     assert_string_equal(tm_status_name(TM_ERROR_NO_DEVICE), "TM_ERROR_NO_DEVICE");
@@ -299,6 +338,7 @@ int errors_suite(void) {
         cmocka_unit_test(wrong_output_shapes),
         cmocka_unit_test(types_that_an_operation_does_not_take),
         cmocka_unit_test(second_inputs),
+        cmocka_unit_test(masks_weights_and_fill_values),
         cmocka_unit_test(bad_settings),
         cmocka_unit_test(overlap),
         cmocka_unit_test(positions_and_summaries),

@@ -38,6 +38,12 @@ struct alignas(sizeof(T) * COUNT) Vector {
     T at[COUNT];
 };
 
+// As in C, it needs only the alignment of its parts.
+template <typename Real>
+struct Complex {
+    Real real, imaginary;
+};
+
 template <int COUNT, typename T>
 __device__ __forceinline__ Vector<T, COUNT> repeated(T element) {
     Vector<T, COUNT> vector;
@@ -107,6 +113,15 @@ __device__ __forceinline__ T load(const tm_region &region, int64_t offset) {
     if (!may_access<sizeof(T)>(region, offset))
         return {};
     return bits_as<T>(__ldg(reinterpret_cast<const Word<sizeof(T)> *>(region.data + offset)));
+}
+
+template <typename T>
+__device__ __forceinline__ T load_element(const tm_region &region, int64_t offset) {
+    if constexpr (alignof(T) < sizeof(T))
+        return {load<decltype(T::real)>(region, offset),
+                load<decltype(T::real)>(region, offset + alignof(T))};
+    else
+        return load<T>(region, offset);
 }
 
 // The same, but a miss brings all of its burst to the L2 cache, where neighbours will look for it.

@@ -37,6 +37,7 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
     operands->groups = whole->outputs[0].view.count;
     operands->length = -1; /* no count equals it, so each group works out its own inverse */
     operands->correction = whole->options.correction;
+    operands->nan_if_empty = whole->options.nan_if_empty;
     operands->output_count = whole->output_count;
     int64_t blocks = tm_ceil_div(operands->groups, TM_BLOCK_THREADS >> args->team_shift);
     plan->step =
@@ -49,6 +50,7 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
     }
     for (tm_statistic statistic = 0; (int)statistic < TM_MERGED_STATISTICS; statistic++) {
         const tm_view *part = &merge->parts[statistic];
+        args->parts[statistic].dtype = 0;
         if (!tm_is_given(part))
             continue;
         number_groups(part, statistic, &args->parts[statistic]);

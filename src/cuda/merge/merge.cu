@@ -40,6 +40,12 @@ struct Parts {
         }
     }
 
+    __device__ double weight_of(int64_t part, int64_t count) const {
+        const double weight =
+            args.parts[TM_STAT_WEIGHT_SUM].dtype ? read_real(TM_STAT_WEIGHT_SUM, part) : (double)count;
+        return weight < 0 ? NAN : weight;
+    }
+
     // Calls add(part, count) for this lane's parts that are not empty.
     template <typename Add>
     __device__ void for_each(Add add) const {
@@ -60,7 +66,14 @@ struct Parts {
 __device__ void merge_integers(const Parts &parts, const Destination<1> &to) {
     using Op = IntegerSum<int64_t>;
     Op::State sum = 0;
-    parts.for_each([&](int64_t part, int64_t) { sum += parts.read<int64_t>(to.output.statistic, part); });
+    const tm_statistic statistic = to.output.statistic;
+    parts.for_each([&](int64_t part, int64_t) {
+        switch (parts.args.parts[statistic].dtype) {
+        case TM_I32: sum += parts.read<int32_t>(statistic, part); break;
+        case TM_U64: sum += parts.read<uint64_t>(statistic, part); break;
+        default: sum += parts.read<int64_t>(statistic, part);
+        }
+    });
     parts.fold_and_put<Op>(Op::settle(sum),
                            [&](Op::Partial total) { Op::finish<1>({total}, parts.operands, to); });
 }
@@ -68,30 +81,33 @@ __device__ void merge_integers(const Parts &parts, const Destination<1> &to) {
 __device__ void merge_real_sums(const Parts &parts, const Destination<1> &to) {
     using Op = FloatSum<double>;
     Op::State state = {};
-    parts.for_each([&](int64_t part, int64_t) {
-        add_compensated(state.sum, state.lost, parts.read_real(TM_STAT_SUM, part));
+    parts.for_each([&](int64_t part, int64_t count) {
+        add_compensated(state.sum, state.lost,
+                        to.output.statistic == TM_STAT_SUM ? parts.read_real(TM_STAT_SUM, part)
+                                                           : parts.weight_of(part, count));
     });
     parts.fold_and_put<Op>(Op::settle(state), [&](double total) { to.put_rounded({total}); });
 }
 
-template <typename T>
+template <typename T, typename Map = Unchanged<T>>
 __device__ void merge_ends(const Parts &parts, const Destination<1> &to) {
     using Op = Range<T>;
     typename Op::State range = Op::start(parts.operands);
-    parts.for_each([&](int64_t part, int64_t) { Op::add(range, parts.read<T>(to.output.statistic, part)); });
-    parts.fold_and_put<Op>(range,
-                           [&](typename Op::Partial total) { Op::put(to, [&](int) { return total; }); });
+    parts.for_each(
+        [&](int64_t part, int64_t) { Op::add(range, Map::term(parts.read<T>(to.output.statistic, part))); });
+    parts.fold_and_put<Op>(
+        range, [&](typename Op::Partial total) { Op::put(parts.operands, to, [&](int) { return total; }); });
 }
 
 __device__ void merge_moments(const Parts &parts, const Destination<1> &to) {
     using Op = UnevenMoments;
     Op::Partial moments = {};
     parts.for_each([&](int64_t part, int64_t count) {
-        const double n = (double)count, mean = parts.read_real(TM_STAT_MEAN, part);
+        const double n = parts.weight_of(part, count), mean = parts.read_real(TM_STAT_MEAN, part);
         const double squares =
             to.output.statistic == TM_STAT_MEAN ? 0 : n * parts.read_real(TM_STAT_VARIANCE, part);
         moments = Op::merge(moments, isfinite(mean) ? Op::Partial{n, 0, squares, mean, n * mean}
-                                                    : Op::non_finite(n, mean));
+                                                    : Op::non_finite(n, n * mean));
     });
     parts.fold_and_put<Op>(moments, [&](Op::Partial total) {
         put_spread<Op>(
@@ -104,12 +120,12 @@ __device__ void merge_moments(const Parts &parts, const Destination<1> &to) {
 
 __device__ void merge_statistic(const Parts &parts, const Destination<1> &to) {
     const tm_statistic statistic = to.output.statistic;
-    if (statistic == TM_STAT_COUNT || statistic == TM_STAT_SUM)
-        return parts.args.parts[statistic].dtype == TM_I64 ? merge_integers(parts, to)
-                                                           : merge_real_sums(parts, to);
+    if (statistic == TM_STAT_COUNT || statistic == TM_STAT_SUM || statistic == TM_STAT_WEIGHT_SUM)
+        return parts.args.parts[statistic].dtype > TM_F64 ? merge_integers(parts, to)
+                                                          : merge_real_sums(parts, to);
     if (statistic != TM_STAT_MIN && statistic != TM_STAT_MAX)
         return merge_moments(parts, to);
-    switch (to.output.dtype) {
+    switch (parts.args.parts[statistic].dtype) {
         MERGE_ENDS_CASE(TM_F16, __half)
         MERGE_ENDS_CASE(TM_BF16, __nv_bfloat16)
         MERGE_ENDS_CASE(TM_F32, float)
@@ -119,6 +135,9 @@ __device__ void merge_statistic(const Parts &parts, const Destination<1> &to) {
         MERGE_ENDS_CASE(TM_I32, int32_t)
         MERGE_ENDS_CASE(TM_U8, uint8_t)
         MERGE_ENDS_CASE(TM_U16, uint16_t)
+        MERGE_ENDS_CASE(TM_U32, uint32_t)
+        MERGE_ENDS_CASE(TM_U64, uint64_t)
+    case TM_BOOL: return merge_ends<uint8_t, ZeroOrOne>(parts, to);
     default: return merge_ends<int64_t>(parts, to);
     }
 }
@@ -133,6 +152,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
             const int64_t count = parts.read<int64_t>(TM_STAT_COUNT, part);
             (void)TM_ASSERT(args.checks, count >= 0, count);
         }
+        __syncthreads(); // before an output replaces part 0
 #pragma unroll 1
         for (int k = 0; k < operands.output_count; k++)
             merge_statistic(

@@ -36,6 +36,13 @@
 
 #define TM_OPERATION static __device__ __forceinline__
 
+template <typename T, int COUNT>
+struct Batch {
+    T at[COUNT];
+
+    __device__ __forceinline__ T operator[](int i) const { return at[i]; }
+};
+
 // Calls use(i) for each i below count, where 0 < count <= MOST and GRAIN divides count.
 template <int MOST, int GRAIN, typename Use>
 __device__ __forceinline__ void for_each_term(int count, Use use) {
@@ -121,14 +128,19 @@ struct EachPair {
 
     template <typename Input>
     TM_OPERATION auto read(Input input, const tm_reduce_operands &) {
-        return [x = input(Constant<0>()).template get<T>(),
-                z = input(Constant<1>()).template get<T>()](int i) { return Self::term(x[i], z[i]); };
+        const auto x_place = input(Constant<0>());
+        const auto z = input(Constant<1>()).template get<T>(); // first, so that no branch follows x's loads
+        return [x = x_place.template get<T>(), z](int i) { return Self::term(x[i], z[i]); };
     }
 };
 
 template <typename T>
 struct Unchanged : EachElement<Unchanged<T>, T> {
     TM_OPERATION T term(T x) { return x; }
+};
+
+struct ZeroOrOne : EachElement<ZeroOrOne, uint8_t> {
+    TM_OPERATION uint8_t term(uint8_t x) { return x != 0; }
 };
 
 // An accumulator whose terms are x's elements as they are.
@@ -140,7 +152,7 @@ __device__ __forceinline__ Real widen(T x) {
     if constexpr (std::is_same_v<T, __half>)
         return __half2float(x);
     else if constexpr (std::is_same_v<T, __nv_bfloat16>)
-        return __bfloat162float(x);
+        return bits_as<float>((uint32_t)bits_as<uint16_t>(x) << 16); // for half of a word, one instruction
     else
         return (Real)x;
 }
@@ -158,6 +170,18 @@ __device__ __forceinline__ double to_double(int64_t value) {
 __device__ __forceinline__ double to_double(__int128 value) {
     int64_t low = (int64_t)value;
     return fma((double)(int64_t)((value - low) >> 64), 0x1p64, (double)low);
+}
+
+// For a store as that floating type. A narrower one must not round twice, so the last bit keeps what is cut
+// off.
+template <typename T>
+__device__ __forceinline__ double to_double_for(tm_dtype dtype, T value) {
+    if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
+        const bool is_inexact = fabs((double)value) >= 0x1p53 && dtype != TM_F64 && (value & 0x7ff) != 0;
+        return (double)(is_inexact ? (value & ~(T)0x7ff) | 0x800 : value);
+    } else {
+        return widen<double>(value);
+    }
 }
 
 // x / n from 1 / n. The correction makes a quotient that is representable come out exactly.
@@ -190,6 +214,29 @@ struct Destination {
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
             store(output.region, offsets[i], value(i));
+    }
+
+    // The same for an output of 32 or 64 bits, modulo its range.
+    template <typename Value>
+    __device__ __forceinline__ void put_integer(Value value) const {
+        if (output.dtype == TM_I32)
+            put([&](int i) { return (uint32_t)value(i); });
+        else
+            put([&](int i) { return (uint64_t)value(i); });
+    }
+
+    __device__ __forceinline__ bool is_floating() const {
+        return output.dtype <= TM_F64;
+    }
+
+    // Stores value(i), a double, as a floating output's type.
+    template <typename Value>
+    __device__ __forceinline__ void put_real(Value value) const {
+        double values[COUNT];
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            values[i] = value(i);
+        put_rounded(values);
     }
 
     // Without a branch, which would take longer than the conversions.

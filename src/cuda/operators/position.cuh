@@ -12,9 +12,10 @@ template <typename T>
 struct FirstExtreme : Accumulator<FirstExtreme<T>> {
     using Term = T;
     static constexpr bool IS_FLOAT = !std::is_integral_v<T>;
-    using Key = std::conditional_t<sizeof(T) == 8, T, std::conditional_t<IS_FLOAT, float, int32_t>>;
+    using Key = std::conditional_t<sizeof(T) == 8 || std::is_same_v<T, uint32_t>, T,
+                                   std::conditional_t<IS_FLOAT, float, int32_t>>;
     static constexpr Key LOWEST =
-        IS_FLOAT ? -std::numeric_limits<Key>::infinity() : std::numeric_limits<Key>::min();
+        IS_FLOAT ? 0 - std::numeric_limits<Key>::infinity() : std::numeric_limits<Key>::min();
     struct Partial {
         int64_t position;
         Key key;
@@ -29,7 +30,7 @@ struct FirstExtreme : Accumulator<FirstExtreme<T>> {
     };
 
     TM_OPERATION Key mirror_for(const tm_reduce_operands &operands) {
-        return operands.wants_min ? -1 : IS_FLOAT;
+        return (Key)(operands.wants_min ? -1 : IS_FLOAT);
     }
 
     TM_OPERATION Key reflect(Key value, Key mirror) {
@@ -72,7 +73,9 @@ struct FirstExtreme : Accumulator<FirstExtreme<T>> {
     TM_OPERATION void finish(const Partial (&bests)[COUNT], const tm_reduce_operands &operands,
                              const Destination<COUNT> &to) {
         if (to.output.statistic != TM_STAT_EXTREME)
-            to.put([&](int i) { return bests[i].position; });
+            to.put_integer([&](int i) {
+                return (bests[i].position == INT64_MAX ? -1 : bests[i].position) + operands.index_base;
+            });
         else
             to.put([&](int i) { return (T)reflect(bests[i].key, mirror_for(operands)); });
     }

@@ -9,7 +9,8 @@
 template <typename T>
 struct OrderedKey {
     static constexpr bool IS_FLOAT = !std::is_integral_v<T>;
-    using Key = std::conditional_t<sizeof(T) == 8, int64_t, int32_t>;
+    using Key = std::conditional_t<!IS_FLOAT && sizeof(T) >= 4, T,
+                                   std::conditional_t<sizeof(T) == 8, int64_t, int32_t>>;
     using Bits = std::conditional_t<IS_FLOAT, std::conditional_t<sizeof(T) == 2, int16_t, Key>, T>;
 
     static constexpr Key ALL_ONES = std::numeric_limits<Bits>::max(); // as a float, a NaN
@@ -18,7 +19,7 @@ struct OrderedKey {
                                    : std::is_same_v<T, float>         ? 0x7f800000
                                    : std::is_same_v<T, double>        ? (Key)0x7ff0000000000000
                                                                       : ALL_ONES;
-    static constexpr Key LOWEST = IS_FLOAT ? -1 - HIGHEST : std::numeric_limits<Bits>::min();
+    static constexpr Key LOWEST = IS_FLOAT ? ~HIGHEST : std::numeric_limits<Bits>::min();
 
     // Its own inverse.
     TM_OPERATION Key reflect(Key bits) {
@@ -58,18 +59,32 @@ struct Range : Accumulator<Range<T>> {
 #endif
 
     template <int COUNT>
-    TM_OPERATION void finish(const Partial (&ranges)[COUNT], const tm_reduce_operands &,
+    TM_OPERATION void finish(const Partial (&ranges)[COUNT], const tm_reduce_operands &operands,
                              const Destination<COUNT> &to) {
-        put(to, [&](int i) { return ranges[i]; });
+        put(operands, to, [&](int i) { return ranges[i]; });
+    }
+
+    TM_OPERATION T end_of(const Partial &range, tm_statistic which) {
+        const bool has_nan = Order::IS_FLOAT && (range.low < Order::LOWEST || range.high > Order::HIGHEST);
+        const Key key = has_nan ? Order::ALL_ONES : which == TM_STAT_MIN ? range.low : range.high;
+        return bits_as<T>((typename Order::Bits)Order::reflect(key));
+    }
+
+    // What a floating output gets for an empty group.
+    TM_OPERATION double end_of_nothing(const tm_reduce_operands &operands, tm_statistic which) {
+        return operands.nan_if_empty ? NAN : which == TM_STAT_MIN ? INFINITY : -INFINITY;
     }
 
     template <int COUNT, typename Get>
-    TM_OPERATION void put(const Destination<COUNT> &to, Get range) {
-        to.put([&](int i) {
-            const auto [low, high] = range(i);
-            const bool has_nan = Order::IS_FLOAT && (low < Order::LOWEST || high > Order::HIGHEST);
-            const Key key = has_nan ? Order::ALL_ONES : to.output.statistic == TM_STAT_MIN ? low : high;
-            return (typename Order::Bits)Order::reflect(key);
-        });
+    TM_OPERATION void put(const tm_reduce_operands &operands, const Destination<COUNT> &to, Get range) {
+        const tm_statistic which = to.output.statistic;
+        if (Order::IS_FLOAT ? to.output.dtype == tensormath::dtype_of<T> && !operands.nan_if_empty
+                            : !to.is_floating())
+            to.put([&](int i) { return end_of(range(i), which); });
+        else
+            to.put_real([&](int i) {
+                return range(i).low > range(i).high ? end_of_nothing(operands, which)
+                                                    : to_double_for(to.output.dtype, end_of(range(i), which));
+            });
     }
 };

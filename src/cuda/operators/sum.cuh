@@ -77,8 +77,8 @@ struct IntegerSum : Accumulator<IntegerSum<T>> {
 
     template <int COUNT, typename Get>
     TM_OPERATION void put(const tm_reduce_operands &operands, const Destination<COUNT> &to, Get sum) {
-        if (to.output.dtype == TM_I64)
-            to.put([&](int i) { return sum(i).at[0]; });
+        if (!to.is_floating())
+            to.put_integer([&](int i) { return sum(i).at[0]; });
         else
             put_sum_or_mean(operands, to, [&](int i) { return to_double(bits_as<State>(sum(i))); });
     }

@@ -121,7 +121,7 @@ struct FloatSummary : Accumulator<FloatSummary<T, Real>> {
         else if (statistic == TM_STAT_SUM)
             put_sum_or_mean(operands, to, [&](int i) { return Spread::total(moments(i)); });
         else if (statistic == TM_STAT_MIN || statistic == TM_STAT_MAX)
-            Ends::put(to, [&](int i) { return with_non_finite(partials[i], operands).range; });
+            Ends::put(operands, to, [&](int i) { return with_non_finite(partials[i], operands).range; });
         else
             put_spread<Spread>(operands, to, moments, [&](int i) { return moments(i).count; });
     }
@@ -184,7 +184,7 @@ struct IntegerSummary : Accumulator<IntegerSummary<T>> {
         else if (statistic == TM_STAT_SUM)
             Total::put(operands, to, [&](int i) { return partials[i].sum; });
         else if (statistic == TM_STAT_MIN || statistic == TM_STAT_MAX)
-            Ends::put(to, [&](int i) { return partials[i].range; });
+            Ends::put(operands, to, [&](int i) { return partials[i].range; });
         else
             put_spread<Spread>(
                 operands, to, [&](int i) { return partials[i].moments; },

@@ -1,5 +1,7 @@
 #include "layout.h"
 
+#include "core/dtype.h"
+
 #include <math.h>
 
 /* Reduced axes are read forwards, unless positions matter. Flipping one of several kept axes would cost each
@@ -47,7 +49,7 @@ static void list_input(const tm_reduction *reduction, const tm_operator *op, con
 static void list_output(const tm_reduced_output *given, const walk *w, tm_output *output) {
     const tm_view *y = &given->view;
     output->region = tm_region_of(y);
-    output->dtype = y->dtype;
+    output->dtype = tm_real_dtype(y->dtype);
     output->statistic = given->statistic;
     output->axes.rank = 0;
     for (int i = 0; i < w->kept_count; i++)

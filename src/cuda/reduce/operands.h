@@ -17,6 +17,18 @@ typedef struct {
     tm_axes axes; /* from a group's number to its `destination` */
 } tm_output;
 
+/* For operators that take their inputs' types at run time. */
+typedef struct {
+    tm_dtype dtypes[TM_MAX_INPUTS]; /* 0 for an input that the call lacks */
+    int x_bytes;
+    bool has_missing;
+    union {
+        float f32; /* for 16-bit floats too */
+        double f64;
+        uint64_t bits; /* of an integer */
+    } missing;
+} tm_selection;
+
 typedef struct {
     tm_region workspace, inputs[TM_MAX_INPUTS];
     int64_t groups;
@@ -24,7 +36,10 @@ typedef struct {
     double length, inverse_length;   /* of a group; the inverse is NaN if it is empty */
     double freedom, inverse_freedom; /* length - correction; the inverse is NaN unless that is positive */
     double correction;
-    bool wants_min, skips_nan, starts_fold_early;
+    bool wants_min, wants_range, skips_nan, nan_if_empty, starts_fold_early;
+    int index_base;
+    tm_norm norm;
+    tm_selection selection;
     int splits;                        /* above 1, blocks write partials to the workspace and not outputs */
     tm_output outputs[TM_MAX_OUTPUTS]; /* last, as a kernel takes only as many as its operator can have */
 } tm_reduce_operands;

@@ -9,8 +9,11 @@ static_assert((int)TM_OPERATOR_COUNT <= TM_MOST_STAMPS, "tm_context_preload find
 const tm_operator tm_operators[TM_OPERATOR_COUNT] = {TM_OPERATORS(TM_OPERATOR_FACTS)};
 
 const tm_operator *tm_choose_operator(const tm_reduction *reduction, tm_accumulation accumulation) {
-    unsigned statistics = 0, traits = (reduction->options.skips_nan ? TM_SKIPS_NAN : 0) |
-                                      (tm_is_given(&reduction->second) ? TM_TAKES_Z : 0);
+    const tm_reduce_options *options = &reduction->options;
+    unsigned statistics = 0, traits = 0;
+    traits |= options->skips_nan ? TM_SKIPS_NAN : 0;
+    traits |= options->has_missing || tm_is_given(&reduction->where) ? TM_SELECTS : 0;
+    traits |= options->has_weights ? TM_WEIGHS : tm_is_given(&reduction->second) ? TM_TAKES_Z : 0;
     for (int i = 0; i < reduction->output_count; i++)
         statistics |= 1U << reduction->outputs[i].statistic;
     for (const tm_operator *op = tm_operators; op < tm_operators + TM_OPERATOR_COUNT; op++)

@@ -11,7 +11,10 @@ enum {
     TM_ORDERED = 1 << 2,         /* it must meet the elements of a run in their logical order */
     TM_SKIPS_NAN = 1 << 3,       /* if asked to */
     TM_TAKES_Z = 1 << 4,
-    TM_READS_RUNS = 1 << 5, /* it takes `longest_run` elements at once, and not one by one */
+    TM_SELECTS = 1 << 5, /* it takes `where` and `missing` */
+    TM_WEIGHS = 1 << 6,
+    TM_HEAVY = 1 << 7,      /* it needs twice the usual registers */
+    TM_READS_RUNS = 1 << 8, /* it takes `longest_run` elements at once, and not one by one */
 };
 
 typedef struct {
@@ -25,15 +28,44 @@ typedef struct {
     int partial_bytes, column_slots, longest_run;
 } tm_operator;
 
-#define TM_TYPE_BIT(dtype) (1U << TM_##dtype)
+/* A stamp serves one type, or one of these sets, among which it chooses at run time. */
+#define TM_ONE_DTYPE(dtype) TM_DTYPES_##dtype = 1 << TM_##dtype
+enum {
+    TM_ONE_DTYPE(F16),
+    TM_ONE_DTYPE(BF16),
+    TM_ONE_DTYPE(F32),
+    TM_ONE_DTYPE(F64),
+    TM_ONE_DTYPE(I8),
+    TM_ONE_DTYPE(I16),
+    TM_ONE_DTYPE(I32),
+    TM_ONE_DTYPE(I64),
+    TM_ONE_DTYPE(U8),
+    TM_ONE_DTYPE(U16),
+    TM_ONE_DTYPE(U32),
+    TM_ONE_DTYPE(U64),
+    TM_ONE_DTYPE(C64),
+    TM_ONE_DTYPE(C128),
+    TM_ONE_DTYPE(BOOL),
+    TM_DTYPES_HALVES = TM_DTYPES_F16 | TM_DTYPES_BF16,
+    TM_DTYPES_OF_8_BITS = TM_DTYPES_I8 | TM_DTYPES_U8 | TM_DTYPES_BOOL,
+    TM_DTYPES_OF_16_BITS = TM_DTYPES_HALVES | TM_DTYPES_I16 | TM_DTYPES_U16,
+    TM_DTYPES_OF_32_BITS = TM_DTYPES_F32 | TM_DTYPES_I32 | TM_DTYPES_U32,
+    TM_DTYPES_OF_64_BITS = TM_DTYPES_F64 | TM_DTYPES_I64 | TM_DTYPES_U64,
+    TM_DTYPES_SHORT =
+        TM_DTYPES_OF_8_BITS | TM_DTYPES_I16 | TM_DTYPES_U16 | TM_DTYPES_I32, /* an int32_t holds them */
+    TM_DTYPES_LONG = TM_DTYPES_U32 | TM_DTYPES_I64 | TM_DTYPES_U64,
+};
+
+/* Blocks that a multiprocessor's registers hold. */
+#define TM_OPERATOR_BLOCKS(op) ((op).traits & TM_HEAVY ? 2 : 4)
 
 #define TM_OPERATOR_ID(name, types, accumulation) TM_OPERATOR_##name##_##types##_##accumulation
 #define TM_OPERATOR_ENUMERATOR(name, types, accumulation, ...) TM_OPERATOR_ID(name, types, accumulation),
 enum { TM_OPERATORS(TM_OPERATOR_ENUMERATOR) TM_OPERATOR_COUNT };
 
 #define TM_OPERATOR_FACTS(name, types, accumulation, strategies, partial_bytes, slots, longest_run, ...)     \
-    {TM_##name##_RECORD,  TM_TYPE_BIT(types), TM_ACCUMULATE_##accumulation,                                  \
-     TM_FOR_##strategies, partial_bytes,      slots,                                                         \
+    {TM_##name##_RECORD,  TM_DTYPES_##types, TM_ACCUMULATE_##accumulation,                                   \
+     TM_FOR_##strategies, partial_bytes,     slots,                                                          \
      longest_run},
 
 extern const tm_operator tm_operators[TM_OPERATOR_COUNT];
@@ -42,5 +74,5 @@ extern const tm_operator tm_operators[TM_OPERATOR_COUNT];
 const tm_operator *tm_choose_operator(const tm_reduction *reduction, tm_accumulation accumulation);
 
 static inline int tm_input_count(const tm_operator *op) {
-    return op->traits & TM_TAKES_Z ? 2 : 1;
+    return op->traits & TM_SELECTS ? 3 : op->traits & TM_TAKES_Z ? 2 : 1;
 }

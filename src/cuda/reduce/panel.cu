@@ -282,7 +282,7 @@ template <typename Op>
 struct ArgsOf : TM_PREFIX(tm_panel_args, inputs, Op::INPUTS) {};
 
 template <typename Op>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
     reduce_panel_of_groups(TM_ARGUMENT(ArgsOf<Op>) given, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_panel_args &args = given.get();
     const tm_reduce_operands &operands = passed.get();
@@ -309,7 +309,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
 }
 
 template <typename Op>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
     reduce_panel_of_pieces(TM_ARGUMENT(ArgsOf<Op>) given, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_panel_args &args = given.get();
     const tm_reduce_operands &operands = passed.get();

@@ -49,8 +49,13 @@ void tm_plan_reduction(const tm_planner *planner, const tm_reduction *reduction,
     tm_simplify_reduction(reduction, op, &problem.layout, &plan->operands);
     plan->operands.workspace = (tm_region){.high = TM_WORKSPACE_BYTES};
     plan->operands.wants_min = tm_asks_for(reduction, TM_STAT_ARGMIN);
+    plan->operands.wants_range = tm_asks_for(reduction, TM_STAT_MIN) || tm_asks_for(reduction, TM_STAT_MAX);
+    plan->operands.selection.x_bytes = reduction->x.element_size;
+    for (int i = 0; i < TM_MAX_INPUTS; i++)
+        plan->operands.selection.dtypes[i] =
+            tm_is_given(&reduction->inputs[i]) ? reduction->inputs[i].dtype : 0;
     problem.output_bytes = reduction->outputs[0].view.element_size;
-    problem.wave_blocks = planner->wave_blocks;
+    problem.wave_blocks = (int)tm_min(planner->wave_blocks, TM_OPERATOR_BLOCKS(*op));
     problem.is_light = op->traits & TM_ONLY_ADDS && reduction->x.element_size >= TM_BANK_BYTES;
 
     for (int id = 0; id < STRATEGY_COUNT; id++)
@@ -74,7 +79,8 @@ static void describe(const void *described, tm_text *text) {
 }
 
 static void make_key(const tm_reduction *reduction, tm_plan_key *key) {
-    uint64_t flags = reduction->options.skips_nan;
+    const tm_reduce_options *options = &reduction->options;
+    uint64_t flags = (uint64_t)(options->skips_nan << 2 | options->has_missing << 1 | options->has_weights);
     for (int axis = 0; axis < TM_MAX_RANK; axis++)
         flags = flags << 1 | reduction->reduced[axis];
     tm_start_key(key, TM_FAMILY_REDUCE, &reduction->x);
@@ -86,28 +92,45 @@ static void make_key(const tm_reduction *reduction, tm_plan_key *key) {
         tm_key_view(key, &reduction->outputs[i].view, TM_MAX_INPUTS + (int)reduction->outputs[i].statistic);
 }
 
-static void set_scalars(const tm_reduction *reduction, tm_reduce_operands *operands) {
-    operands->skips_nan = reduction->options.skips_nan;
-    operands->correction = reduction->options.correction;
+static void set_scalars(const tm_reduce_options *options, tm_reduce_operands *operands) {
+    tm_selection *selection = &operands->selection;
+    selection->has_missing = options->has_missing;
+    if (options->has_missing && selection->dtypes[0] == TM_F64)
+        selection->missing.f64 = options->missing;
+    else if (options->has_missing && selection->dtypes[0] < TM_F64)
+        selection->missing.f32 = (float)options->missing;
+    else if (options->has_missing)
+        selection->missing.bits =
+            options->missing < 0 ? (uint64_t)(int64_t)options->missing : (uint64_t)options->missing;
+    operands->skips_nan = options->skips_nan;
+    operands->nan_if_empty = options->nan_if_empty;
+    operands->index_base = options->index_base;
+    operands->norm = options->norm;
+    operands->correction = options->correction;
     operands->freedom = operands->length - operands->correction;
     operands->inverse_freedom = operands->freedom > 0 ? 1 / operands->freedom : NAN;
 }
 
-static tm_status enqueue(tm_queue *queue, const tm_call *call) {
-    const tm_reduction *reduction = (const tm_reduction *)call;
-    const tm_operator *op = tm_choose_operator(reduction, queue->planner.accumulation);
-    if (!op)
-        return TM_FAIL(TM_ERROR_UNSUPPORTED, call->function, "this build has no kernel for x of type %s",
-                       tm_dtype_name(reduction->x.dtype));
+/* What one operator can do in one read of x. */
+static tm_status enqueue_pass(tm_queue *queue, const tm_reduction *reduction) {
     tm_plan_key key;
     make_key(reduction, &key);
     bool is_new;
     tm_reduce_plan *plan = tm_take_plan(queue, &key, describe, &is_new);
-    if (is_new)
-        tm_plan_reduction(&queue->planner, reduction, op, plan);
+    if (is_new) {
+        const tm_operator *op = tm_choose_operator(reduction, queue->planner.accumulation);
+        plan->step.kernels = NULL;
+        if (op)
+            tm_plan_reduction(&queue->planner, reduction, op, plan);
+    }
+    if (!plan->step.kernels) {
+        queue->context.last_call = TM_NO_CALL_YET; /* its plan may be gone */
+        return TM_FAIL(TM_ERROR_UNSUPPORTED, reduction->call.function,
+                       "this build has no kernel for x of type %s", tm_dtype_name(reduction->x.dtype));
+    }
 
     tm_reduce_operands *operands = &plan->operands;
-    set_scalars(reduction, operands);
+    set_scalars(&reduction->options, operands);
     tm_bind_memory(queue, &plan->step, &operands->workspace, queue->workspace);
     for (int i = 0; i < TM_MAX_INPUTS; i++)
         if (tm_is_given(&reduction->inputs[i]))
@@ -116,6 +139,43 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
         tm_bind(queue, &plan->step, &operands->outputs[i].region, &reduction->outputs[i].view);
     TM_TRY(queue->launch(queue, &plan->step, plan->args, operands));
     return operands->splits > 1 ? queue->launch(queue, &plan->fold, &plan->fold_args, operands) : TM_OK;
+}
+
+static tm_status enqueue_part(tm_queue *queue, tm_reduction reduction, tm_complex_part part) {
+    for (int i = 0; i < TM_MAX_INPUTS; i++)
+        if (tm_is_given(&reduction.inputs[i]))
+            tm_take_part(&reduction.inputs[i], part);
+    for (int i = 0; i < reduction.output_count; i++)
+        tm_take_part(&reduction.outputs[i].view, part);
+    return enqueue_pass(queue, &reduction);
+}
+
+/* A summary's positions come last among its outputs, and each takes a pass of its own. */
+static tm_status enqueue_with_positions(tm_queue *queue, const tm_reduction *reduction) {
+    tm_reduction pass = *reduction;
+    for (int i = reduction->output_count - 1; i >= 0; i--) {
+        bool is_position = tm_is_position(reduction->outputs[i].statistic);
+        pass.outputs[0] = reduction->outputs[is_position ? i : 0];
+        pass.output_count = is_position ? 1 : i + 1;
+        TM_TRY(enqueue_pass(queue, &pass));
+        if (!is_position)
+            break;
+    }
+    return TM_OK;
+}
+
+static tm_status enqueue(tm_queue *queue, const tm_call *call) {
+    const tm_reduction *reduction = (const tm_reduction *)call;
+    tm_statistic last = reduction->outputs[reduction->output_count - 1].statistic;
+    if (reduction->output_count > 1 && tm_is_position(last))
+        return enqueue_with_positions(queue, reduction);
+    if (!tm_dtype_is_complex(reduction->x.dtype) || (last != TM_STAT_SUM && last != TM_STAT_MEAN))
+        return enqueue_pass(queue, reduction);
+    /* A complex sum is a real one of each part. */
+    if (reduction->x.rank < TM_MAX_RANK)
+        return enqueue_part(queue, *reduction, TM_BOTH_PARTS);
+    TM_TRY(enqueue_part(queue, *reduction, TM_REAL_PART));
+    return enqueue_part(queue, *reduction, TM_IMAGINARY_PART);
 }
 
 static const tm_kernels *const kernels[] = {TM_REDUCE_STRATEGIES(KERNELS_ROW) & tm_fold_kernels,

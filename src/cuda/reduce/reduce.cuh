@@ -16,15 +16,7 @@ struct BatchShape {
     bool repeats;
 };
 
-// A batch of elements that were loaded one by one.
-template <typename T, int COUNT>
-struct Batch {
-    T at[COUNT];
-
-    __device__ __forceinline__ T operator[](int i) const { return at[i]; }
-};
-
-// Where such a batch lies in one input, for a map to read.
+// Where a batch of single elements lies in one input, for a map to read.
 template <int COUNT>
 struct SingleElements : BatchShape<COUNT, 1> {
     tm_region region;
@@ -34,7 +26,7 @@ struct SingleElements : BatchShape<COUNT, 1> {
     __device__ __forceinline__ Batch<T, COUNT> get() const {
         Batch<T, COUNT> batch;
         for (int i = 0; i < COUNT; i++)
-            batch.at[i] = load<T>(region, offsets[i]);
+            batch.at[i] = load_element<T>(region, offsets[i]);
         return batch;
     }
 };
@@ -138,6 +130,8 @@ struct Stamped : Op {
     static constexpr int MOST_OUTPUTS = FACTS.most_outputs, INPUTS = Op::Map::INPUTS;
     static constexpr int COLUMN_SLOTS = FACTS.column_slots, LONGEST_RUN = FACTS.longest_run;
     static constexpr bool READS_RUNS = FACTS.traits & TM_READS_RUNS, IS_ORDERED = FACTS.traits & TM_ORDERED;
+    static constexpr bool IS_HEAVY = FACTS.traits & TM_HEAVY;
+    static constexpr int BLOCKS = TM_OPERATOR_BLOCKS(FACTS);
     static_assert(sizeof(typename Op::Partial) == FACTS.partial_bytes);
 };
 

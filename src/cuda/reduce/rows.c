@@ -3,6 +3,7 @@
 #include "split.h"
 
 enum {
+    PREFETCHES = 1,
     MOST_VECTORS = 16,     /* for a thread: fewer fold too often, more leave too few blocks */
     LEAST_VECTORS = 2,     /* the same for little data */
     LEAST_TEAM = 4,        /* a smaller one reads parts of 64-byte lines */
@@ -59,7 +60,7 @@ static bool keeps_step(const tm_reduce_layout *layout, const tm_region *regions,
     int64_t bits = ((intptr_t)regions[input].data / size ^ (intptr_t)regions->data / x_size) |
                    phase_bits(layout->kept, 0, layout->sizes, input) |
                    phase_bits(layout->reduced, 1, layout->sizes, input);
-    return (intptr_t)regions[input].data % size == 0 && bits % (TM_VECTOR_BYTES / tm_max(size, x_size)) == 0;
+    return (intptr_t)regions[input].data % size == 0 && bits % (TM_VECTOR_BYTES / x_size) == 0;
 }
 
 static bool plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
@@ -103,6 +104,7 @@ static bool plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_
     args->splits = tm_make_divisor(splits);
     args->splits_are_adjacent = splits > 1 && groups_lie_apart(layout);
     args->reads_bursts = tm_reduction_reads_bursts(problem, plan->operands.inputs);
+    args->prefetches = PREFETCHES && problem->op->traits & TM_HEAVY;
     args->vectors = (uint32_t)vectors;
     args->leftovers = (uint32_t)leftovers;
     args->line_mask =

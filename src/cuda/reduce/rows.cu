@@ -15,45 +15,35 @@ __device__ __forceinline__ int32_t head_bytes(const tm_region &input, int64_t ro
     return -address_bits(input, row) & (TM_VECTOR_BYTES - 1);
 }
 
-// A step's vectors of x: their rows, and their bytes from the start of the row and of the group.
-template <int COUNT>
-struct Step {
-    uint32_t rows[COUNT];
-    int64_t along[COUNT], offsets[COUNT];
-};
-
-__device__ __forceinline__ bool has_several_rows(const tm_rows_args &args) {
-    return args.vectors != args.vectors_per_row.value;
+// A lone row is read from its first whole cache line, and then around, so that no load straddles a line.
+__device__ __forceinline__ uint32_t vectors_skipped(const tm_rows_args &args, const tm_region &x) {
+    return (-address_bits(x, head_bytes(x, 0)) & args.line_mask) / TM_VECTOR_BYTES;
 }
 
+// The offsets of a group's vectors in one input, where WIDTH elements take `vector_bytes`, or 0 if it
+// repeats.
 template <int COUNT>
-__device__ __forceinline__ Step<COUNT> locate_vectors(const tm_rows_args &args, const tm_region &x,
-                                                      uint32_t (&indices)[COUNT]) {
-    Step<COUNT> step;
-    if (has_several_rows(args)) {
+__device__ __forceinline__ void
+locate_vectors(const tm_rows_args &args, const tm_map &map, const tm_region &input, uint32_t vector_bytes,
+               uint32_t skipped, uint32_t (&indices)[COUNT], int64_t (&offsets)[COUNT]) {
+    const int32_t mask = max(vector_bytes, 1U) - 1;
+    if (args.vectors != args.vectors_per_row.value) {
         Place rows[COUNT];
         for (int i = 0; i < COUNT; i++) {
             const Division vector = divide(indices[i], args.vectors_per_row);
-            step.rows[i] = indices[i] = vector.quotient;
-            step.along[i] = (int64_t)vector.remainder * TM_VECTOR_BYTES;
+            indices[i] = vector.quotient;
+            offsets[i] = (int64_t)vector.remainder * vector_bytes;
         }
-        locate_all(args.inputs[0].rows, indices, rows);
-        for (int i = 0; i < COUNT; i++) {
-            step.along[i] += head_bytes(x, rows[i].source);
-            step.offsets[i] = rows[i].source + step.along[i];
-        }
+        locate_all(map, indices, rows);
+        for (int i = 0; i < COUNT; i++)
+            offsets[i] += rows[i].source + (-address_bits(input, rows[i].source) & mask);
     } else {
-        // A lone row is read from its first whole cache line, and then around, so no load straddles a line.
-        const int32_t head = head_bytes(x, 0);
-        const uint32_t skipped = (-address_bits(x, head) & args.line_mask) / TM_VECTOR_BYTES;
         for (int i = 0; i < COUNT; i++) {
             const uint32_t index = indices[i] + skipped;
-            step.rows[i] = 0;
-            step.offsets[i] = step.along[i] =
-                head + (int64_t)min(index, index - args.vectors) * TM_VECTOR_BYTES;
+            offsets[i] =
+                (-address_bits(input, 0) & mask) + (int64_t)min(index, index - args.vectors) * vector_bytes;
         }
     }
-    return step;
 }
 
 template <typename T, int WIDTH, int LOADS>
@@ -63,50 +53,34 @@ struct VectorBatch {
     __device__ __forceinline__ T operator[](int i) const { return vectors[i / WIDTH].at[i % WIDTH]; }
 };
 
-// Where a step lies in x, for a map to read.
-template <int WIDTH, int LOADS>
-struct VectorsOfX : BatchShape<WIDTH * LOADS, WIDTH> {
+// Where a step lies in one input, for a map to read. Elements beside x's may have another size.
+template <int WIDTH, int LOADS, bool IS_X>
+struct Vectors : BatchShape<WIDTH * LOADS, WIDTH> {
     const tm_region &region;
-    const Step<LOADS> &step;
     bool reads_bursts;
+    int64_t offsets[LOADS];
 
     template <typename T>
     __device__ __forceinline__ VectorBatch<T, WIDTH, LOADS> get() const {
         VectorBatch<T, WIDTH, LOADS> batch;
-        load_all(region, step.offsets, reads_bursts, batch.vectors);
-        return batch;
-    }
-};
-
-// The same in another input, whose elements may have another size.
-template <int WIDTH, int LOADS>
-struct VectorsBesideX : BatchShape<WIDTH * LOADS, WIDTH> {
-    const tm_region &region;
-    const Step<LOADS> &step;
-    Place rows[LOADS];
-
-    template <typename T>
-    __device__ __forceinline__ VectorBatch<T, WIDTH, LOADS> get() const {
-        constexpr int BYTES = WIDTH * sizeof(T) < TM_VECTOR_BYTES ? WIDTH * sizeof(T) : TM_VECTOR_BYTES;
-        constexpr int WORDS = WIDTH * sizeof(T) / BYTES, X_SIZE = TM_VECTOR_BYTES / WIDTH;
-        Vector<Word<BYTES>, WORDS>
-            words[LOADS]; // so that narrow elements stay packed where the branches meet
-        if (this->repeats) {
-            for (int i = 0; i < LOADS; i++)
-                words[i] =
-                    bits_as<Vector<Word<BYTES>, WORDS>>(repeated<WIDTH>(load<T>(region, rows[i].source)));
+        if constexpr (IS_X) {
+            load_all(region, offsets, reads_bursts, batch.vectors);
         } else {
+            constexpr int BYTES = WIDTH * sizeof(T) < TM_VECTOR_BYTES ? WIDTH * sizeof(T) : TM_VECTOR_BYTES;
+            constexpr int WORDS = WIDTH * sizeof(T) / BYTES;
+            using Words =
+                Vector<Word<BYTES>, WORDS>; // so that narrow elements stay packed where branches meet
+            Words words[LOADS];
+            if (this->repeats)
+                for (int i = 0; i < LOADS; i++)
+                    words[i] = bits_as<Words>(repeated<WIDTH>(load_element<T>(region, offsets[i])));
+            else
+                for (int i = 0; i < LOADS * WORDS; i++)
+                    words[i / WORDS].at[i % WORDS] =
+                        load<Word<BYTES>>(region, offsets[i / WORDS] + i % WORDS * BYTES);
             for (int i = 0; i < LOADS; i++)
-                for (int j = 0; j < WORDS; j++)
-                    words[i].at[j] = load<Word<BYTES>>(
-                        region, rows[i].source +
-                                    (sizeof(T) == X_SIZE ? step.along[i]
-                                                         : (uint64_t)step.along[i] / X_SIZE * sizeof(T)) +
-                                    j * BYTES);
+                batch.vectors[i] = bits_as<Vector<T, WIDTH>>(words[i]);
         }
-        VectorBatch<T, WIDTH, LOADS> batch;
-        for (int i = 0; i < LOADS; i++)
-            batch.vectors[i] = bits_as<Vector<T, WIDTH>>(words[i]);
         return batch;
     }
 };
@@ -150,8 +124,7 @@ __device__ __forceinline__ void add_rows(typename Op::State &state, const tm_row
                                          const tm_region (&groups)[Op::INPUTS], Team team, uint32_t split) {
     constexpr int SIZE = sizeof(typename Op::Element), WIDTH = TM_VECTOR_BYTES / SIZE;
     constexpr int LOADS = TM_ROW_LOADS(Op::FACTS, SIZE);
-    constexpr int RUN_VECTORS =
-        !Op::READS_RUNS && TM_RUN_LENGTH / WIDTH < LOADS ? TM_RUN_LENGTH / WIDTH : LOADS;
+    constexpr int RUN_VECTORS = TM_RUN_LENGTH / WIDTH < LOADS ? TM_RUN_LENGTH / WIDTH : LOADS;
     const uint32_t stride = LOADS * team.size, end = args.vectors;
     const auto position_of = [&](uint32_t index, int slot) {
         const Division vector = divide(index, args.vectors_per_row);
@@ -164,42 +137,44 @@ __device__ __forceinline__ void add_rows(typename Op::State &state, const tm_row
     for (uint32_t begin = split * stride; begin + team.lane < end; begin += gridDim.y * stride) {
         // A load past the end repeats the last vector, and is not added.
         const uint32_t first = begin + team.lane;
-        uint32_t indices[LOADS];
-        for (int i = 0; i < LOADS; i++)
-            indices[i] = min(first + i * team.size, end - 1);
-        const Step<LOADS> step = locate_vectors(args, groups[0], indices);
-        const auto input = [&](auto k) {
-            if constexpr (k.value == 0) {
-                return VectorsOfX<WIDTH, LOADS>{{}, groups[0], step, args.reads_bursts};
-            } else {
-                VectorsBesideX<WIDTH, LOADS> vectors = {
-                    {args.inputs[k.value].stride == 0}, groups[k.value], step};
-                for (int i = 0; i < LOADS; i++)
-                    indices[i] = step.rows[i];
-                if (has_several_rows(args))
-                    locate_all(args.inputs[k.value].rows, indices, vectors.rows);
-                return vectors;
-            }
+        const auto vectors_from = [&](uint32_t start, auto k) {
+            const tm_rows_input &rows = args.inputs[k.value];
+            Vectors<WIDTH, LOADS, k.value == 0> vectors = {
+                {k.value > 0 && rows.stride == 0}, groups[k.value], args.reads_bursts};
+            uint32_t indices[LOADS];
+            for (int i = 0; i < LOADS; i++)
+                indices[i] = min(start + i * team.size, end - 1);
+            locate_vectors(args, rows.rows, groups[k.value],
+                           k.value == 0 ? TM_VECTOR_BYTES : WIDTH * rows.stride,
+                           vectors_skipped(args, groups[0]), indices, vectors.offsets);
+            return vectors;
         };
         const auto add_singles = [&] {
             if (args.leftovers > 0)
                 add_leftovers<Op>(state, args, operands, groups, begin, min(begin + stride, end), team);
         };
-        const auto term = Op::Map::read(input, operands);
-        // While the vectors load. A loop here also keeps the compiler from putting off the last of them.
-        if (!Op::READS_RUNS)
-            add_singles();
-
+        const auto position_from = [&](int run) {
+            return [&, run](int i) { return position_of(first + (run + i / WIDTH) * team.size, i % WIDTH); };
+        };
         const int loaded = ((end - 1 - first) >> args.team_shift) + 1;
-#pragma unroll
-        for (int run = 0; run < LOADS; run += RUN_VECTORS)
-            if (run == 0 || run < loaded)
-                Op::template add_run<RUN_VECTORS * WIDTH, WIDTH>(
-                    state, min(loaded - run, RUN_VECTORS) * WIDTH,
-                    [&](int i) { return term(run * WIDTH + i); },
-                    [&](int i) { return position_of(first + (run + i / WIDTH) * team.size, i % WIDTH); });
-        if (Op::READS_RUNS) // a whole run leaves no registers to spare
+        if (Op::IS_HEAVY && args.prefetches && first + gridDim.y * stride < end)
+            for (int64_t offset : vectors_from(first + gridDim.y * stride, Constant<0>()).offsets)
+                prefetch_sector(groups[0], offset);
+        const auto terms = Op::Map::read([&](auto k) { return vectors_from(first, k); }, operands);
+        if constexpr (Op::READS_RUNS) {
+            Op::template add_run<LOADS * WIDTH, WIDTH>(state, min(loaded, LOADS) * WIDTH, terms,
+                                                       position_from(0));
             add_singles();
+        } else {
+            // While the vectors load. A loop here also keeps the compiler from putting off the last of them.
+            add_singles();
+#pragma unroll
+            for (int run = 0; run < LOADS; run += RUN_VECTORS)
+                if (run == 0 || run < loaded)
+                    Op::template add_run<RUN_VECTORS * WIDTH, WIDTH>(
+                        state, min(loaded - run, RUN_VECTORS) * WIDTH,
+                        [&](int i) { return terms(run * WIDTH + i); }, position_from(run));
+        }
     }
 }
 
@@ -207,7 +182,7 @@ template <typename Op>
 struct ArgsOf : TM_PREFIX(tm_rows_args, inputs, Op::INPUTS) {};
 
 template <typename Op>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
     reduce_rows(TM_ARGUMENT(ArgsOf<Op>) given, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_rows_args &args = given.get();
     const tm_reduce_operands &operands = passed.get();

@@ -24,10 +24,10 @@ static int64_t most_blocks(const tm_reduce_problem *problem, tm_small_shape shap
     /* Groups that are long enough to split must be rows, or each element would cost a sector. */
     if (tm_innermost(problem->layout.reduced).source != problem->layout.sizes[0])
         return 0;
-    /* A run of words and a plain total take so few registers that only threads limit the blocks. */
-    bool has_few_registers = problem->op->traits & TM_ONLY_ADDS && problem->layout.sizes[0] <= TM_BANK_BYTES;
-    return tm_for_device(planner, has_few_registers ? planner->device.resident_threads / TM_BLOCK_THREADS
-                                                    : planner->wave_blocks);
+    /* A plain total takes so few registers that threads limit the blocks first. */
+    return tm_for_device(planner, problem->op->traits & TM_ONLY_ADDS
+                                      ? planner->device.resident_threads / TM_BLOCK_THREADS
+                                      : planner->wave_blocks);
 }
 
 static bool plan_small(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {

@@ -93,7 +93,7 @@ __global__ void __launch_bounds__(THREADS)
     fold_block<Op, GROUPS, THREADS>(
         Op::ready_to_fold(Op::settle_one_run(state)), slot.writes, [&](const auto &total) {
             if (!MAY_SPLIT || gridDim.y == 1)
-                Op::template finish<1>({total}, operands, {slot.output, {slot.offset}});
+                Op::finish({total}, operands, {slot.output, {slot.offset}});
             else if (lane == 0)
                 store_record(operands.workspace, blockIdx.y * gridDim.x + group, Op::tidy(total));
         });
@@ -116,7 +116,7 @@ __global__ void __launch_bounds__(THREADS)
     for (int i = 1; i < LOADS; i++)
         partial = Op::merge_aligned(partial, Op::align(partials[i], partials[0]));
     fold_block<Op, 1, THREADS>(Op::tidy(partial), slot.writes, [&](const Partial &total) {
-        Op::template finish<1>({total}, operands, {slot.output, {slot.offset}});
+        Op::finish({total}, operands, {slot.output, {slot.offset}});
     });
 }
 

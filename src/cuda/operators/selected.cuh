@@ -1,0 +1,233 @@
+// Statistics of some of the elements. Each accumulator takes a SelectedRun.
+#pragma once
+
+#include "position.cuh"
+#include "selection.cuh"
+#include "summary.cuh"
+
+// Count, sum and mean without weights.
+struct SelectedSum : Accumulator<SelectedSum> {
+    struct Partial {
+        double sum;
+        int64_t count;
+    };
+    struct State {
+        Partial total;
+        double lost;
+    };
+
+    TM_OPERATION State start(const tm_reduce_operands &) { return {}; }
+
+    template <int MOST, int GRAIN = 1, typename Run, typename PositionOf>
+    TM_OPERATION void add_run(State &state, int count, const Run &run, PositionOf) {
+        const uint32_t present = run.present_among(count);
+        double sum = -0.0;
+#pragma unroll
+        for (int i = 0; i < MOST; i++)
+            sum += present >> i & 1 ? run.x[i] : 0;
+        add_compensated(state.total.sum, state.lost, sum);
+        state.total.count += __popc(present);
+    }
+
+    TM_OPERATION Partial settle(const State &state) {
+        return {compensated_value(state.total.sum, state.lost), state.total.count};
+    }
+    TM_OPERATION Partial merge(const Partial &a, const Partial &b) {
+        return {a.sum + b.sum, a.count + b.count};
+    }
+
+    template <int COUNT>
+    TM_OPERATION void finish(const Partial (&totals)[COUNT], const tm_reduce_operands &,
+                             const Destination<COUNT> &to) {
+        if (to.output.statistic == TM_STAT_COUNT)
+            to.put([&](int i) { return totals[i].count; });
+        else
+            to.put_real([&](int i) {
+                return totals[i].sum / (to.output.statistic == TM_STAT_MEAN ? totals[i].count : 1);
+            });
+    }
+};
+
+template <typename Moment, typename Ends, bool IS_INTEGER>
+struct WeightedSums {
+    Moment moments; // whose count is the weight
+    Ends range;
+    int64_t count;
+};
+template <typename Moment, typename Ends>
+struct WeightedSums<Moment, Ends, true> : WeightedSums<Moment, Ends, false> {
+    IntegerSum<int64_t>::Partial exact; // unweighted
+};
+
+// Every statistic but positions. These are Moments with the weight in place of the count, so the pivot must
+// stay near the weighted mean. The running mean will do unless a run far outweighs all before it; then the
+// run's heaviest element does, as its own deviation is a fair share of the variance.
+template <typename Value>
+struct WeightedSummary : Accumulator<WeightedSummary<Value>> {
+    static constexpr bool IS_INTEGER = std::is_integral_v<Value>;
+    static constexpr double OUTWEIGHING = TM_RUN_LENGTH;
+    using Spread = Moments<Value, double>;
+    using Pivot = typename Spread::Pivot;
+    using Ends = Range<Value>;
+    using Exact = IntegerSum<int64_t>;
+    using Partial = WeightedSums<typename Spread::Partial, typename Ends::Partial, IS_INTEGER>;
+    struct State {
+        typename Spread::State moments;
+        double lost_weight;
+        typename Ends::Partial range;
+        int64_t count;
+        Exact::State exact;
+        bool wants_range;
+    };
+
+    TM_OPERATION State start(const tm_reduce_operands &operands) {
+        return {Spread::start(operands), 0, Ends::start(operands), 0, 0, operands.wants_range};
+    }
+
+    template <int MOST, typename Run>
+    TM_OPERATION Pivot heaviest(const Run &run, uint32_t present, Pivot fallback) {
+        double most = 0;
+        Value found = 0;
+        for_each_bit<MOST>(present, [&](int i) {
+            found = run.weights[i] > most ? run.x[i] : found;
+            most = run.weights[i] > most ? run.weights[i] : most;
+        });
+        return Spread::finite_or((Pivot)found, fallback);
+    }
+
+    template <int MOST, int GRAIN = 1, typename Run, typename PositionOf>
+    TM_OPERATION void add_run(State &state, int count, const Run &run, PositionOf) {
+        const uint32_t present = run.present_among(count);
+        if (present == 0)
+            return;
+        auto &sums = state.moments.sums;
+        double weight = 0, sum = 0, total = 0;
+        for_each_bit<MOST>(present, [&](int i) { weight += run.weights[i]; });
+        const Pivot pivot = weight <= OUTWEIGHING * sums.count ? Spread::rough_mean(sums)
+                                                               : heaviest<MOST>(run, present, sums.pivot);
+        double squares = Spread::move_pivot(sums, pivot);
+        for_each_bit<MOST>(present, [&](int i) {
+            const double deviation = Spread::deviation_of((Pivot)run.x[i], pivot),
+                         weighted = run.weights[i] * deviation;
+            sum += weighted;
+            squares = fma(weighted, deviation, squares);
+            total = fma(run.weights[i], (double)run.x[i], total);
+        });
+        sums.sum += sum;
+        Spread::add_squares(state.moments, squares);
+        if constexpr (Spread::KEEPS_TOTAL) {
+            sums.total += total;
+            add_compensated(sums.count, state.lost_weight, weight);
+        } else {
+            sums.count += weight;
+        }
+        state.count += __popc(present);
+        if constexpr (IS_INTEGER) {
+            typename IntegerSum<Value>::Run exact = 0;
+            for_each_bit<MOST>(present, [&](int i) { exact += run.x[i]; });
+            state.exact += exact;
+        }
+        if (state.wants_range)
+            for_each_bit<MOST>(present, [&](int i) { Ends::add(state.range, run.x[i]); });
+    }
+
+    TM_OPERATION Partial settle(State state) {
+        Partial p;
+        state.moments.sums.count = compensated_value(state.moments.sums.count, state.lost_weight);
+        p.moments = Spread::tidy(Spread::settle(state.moments));
+        p.range = state.range;
+        p.count = state.count;
+        if constexpr (IS_INTEGER)
+            p.exact = Exact::settle(state.exact);
+        return p;
+    }
+
+    TM_OPERATION Partial merge(Partial a, const Partial &b) {
+        a.moments = merge_uneven<Spread>(a.moments, b.moments);
+        a.range = Ends::merge(a.range, b.range);
+        a.count += b.count;
+        if constexpr (IS_INTEGER)
+            a.exact = Exact::merge(a.exact, b.exact);
+        return a;
+    }
+
+    TM_OPERATION Partial tidy(Partial p) {
+        p.moments = Spread::tidy(p.moments);
+        return p;
+    }
+
+    TM_OPERATION void put_end(const Partial &p, const tm_reduce_operands &operands,
+                              const Destination<1> &to) {
+        const tm_statistic which = to.output.statistic;
+        const tm_dtype dtype = operands.selection.dtypes[0];
+        const Value end = Ends::end_of(p.range, which);
+        if (to.is_floating()) {
+            to.put_rounded({p.count == 0 ? Ends::end_of_nothing(operands, which)
+                                         : element_as_double(end, dtype, to.output.dtype)});
+        } else if constexpr (IS_INTEGER) {
+            const int bytes = operands.selection.x_bytes;
+            const uint64_t sign = dtype <= TM_I64 ? 1ULL << (8 * bytes - 1) : 0,
+                           highest = dtype == TM_BOOL ? 1 : sign - 1;
+            const uint64_t bits = p.count > 0            ? LongIntegers::shifted(end, dtype)
+                                  : which == TM_STAT_MIN ? highest
+                                                         : sign;
+#pragma unroll 1
+            for (int i = 0; i < bytes; i++)
+                store(to.output.region, to.offsets[0] + i, (uint8_t)(bits >> 8 * i));
+        }
+    }
+
+    TM_OPERATION void finish(const Partial (&partials)[1], const tm_reduce_operands &operands,
+                             const Destination<1> &to) {
+        const Partial &p = partials[0];
+        const tm_statistic statistic = to.output.statistic;
+        const tm_dtype dtype = operands.selection.dtypes[0];
+        if (statistic == TM_STAT_COUNT)
+            return to.put([&](int) { return p.count; });
+        if (statistic == TM_STAT_MIN || statistic == TM_STAT_MAX)
+            return put_end(p, operands, to);
+        if constexpr (IS_INTEGER) {
+            const __int128 exact =
+                bits_as<__int128>(p.exact) + (dtype == TM_U64 ? (__int128)p.count << 63 : 0);
+            if (statistic == TM_STAT_SUM && !operands.selection.dtypes[1])
+                return Exact::put(operands, to, [&](int) { return Exact::settle(exact); });
+        }
+        const auto m = Spread::in_range(p.moments);
+        const double pivot = element_as_double(m.pivot, dtype, TM_F64), offset = m.sum / m.count;
+        const double freedom = m.count - operands.correction, squares = fma(-m.sum, offset, m.squares);
+        const double variance = freedom > 0 ? (squares < 0 ? 0 : squares) / freedom : NAN;
+        to.put_rounded({statistic == TM_STAT_WEIGHT_SUM ? m.count
+                        : statistic == TM_STAT_SUM      ? fma(m.count, pivot, m.sum)
+                        : statistic == TM_STAT_MEAN     ? pivot + offset
+                        : statistic == TM_STAT_VARIANCE ? variance
+                                                        : sqrt(variance)});
+    }
+};
+
+// FirstExtreme among those present. It works out the position of each element that ties for the best, so it
+// may meet them in any order.
+template <typename Value>
+struct SelectedExtreme : FirstExtreme<Value> {
+    using Base = FirstExtreme<Value>;
+
+    template <int MOST, int GRAIN = 1, typename Run, typename PositionOf>
+    TM_OPERATION void add_run(typename Base::State &state, int count, const Run &run,
+                              PositionOf position_of) {
+        const uint32_t present = run.present_among(count);
+        const auto key = [&](int i) { return Base::reflect(run.x[i], state.mirror); };
+        auto best = state.best.key;
+        for_each_bit<MOST>(present, [&](int i) { best = Base::beats(key(i), best) ? key(i) : best; });
+        uint32_t ties = 0;
+        for_each_bit<MOST>(present, [&](int i) { ties |= Base::beats(best, key(i)) ? 0 : 1U << i; });
+#pragma unroll 1
+        for (; ties; ties &= ties - 1)
+            state.best = Base::merge(state.best, {position_of(__ffs(ties) - 1), best});
+    }
+};
+
+template <typename Reader>
+using SelectedSumOf = Operator<Selection<Reader, false>, SelectedSum>;
+template <typename Reader>
+using WeightedSummaryOf = Operator<Selection<Reader, true>, WeightedSummary<typename Reader::Value>>;
+template <typename Reader>
+using SelectedExtremeOf = Operator<Selection<Reader, true>, SelectedExtreme<typename Reader::Value>>;
