@@ -171,7 +171,7 @@
     X(WEIGHTED, F32, WIDE, FEW, 48, 0, 16, WeightedSummaryOf<Floats<float>>) \
     X(WEIGHTED, F64, WIDE, FEW, 64, 0, 8, WeightedSummaryOf<Floats<double>>) \
     X(WEIGHTED, SHORT, WIDE, PANELS, 64, 0, 16, WeightedSummaryOf<ShortIntegers>) \
-    X(WEIGHTED, LONG, WIDE, PANELS, 72, 0, 8, WeightedSummaryOf<LongIntegers>)
+    X(WEIGHTED, LONG, WIDE, PANELS, 80, 0, 8, WeightedSummaryOf<LongIntegers>)
 
 #define TM_SELECTED_POSITION_RECORD TM_WRITES(ARGMIN) | TM_WRITES(ARGMAX), 1, TM_SELECTIVE | TM_WEIGHS | TM_FINDS_POSITIONS
 #define TM_SELECTED_POSITION_STAMPS(X) \
