@@ -37,12 +37,21 @@ bool is_dense(const placement *p) {
     return memcmp(dense.strides, p->strides, sizeof p->strides) == 0;
 }
 
+static tm_dtype result_dtype(const bench_case *c) {
+    tm_dtype dtype = c->x.dtype;
+    if (finds_position(c))
+        return TM_I64;
+    if (c->op.kind == OP_ANY || c->op.kind == OP_ALL)
+        return TM_BOOL;
+    if (dtype == TM_C64 || dtype == TM_C128)
+        return !c->op.norm ? dtype : dtype == TM_C64 ? TM_F32 : TM_F64;
+    if (dtype <= TM_F64 || is_copy(c) || c->op.kind == OP_MIN || c->op.kind == OP_MAX)
+        return dtype;
+    return c->op.kind == OP_SUM && !c->op.has[IN_WEIGHTS] ? TM_I64 : TM_F32;
+}
+
 void derive_output(bench_case *c) {
-    bool keeps_type = c->x.dtype <= TM_F64 || is_copy(c) || c->op.kind == OP_MIN || c->op.kind == OP_MAX;
-    placement y = {.dtype = finds_position(c)      ? TM_I64
-                            : keeps_type           ? c->x.dtype
-                            : c->op.kind == OP_SUM ? TM_I64
-                                                   : TM_F32};
+    placement y = {.dtype = result_dtype(c)};
     for (int axis = 0; axis < c->x.rank; axis++) {
         if (c->op.kind == OP_TRANSPOSE)
             y.shape[y.rank++] = c->x.shape[c->axes[axis]];
@@ -57,6 +66,7 @@ void derive_output(bench_case *c) {
 
 placement other_placement(const bench_case *c, other_input input) {
     placement p = c->x;
+    p.dtype = input == IN_Z ? p.dtype : input == IN_WHERE ? TM_BOOL : p.dtype == TM_F64 ? TM_F64 : TM_F32;
     p.offset = 0;
     for (int axis = 0; axis < p.rank; axis++) {
         p.strides[axis] = !(c->op.repeats[input] >> axis & 1);

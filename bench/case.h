@@ -79,7 +79,8 @@ static inline tm_dtype output_dtype(const bench_case *c, int output) {
     return output == OUT_COUNT ? TM_I64 : output >= OUT_MIN ? c->x.dtype : c->y.dtype;
 }
 
-/* Another input lies in x's memory order, densely, with stride 0 where it is broadcast. */
+/* Another input lies in x's memory order, densely, with stride 0 where it is broadcast. Weights are F32, or
+ * F64 for F64 x. */
 placement other_placement(const bench_case *c, other_input input);
 
 bool lists_axis(const bench_case *c, int axis);

@@ -21,7 +21,7 @@ typedef struct {
     int least_calls;              /* in a series that is timed */
     int stream_variants;
 
-    void (*fill)(tm_dtype dtype, void *memory, int64_t words);
+    void (*fill)(tm_dtype dtype, bool is_positive, void *memory, int64_t words);
     int64_t (*count_wrong)(const probe *p);
 
     /* Microseconds a call, when they run back to back. */

@@ -17,9 +17,10 @@ double microseconds_now(void) {
     return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
 }
 
-static void fill(tm_dtype dtype, void *memory, int64_t words) {
+static void fill(tm_dtype dtype, bool is_positive, void *memory, int64_t words) {
     for (int64_t i = 0; i < words; i++)
-        memcpy((uint64_t *)memory + i, &(uint64_t){random_word(dtype, (uint64_t)i)}, sizeof(uint64_t));
+        memcpy((uint64_t *)memory + i, &(uint64_t){random_word(dtype, is_positive, (uint64_t)i)},
+               sizeof(uint64_t));
 }
 
 static int64_t count_wrong(const probe *p) {

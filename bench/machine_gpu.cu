@@ -17,13 +17,13 @@ __device__ int64_t thread_number() {
     return blockIdx.x * THREADS + threadIdx.x;
 }
 
-__global__ void fill_words(tm_dtype dtype, uint64_t *words, int64_t count) {
+__global__ void fill_words(tm_dtype dtype, bool is_positive, uint64_t *words, int64_t count) {
     for (int64_t i = thread_number(); i < count; i += ALL_THREADS)
-        words[i] = random_word(dtype, i);
+        words[i] = random_word(dtype, is_positive, i);
 }
 
-void fill(tm_dtype dtype, void *memory, int64_t words) {
-    fill_words<<<BLOCKS, THREADS, 0, bench_stream>>>(dtype, (uint64_t *)memory, words);
+void fill(tm_dtype dtype, bool is_positive, void *memory, int64_t words) {
+    fill_words<<<BLOCKS, THREADS, 0, bench_stream>>>(dtype, is_positive, (uint64_t *)memory, words);
     CHECK(cudaGetLastError());
 }
 
@@ -37,7 +37,7 @@ __global__ void tally_parts(const __grid_constant__ probe p, int64_t parts, tall
 // A thread judges whole outputs, from the tallies if there are any.
 __global__ void judge(const __grid_constant__ probe p, int64_t parts, const tally *tallies, unsigned *wrong) {
     for (int64_t i = thread_number(); i < p.outputs.count; i += ALL_THREADS) {
-        tally total = {0, 0, 0, INFINITY, -INFINITY};
+        tally total = empty_tally();
         for (int64_t part = 0; part < parts; part++)
             merge_tally(&total, tallies[i * parts + part]);
         if (!(parts ? reduction_is_right(&p, i, total) : output_is_right(&p, i)))

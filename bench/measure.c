@@ -52,10 +52,31 @@ static described_call describe_call(const rig *r, int index) {
     return call;
 }
 
+static tm_status summarize(const described_call *call) {
+    static const double missing = MISSING_VALUE;
+    const bench_case *c = call->rig->c;
+    const tm_tensor *y = call->y;
+    tm_summary s = {sizeof s, .skip_nan = c->op.skips_nan,
+                    .where = c->op.has[IN_WHERE] ? &call->others[IN_WHERE] : NULL,
+                    .weights = c->op.has[IN_WEIGHTS] ? &call->others[IN_WEIGHTS] : NULL,
+                    .missing = c->op.has_missing ? &missing : NULL};
+    const tm_tensor **const fields[MOST_OUTPUTS] = {
+        c->op.kind == OP_SUM ? &s.sum : &s.mean, &s.variance, &s.deviation, &s.sum, &s.min, &s.max, &s.count};
+    for (int output = 0; output < output_count(c); output++)
+        *fields[output] = &y[output];
+    return tm_summarize(call->rig->machine->context, &call->x, c->axis_count, c->axes, &s);
+}
+
+static bool selects(const operation *op) {
+    return op->skips_nan || op->has_missing || op->has[IN_WHERE] || op->has[IN_WEIGHTS];
+}
+
 static tm_status try_call(const described_call *call) {
     const bench_case *c = call->rig->c;
     tm_context *context = call->rig->machine->context;
-    const tm_tensor *x = &call->x, *y = call->y;
+    const tm_tensor *x = &call->x, *z = &call->others[IN_Z], *y = call->y;
+    if (c->op.kind == OP_SUMMARY || selects(&c->op))
+        return summarize(call);
     switch (c->op.kind) {
     case OP_SUM: return tm_reduce_sum(context, x, c->axis_count, c->axes, y);
     case OP_MEAN: return tm_reduce_mean(context, x, c->axis_count, c->axes, y);
@@ -64,12 +85,14 @@ static tm_status try_call(const described_call *call) {
     case OP_MOMENTS: return tm_moments(context, x, c->axis_count, c->axes, 0, &y[OUT_MEAN], &y[OUT_VARIANCE]);
     case OP_ARGMIN: return tm_reduce_argmin(context, x, c->axis_count, c->axes, NULL, y);
     case OP_ARGMAX: return tm_reduce_argmax(context, x, c->axis_count, c->axes, NULL, y);
-    case OP_SUMMARY:
-        return tm_summarize(context, x, c->axis_count, c->axes,
-                            TM_SUMMARY(.count = &y[OUT_COUNT], .sum = &y[OUT_SUM], .min = &y[OUT_MIN],
-                                       .max = &y[OUT_MAX], .mean = &y[OUT_MEAN], .variance = &y[OUT_VARIANCE],
-                                       .deviation = &y[OUT_DEVIATION], .skip_nan = c->op.skips_nan));
-    case OP_DOT: return tm_reduce_dot(context, x, &call->others[IN_Z], c->axis_count, c->axes, y);
+    case OP_DOT: return tm_reduce_dot(context, x, z, c->axis_count, c->axes, y);
+    case OP_COVARIANCE: return tm_covariance(context, x, z, c->axis_count, c->axes, 0, y, NULL);
+    case OP_NORM: return tm_reduce_norm(context, x, c->axis_count, c->axes, c->op.norm, y);
+    case OP_DISTANCE: return tm_reduce_distance(context, x, z, c->axis_count, c->axes, c->op.norm, y);
+    case OP_PRODUCT: return tm_reduce_product(context, x, c->axis_count, c->axes, y);
+    case OP_LOGSUMEXP: return tm_reduce_logsumexp(context, x, c->axis_count, c->axes, y);
+    case OP_ANY: return tm_reduce_any(context, x, c->axis_count, c->axes, y);
+    case OP_ALL: return tm_reduce_all(context, x, c->axis_count, c->axes, y);
     case OP_TRANSPOSE: return tm_transpose(context, x, c->axes, y);
     default: return tm_broadcast(context, x, y);
     }
@@ -103,7 +126,7 @@ static void call_stream(const void *state, int index) {
 
 /* CUB takes dense rows: the reduced axes are the last ones. */
 static bool cub_can_run(const bench_case *c) {
-    bool can = c->op.kind <= OP_MAX && c->axis_count > 0 && is_dense(&c->x);
+    bool can = c->op.kind <= OP_MAX && !selects(&c->op) && c->axis_count > 0 && is_dense(&c->x);
     for (int i = 0; i < c->axis_count; i++)
         can &= c->axes[i] >= c->y.rank;
     return can && tm_dtype_size(c->y.dtype) >= tm_dtype_size(c->x.dtype);
@@ -125,11 +148,12 @@ static void add_axis(walk *w, int64_t size, int64_t stride) {
 static probe make_probe(const rig *r) {
     const bench_case *c = r->c;
     probe p = {.op = c->op.kind,
+               .norm = c->op.norm,
+               .has_missing = c->op.has_missing,
                .x_dtype = c->x.dtype,
                .y_dtype = c->y.dtype,
                .element_size = (int)tm_dtype_size(c->x.dtype),
                .x = x_buffer(r, 0),
-
                .groups = {.count = 1, .offset = c->x.offset},
                .positions = {.count = 1},
                .outputs = {.count = 1, .offset = c->y.offset}};
@@ -142,8 +166,10 @@ static probe make_probe(const rig *r) {
             add_axis(lists_axis(c, axis) ? &p.positions : &p.groups, c->x.shape[axis], c->x.strides[axis]);
     }
     for (int input = 0; input < OTHER_INPUTS; input++) {
-        p.others[input] = (probed_input){
-            c->op.has[input] ? p.x + r->other_starts[input] : NULL, {.count = 1}, {.count = 1}};
+        p.others[input] = (probed_input){c->op.has[input] ? p.x + r->other_starts[input] : NULL,
+                                         r->others[input].dtype,
+                                         {.count = 1},
+                                         {.count = 1}};
         for (int axis = 0; axis < c->x.rank; axis++)
             add_axis(lists_axis(c, axis) ? &p.others[input].positions : &p.others[input].groups,
                      c->x.shape[axis], r->others[input].strides[axis]);
@@ -158,7 +184,11 @@ static probe make_probe(const rig *r) {
 static void run(rig *r, measurement *result) {
     const machine *m = r->machine;
     /* One sequence fills both, so that no output starts out as its answer. */
-    m->fill(r->c->x.dtype, r->x, r->sets * (r->x_bytes + r->y_bytes * output_count(r->c)) / 8);
+    m->fill(r->c->x.dtype, false, r->x, r->sets * (r->x_bytes + r->y_bytes * output_count(r->c)) / 8);
+    for (other_input input = IN_WHERE; input < OTHER_INPUTS; input++)
+        for (int set = 0; r->c->op.has[input] && set < r->sets; set++)
+            m->fill(r->others[input].dtype, input == IN_WEIGHTS, x_buffer(r, set) + r->other_starts[input],
+                    (buffer_bytes(&r->others[input]) + 7) / 8);
     const described_call first = describe_call(r, 0);
     result->ran = try_call(&first) == TM_OK;
     if (!result->ran)

@@ -10,9 +10,10 @@
 
 #define OPERATION_NAME(NAME, name) #name,
 static const char *const kind_names[] = {BENCH_OPERATIONS(OPERATION_NAME) "nansummary"};
-static const char *const input_names[OTHER_INPUTS] = {"z"};
-static const char *const dtype_names[] = {"f16", "bf16", "f32", "f64", "i8",  "i16", "i32",
-                                          "i64", "u8",   "u16", "u32", "u64", "c64", "c128"};
+static const char *const input_names[OTHER_INPUTS] = {"z", "where", "weights"};
+static const char *const norm_names[] = {"1", "2", "max", "squared", "rms"};
+static const char *const dtype_names[] = {"f16", "bf16", "f32", "f64", "i8",  "i16",  "i32", "i64",
+                                          "u8",  "u16",  "u32", "u64", "c64", "c128", "bool"};
 
 phrase format_phrase(const char *format, ...) {
     phrase p;
@@ -63,11 +64,37 @@ static bool parse_repeats(const char *name, char *axes, unsigned *repeats, phras
     return true;
 }
 
+operation plain_operation(operation_kind kind) {
+    return (operation){kind, .norm = kind == OP_NORM || kind == OP_DISTANCE ? TM_NORM_L2 : 0,
+                       .has[IN_Z] = kind == OP_DOT || kind == OP_COVARIANCE || kind == OP_DISTANCE};
+}
+
+bool may_select(operation_kind kind) {
+    return kind == OP_SUM || kind == OP_MEAN || kind == OP_MOMENTS || kind == OP_SUMMARY;
+}
+
 static bool parse_modifier(char *name, operation *op, phrase *problem) {
     char *value = split_at(name, ':');
-    if (op->kind == OP_DOT && strcasecmp(name, input_names[IN_Z]) == 0)
-        return parse_repeats(name, value, &op->repeats[IN_Z], problem);
-    return REFUSE("op has the modifier \"%.20s\", which %s does not take", name, kind_names[op->kind]);
+    const bool selects = may_select(op->kind), takes[OTHER_INPUTS] = {op->has[IN_Z], selects, selects};
+    for (int input = 0; input < OTHER_INPUTS; input++)
+        if (takes[input] && strcasecmp(name, input_names[input]) == 0) {
+            op->has[input] = true;
+            return parse_repeats(name, value, &op->repeats[input], problem);
+        }
+    if (op->norm && strcasecmp(name, "ord") == 0) {
+        int index;
+        bool is_known =
+            parse_name("ord", value ? value : "", norm_names, COUNT_OF(norm_names), &index, problem);
+        op->norm = (tm_norm)(TM_NORM_L1 + index);
+        return is_known;
+    }
+    bool *flag = strcasecmp(name, "skip_nan") == 0  ? &op->skips_nan
+                 : strcasecmp(name, "missing") == 0 ? &op->has_missing
+                                                    : NULL;
+    if (!selects || !flag)
+        return REFUSE("op has the modifier \"%.20s\", which %s does not take", name, kind_names[op->kind]);
+    *flag = true;
+    return !value || REFUSE("op has %s:%.20s, but nothing may follow %s", name, value, name);
 }
 
 bool parse_operation(const char *text, operation *op, phrase *problem) {
@@ -76,8 +103,8 @@ bool parse_operation(const char *text, operation *op, phrase *problem) {
     int kind;
     if (!parse_name("op", words.text, kind_names, COUNT_OF(kind_names), &kind, problem))
         return false;
-    *op = (operation){kind == OP_COUNT ? OP_SUMMARY : (operation_kind)kind, .skips_nan = kind == OP_COUNT};
-    op->has[IN_Z] = op->kind == OP_DOT;
+    *op = plain_operation(kind == OP_COUNT ? OP_SUMMARY : (operation_kind)kind);
+    op->skips_nan = kind == OP_COUNT;
     for (char *word = rest; word; word = rest) {
         rest = split_at(word, '+');
         if (!parse_modifier(word, op, problem))
@@ -88,6 +115,10 @@ bool parse_operation(const char *text, operation *op, phrase *problem) {
 
 phrase format_operation(const operation *op) {
     phrase p = format_phrase("%s", kind_names[op->kind == OP_SUMMARY && op->skips_nan ? OP_COUNT : op->kind]);
+    if (op->norm)
+        p = format_phrase("%s+ord:%s", p.text, norm_names[op->norm - TM_NORM_L1]);
+    p = format_phrase("%s%s%s", p.text, op->skips_nan && op->kind != OP_SUMMARY ? "+skip_nan" : "",
+                      op->has_missing ? "+missing" : "");
     for (int input = 0; input < OTHER_INPUTS; input++) {
         if (op->has[input] && (input != IN_Z || op->repeats[input]))
             p = format_phrase("%s+%s", p.text, input_names[input]);

@@ -15,23 +15,35 @@ typedef struct {
 phrase format_phrase(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* X(NAME, name) */
-#define BENCH_OPERATIONS(X)                                                                                  \
-    X(SUM, sum)                                                                                              \
-    X(MEAN, mean) X(MIN, min) X(MAX, max) X(MOMENTS, moments) X(ARGMIN, argmin) X(ARGMAX, argmax)            \
-        X(SUMMARY, summary) X(DOT, dot) X(TRANSPOSE, transpose) X(BROADCAST, broadcast)
+/* clang-format off */
+#define BENCH_OPERATIONS(X) \
+    X(SUM, sum) X(MEAN, mean) X(MIN, min) X(MAX, max) X(MOMENTS, moments) X(ARGMIN, argmin) X(ARGMAX, argmax) \
+    X(SUMMARY, summary) X(DOT, dot) X(COVARIANCE, covariance) X(NORM, norm) X(DISTANCE, distance) \
+    X(PRODUCT, product) X(LOGSUMEXP, logsumexp) X(ANY, any) X(ALL, all) \
+    X(TRANSPOSE, transpose) X(BROADCAST, broadcast)
+/* clang-format on */
 
 #define OPERATION_ENUMERATOR(NAME, name) OP_##NAME,
 typedef enum { BENCH_OPERATIONS(OPERATION_ENUMERATOR) OP_COUNT } operation_kind;
 
 /* The inputs that a case may have beside x. */
-typedef enum { IN_Z, OTHER_INPUTS } other_input;
+typedef enum { IN_Z, IN_WHERE, IN_WEIGHTS, OTHER_INPUTS } other_input;
 
 typedef struct {
     operation_kind kind;
-    bool skips_nan;
+    tm_norm norm;
+    bool skips_nan, has_missing;
     bool has[OTHER_INPUTS];
     unsigned repeats[OTHER_INPUTS]; /* the axes along which each is broadcast, as bits */
 } operation;
+
+enum { MISSING_VALUE = 1 }; /* which every type holds */
+
+/* The operation with no modifiers. */
+operation plain_operation(operation_kind kind);
+
+/* Whether the modifiers of tm_summarize apply. */
+bool may_select(operation_kind kind);
 
 /* On failure `problem` says what is wrong. */
 bool parse_operation(const char *text, operation *op, phrase *problem);

@@ -16,11 +16,13 @@ static const char help[] =
     "  tm-bench                   the suite\n"
     "  tm-bench FILE.csv ...      your own cases, in the columns of bench/cases.csv\n"
     "  tm-bench --op moments --dtype f32 --shape 256,64,56,56 --axes 0,2,3\n"
-    "  tm-bench --sweep reductions|permutations [--count 200] [--seed 1]\n"
+    "  tm-bench --sweep reductions|permutations|statistics [--count 200] [--seed 1]\n"
     "\n"
     "One case:\n"
     "  --op NAME         sum, mean, min, max, moments, argmin, argmax, summary, nansummary,\n"
-    "                    dot, transpose or broadcast; docs/benchmark.md has their modifiers\n"
+    "                    dot, covariance, norm, distance, product, logsumexp, any, all,\n"
+    "                    transpose or broadcast; modifiers may follow, as in mean+where:0\n"
+    "                    or norm+ord:max, and docs/benchmark.md lists them\n"
     "  --dtype NAME      f16, bf16, f32, f64, u8, i32, i64, ...; f32 if left out\n"
     "  --shape LIST      the input's; for a broadcast, the output's\n"
     "  --axes LIST       the reduced axes, the permutation, or the repeated axes\n"
@@ -88,13 +90,15 @@ static int64_t read_number(const char *name, const char *text, int64_t otherwise
 }
 
 static void add_sweep(const char *const values[OPTION_COUNT], case_list *cases) {
-    bool reductions = strcmp(values[SWEEP], "reductions") == 0;
-    if (!reductions && strcmp(values[SWEEP], "permutations") != 0)
-        refuse("--sweep is \"%s\", but must be reductions or permutations", values[SWEEP]);
+    sweep_kind kind = 0;
+    while (kind < SWEEP_KINDS && strcmp(values[SWEEP], sweep_names[kind]) != 0)
+        kind++;
+    if (kind == SWEEP_KINDS)
+        refuse("--sweep is \"%s\", but must be reductions, permutations or statistics", values[SWEEP]);
     int64_t count = read_number("count", values[COUNT], 200, 1, 100000),
             seed = read_number("seed", values[SEED], 1, 0, INT64_MAX);
     for (int i = 0; i < count; i++) {
-        bench_case c = sweep_case(reductions ? SWEEP_REDUCTIONS : SWEEP_PERMUTATIONS, (uint64_t)seed, i);
+        bench_case c = sweep_case(kind, (uint64_t)seed, i);
         append_case(cases, &c);
     }
 }

@@ -8,15 +8,21 @@
 #include <math.h>
 #include <string.h>
 
-/* Eight bytes of an input. Floats have either sign and a magnitude from 1/8 to 2. */
-ANYWHERE uint64_t random_word(tm_dtype dtype, uint64_t index) {
+/* Eight bytes of an input. Floats have a magnitude from 1/8 to 2, and three quarters of booleans are true. */
+ANYWHERE uint64_t random_word(tm_dtype dtype, bool is_positive, uint64_t index) {
     uint64_t bits = scramble(index);
+    if (is_positive)
+        bits &= 0x7fffffff7fffffffU;
     switch (dtype) {
     case TM_F16: return (bits & 0x8fff8fff8fff8fffU) | 0x3000300030003000U;
     case TM_BF16: return (bits & 0x81ff81ff81ff81ffU) | 0x3e003e003e003e00U;
+    case TM_C64:
     case TM_F32: return (bits & 0x81ffffff81ffffffU) | 0x3e0000003e000000U;
+    case TM_C128:
     case TM_F64: return (bits & 0x803fffffffffffffU) | 0x3fc0000000000000U;
     case TM_I64: return (bits >> 32) - (1U << 31);
+    case TM_U64: return bits >> 32;
+    case TM_BOOL: return (bits | bits >> 1) & 0x0101010101010101U;
     default: return bits;
     }
 }
@@ -31,6 +37,7 @@ ANYWHERE double half_value(uint16_t bits, int fraction_bits) {
     return bits >> 15 ? -magnitude : magnitude;
 }
 
+/* Of a complex element, the real part. */
 ANYWHERE double value_at(tm_dtype dtype, const void *data, int64_t i) {
     switch (dtype) {
     case TM_F16: return half_value(((const uint16_t *)data)[i], 10);
@@ -40,10 +47,19 @@ ANYWHERE double value_at(tm_dtype dtype, const void *data, int64_t i) {
     case TM_I8: return ((const int8_t *)data)[i];
     case TM_I16: return ((const int16_t *)data)[i];
     case TM_U16: return ((const uint16_t *)data)[i];
+    case TM_C64: return ((const float *)data)[2 * i];
+    case TM_C128: return ((const double *)data)[2 * i];
+    case TM_U32: return ((const uint32_t *)data)[i];
+    case TM_BOOL:
     case TM_U8: return ((const uint8_t *)data)[i];
     case TM_I32: return ((const int32_t *)data)[i];
     default: return (double)((const int64_t *)data)[i];
     }
+}
+
+ANYWHERE double imaginary_at(tm_dtype dtype, const void *data, int64_t i) {
+    return dtype == TM_C64 || dtype == TM_C128 ? value_at(dtype == TM_C64 ? TM_F32 : TM_F64, data, 2 * i + 1)
+                                               : 0;
 }
 
 typedef struct {
@@ -62,11 +78,14 @@ ANYWHERE int64_t walk_to(const walk *w, int64_t index) {
 
 typedef struct {
     const char *data; /* NULL if the case lacks it */
+    tm_dtype dtype;
     walk groups, positions;
 } probed_input;
 
 typedef struct {
     operation_kind op;
+    tm_norm norm;
+    bool has_missing;
     tm_dtype x_dtype, y_dtype;
     int element_size; /* of x */
     const char *x, *y[MOST_OUTPUTS];
@@ -74,72 +93,129 @@ typedef struct {
     probed_input others[OTHER_INPUTS];
 } probe;
 
+/* Sums over the terms of a group. The squares are about its first element, but for a covariance are x z. */
 typedef struct {
-    double sum, magnitudes, squares, low, high; /* the squares are about the group's first element */
+    double low, high, count, weight, sum, magnitudes, squares, z_sum, negatives;
 } tally;
 
+ANYWHERE tally empty_tally(void) {
+    tally t = {INFINITY, -INFINITY};
+    return t;
+}
+
 ANYWHERE void merge_tally(tally *t, tally other) {
+    t->low = fmin(t->low, other.low);
+    t->high = fmax(t->high, other.high);
+    t->count += other.count;
+    t->weight += other.weight;
     t->sum += other.sum;
     t->magnitudes += other.magnitudes;
     t->squares += other.squares;
-    t->low = fmin(t->low, other.low);
-    t->high = fmax(t->high, other.high);
+    t->z_sum += other.z_sum;
+    t->negatives += other.negatives;
 }
 
-ANYWHERE double other_at(const probe *p, other_input input, tm_dtype dtype, int64_t group, int64_t position) {
-    const probed_input *other = &p->others[input];
-    return value_at(dtype, other->data,
-                    walk_to(&other->groups, group) + walk_to(&other->positions, position));
+ANYWHERE int64_t place_in(const probed_input *input, int64_t group, int64_t position) {
+    return walk_to(&input->groups, group) + walk_to(&input->positions, position);
+}
+
+ANYWHERE double other_at(const probed_input *input, int64_t group, int64_t position, double otherwise) {
+    return input->data ? value_at(input->dtype, input->data, place_in(input, group, position)) : otherwise;
+}
+
+ANYWHERE double term_of(const probe *p, double x, double x_imaginary, double z, double z_imaginary) {
+    switch (p->op) {
+    case OP_DOT: return x * z + x_imaginary * z_imaginary;
+    case OP_NORM:
+    case OP_DISTANCE:
+        x = (x - z) * (x - z) + (x_imaginary - z_imaginary) * (x_imaginary - z_imaginary);
+        return p->norm == TM_NORM_L1 || p->norm == TM_NORM_MAX ? sqrt(x) : x;
+    case OP_PRODUCT: return log(fabs(x));
+    case OP_LOGSUMEXP: return exp(x);
+    case OP_ANY:
+    case OP_ALL: return x != 0;
+    default: return x;
+    }
 }
 
 /* Tallies every `step`th position of a group, from `first`. */
 ANYWHERE tally tally_group(const probe *p, int64_t group, int64_t first, int64_t step) {
+    const probed_input *second = &p->others[IN_Z];
     int64_t start = walk_to(&p->groups, group);
     double pivot = value_at(p->x_dtype, p->x, start);
-    tally t = {0, 0, 0, INFINITY, -INFINITY};
+    tally t = empty_tally();
     for (int64_t i = first; i < p->positions.count; i += step) {
-        double x = value_at(p->x_dtype, p->x, start + walk_to(&p->positions, i));
-        if (p->op == OP_DOT)
-            x *= other_at(p, IN_Z, p->x_dtype, group, i);
-        tally one = {x, fabs(x), (x - pivot) * (x - pivot), x, x};
+        int64_t at = start + walk_to(&p->positions, i);
+        double x = value_at(p->x_dtype, p->x, at), z = other_at(second, group, i, 0);
+        if (other_at(&p->others[IN_WHERE], group, i, 1) == 0 || (p->has_missing && x == MISSING_VALUE))
+            continue;
+        double w = other_at(&p->others[IN_WEIGHTS], group, i, 1);
+        double term =
+            term_of(p, x, imaginary_at(p->x_dtype, p->x, at), z,
+                    second->data ? imaginary_at(p->x_dtype, second->data, place_in(second, group, i)) : 0);
+        double square = p->op == OP_COVARIANCE ? x * z : w * (x - pivot) * (x - pivot);
+        tally one = {term, term, 1, w, w * term, w * fabs(term), square, z, x < 0 ? 1.0 : 0.0};
         merge_tally(&t, one);
     }
     return t;
 }
 
 ANYWHERE bool is_near(const probe *p, double got, double want, double scale) {
-    double ulp = p->y_dtype == TM_F16    ? 0x1p-10
-                 : p->y_dtype == TM_BF16 ? 0x1p-7
-                 : p->y_dtype == TM_F32  ? 0x1p-23
-                                         : 0;
-    double slack = p->element_size == 2 ? 0x1p-16 : 0x1p-32, allowed = ulp * fabs(want) + slack * scale;
-    if (p->y_dtype == TM_F16 && isinf(got))
-        return got * want > 0 && fabs(want) + allowed > 65504;
-    return fabs(got - want) <= allowed + (p->y_dtype == TM_F16 ? 0x1p-24 : 0);
+    double ulp = p->y_dtype == TM_F16                           ? 0x1p-10
+                 : p->y_dtype == TM_BF16                        ? 0x1p-7
+                 : p->y_dtype == TM_F32 || p->y_dtype == TM_C64 ? 0x1p-23
+                                                                : 0;
+    double slack = p->element_size == 2 || p->op == OP_LOGSUMEXP ? 0x1p-16 : 0x1p-32;
+    double allowed = ulp * fabs(want) + slack * scale;
+    if (isinf(got))
+        return got * want > 0 && fabs(want) + allowed > (p->y_dtype == TM_F16 ? 65504
+                                                         : ulp > 0            ? 3e38
+                                                                              : 1e308);
+    return isnan(want) ? isnan(got)
+                       : fabs(got - want) <= allowed + (p->y_dtype == TM_F16 ? 0x1p-24 : 0x1p-126);
+}
+
+ANYWHERE bool summary_is_right(const probe *p, int64_t output, tally t) {
+    return is_near(p, value_at(p->y_dtype, p->y[OUT_SUM], output), t.sum, t.magnitudes) &&
+           value_at(TM_I64, p->y[OUT_COUNT], output) == t.count &&
+           (t.count == 0 || (value_at(p->x_dtype, p->y[OUT_MIN], output) == t.low &&
+                             value_at(p->x_dtype, p->y[OUT_MAX], output) == t.high));
 }
 
 ANYWHERE bool reduction_is_right(const probe *p, int64_t group, tally t) {
-    int64_t output = walk_to(&p->outputs, group);
-    double got = value_at(p->y_dtype, p->y[0], output), n = (double)p->positions.count;
-    if (p->op == OP_MIN || p->op == OP_MAX)
-        return got == (p->op == OP_MIN ? t.low : t.high);
-    if (p->op == OP_ARGMIN || p->op == OP_ARGMAX)
+    int64_t output = walk_to(&p->outputs, group), start = walk_to(&p->groups, group);
+    double got = value_at(p->y_dtype, p->y[0], output), n = t.weight, want;
+    switch (p->op) {
+    case OP_MIN:
+    case OP_ALL: return got == t.low;
+    case OP_MAX:
+    case OP_ANY: return got == t.high;
+    case OP_ARGMIN:
+    case OP_ARGMAX:
         return got >= 0 && got < n &&
-               value_at(p->x_dtype, p->x,
-                        walk_to(&p->groups, group) + walk_to(&p->positions, (int64_t)got)) ==
+               value_at(p->x_dtype, p->x, start + walk_to(&p->positions, (int64_t)got)) ==
                    (p->op == OP_ARGMIN ? t.low : t.high);
-    if (p->op == OP_SUMMARY &&
-        !(is_near(p, value_at(p->y_dtype, p->y[OUT_SUM], output), t.sum, t.magnitudes) &&
-          value_at(p->x_dtype, p->y[OUT_MIN], output) == t.low &&
-          value_at(p->x_dtype, p->y[OUT_MAX], output) == t.high &&
-          value_at(TM_I64, p->y[OUT_COUNT], output) == n))
-        return false;
-    if (p->op == OP_SUM || p->op == OP_DOT)
-        return is_near(p, got, t.sum, t.magnitudes);
-    double shift = t.sum / n - value_at(p->x_dtype, p->x, walk_to(&p->groups, group));
+    case OP_SUM:
+    case OP_DOT: return is_near(p, got, t.sum, t.magnitudes);
+    case OP_COVARIANCE: return is_near(p, got, (t.squares - t.sum * t.z_sum / n) / n, 1);
+    case OP_LOGSUMEXP: return is_near(p, got, log(t.sum), 1);
+    case OP_PRODUCT:
+        want = exp(t.sum) * (1 - 2 * fmod(t.negatives, 2.0));
+        return is_near(p, got, want, fabs(want));
+    case OP_NORM:
+    case OP_DISTANCE:
+        want = p->norm == TM_NORM_MAX   ? t.high
+               : p->norm == TM_NORM_L2  ? sqrt(t.sum)
+               : p->norm == TM_NORM_RMS ? sqrt(t.sum / n)
+                                        : t.sum;
+        return is_near(p, got, want, want);
+    default: break;
+    }
+    double shift = t.sum / n - value_at(p->x_dtype, p->x, start);
     return is_near(p, got, t.sum / n, t.magnitudes / n) &&
-           (p->op == OP_MEAN || is_near(p, value_at(p->y_dtype, p->y[1], output),
-                                        t.squares / n - shift * shift, 64 * t.squares / n));
+           (p->op == OP_MEAN || is_near(p, value_at(p->y_dtype, p->y[OUT_VARIANCE], output),
+                                        t.squares / n - shift * shift, 64 * t.squares / n)) &&
+           (p->op != OP_SUMMARY || summary_is_right(p, output, t));
 }
 
 ANYWHERE bool output_is_right(const probe *p, int64_t index) {

@@ -7,6 +7,8 @@
 
 #define PICK(state, array) (array)[random_below(state, sizeof(array) / sizeof *(array))]
 
+const char *const sweep_names[SWEEP_KINDS] = {"reductions", "permutations", "statistics"};
+
 static const double least_bytes = 100e6, most_bytes = 500e6;
 
 static double fraction(uint64_t *state) {
@@ -84,15 +86,45 @@ static void choose_view(uint64_t *state, placement *p, double probability, bool 
     }
 }
 
+static void choose_axes(uint64_t *state, bench_case *c) {
+    int64_t subset = 1 + random_below(state, (1 << c->x.rank) - 1);
+    for (int axis = 0; axis < c->x.rank; axis++)
+        if (subset >> axis & 1)
+            c->axes[c->axis_count++] = axis;
+}
+
 static void choose_reduction(uint64_t *state, bench_case *c) {
     static const operation_kind ops[] = {OP_SUM, OP_MEAN, OP_MIN, OP_MAX, OP_MOMENTS};
     static const tm_dtype dtypes[] = {TM_F16, TM_BF16, TM_F32, TM_F64, TM_U8, TM_I32, TM_I64};
     c->op.kind = PICK(state, ops);
     c->x.dtype = PICK(state, dtypes);
-    int64_t subset = 1 + random_below(state, (1 << c->x.rank) - 1);
-    for (int axis = 0; axis < c->x.rank; axis++)
-        if (subset >> axis & 1)
-            c->axes[c->axis_count++] = axis;
+    choose_axes(state, c);
+}
+
+/* Half of the other inputs are broadcast along some axes. */
+static void choose_statistic(uint64_t *state, bench_case *c) {
+    static const operation_kind ops[] = {OP_SUM,     OP_MEAN,       OP_MOMENTS, OP_SUMMARY,
+                                         OP_DOT,     OP_COVARIANCE, OP_NORM,    OP_DISTANCE,
+                                         OP_PRODUCT, OP_LOGSUMEXP,  OP_ANY};
+    static const tm_dtype dtypes[] = {TM_F16, TM_BF16, TM_F32, TM_F32, TM_F64, TM_F64, TM_I16};
+    operation *op = &c->op;
+    *op = plain_operation(PICK(state, ops));
+    do
+        c->x.dtype = op->kind == OP_ANY && chance(state, 0.5) ? TM_BOOL : PICK(state, dtypes);
+    while (c->x.dtype == TM_I16 && !may_select(op->kind));
+    if (op->norm)
+        op->norm = (tm_norm)(TM_NORM_L1 + random_below(state, TM_NORM_RMS));
+    if (may_select(op->kind)) {
+        int64_t inputs = 1 + random_below(state, 3);
+        op->has[IN_WHERE] = inputs & 1;
+        op->has[IN_WEIGHTS] = inputs & 2;
+        op->skips_nan = chance(state, 0.25);
+        op->has_missing = chance(state, 0.25);
+    }
+    for (int input = 0; input < OTHER_INPUTS; input++)
+        if (op->has[input] && chance(state, 0.5))
+            op->repeats[input] = (unsigned)random_below(state, 1 << c->x.rank);
+    choose_axes(state, c);
 }
 
 static void choose_permutation(uint64_t *state, bench_case *c) {
@@ -104,13 +136,15 @@ static void choose_permutation(uint64_t *state, bench_case *c) {
 }
 
 bench_case sweep_case(sweep_kind kind, uint64_t seed, int index) {
-    uint64_t state = scramble(scramble(seed) + 2 * (uint64_t)index + kind);
-    bool reduces = kind == SWEEP_REDUCTIONS;
+    static void (*const choose[SWEEP_KINDS])(uint64_t *, bench_case *) = {
+        choose_reduction, choose_permutation, choose_statistic};
+    uint64_t state = scramble(scramble(seed) + 2 * (uint64_t)index + kind % 2 + ((uint64_t)kind / 2 << 32));
+    bool reduces = kind != SWEEP_PERMUTATIONS;
     bench_case chosen = {.name = format_phrase("random-%" PRIu64 "-%d", seed, index),
-                         .group = format_phrase("%s", reduces ? "reductions" : "permutations"),
+                         .group = format_phrase("%s", sweep_names[kind]),
                          .x.rank =
                              (int)(reduces ? 1 + random_below(&state, 8) : 2 + random_below(&state, 7))};
-    (reduces ? choose_reduction : choose_permutation)(&state, &chosen);
+    choose[kind](&state, &chosen);
     for (;;) {
         bench_case c = chosen;
         choose_shape(&state, &c.x);

@@ -3,7 +3,9 @@
 
 #include "case.h"
 
-typedef enum { SWEEP_REDUCTIONS, SWEEP_PERMUTATIONS } sweep_kind;
+typedef enum { SWEEP_REDUCTIONS, SWEEP_PERMUTATIONS, SWEEP_STATISTICS, SWEEP_KINDS } sweep_kind;
+
+extern const char *const sweep_names[SWEEP_KINDS];
 
 /* The case depends on its kind, seed and index alone. */
 bench_case sweep_case(sweep_kind kind, uint64_t seed, int index);

@@ -59,7 +59,7 @@ int main() {
     const int64_t count = SHAPE[0] * SHAPE[1] * SHAPE[2];
     void *memory;
     require_ok(tm_alloc(m.context, 2 * count * sizeof(float), &memory));
-    m.fill(TM_F32, memory, count);
+    m.fill(TM_F32, false, memory, count);
     printf("y = 2 x over F32 (256, 64, 3136) on %s\n", m.name.text);
     compare<int32_t>(m, (float *)memory, (float *)memory + count);
     compare<int64_t>(m, (float *)memory, (float *)memory + count);

@@ -31,6 +31,7 @@ suites = {
   'planner': ['cpu'],
   'reduce_planner': ['cpu'],
   'reference': ['cpu'],
+  'statistics': ['cpu', 'gpu'],
   'values': ['cpu', 'gpu'],
 }
 test_sources = files(
@@ -56,9 +57,12 @@ test_sources = files(
   'plan/planner.c',
   'reduce/accuracy.c',
   'reduce/cases.c',
+  'reduce/listed.c',
   'reduce/oracle.c',
   'reduce/periodic.c',
   'reduce/planner.c',
+  'reduce/random_cases.c',
+  'reduce/statistics.c',
   'reduce/values.c',
 )
 test_libraries = []

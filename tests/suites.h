@@ -5,7 +5,7 @@
 /* clang-format off */
 #define HOST_SUITES(X) \
     X(accuracy) X(bench) X(cache) X(copy_planner) X(errors) X(large) X(layouts) X(long_accuracy) X(merge) X(overlap) \
-    X(planner) X(reduce_planner) X(reference) X(values)
+    X(planner) X(reduce_planner) X(reference) X(statistics) X(values)
 /* clang-format on */
 #if TM_HAS_CUDA
 #define SUITES(X) HOST_SUITES(X) X(devices) X(execution) X(guest) X(kernels) X(strategies)

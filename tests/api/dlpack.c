@@ -23,6 +23,14 @@ static void offset_and_strides_are_honoured(void **state) {
     tm_context_destroy(context);
 }
 
+static void booleans_are_taken(void **state) {
+    DLTensor from = matrix;
+    from.dtype = (DLDataType){6, 8, 1}; /* kDLBool, which headers before 0.8 lack */
+    tm_tensor x;
+    assert_null(tm_tensor_from_dlpack(&from, &x));
+    assert_int_equal(x.dtype, TM_BOOL);
+}
+
 static void what_cannot_be_described_is_refused(void **state) {
     DLTensor bad[] = {matrix, matrix, matrix, matrix};
     const char *const reasons[] = {"neither CPU nor CUDA", "ndim", "more than one lane", "no tm_dtype"};
@@ -39,6 +47,7 @@ static void what_cannot_be_described_is_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(offset_and_strides_are_honoured),
+                                       cmocka_unit_test(booleans_are_taken),
                                        cmocka_unit_test(what_cannot_be_described_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

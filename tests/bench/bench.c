@@ -71,6 +71,9 @@ static void a_bad_line_is_named(void **state) {
         {HEADER "\na,g,sum,f32,4,0,-1,2\n", "offset is 2, but must be at least 3"},
         {HEADER "\na,g,sum,f32,4,4,4,0,1,2\n", "line 2: there are 10 cells, but the header has 8"},
         {HEADER "\n\"a,g,sum,f32,4,0,,\n", "line 2: the quote that opens cell 1 is never closed"},
+        {HEADER "\na,g,max+where,f32,4,0,,\n", "\"where\", which max does not take"},
+        {HEADER "\na,g,norm+ord:3,f32,4,0,,\n", "ord is \"3\", but must be one of: 1 2 max"},
+        {HEADER "\na,g,mean+weights:1,f32,4,0,,\n", "but the last axis is 0"},
         {"My cases\nname,dtype,shape\n", "no row is a header with a column named op"},
         {"My cases\nop,dtype,shape\n", "line 2: the header has no column named axes"},
         {"My cases\r\n" HEADER "\r\na,g,sum,f31,4,0,,\r\n", "line 3: dtype"},
@@ -107,7 +110,7 @@ static void names_stay_text_in_the_results(void **state) {
 static void sweeps_keep_their_size_and_read_back(void **state) {
     for (int i = 0; i < 400; i++) {
         char *text;
-        bench_case c = sweep_case((sweep_kind)(i % 2), 7, i);
+        bench_case c = sweep_case((sweep_kind)(i % SWEEP_KINDS), 7, i);
         assert_in_range(bytes_read(&c), 100000000, 500000000);
         as_csv(&c, &text);
         bench_case again = parse_one(text);
@@ -134,8 +137,10 @@ static int64_t count_after_spoiling(const probe *p) {
 }
 
 static void the_result_check_finds_one_wrong_output(void **state) {
-    const char *const ops[] = {"sum",       "mean",      "min", "max",    "moments",
-                               "transpose", "broadcast", "dot", "dot+z:1"};
+    const char *const ops[] = {"sum",     "mean",       "min",          "max",
+                               "moments", "transpose",  "broadcast",    "dot",
+                               "dot+z:1", "covariance", "norm+ord:rms", "distance+ord:max+z:0",
+                               "product", "logsumexp",  "mean+where:0", "moments+skip_nan+missing+weights:1"};
     machine honest, spoiling;
     open_cpu(&honest);
     spoiling = honest;

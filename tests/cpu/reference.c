@@ -59,10 +59,11 @@ static void assert_close(double got, long double want, long double share, const 
 /* Integers stored as each type: n * sum(x^2) - sum(x)^2 is exact in 128 bits. */
 static void exact_integer_arithmetic(void **state) {
     enum { LENGTH = 1000003 };
-    const int64_t offsets[] = {1000, 100,    16000000, 1LL << 52, 0, INT32_MAX - 100, INT64_MAX - 100,
-                               -128, -32000, 65000};
+    const int64_t offsets[] = {
+        1000,   100,   16000000,         1LL << 52,      0, INT32_MAX - 100, INT64_MAX - 100, -128,
+        -32000, 65000, UINT32_MAX - 100, INT64_MAX - 100};
     char *x = allocate(LENGTH * 8LL);
-    for (int type = 0; type < COUNT_OF(reducible_dtypes); type++) {
+    for (int type = 0; type < COUNT_OF(offsets); type++) {
         tm_dtype dtype = reducible_dtypes[type];
         uint64_t random = 0;
         wide_integer sum = 0, squares = 0;

@@ -11,16 +11,22 @@
 #include <string.h>
 
 /* X(strategy, what a plan's `step` and `args` must show for a path within its kernels to run) */
-#define PATHS(X)                                                                                             \
-    X(rows, args->splits_are_adjacent)                                                                       \
-    X(rows, step->launch.splits > 1 && !args->splits_are_adjacent)                                           \
-    X(rows, args->leftovers > 0) X(staged, args->groups_are_adjacent) X(staged, args->stage.has_many_runs)   \
-        X(panel, args->inputs->stage.has_many_runs) X(panel, !args->team_is_adjacent)                        \
-            X(packed, args->stage.has_many_runs) X(packed, args->writes_singly && args->swizzle.mask)        \
-                X(packed, args->writes_singly && !args->swizzle.mask)                                        \
-                    X(packed, args->writes_singly && args->prefetches)                                       \
-                        X(packed, !args->writes_singly && args->prefetches)                                  \
-                            X(packed, !args->writes_singly && args->lines.cuts_at_sectors)
+/* clang-format off */
+#define PATHS(X) \
+    X(rows, args->splits_are_adjacent) \
+    X(rows, step->launch.splits > 1 && !args->splits_are_adjacent) \
+    X(rows, args->leftovers > 0) \
+    X(staged, args->groups_are_adjacent) \
+    X(staged, args->stage.has_many_runs) \
+    X(panel, args->inputs->stage.has_many_runs) \
+    X(panel, !args->team_is_adjacent) \
+    X(packed, args->stage.has_many_runs) \
+    X(packed, args->writes_singly && args->swizzle.mask) \
+    X(packed, args->writes_singly && !args->swizzle.mask) \
+    X(packed, args->writes_singly && args->prefetches) \
+    X(packed, !args->writes_singly && args->prefetches) \
+    X(packed, !args->writes_singly && args->lines.cuts_at_sectors)
+/* clang-format on */
 
 #define PATH_ROW(strategy, condition) {#strategy ": " #condition},
 static struct {
@@ -89,6 +95,15 @@ static void reductions_of_several_tiles(void **state) {
             c.op = reductions[(2 * i + kind) % 5];
             check_case(&c);
         }
+    }
+    for (int i = 0; i < 2 * COUNT_OF(cases); i++) { /* with several inputs */
+        test_case c = cases[i / 2];
+        c.op = i % 2 ? OP_WHOLE_SUMMARY : OP_COVARIANCE;
+        c.dtype = reducible_dtypes[i / 2 % (i % 2 ? COUNT_OF(reducible_dtypes) : 4)];
+        c.has_mask = i % 2;
+        c.weights_dtype = i % 2 ? TM_F32 : 0;
+        c.z.repeats = (unsigned)i % 3;
+        check_case(&c);
     }
 }
 
@@ -168,12 +183,19 @@ static void the_remaining_kernels(void **state) {
                                           {SHAPE(48, 64), AXES(1, 0)}, {SHAPE(30, 4099), AXES(1, 0)}};
     for (int rank = 1; rank <= TM_MAX_RANK; rank++)
         layouts[COUNT_OF(layouts) - rank] = unfused(rank);
-    for (test_case *c = layouts; c < layouts + COUNT_OF(layouts); c++)
-        for (c->op = TM_OP_SUM; c->op < OP_END; c->op++)
+    for (test_case *c = layouts; c < layouts + COUNT_OF(layouts); c++) {
+        c->norm = TM_NORM_L2;
+        c->z = c->mask = c->x;
+        for (c->op = TM_OP_SUM; c->op < OP_END; c->op++) {
+            c->has_mask = c->op >= OP_SUM_AND_MEAN;
+            c->weights_dtype = c->op == OP_WHOLE_SUMMARY ? TM_F32 : 0;
+            c->data = c->op == OP_PRODUCT ? DATA_FACTORS : DATA_NOISE;
             for (c->dtype = TM_F16; tm_dtype_size(c->dtype); c->dtype++)
                 for (c->accumulation = 0; c->accumulation <= TM_ACCUMULATE_FAST; c->accumulation++)
                     if (c->op != TM_OP_TRANSPOSE || c->axis_count == c->rank)
                         check_if_new(c);
+        }
+    }
 }
 
 static void a_merge(void **state) {

@@ -12,7 +12,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     parse_case_file(memcpy(text, data, size), size, &cases, &problem);
     for (bench_case *c = cases.items; c && c < cases.items + cases.count; c++) {
-        if (bytes_read(c) <= 0 || (!c->op.has[IN_Z] && bytes_read(c) > buffer_bytes(&c->x)) ||
+        bool has_others = c->op.has[IN_Z] || c->op.has[IN_WHERE] || c->op.has[IN_WEIGHTS];
+        if (bytes_read(c) <= 0 || (!has_others && bytes_read(c) > buffer_bytes(&c->x)) ||
             bytes_written(c) <= 0 || buffer_bytes(&c->y) <= 0)
             abort();
         for (case_field field = 0; field < FIELD_COUNT; field++)

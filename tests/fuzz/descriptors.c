@@ -37,6 +37,13 @@ static void take_tensor(reader *r, described *d, uintptr_t base) {
         d->strides[axis] = take_number(r);
 }
 
+static void take_repeating_tensor(reader *r, described *d, const described *x, uintptr_t base) {
+    d->tensor.rank = x->tensor.rank;
+    for (int axis = 0; axis < d->tensor.rank; axis++)
+        d->shape[axis] = take(r) % 2 ? 1 : x->shape[axis];
+    take_tensor(r, d, base);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     reader r = {data, data + size};
     static tm_context *context;
@@ -83,10 +90,27 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     (void)tm_summary_merge(context, TM_SUMMARY(.count = &counts, .mean = &x.tensor, .variance = &x.tensor),
                            summary);
 
-    described z = {{.dtype = x.tensor.dtype, .rank = rank}};
-    for (int axis = 0; axis < rank; axis++)
-        z.shape[axis] = take(&r) % 2 ? 1 : x.shape[axis];
-    take_tensor(&r, &z, (uintptr_t)1 << 61);
+    described z = {{.dtype = x.tensor.dtype}};
+    take_repeating_tensor(&r, &z, &x, (uintptr_t)1 << 61);
     (void)tm_reduce_dot(context, &x.tensor, &z.tensor, axis_count, axes, &y.tensor);
+    (void)tm_reduce_distance(context, &x.tensor, &z.tensor, axis_count, axes, (tm_norm)(take(&r) % 7),
+                             &y.tensor);
+    (void)tm_covariance(context, &x.tensor, &z.tensor, axis_count, axes, 1, &y.tensor, &variance.tensor);
+    (void)tm_reduce_norm(context, &x.tensor, axis_count, axes, TM_NORM_L2, &y.tensor);
+    (void)tm_reduce_product(context, &x.tensor, axis_count, axes, &y.tensor);
+    (void)tm_reduce_logsumexp(context, &x.tensor, axis_count, axes, &y.tensor);
+    (void)tm_reduce_any(context, &x.tensor, axis_count, axes, &y.tensor);
+
+    described mask = {{.dtype = TM_BOOL}};
+    take_repeating_tensor(&r, &mask, &x, (uintptr_t)3 << 61);
+    z.tensor.dtype = (tm_dtype)(take(&r) % 6);
+    variance.tensor.dtype = (tm_dtype)(take(&r) % 16);
+    const double missing = (double)take_number(&r);
+    int given = take(&r);
+    (void)tm_summarize(context, &x.tensor, axis_count, axes,
+                       TM_SUMMARY(.mean = &y.tensor, .where = given & 1 ? &mask.tensor : NULL,
+                                  .weights = given & 2 ? &z.tensor : NULL,
+                                  .missing = given & 4 ? &missing : NULL,
+                                  .argmax = given & 8 ? &variance.tensor : NULL));
     return 0;
 }

@@ -64,7 +64,7 @@ int64_t *list_offsets(const buffer_layout *layout) {
 static long double noise(const test_case *c, uint64_t bits) {
     double sum =
         (double)(bits & 0x1fffff) + (double)(bits >> 21 & 0x1fffff) + (double)(bits >> 43) * (1 + 0x1p-30);
-    return (sum / 0x1p20 - 3) * (tm_dtype_is_floating(c->dtype) ? 1 : 30);
+    return (sum / 0x1p20 - 3) * (tm_dtype_is_integer(c->dtype) ? 30 : 1);
 }
 
 int64_t turning_point(const test_case *c, int64_t length) {
@@ -72,6 +72,9 @@ int64_t turning_point(const test_case *c, int64_t length) {
 }
 
 long double case_value(const test_case *c, int64_t position, int64_t length, uint64_t bits) {
+    const double fraction = (double)(bits >> 11) * 0x1p-53;
+    if (c->has_missing && c->data != DATA_LISTED && bits % 5 == 0)
+        return c->missing;
     switch (c->data) {
     case DATA_OFFSET: return c->level + noise(c, bits);
     case DATA_SORTED: return c->level + 100 * (long double)position / (long double)length;
@@ -84,6 +87,14 @@ long double case_value(const test_case *c, int64_t position, int64_t length, uin
                    ? NAN
                    : c->level + noise(c, bits);
     case DATA_TIES: return bits % 1024 < 16 ? (long double)(bits % 2) * 2 - 1 : bits % 2 ? 0.0 : -0.0;
+    case DATA_SPIKE: return position == turning_point(c, length) ? c->level : 0;
+    case DATA_FACTORS:
+        if (tm_dtype_is_integer(c->dtype))
+            return bits % 64 == 0 ? 3 : bits % 2 && c->dtype <= TM_I64 ? -1 : 1;
+        return (bits % 2 ? 1 : -1) * exp2((fraction - 0.5) / 8);
+    case DATA_WEIGHTS: return bits % 5 == 0 ? 0 : 2 * fraction;
+    case DATA_DECADES: return pow(10, c->level * fraction);
+    case DATA_POWERS: return pow(10, c->level * (double)position / (double)length);
     case DATA_LISTED: return c->values[position % c->value_count];
     default: return noise(c, bits) + (c->dtype == TM_U8 ? 128 : 0);
     }
@@ -91,6 +102,19 @@ long double case_value(const test_case *c, int64_t position, int64_t length, uin
 
 char *make_input_filler(tm_dtype dtype, int64_t bytes) {
     return memset(allocate(bytes), tm_dtype_is_floating(tm_real_dtype(dtype)) ? 0xff : POISON, (size_t)bytes);
+}
+
+/* A complex element takes two listed values. Any byte but 0 stands for true. */
+static void write_case_value(const test_case *c, char *element, int64_t position, int64_t length,
+                             const uint64_t bits[2]) {
+    tm_dtype real = tm_real_dtype(c->dtype);
+    int parts = tm_dtype_is_complex(c->dtype) ? 2 : 1;
+    for (int part = 0; part < parts; part++)
+        tm_write_element(
+            real, element + (size_t)part * tm_dtype_size(real),
+            case_value(c, c->data == DATA_LISTED ? parts * position + part : position, length, bits[part]));
+    if (c->dtype == TM_BOOL && *element)
+        *element = (char)(c->data == DATA_NOISE && bits[1] % 3 == 0 ? 0 : 1 + bits[1] / 3 % 255);
 }
 
 char *make_input(const test_case *c, const buffer_layout *layout) {
@@ -112,7 +136,7 @@ char *make_input(const test_case *c, const buffer_layout *layout) {
         if (c->data == DATA_BITS)
             memcpy(buffer + offsets[i], bits, (size_t)layout->element_size);
         else
-            tm_write_element(c->dtype, buffer + offsets[i], case_value(c, positions[i], length, bits[0]));
+            write_case_value(c, buffer + offsets[i], positions[i], length, bits);
     }
     free(positions);
     free(offsets);

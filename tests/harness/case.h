@@ -5,7 +5,19 @@
 #include "test.h"
 
 /* A case's operation is one of these, or a tm_operation. */
-enum { OP_DOT = TM_OP_SUMMARIZE + 1, OP_END };
+enum {
+    OP_DOT = TM_OP_SUMMARIZE + 1,
+    OP_NORM,
+    OP_DISTANCE,
+    OP_COVARIANCE,
+    OP_PRODUCT,
+    OP_LOGSUMEXP,
+    OP_ANY,
+    OP_ALL,
+    OP_SUM_AND_MEAN,  /* tm_summarize, for these two */
+    OP_WHOLE_SUMMARY, /* and for all its outputs */
+    OP_END
+};
 
 /* What each group holds, by position. */
 typedef enum {
@@ -18,6 +30,11 @@ typedef enum {
     DATA_MISSING,  /* noise about `level`, with NaNs: a third at random, and all before `where` */
     DATA_TIES,     /* a few small values, zeros of both signs among them */
     DATA_BITS,     /* any bits at all, NaNs and infinities too */
+    DATA_SPIKE,    /* 0, but `level` at the position `where` */
+    DATA_FACTORS,  /* of either sign and mostly near 1, so that long products stay in range */
+    DATA_WEIGHTS,  /* from 0 to 2, and a fifth of them 0 */
+    DATA_DECADES,  /* from 1 to 10^level, at random */
+    DATA_POWERS,   /* from 1 to 10^level, in order */
     DATA_LISTED    /* `values`, repeated */
 } data_kind;
 
@@ -30,6 +47,11 @@ typedef struct {
 } test_view;
 
 typedef struct {
+    int count;
+    const long double *values;
+} value_list;
+
+typedef struct {
     int op;
     tm_dtype dtype, out_dtype; /* 0 for the usual output type */
     int rank;
@@ -37,9 +59,16 @@ typedef struct {
     int axis_count;
     int axes[TM_MAX_RANK]; /* reduced, permuted or repeated */
     bool keeps_axes;
-    test_view x, y, z;
+    test_view x, y, z, mask; /* z is for weights too */
     double correction;
-    bool skips_nan;
+    tm_norm norm;
+    int index_base;
+    tm_dtype index_dtype;   /* 0 for I64 */
+    tm_dtype weights_dtype; /* 0 for no weights */
+    bool has_floating_ends; /* min and max have the floating output type, not x's */
+    bool skips_nan, has_mask, nan_if_empty;
+    bool has_missing; /* a fifth of x is then `missing`, unless it is listed */
+    double missing;
     tm_accumulation accumulation;
 
     data_kind data;
@@ -50,6 +79,9 @@ typedef struct {
     int64_t period;
     int value_count;
     const long double *values;
+    data_kind weights_data;
+    double weights_level;
+    value_list z_values, mask_values; /* if not listed, z is like x, and the mask is random */
     /* If not NULL, the right answer for each output of the first group. */
     const long double *answers;
 } test_case;
@@ -57,10 +89,12 @@ typedef struct {
 #define VALUES(...)                                                                                          \
     .data = DATA_LISTED, .value_count = COUNT_OF(((long double[]){__VA_ARGS__})),                            \
     .values = ((long double[]){__VA_ARGS__})
+#define LISTED(...)                                                                                          \
+    { COUNT_OF(((long double[]){__VA_ARGS__})), ((long double[]){__VA_ARGS__}) }
 #define ANSWERS(...) .answers = ((long double[]){__VA_ARGS__})
 
 extern const int reductions[8];
-extern const tm_dtype reducible_dtypes[10], copied_dtypes[5]; /* the second has one of each size */
+extern const tm_dtype reducible_dtypes[13], copied_dtypes[5]; /* the second has one of each size */
 
 /* Runs the case with poisoned outputs and guard regions, on a GPU once for each strategy that can run it and
  * each tuning, and holds every output element to the contract's bounds around the right answer. */

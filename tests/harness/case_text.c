@@ -6,24 +6,22 @@
 #include <string.h>
 
 /* X(field, type, count): each is stored as `count` values of that type. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
-#define VIEW_FIELDS(X, view)                                                                                 \
-    X(view.strided, bool, 1)                                                                                 \
-    X(view.strides, int64_t, c->view.strided ? c->rank : 0) X(view.offset, int64_t, 1)                       \
-        X(view.repeats, unsigned, 1)
-#define FIELDS(X)                                                                                            \
-    X(op, int, 1)                                                                                            \
-    X(dtype, tm_dtype, 1)                                                                                    \
-    X(out_dtype, tm_dtype, 1)                                                                                \
-    X(rank, int, 1)                                                                                          \
-    X(shape, int64_t, c->rank)                                                                               \
-    X(axis_count, int, 1)                                                                                    \
-    X(axes, int, c->axis_count)                                                                              \
-    X(keeps_axes, bool, 1)                                                                                   \
-    VIEW_FIELDS(X, x)                                                                                        \
-    VIEW_FIELDS(X, y) VIEW_FIELDS(X, z) X(correction, double, 1) X(skips_nan, bool, 1)                       \
-        X(accumulation, tm_accumulation, 1) X(data, data_kind, 1) X(seed, uint64_t, 1) X(level, double, 1)   \
-            X(where, double, 1) X(period, int64_t, 1)
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define VIEW_FIELDS(X, view) \
+    X(view.strided, bool, 1) X(view.strides, int64_t, c->view.strided ? c->rank : 0) \
+    X(view.offset, int64_t, 1) X(view.repeats, unsigned, 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define FIELDS(X) \
+    X(op, int, 1) X(dtype, tm_dtype, 1) X(out_dtype, tm_dtype, 1) X(rank, int, 1) X(shape, int64_t, c->rank) \
+    X(axis_count, int, 1) X(axes, int, c->axis_count) X(keeps_axes, bool, 1) \
+    VIEW_FIELDS(X, x) VIEW_FIELDS(X, y) VIEW_FIELDS(X, z) VIEW_FIELDS(X, mask) \
+    X(correction, double, 1) X(norm, tm_norm, 1) X(index_base, int, 1) X(index_dtype, tm_dtype, 1) \
+    X(weights_dtype, tm_dtype, 1) X(skips_nan, bool, 1) X(has_mask, bool, 1) X(nan_if_empty, bool, 1) \
+    X(has_missing, bool, 1) X(missing, double, 1) X(accumulation, tm_accumulation, 1) \
+    X(data, data_kind, 1) X(seed, uint64_t, 1) X(level, double, 1) X(where, double, 1) X(period, int64_t, 1) \
+    X(weights_data, data_kind, 1) X(weights_level, double, 1) X(has_floating_ends, bool, 1)
+/* clang-format on */
 
 case_text format_case(const test_case *c) {
     case_text out = {""};

@@ -6,7 +6,7 @@
 /* For one output. */
 typedef struct {
     tm_dtype dtype; /* F64 where results are rounded, else the output's own */
-    char *values;   /* dense */
+    char *values;   /* dense; a rounded complex element is two of them */
     double *slack;  /* for each element, beyond 1 ulp; NULL if the result must be exact */
     bool is_spread, bit_for_bit;
 } expectation;

@@ -122,11 +122,14 @@ static void run_every_way(trial *t) {
 }
 
 static void check_answers(const trial *t) {
-    for (int i = 0; t->c->answers && i < t->layout.output_count; i++) {
+    const long double *want = t->c->answers;
+    for (int i = 0; want && i < t->layout.output_count; i++) {
         const expectation *e = &t->expected[i];
-        long double got = tm_read_element(e->dtype, e->values), want = t->c->answers[i];
-        if (!is_same_value(got, e->dtype == TM_F64 ? (double)want : want))
-            FAIL_TRIAL(t, "the harness expects %.21Lg for output %d, not %.21Lg", got, i, want);
+        for (size_t part = 0; part <= tm_dtype_is_complex(t->layout.outputs[i].dtype); part++, want++) {
+            long double got = tm_read_element(e->dtype, e->values + part * sizeof(double));
+            if (!is_same_value(got, e->dtype == TM_F64 ? (double)*want : *want))
+                FAIL_TRIAL(t, "the harness expects %.21Lg for output %d, not %.21Lg", got, i, *want);
+        }
     }
 }
 
@@ -180,10 +183,12 @@ void check_case(const test_case *c) {
     upload_inputs(&t);
     check_answers(&t);
     assert_ok(tm_context_set_accumulation(tested, c->accumulation));
+    assert_ok(tm_context_set_index_base(tested, c->index_base));
     if (on_gpu)
         run_every_way(&t);
     else
         run_once(&t);
     assert_ok(tm_context_set_accumulation(tested, TM_ACCUMULATE_WIDE));
+    assert_ok(tm_context_set_index_base(tested, 0));
     release(&t);
 }

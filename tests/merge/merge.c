@@ -143,6 +143,45 @@ static void integer_parts_merge_exactly(void **state) {
     assert_ok(tm_free(tested, m));
 }
 
+/* One weight and count for each part, and a mean and variance for each of its two groups. */
+static void weighted_parts_keep_a_running_total(void **state) {
+    struct {
+        int64_t counts[2];
+        double weights[2], means[2][2], variances[2][2];
+    } host = {{7, 1}, {1, 3}, {{2, 10}, {6, 10}}, {{0, 4}, {0, 8}}}, *m = upload_new(&host, sizeof host);
+    assert_ok(tm_summary_merge(
+        tested,
+        TM_SUMMARY(.count = TENSOR(m->counts, TM_I64, 2, 1), .weight_sum = TENSOR(m->weights, TM_F64, 2, 1),
+                   .mean = TENSOR(m->means, TM_F64, 2, 2), .variance = TENSOR(m->variances, TM_F64, 2, 2)),
+        TM_SUMMARY(.mean = TENSOR(m->means, TM_F64, 2), .variance = TENSOR(m->variances, TM_F64, 2))));
+    assert_ok(tm_summary_merge(
+        tested,
+        TM_SUMMARY(.count = TENSOR(m->counts, TM_I64, 2), .weight_sum = TENSOR(m->weights, TM_F64, 2)),
+        TM_SUMMARY(.count = TENSOR(m->counts, TM_I64, 1), .weight_sum = TENSOR(m->weights, TM_F64, 1))));
+    assert_ok(tm_download(tested, &host, m, sizeof host));
+    assert_true(host.counts[0] == 8 && host.weights[0] == 4 && host.means[0][0] == 5 &&
+                host.means[0][1] == 10);
+    assert_true(host.variances[0][0] == 3 && host.variances[0][1] == 7 && host.means[1][0] == 6);
+    assert_ok(tm_free(tested, m));
+}
+
+static void the_whole_may_be_part_zero(void **state) {
+    enum { PARTS = 300 };
+    static record parts[PARTS + 1];
+    for (int i = 0; i < PARTS; i++)
+        parts[i] = (record){1 + i % 3, i, 100 - i, i % 5, 0, (float)-i, (float)i};
+    for (int count = 2; count <= PARTS; count += PARTS - 2) {
+        fields from, to;
+        record apart, in_place, *memory = upload_new(parts, sizeof parts);
+        assert_ok(merge(parts, count, &apart));
+        assert_ok(
+            tm_summary_merge(tested, describe(&from, memory, count, 1, 0), describe(&to, memory, -1, 1, 0)));
+        assert_ok(tm_download(tested, &in_place, memory, sizeof in_place));
+        assert_record(in_place, apart, 0);
+        assert_ok(tm_free(tested, memory));
+    }
+}
+
 int merge_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(empty_parts_change_nothing),
@@ -151,6 +190,8 @@ int merge_suite(void) {
         cmocka_unit_test(a_negative_count_is_an_assertion),
         cmocka_unit_test(uneven_pieces_give_the_summary_of_the_whole),
         cmocka_unit_test(integer_parts_merge_exactly),
+        cmocka_unit_test(weighted_parts_keep_a_running_total),
+        cmocka_unit_test(the_whole_may_be_part_zero),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,6 @@
 /* The contract's error bounds, on data that breaks the textbook algorithms, in every kernel family. */
+#include "cases.h"
 #include "cuda/reduce/reduce.h"
-#include "harness/case.h"
 #include "harness/launches.h"
 
 #include <math.h>
@@ -48,18 +48,35 @@ static const type_levels types[] = {
 
 typedef enum { ZERO, NEAR, FAR, HUGE_LEVEL, INFINITE } level_kind;
 
+static const test_case calls[] = {{TM_OP_SUM},       {TM_OP_MOMENTS},
+                                  {TM_OP_SUMMARIZE}, {TM_OP_SUMMARIZE, .has_missing = true, .missing = 77},
+                                  {OP_SUM_AND_MEAN}, {OP_NORM, .norm = TM_NORM_L2},
+                                  {OP_LOGSUMEXP},    {OP_COVARIANCE}};
+
+/* Only the first three have a FAST form, or a kernel for columns. A periodic case has no second input. */
+static bool suits(const test_case *c, const test_case *layout, const type_levels *type) {
+    bool summarizes = c->op == TM_OP_SUMMARIZE || c->op == OP_SUM_AND_MEAN;
+    if (c->op == OP_SUM_AND_MEAN ? !c->skips_nan : c->skips_nan && !summarizes)
+        return false;
+    if ((c->op >= OP_DOT || c->has_missing) && (type->accumulation == TM_ACCUMULATE_FAST || layout->dtype))
+        return false;
+    return (summarizes || c->op < OP_DOT || type->dtype <= TM_F64) &&
+           !(c->op == OP_COVARIANCE && layout->period) && (!layout->dtype || layout->dtype == type->dtype);
+}
+
 /* Outputs are F64, so that no rounding to a narrow type hides an error. */
 static void check_everywhere(data_kind data, level_kind level, double where) {
     for (const type_levels *type = types; type < types + COUNT_OF(types); type++) {
         if (level == INFINITE && type->dtype > TM_F64)
             continue;
         double huge = layouts == long_layouts ? type->long_huge : type->huge;
-        for (int i = 0; i < 3 * layout_count; i++) {
-            test_case c = layouts[i / 3];
-            c.op = (int[]){TM_OP_SUM, TM_OP_MOMENTS, TM_OP_SUMMARIZE}[i % 3];
+        for (int i = 0; i < COUNT_OF(calls) * layout_count; i++) {
+            test_case c = calls[i % COUNT_OF(calls)];
+            const test_case *layout = &layouts[i / COUNT_OF(calls)];
             c.skips_nan = data == DATA_MISSING;
-            if ((c.skips_nan && c.op != TM_OP_SUMMARIZE) || (c.dtype && c.dtype != type->dtype))
+            if (!suits(&c, layout, type))
                 continue;
+            take_layout(&c, layout);
             c.dtype = type->dtype;
             c.out_dtype = TM_F64;
             c.accumulation = type->accumulation;
@@ -139,8 +156,46 @@ static void outlier_first_in_single_runs(void **state) {
     }
 }
 
+/* Holds weighted statistics to the bounds of unweighted ones. */
+static void check_weighted(test_case c) {
+    for (const type_levels *type = types; type < types + COUNT_OF(types); type++)
+        for (const test_case *layout = short_layouts; !layout->period && !type->accumulation; layout++) {
+            take_layout(&c, layout);
+            c.op = OP_WHOLE_SUMMARY;
+            c.dtype = type->dtype;
+            c.out_dtype = c.weights_dtype = TM_F64;
+            c.level = type->far;
+            check_case(&c);
+        }
+}
+
+static void weights_over_twenty_decades(void **state) {
+    check_weighted((test_case){.data = DATA_OFFSET, .weights_data = DATA_DECADES, .weights_level = 20});
+    for (int decades = -20; decades <= 20; decades += 40)
+        check_weighted(
+            (test_case){.data = DATA_SORTED, .weights_data = DATA_POWERS, .weights_level = decades});
+}
+
+static void an_outlier_that_weighs_little_or_nothing(void **state) {
+    const double weights[] = {0, 1e-30, 1e-12};
+    for (int i = 0; i < 2 * COUNT_OF(weights); i++)
+        check_weighted((test_case){.data = DATA_OUTLIER,
+                                   .where = i % 2 * 0.5,
+                                   .weights_data = DATA_OUTLIER,
+                                   .weights_level = weights[i / 2]});
+}
+
+static void one_weight_far_above_the_rest(void **state) {
+    for (int half = 0; half <= 2; half++)
+        check_weighted((test_case){
+            .data = DATA_OUTLIER, .where = half / 2.0, .weights_data = DATA_OUTLIER, .weights_level = 1e20});
+}
+
 int accuracy_suite(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(outlier_first_in_single_runs)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(outlier_first_in_single_runs),
+                                       cmocka_unit_test(weights_over_twenty_decades),
+                                       cmocka_unit_test(an_outlier_that_weighs_little_or_nothing),
+                                       cmocka_unit_test(one_weight_far_above_the_rest)};
     return cmocka_run_group_tests(tests, NULL, NULL) + run_on(short_layouts, COUNT_OF(short_layouts));
 }
 

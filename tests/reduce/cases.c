@@ -2,15 +2,29 @@
 
 #include "core/dtype.h"
 #include "cpu/element.h"
-#include "harness/random_layout.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 const int reductions[8] = {TM_OP_SUM,       TM_OP_MIN,  TM_OP_MOMENTS, TM_OP_ARGMAX,
                            TM_OP_SUMMARIZE, TM_OP_MEAN, TM_OP_MAX,     TM_OP_ARGMIN};
-const tm_dtype reducible_dtypes[10] = {TM_F16, TM_BF16, TM_F32, TM_F64, TM_U8,
-                                       TM_I32, TM_I64,  TM_I8,  TM_I16, TM_U16};
+const tm_dtype reducible_dtypes[13] = {TM_F16, TM_BF16, TM_F32, TM_F64, TM_U8,  TM_I32, TM_I64,
+                                       TM_I8,  TM_I16,  TM_U16, TM_U32, TM_U64, TM_BOOL};
+
+enum { IN_X, IN_Z, IN_MASK, INPUTS };
+
+static bool has_z(const test_case *c) {
+    return c->op == OP_DOT || c->op == OP_DISTANCE || c->op == OP_COVARIANCE;
+}
+
+void take_layout(test_case *c, const test_case *layout) {
+    c->rank = layout->rank;
+    c->axis_count = layout->axis_count;
+    memcpy(c->shape, layout->shape, sizeof c->shape);
+    memcpy(c->axes, layout->axes, sizeof c->axes);
+    c->x = layout->x;
+    c->period = layout->period;
+}
 
 /* What the case's outputs hold, in the order of its answers. */
 typedef struct {
@@ -28,10 +42,18 @@ static output_list outputs_of(const test_case *c) {
     case TM_OP_ARGMIN: return (output_list){2, {TM_STAT_ARGMIN, TM_STAT_EXTREME}};
     case TM_OP_ARGMAX: return (output_list){2, {TM_STAT_ARGMAX, TM_STAT_EXTREME}};
     case OP_DOT: return (output_list){1, {TM_STAT_DOT}};
+    case OP_NORM:
+    case OP_DISTANCE: return (output_list){1, {TM_STAT_NORM}};
+    case OP_COVARIANCE: return (output_list){2, {TM_STAT_COVARIANCE, TM_STAT_CORRELATION}};
+    case OP_PRODUCT: return (output_list){1, {TM_STAT_PRODUCT}};
+    case OP_LOGSUMEXP: return (output_list){1, {TM_STAT_LOGSUMEXP}};
+    case OP_ANY: return (output_list){1, {TM_STAT_ANY}};
+    case OP_ALL: return (output_list){1, {TM_STAT_ALL}};
+    case OP_SUM_AND_MEAN: return (output_list){2, {TM_STAT_SUM, TM_STAT_MEAN}};
     default:
-        return (output_list){7,
+        return (output_list){c->op == OP_WHOLE_SUMMARY ? 10 : 7,
                              {TM_STAT_MEAN, TM_STAT_VARIANCE, TM_STAT_DEVIATION, TM_STAT_COUNT, TM_STAT_SUM,
-                              TM_STAT_MIN, TM_STAT_MAX}};
+                              TM_STAT_MIN, TM_STAT_MAX, TM_STAT_WEIGHT_SUM, TM_STAT_ARGMIN, TM_STAT_ARGMAX}};
     }
 }
 
@@ -39,21 +61,37 @@ static bool is_an_element(tm_statistic statistic) {
     return statistic == TM_STAT_MIN || statistic == TM_STAT_MAX || statistic == TM_STAT_EXTREME;
 }
 
+static bool may_wrap(tm_statistic statistic) {
+    return statistic == TM_STAT_SUM || statistic == TM_STAT_PRODUCT;
+}
+
+/* The case's out_dtype, for the outputs that can have it. */
 static tm_dtype output_dtype(const test_case *c, tm_statistic statistic) {
-    if (statistic == TM_STAT_COUNT || statistic == TM_STAT_ARGMIN || statistic == TM_STAT_ARGMAX)
-        return TM_I64;
+    tm_dtype real = tm_real_dtype(c->dtype);
+    tm_dtype floating = tm_dtype_is_floating(c->out_dtype) ? c->out_dtype
+                        : tm_dtype_is_floating(real)       ? real
+                                                           : TM_F64;
+    if (statistic == TM_STAT_COUNT || tm_is_position(statistic))
+        return tm_is_position(statistic) && c->index_dtype ? c->index_dtype : TM_I64;
+    if (statistic == TM_STAT_ANY || statistic == TM_STAT_ALL)
+        return c->out_dtype ? TM_U8 : TM_BOOL;
     if (is_an_element(statistic))
-        return c->dtype;
-    if (c->out_dtype || tm_dtype_is_floating(c->dtype))
-        return c->out_dtype ? c->out_dtype : c->dtype;
-    return statistic == TM_STAT_SUM ? TM_I64 : TM_F64;
+        return statistic != TM_STAT_EXTREME && c->has_floating_ends ? floating : c->dtype;
+    if (tm_dtype_is_complex(c->dtype) && statistic != TM_STAT_NORM)
+        return floating == TM_F64 ? TM_C128 : TM_C64;
+    if (may_wrap(statistic) && tm_dtype_is_integer(c->dtype) && !c->weights_dtype)
+        return c->out_dtype ? c->out_dtype : TM_I64;
+    return floating;
 }
 
 static void lay_out(const test_case *c, case_layout *layout) {
     const output_list outputs = outputs_of(c);
-    layout->inputs[layout->input_count++] = layout_in_shape(c, c->dtype, &c->x);
-    if (c->op == OP_DOT)
-        layout->inputs[layout->input_count++] = layout_in_shape(c, c->dtype, &c->z);
+    layout->input_count = INPUTS;
+    layout->inputs[IN_X] = layout_in_shape(c, c->dtype, &c->x);
+    if (has_z(c) || c->weights_dtype)
+        layout->inputs[IN_Z] = layout_in_shape(c, has_z(c) ? c->dtype : c->weights_dtype, &c->z);
+    if (c->has_mask)
+        layout->inputs[IN_MASK] = layout_in_shape(c, TM_BOOL, &c->mask);
     for (layout->output_count = 0; layout->output_count < outputs.count; layout->output_count++) {
         buffer_layout *y = &layout->outputs[layout->output_count];
         y->dtype = output_dtype(c, outputs.statistic[layout->output_count]);
@@ -69,7 +107,7 @@ void start_reduced_answers(const test_case *c, const case_layout *layout, expect
     for (int i = 0; i < outputs.count; i++) {
         tm_statistic statistic = outputs.statistic[i];
         const buffer_layout *y = &layout->outputs[i];
-        answers[i] = start_expectation(y, tm_dtype_is_floating(y->dtype) && !is_an_element(statistic));
+        answers[i] = start_expectation(y, !tm_dtype_is_integer(y->dtype) && !is_an_element(statistic));
         answers[i].is_spread = statistic == TM_STAT_VARIANCE || statistic == TM_STAT_DEVIATION;
     }
 }
@@ -79,20 +117,25 @@ void expect_group(const test_case *c, sample_list samples, int64_t group, expect
     answer found[MOST_OUTPUTS];
     answer_group(c, samples, outputs.count, outputs.statistic, found);
     for (int i = 0; i < outputs.count; i++) {
-        size_t size = tm_dtype_size(answers[i].dtype);
-        char *value = answers[i].values + (size_t)group * size;
-        if (outputs.statistic[i] == TM_STAT_SUM && !answers[i].slack)
-            memcpy(value, &found[i].wrapped, size);
-        else
-            tm_write_element(answers[i].dtype, value, found[i].value);
-        if (answers[i].slack)
-            answers[i].slack[group] = found[i].slack;
+        const expectation *e = &answers[i];
+        int64_t parts = tm_dtype_is_complex(output_dtype(c, outputs.statistic[i])) ? 2 : 1;
+        for (int64_t part = 0, index = parts * group; part < parts; part++, index++) {
+            size_t size = tm_dtype_size(e->dtype);
+            char *value = e->values + (size_t)index * size;
+            if (may_wrap(outputs.statistic[i]) && !e->slack)
+                memcpy(value, &found[i].wrapped, size);
+            else
+                tm_write_element(e->dtype, value, part ? found[i].imaginary : found[i].value);
+            if (e->slack)
+                e->slack[index] = found[i].slack;
+        }
     }
 }
 
 /* An input's element lies at the sum of its group's offset and its position's. */
 typedef struct {
     const char *buffer;
+    tm_dtype dtype;
     int64_t *groups, *positions;
 } input_offsets;
 
@@ -114,27 +157,64 @@ typedef struct {
     int64_t group;
 } group_source;
 
-static const char *element_of(const group_source *g, int input, int64_t position) {
-    const input_offsets *offsets = &g->inputs[input];
-    return offsets->buffer + offsets->groups[g->group] + offsets->positions[position];
+/* Part 1 is the imaginary one. What a case lacks is 0. */
+static long double value_in(const group_source *g, int input, int64_t position, size_t part) {
+    const input_offsets *in = &g->inputs[input];
+    tm_dtype real = tm_real_dtype(in->dtype);
+    if (!in->buffer || (part && real == in->dtype))
+        return 0;
+    return tm_read_element(real, in->buffer + in->groups[g->group] + in->positions[position] +
+                                     (part ? tm_dtype_size(real) : 0));
+}
+
+bool is_left_out(const test_case *c, long double x) {
+    char missing[sizeof(double)];
+    if (c->has_missing)
+        tm_write_element(c->dtype, missing, c->missing);
+    return (c->skips_nan && isnan(x)) || (c->has_missing && x == tm_read_element(c->dtype, missing));
 }
 
 static sample sample_of_group(const void *source, int64_t position) {
     const group_source *g = source;
-    sample s = {tm_read_element(g->c->dtype, element_of(g, 0, position)), .position = position};
-    s.z = g->inputs[1].buffer ? tm_read_element(g->c->dtype, element_of(g, 1, position)) : 0;
-    s.copies = !(g->c->skips_nan && isnan(s.x));
+    sample s = {value_in(g, IN_X, position, 0), value_in(g, IN_Z, position, 0), .position = position,
+                .x_imaginary = value_in(g, IN_X, position, 1), .z_imaginary = value_in(g, IN_Z, position, 1)};
+    s.copies = !is_left_out(g->c, s.x) && !(g->c->weights_dtype && s.z == 0) &&
+               !(g->c->has_mask && value_in(g, IN_MASK, position, 0) == 0);
     return s;
+}
+
+/* A case whose x holds what that input should. */
+static test_case data_of(const test_case *c, int input, tm_dtype dtype) {
+    test_case data = *c;
+    const value_list listed = input == IN_Z ? c->z_values : c->mask_values;
+    if (input == IN_X)
+        return data;
+    data.dtype = dtype;
+    data.seed += (uint64_t)input << 20;
+    data.has_missing = false;
+    if (listed.values) {
+        data.data = DATA_LISTED;
+        data.values = listed.values;
+        data.value_count = listed.count;
+    } else if (input == IN_MASK) {
+        data.data = DATA_NOISE;
+    } else if (c->weights_dtype) {
+        data.data = c->weights_data ? c->weights_data : DATA_WEIGHTS;
+        data.level = c->weights_level;
+    }
+    return data;
 }
 
 static void prepare(const test_case *c, const case_layout *layout, char **inputs, expectation *answers) {
     group_source g = {c};
     for (int i = 0; i < layout->input_count; i++) {
-        test_case data = *c;
-        data.seed += (uint64_t)i << 20;
-        inputs[i] = make_input(&data, &layout->inputs[i]);
-        g.inputs[i] = (input_offsets){inputs[i], offsets_along(c, &layout->inputs[i], false),
-                                      offsets_along(c, &layout->inputs[i], true)};
+        const buffer_layout *input = &layout->inputs[i];
+        if (!input->dtype)
+            continue;
+        const test_case data = data_of(c, i, input->dtype);
+        inputs[i] = make_input(&data, input);
+        g.inputs[i] = (input_offsets){inputs[i], input->dtype, offsets_along(c, input, false),
+                                      offsets_along(c, input, true)};
     }
     start_reduced_answers(c, layout, answers);
     for (int64_t groups = layout->outputs->count; g.group < groups; g.group++)
@@ -143,6 +223,22 @@ static void prepare(const test_case *c, const case_layout *layout, char **inputs
         free(g.inputs[i].groups);
         free(g.inputs[i].positions);
     }
+}
+
+static tm_status summarize(tm_context *context, const test_case *c, const tm_tensor *x, const tm_tensor *y) {
+    const output_list outputs = outputs_of(c);
+    tm_summary s = {sizeof s,
+                    .correction = c->correction,
+                    .skip_nan = c->skips_nan,
+                    .where = c->has_mask ? &x[IN_MASK] : NULL,
+                    .weights = c->weights_dtype ? &x[IN_Z] : NULL,
+                    .missing = c->has_missing ? &c->missing : NULL,
+                    .nan_if_empty = c->nan_if_empty};
+    const tm_tensor **const fields[] = {&s.count,    &s.sum,       &s.min,        &s.max,    &s.mean,
+                                        &s.variance, &s.deviation, &s.weight_sum, &s.argmin, &s.argmax};
+    for (int i = 0; i < outputs.count; i++)
+        *fields[outputs.statistic[i]] = &y[i];
+    return tm_summarize(context, x, c->axis_count, c->axes, &s);
 }
 
 static tm_status call(tm_context *context, const test_case *c, const tm_tensor *x, const tm_tensor *y) {
@@ -155,59 +251,16 @@ static tm_status call(tm_context *context, const test_case *c, const tm_tensor *
     case TM_OP_ARGMIN: return tm_reduce_argmin(context, x, c->axis_count, c->axes, &y[1], &y[0]);
     case TM_OP_ARGMAX: return tm_reduce_argmax(context, x, c->axis_count, c->axes, &y[1], &y[0]);
     case OP_DOT: return tm_reduce_dot(context, x, &x[1], c->axis_count, c->axes, y);
-    default:
-        return tm_summarize(context, x, c->axis_count, c->axes,
-                            TM_SUMMARY(.mean = &y[0], .variance = &y[1], .deviation = &y[2], .count = &y[3],
-                                       .sum = &y[4], .min = &y[5], .max = &y[6], .correction = c->correction,
-                                       .skip_nan = c->skips_nan));
+    case OP_NORM: return tm_reduce_norm(context, x, c->axis_count, c->axes, c->norm, y);
+    case OP_DISTANCE: return tm_reduce_distance(context, x, &x[1], c->axis_count, c->axes, c->norm, y);
+    case OP_COVARIANCE:
+        return tm_covariance(context, x, &x[1], c->axis_count, c->axes, c->correction, y, &y[1]);
+    case OP_PRODUCT: return tm_reduce_product(context, x, c->axis_count, c->axes, y);
+    case OP_LOGSUMEXP: return tm_reduce_logsumexp(context, x, c->axis_count, c->axes, y);
+    case OP_ANY: return tm_reduce_any(context, x, c->axis_count, c->axes, y);
+    case OP_ALL: return tm_reduce_all(context, x, c->axis_count, c->axes, y);
+    default: return summarize(context, c, x, y);
     }
 }
 
 const case_family reduction_cases = {lay_out, prepare, call};
-
-test_case random_reduction(uint64_t seed, int64_t most_elements) {
-    uint64_t state = random_bits(&(uint64_t){seed});
-    bool round = one_in(&state, 4);
-    test_case c = {.seed = seed};
-    c.op = reductions[random_below(&state, COUNT_OF(reductions))];
-    c.dtype = reducible_dtypes[random_below(&state, COUNT_OF(reducible_dtypes))];
-    if (one_in(&state, 5)) {
-        c.op = OP_DOT;
-        c.dtype = (tm_dtype)(TM_F16 + random_below(&state, 4));
-    }
-    choose_shape(&state, &c, most_elements, round);
-    if (one_in(&state, 2))
-        c.out_dtype = (tm_dtype)(TM_F16 + random_below(&state, 4));
-    c.correction = one_in(&state, 2) ? 0 : (double)random_below(&state, 5) / 2;
-    c.accumulation = one_in(&state, 4) ? TM_ACCUMULATE_FAST : TM_ACCUMULATE_WIDE;
-    c.data = one_in(&state, 2) ? DATA_NOISE : tm_dtype_is_floating(c.dtype) ? DATA_OFFSET : DATA_BITS;
-    c.level = 100;
-    c.skips_nan = c.op == TM_OP_SUMMARIZE && one_in(&state, 2);
-    bool finds_position = c.op == TM_OP_ARGMIN || c.op == TM_OP_ARGMAX;
-    if (finds_position || c.skips_nan)
-        c.data = one_in(&state, 3) ? c.data : finds_position && !one_in(&state, 4) ? DATA_TIES : DATA_MISSING;
-    for (int axis = 0; axis < c.rank; axis++)
-        c.shape[axis] += finds_position && c.shape[axis] == 0;
-
-    int order[TM_MAX_RANK] = {0};
-    int64_t with_ones[TM_MAX_RANK], dropped[TM_MAX_RANK];
-    random_order(&state, c.rank, order);
-    for (int i = 0; i < c.rank; i++) {
-        bool reduced = one_in(&state, 2);
-        with_ones[order[i]] = reduced ? -1 : c.shape[order[i]];
-        if (reduced)
-            c.axes[c.axis_count++] = one_in(&state, 4) ? order[i] - c.rank : order[i];
-    }
-    for (int axis = 0, kept = 0; axis < c.rank; axis++) {
-        if (with_ones[axis] >= 0)
-            dropped[kept++] = with_ones[axis];
-        else
-            with_ones[axis] = 1;
-    }
-    c.keeps_axes = one_in(&state, 2);
-    choose_view(&state, &c.x, c.rank, c.shape, true, round);
-    choose_view(&state, &c.y, c.keeps_axes ? c.rank : c.rank - c.axis_count,
-                c.keeps_axes ? with_ones : dropped, false, false);
-    choose_repeating_view(&state, &c, &c.z, round);
-    return c;
-}

@@ -9,3 +9,9 @@ void start_reduced_answers(const test_case *c, const case_layout *layout, expect
 
 /* Fills in those of one group. */
 void expect_group(const test_case *c, sample_list samples, int64_t group, expectation *answers);
+
+/* Whether skip_nan or missing makes an element of that value absent. */
+bool is_left_out(const test_case *c, long double x);
+
+/* Gives a case the shape, axes, view of x and period of another. */
+void take_layout(test_case *c, const test_case *layout);

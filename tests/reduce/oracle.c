@@ -19,53 +19,144 @@ static long double value_of(exact_sum sum) {
     return isfinite(sum.high) ? sum.high + sum.low : sum.high;
 }
 
+/* What the first pass over a group finds. The terms are x, or for a dot product conj(x) z. */
 typedef struct {
+    const test_case *c;
+    sample_list samples;
     long double count;
-    exact_sum sum, magnitudes, dot, dot_magnitudes;
+    exact_sum weight, sum, imaginary, magnitudes;
     uint64_t wrapped;
     long double least, most; /* where -0 is below +0 */
     sample first_least, first_most;
 } tally;
 
+#define FOR_PRESENT(s, t)                                                                                    \
+    for (int64_t next = 0; next < (t)->samples.count; next++)                                                \
+        for (sample s = (t)->samples.get((t)->samples.source, next); (s).copies; (s).copies = 0)
+
 static bool is_below(long double a, long double b) {
     return a < b || (a == b && signbit(a) && !signbit(b));
 }
 
-static void take(tally *t, const test_case *c, sample s) {
-    long double copies = (long double)s.copies;
+static long double weight_of(const test_case *c, sample s) {
+    return (long double)s.copies * (!c->weights_dtype ? 1 : s.z < 0 ? NAN : s.z);
+}
+
+static uint64_t wrap(long double integer) {
+    return integer < 0 ? (uint64_t)(int64_t)integer : (uint64_t)integer;
+}
+
+static void take(tally *t, sample s) {
+    const test_case *c = t->c;
+    long double weight = weight_of(c, s), real = s.x, imaginary = s.x_imaginary;
     bool is_first = t->count == 0 || (isnan(s.x) && !isnan(t->least));
-    t->count += copies;
-    add(&t->sum, copies * s.x);
-    add(&t->magnitudes, copies * fabsl(s.x));
     if (c->op == OP_DOT) {
-        add(&t->dot, copies * s.x * s.z);
-        add(&t->dot_magnitudes, copies * fabsl(s.x * s.z));
+        real = s.x * s.z + s.x_imaginary * s.z_imaginary;
+        imaginary = s.x * s.z_imaginary - s.x_imaginary * s.z;
     }
-    if (!tm_dtype_is_floating(c->dtype))
-        t->wrapped += (uint64_t)s.copies * (s.x < 0 ? (uint64_t)(int64_t)s.x : (uint64_t)s.x);
+    t->count += (long double)s.copies;
+    add(&t->weight, weight);
+    add(&t->sum, weight * real);
+    if (tm_dtype_is_complex(c->dtype))
+        add(&t->imaginary, weight * imaginary);
+    add(&t->magnitudes, weight * (tm_dtype_is_complex(c->dtype) ? hypotl(real, imaginary) : fabsl(real)));
+    if (tm_dtype_is_integer(c->dtype))
+        t->wrapped += (uint64_t)s.copies * wrap(s.x);
     t->least = is_first || is_below(s.x, t->least) ? s.x : t->least;
     t->most = is_first || is_below(t->most, s.x) ? s.x : t->most;
     t->first_least = is_first || s.x < t->first_least.x ? s : t->first_least;
     t->first_most = is_first || s.x > t->first_most.x ? s : t->first_most;
 }
 
-/* About the sample nearest the mean, which makes the deviations of constant data exactly 0. */
-static long double variance_of(const test_case *c, sample_list samples, const tally *t) {
-    long double mean = value_of(t->sum) / t->count, centre = t->least;
-    for (int64_t i = 0; i < samples.count; i++) {
-        sample s = samples.get(samples.source, i);
-        centre = s.copies && fabsl(s.x - mean) < fabsl(centre - mean) ? s.x : centre;
+static long double x_of(sample s) {
+    return s.x;
+}
+
+static long double z_of(sample s) {
+    return s.z;
+}
+
+/* The sample nearest the mean. Deviations from it are exactly 0 for constant data. */
+static long double centre_of(const tally *t, long double (*get)(sample)) {
+    exact_sum sum = t->sum;
+    if (get != x_of) {
+        sum = (exact_sum){0};
+        FOR_PRESENT (s, t)
+            add(&sum, weight_of(t->c, s) * get(s));
     }
-    exact_sum sum = {0}, squares = {0};
-    for (int64_t i = 0; i < samples.count; i++) {
-        sample s = samples.get(samples.source, i);
-        if (s.copies) {
-            add(&sum, (long double)s.copies * (s.x - centre));
-            add(&squares, (long double)s.copies * (s.x - centre) * (s.x - centre));
-        }
+    long double mean = value_of(sum) / value_of(t->weight), centre = INFINITY;
+    FOR_PRESENT (s, t)
+        centre = fabsl(get(s) - mean) < fabsl(centre - mean) ? get(s) : centre;
+    return centre;
+}
+
+/* The sum of the products of two variables' deviations from their means. */
+static long double comoment(const tally *t, long double (*first)(sample), long double (*second)(sample)) {
+    long double a = centre_of(t, first), b = first == second ? a : centre_of(t, second);
+    if (isinf(a) || isinf(b))
+        return NAN;
+    exact_sum firsts = {0}, seconds = {0}, products = {0};
+    FOR_PRESENT (s, t) {
+        long double weight = weight_of(t->c, s);
+        add(&firsts, weight * (first(s) - a));
+        add(&seconds, weight * (second(s) - b));
+        add(&products, weight * (first(s) - a) * (second(s) - b));
     }
-    long double about_mean = value_of(squares) - value_of(sum) * value_of(sum) / t->count;
-    return t->count > c->correction && isfinite(mean) ? about_mean / (t->count - c->correction) : NAN;
+    return value_of(products) - value_of(firsts) * value_of(seconds) / value_of(t->weight);
+}
+
+static long double norm_of(const tally *t) {
+    tm_norm norm = t->c->norm;
+    exact_sum sum = {0};
+    long double largest = 0;
+    FOR_PRESENT (s, t) {
+        long double real = s.x - s.z, imaginary = s.x_imaginary - s.z_imaginary;
+        long double square = real * real + imaginary * imaginary, magnitude = sqrtl(square);
+        largest = magnitude > largest || isnan(magnitude) ? magnitude : largest;
+        add(&sum, (long double)s.copies * (norm == TM_NORM_L1 ? magnitude : square));
+    }
+    return norm == TM_NORM_MAX   ? largest
+           : norm == TM_NORM_L2  ? sqrtl(value_of(sum))
+           : norm == TM_NORM_RMS ? sqrtl(value_of(sum) / t->count)
+                                 : value_of(sum);
+}
+
+/* fraction * 2^exponent, and the same modulo 2^64 */
+typedef struct {
+    long double fraction, exponent;
+    uint64_t wrapped;
+} factor;
+
+static factor times(factor a, factor b) {
+    int gained = 0;
+    long double fraction = frexpl(a.fraction * b.fraction, &gained);
+    return (factor){fraction, a.exponent + b.exponent + (isfinite(fraction) ? gained : 0),
+                    a.wrapped * b.wrapped};
+}
+
+static answer product_of(const tally *t) {
+    factor product = {1, 0, 1};
+    FOR_PRESENT (s, t) {
+        factor power = {s.x, 0, tm_dtype_is_integer(t->c->dtype) ? wrap(s.x) : 0};
+        for (int64_t left = s.copies; left; left /= 2, power = times(power, power))
+            product = left % 2 ? times(product, power) : product;
+    }
+    long double value = ldexpl(product.fraction, (int)fmaxl(fminl(product.exponent, 1e4), -1e4));
+    return (answer){value, (double)(fabsl(value) * t->count * 0x1p-52), product.wrapped};
+}
+
+static long double logsumexp_of(const tally *t) {
+    exact_sum sum = {0};
+    FOR_PRESENT (s, t)
+        add(&sum, (long double)s.copies * expl(s.x - t->most));
+    return isfinite(t->most) ? t->most + logl(value_of(sum)) : t->most;
+}
+
+static long double count_true(const tally *t) {
+    long double count = 0;
+    FOR_PRESENT (s, t)
+        count += s.x != 0 ? (long double)s.copies : 0;
+    return count;
 }
 
 /* The contract's table of bounds. */
@@ -76,46 +167,80 @@ typedef struct {
 static bounds bounds_for(const test_case *c) {
     if (c->dtype <= TM_BF16 || (c->dtype == TM_F32 && c->accumulation == TM_ACCUMULATE_FAST))
         return (bounds){0x1p-16, 0x1p-14, c->dtype == TM_F16 ? 0 : 0x1p-126};
-    return c->dtype == TM_F64 ? (bounds){0x1p-44, 0x1p-40, 0x1p-1022} : (bounds){0x1p-40, 0x1p-26, 0};
+    return tm_real_dtype(c->dtype) == TM_F64 ? (bounds){0x1p-44, 0x1p-40, 0x1p-1022}
+                                             : (bounds){0x1p-40, 0x1p-26, 0};
 }
 
-static answer like_a_sum(const test_case *c, long double value, long double magnitudes) {
-    return (answer){value, (double)(magnitudes * bounds_for(c).sum_share) + bounds_for(c).floor};
+static answer sum_over(const tally *t, long double divisor) {
+    const bounds b = bounds_for(t->c);
+    return (answer){value_of(t->sum) / divisor,
+                    (double)(value_of(t->magnitudes) / divisor * b.sum_share) + b.floor, t->wrapped,
+                    value_of(t->imaginary) / divisor};
 }
 
-static answer answer_for(const test_case *c, tm_statistic statistic, const tally *t, long double variance) {
-    const bounds b = bounds_for(c);
-    const sample *extreme = c->op == TM_OP_ARGMIN ? &t->first_least : &t->first_most;
-    answer sum = like_a_sum(c, value_of(t->sum), value_of(t->magnitudes));
-    sum.wrapped = t->wrapped;
+static answer extreme(const tally *t, long double value) {
+    bool floats = t->c->has_floating_ends || tm_dtype_is_floating(t->c->dtype);
+    return (answer){t->count == 0 && t->c->nan_if_empty && floats ? NAN : value};
+}
+
+static answer spread(const tally *t, tm_statistic statistic, long double squares) {
+    const bounds b = bounds_for(t->c);
+    long double weight = value_of(t->weight), freedom = weight - t->c->correction;
+    if (statistic == TM_STAT_COVARIANCE || statistic == TM_STAT_CORRELATION) {
+        long double scale = sqrtl(squares * comoment(t, z_of, z_of));
+        long double divisor = statistic == TM_STAT_CORRELATION ? scale : freedom > 0 ? freedom : NAN;
+        return (answer){comoment(t, x_of, z_of) / divisor,
+                        (double)(scale / divisor * b.variance_share) + b.floor};
+    }
+    /* A correction magnifies the rounding error of a sum of weights. */
+    long double share =
+        b.variance_share + (t->c->weights_dtype ? b.sum_share * t->c->correction / freedom : 0);
+    long double variance = freedom > 0 ? squares / freedom : NAN;
+    return statistic == TM_STAT_VARIANCE
+               ? (answer){variance, (double)(variance * share) + b.floor}
+               : (answer){sqrtl(variance), (double)(sqrtl(variance) * share / 2) + sqrt(b.floor)};
+}
+
+static answer relative(const tally *t, long double value) {
+    return (answer){value, (double)(value * bounds_for(t->c).sum_share)};
+}
+
+static answer answer_for(const tally *t, tm_statistic statistic, long double squares) {
+    const test_case *c = t->c;
     switch (statistic) {
     case TM_STAT_COUNT: return (answer){t->count};
-    case TM_STAT_SUM: return sum;
-    case TM_STAT_MIN: return (answer){t->least};
-    case TM_STAT_MAX: return (answer){t->most};
-    case TM_STAT_MEAN: return like_a_sum(c, sum.value / t->count, value_of(t->magnitudes) / t->count);
-    case TM_STAT_VARIANCE: return (answer){variance, (double)(variance * b.variance_share) + b.floor};
-    case TM_STAT_DEVIATION:
-        return (answer){sqrtl(variance), (double)(sqrtl(variance) * b.variance_share / 2) + sqrt(b.floor)};
-    case TM_STAT_ARGMIN: return (answer){(long double)t->first_least.position};
-    case TM_STAT_ARGMAX: return (answer){(long double)t->first_most.position};
-    case TM_STAT_EXTREME: return (answer){extreme->x};
-    default: return like_a_sum(c, value_of(t->dot), value_of(t->dot_magnitudes));
+    case TM_STAT_SUM:
+    case TM_STAT_DOT: return sum_over(t, 1);
+    case TM_STAT_MEAN: return sum_over(t, value_of(t->weight));
+    case TM_STAT_MIN: return extreme(t, t->least);
+    case TM_STAT_MAX: return extreme(t, t->most);
+    case TM_STAT_WEIGHT_SUM: return relative(t, value_of(t->weight));
+    case TM_STAT_ARGMIN: return (answer){(long double)(t->first_least.position + c->index_base)};
+    case TM_STAT_ARGMAX: return (answer){(long double)(t->first_most.position + c->index_base)};
+    case TM_STAT_EXTREME: return (answer){c->op == TM_OP_ARGMIN ? t->first_least.x : t->first_most.x};
+    case TM_STAT_PRODUCT: return product_of(t);
+    case TM_STAT_LOGSUMEXP: return (answer){logsumexp_of(t), c->dtype == TM_F64 ? 0x1p-44 : 0x1p-18};
+    case TM_STAT_ANY: return (answer){count_true(t) > 0};
+    case TM_STAT_ALL: return (answer){count_true(t) == t->count};
+    case TM_STAT_NORM: return relative(t, norm_of(t));
+    default: return spread(t, statistic, squares);
     }
 }
 
 void answer_group(const test_case *c, sample_list samples, int count, const tm_statistic *statistics,
                   answer *answers) {
-    tally t = {.least = INFINITY, .most = -INFINITY, .first_least.position = -1, .first_most.position = -1};
-    for (int64_t i = 0; i < samples.count; i++) {
-        sample s = samples.get(samples.source, i);
-        if (s.copies)
-            take(&t, c, s);
-    }
-    bool needs_variance = false;
+    tally t = {c,
+               samples,
+               .least = INFINITY,
+               .most = -INFINITY,
+               .first_least.position = -1,
+               .first_most.position = -1};
+    FOR_PRESENT (s, &t)
+        take(&t, s);
+    bool needs_squares = c->op == OP_COVARIANCE;
     for (int i = 0; i < count; i++)
-        needs_variance |= statistics[i] == TM_STAT_VARIANCE || statistics[i] == TM_STAT_DEVIATION;
-    long double variance = needs_variance ? variance_of(c, samples, &t) : NAN;
+        needs_squares |= statistics[i] == TM_STAT_VARIANCE;
+    long double squares = needs_squares ? comoment(&t, x_of, x_of) : NAN;
     for (int i = 0; i < count; i++)
-        answers[i] = answer_for(c, statistics[i], &t, variance);
+        answers[i] = answer_for(&t, statistics[i], squares);
 }

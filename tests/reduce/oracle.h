@@ -4,9 +4,10 @@
 #include "harness/case.h"
 
 typedef struct {
-    long double x, z;
-    int64_t copies; /* 0 if it is absent */
+    long double x, z; /* z is the weight, in a case that has weights */
+    int64_t copies;   /* 0 if it is absent */
     int64_t position;
+    long double x_imaginary, z_imaginary;
 } sample;
 
 typedef struct {
@@ -19,7 +20,8 @@ typedef struct {
 typedef struct {
     long double value;
     double slack;
-    uint64_t wrapped; /* for an integer sum, modulo 2^64 */
+    uint64_t wrapped; /* for an integer sum or product, modulo 2^64 */
+    long double imaginary;
 } answer;
 
 void answer_group(const test_case *c, sample_list samples, int count, const tm_statistic *statistics,

@@ -64,7 +64,7 @@ static sample sample_of_column(const void *source, int64_t index) {
         index -= s->count;
     int64_t element = index * input->width + ((const column_source *)source)->column;
     long double x = tm_read_element(input->c->dtype, s->samples + element * input->element_size);
-    return (sample){x, .copies = input->c->skips_nan && isnan(x) ? 0 : s->laps * s->dwell,
+    return (sample){x, .copies = is_left_out(input->c, x) ? 0 : s->laps * s->dwell,
                     .position = s->first + index * s->dwell};
 }
 

@@ -1,4 +1,5 @@
 /* Simplifying and planning reductions. */
+#include "core/dtype.h"
 #include "cuda/reduce/columns.h"
 #include "cuda/reduce/panel.h"
 #include "cuda/reduce/rows.h"
@@ -8,6 +9,15 @@
 
 static tm_reduce_layout layout;
 static tm_reduce_operands operands;
+
+/* A reduction that one operator does as it stands. */
+static test_case random_pass(uint64_t seed, int64_t most_elements) {
+    test_case c = random_reduction(seed, most_elements);
+    c.op = c.op == OP_WHOLE_SUMMARY ? TM_OP_SUMMARIZE : c.op;
+    c.index_dtype = TM_I64;
+    c.dtype = c.op < OP_DOT || c.op == OP_SUM_AND_MEAN ? tm_real_dtype(c.dtype) : c.dtype;
+    return c;
+}
 
 static void simplify(const test_case *c, const tm_call *call) {
     const tm_reduction *reduction = (const tm_reduction *)call;
@@ -39,7 +49,7 @@ static void check_pairs(const test_case *c, const tm_call *call) {
 
 static void a_simplified_reduction_pairs_the_same_elements(void **state) {
     for (uint64_t seed = 0; seed < 3000; seed++) {
-        test_case c = random_reduction(seed, 3000);
+        test_case c = random_pass(seed, 3000);
         plan_case(&c, hopper_planner(132), check_pairs);
     }
 }
@@ -156,7 +166,7 @@ static void plans_keep_their_limits_at_any_size(void **state) {
     const tm_kernels *const strategies[] = {TM_REDUCE_STRATEGIES(STRATEGY_ROW) NULL};
     int64_t plans[COUNT_OF(strategies)] = {0}, past_32_bits = 0;
     for (uint64_t seed = 0; seed < 20000; seed++) {
-        test_case c = random_reduction(seed, (int64_t)1 << (10 + (int)(seed % 38)));
+        test_case c = random_pass(seed, (int64_t)1 << (10 + (int)(seed % 38)));
         tm_planner planner = varied_planner(seed);
         for (int i = 0; i < COUNT_OF(strategies); i++) {
             planner.forced = strategies[i];

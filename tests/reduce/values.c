@@ -1,36 +1,9 @@
 /* The contract's special values, and inputs that break other libraries, each with its right answer. */
 #include "cpu/element.h"
-#include "harness/case.h"
+#include "listed.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-static const tm_dtype floats[] = {TM_F16, TM_BF16, TM_F32, TM_F64};
-
-/* Runs listed values as a row, as aligned columns and as the inner axis of a slab, `repeats` times over. */
-static void check_listed(test_case c, int64_t repeats) {
-    int64_t length = c.value_count * repeats;
-    const test_case layouts[] = {
-        {SHAPE(length), AXES(0)}, {SHAPE(length, 16), AXES(0)}, {SHAPE(5, length), AXES(1), .x.offset = 1}};
-    for (int i = 0; i < COUNT_OF(layouts); i++) {
-        c.rank = layouts[i].rank;
-        c.shape[0] = layouts[i].shape[0];
-        c.shape[1] = layouts[i].shape[1];
-        c.axis_count = 1;
-        c.axes[0] = layouts[i].axes[0];
-        c.x = layouts[i].x;
-        check_case(&c);
-    }
-}
-
-/* For answers that do not depend on how often the values repeat: enough repeats reach the vector paths. */
-static void check_all_floats(test_case c) {
-    for (int i = 0; i < COUNT_OF(floats); i++) {
-        c.dtype = floats[i];
-        check_listed(c, 1);
-        check_listed(c, 100);
-    }
-}
 
 static void infinities(void **state) {
     check_all_floats((test_case){TM_OP_MOMENTS, VALUES(INFINITY, 1), ANSWERS(INFINITY, NAN)});
@@ -78,10 +51,11 @@ static void subnormals_are_kept(void **state) {
 }
 
 static void empty_groups(void **state) {
-    const long double lowest[] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY, 0,
-                                  INT32_MIN, INT64_MIN, INT8_MIN,  INT16_MIN, 0};
-    const long double highest[] = {INFINITY,  INFINITY,  INFINITY, INFINITY,  UINT8_MAX,
-                                   INT32_MAX, INT64_MAX, INT8_MAX, INT16_MAX, UINT16_MAX};
+    const long double lowest[] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY, 0, INT32_MIN, INT64_MIN,
+                                  INT8_MIN,  INT16_MIN, 0,         0,         0, 0};
+    const long double highest[] = {INFINITY,   INFINITY,   INFINITY, INFINITY,  UINT8_MAX,
+                                   INT32_MAX,  INT64_MAX,  INT8_MAX, INT16_MAX, UINT16_MAX,
+                                   UINT32_MAX, UINT64_MAX, 1};
     for (int i = 0; i < COUNT_OF(reducible_dtypes); i++) {
         tm_dtype dtype = reducible_dtypes[i];
         check_case(&(test_case){TM_OP_SUM, dtype, SHAPE(1, 0), AXES(1), ANSWERS(0)});
@@ -95,7 +69,7 @@ static void empty_groups(void **state) {
 }
 
 static void corrections(void **state) {
-    for (int i = 0; i < COUNT_OF(reducible_dtypes); i++) {
+    for (int i = 0; reducible_dtypes[i] != TM_BOOL; i++) {
         tm_dtype dtype = reducible_dtypes[i];
         check_listed((test_case){TM_OP_MOMENTS, dtype, VALUES(1, 3), .correction = 1, ANSWERS(2, 2)}, 1);
         check_listed((test_case){TM_OP_MOMENTS, dtype, VALUES(1, 3), .correction = 1.5, ANSWERS(2, 4)}, 1);
@@ -155,17 +129,6 @@ static void a_spread_past_the_range_spares_the_sum(void **state) {
     assert_ok(tm_context_set_accumulation(tested, TM_ACCUMULATE_WIDE));
 }
 
-static void dot_products(void **state) {
-    for (int i = 0; i < COUNT_OF(floats); i++) {
-        check_listed((test_case){OP_DOT, floats[i], TM_F32, VALUES(1, -2, 3), ANSWERS(1400)}, 100);
-        check_listed((test_case){OP_DOT, floats[i], TM_F32, .z.repeats = 3, VALUES(2, -2, 3), ANSWERS(600)},
-                     100);
-        check_listed((test_case){OP_DOT, floats[i], TM_F64, VALUES(0x1p15), ANSWERS(0x1p40)}, 1024);
-        check_listed((test_case){OP_DOT, floats[i], .z.repeats = 3, VALUES(0, INFINITY), ANSWERS(NAN)}, 50);
-        check_case(&(test_case){OP_DOT, floats[i], SHAPE(3, 0), AXES(1), ANSWERS(0)});
-    }
-}
-
 static void integers_are_exact(void **state) {
     check_listed((test_case){TM_OP_SUM, TM_I32, VALUES(INT32_MAX), ANSWERS(4294967294)}, 2);
     check_listed((test_case){TM_OP_MEAN, TM_I32, VALUES(INT32_MAX), ANSWERS(INT32_MAX)}, 2);
@@ -187,7 +150,7 @@ static void integers_are_exact(void **state) {
 }
 
 static void awkward_layouts(void **state) {
-    for (int i = 0; i < COUNT_OF(reducible_dtypes); i++) {
+    for (int i = 0; reducible_dtypes[i] != TM_BOOL; i++) {
         tm_dtype dtype = reducible_dtypes[i];
         check_case(&(test_case){TM_OP_SUM, dtype, TM_F64, SHAPE(4, 1025), AXES(1), .x.offset = 1, VALUES(1),
                                 ANSWERS(1025)});
@@ -209,7 +172,7 @@ static void awkward_layouts(void **state) {
 }
 
 static void the_first_extreme_wins(void **state) {
-    for (int i = 0; i < COUNT_OF(reducible_dtypes); i++) {
+    for (int i = 0; reducible_dtypes[i] != TM_BOOL; i++) {
         tm_dtype dtype = reducible_dtypes[i];
         check_listed((test_case){TM_OP_ARGMAX, dtype, VALUES(2, 3, 0, 3, 3), ANSWERS(1, 3)}, 1);
         check_listed((test_case){TM_OP_ARGMIN, dtype, VALUES(2, 3, 0, 3, 0), ANSWERS(2, 0)}, 300);
@@ -249,6 +212,39 @@ static void summaries_may_skip_nans(void **state) {
                  1);
 }
 
+static void unsigned_boolean_and_complex_types(void **state) {
+    for (int repeats = 1; repeats <= 1000; repeats *= 1000) {
+        check_listed((test_case){TM_OP_MIN, TM_U32, VALUES(0x1p31, 2, UINT32_MAX), ANSWERS(2)}, repeats);
+        check_listed((test_case){TM_OP_MAX, TM_U32, VALUES(0x1p31, 2, UINT32_MAX), ANSWERS(UINT32_MAX)},
+                     repeats);
+        check_listed((test_case){TM_OP_ARGMAX, TM_U64, VALUES(5, UINT64_MAX, 0x1p63), ANSWERS(1, UINT64_MAX)},
+                     repeats);
+        check_listed(
+            (test_case){TM_OP_MOMENTS, TM_U64, VALUES(UINT64_MAX, UINT64_MAX - 1), ANSWERS(0x1p64, 0.25)},
+            repeats);
+        check_listed((test_case){TM_OP_MEAN, TM_BOOL, VALUES(1, 0, 1, 1), ANSWERS(0.75)}, repeats);
+        check_listed((test_case){TM_OP_ARGMAX, TM_BOOL, VALUES(0, 1, 1, 1), ANSWERS(1, 1)}, repeats);
+        for (tm_dtype dtype = TM_C64; dtype <= TM_C128; dtype++)
+            check_listed((test_case){TM_OP_MEAN, dtype, VALUES(3, 1, 1, 3, -1, 1, 1, -1), ANSWERS(1, 1)},
+                         repeats);
+    }
+}
+
+static void other_output_types(void **state) {
+    check_listed((test_case){TM_OP_SUM, TM_U8, TM_I32, VALUES(255), ANSWERS(255000)}, 1000);
+    check_listed((test_case){TM_OP_SUM, TM_I32, TM_I32, VALUES(INT32_MAX, 2), ANSWERS(INT32_MIN + 1)}, 1);
+    check_listed((test_case){TM_OP_SUM, TM_I8, TM_U64, VALUES(-1), ANSWERS(UINT64_MAX - 99)}, 100);
+    check_listed((test_case){TM_OP_ARGMIN, TM_F32, .index_dtype = TM_I32, .index_base = 1, VALUES(2, 1),
+                             ANSWERS(2, 1)},
+                 100);
+    /* Rounded by way of a double, this would tie and go down. */
+    check_listed((test_case){TM_OP_MAX, TM_I64, TM_F32, .has_floating_ends = true,
+                             VALUES(0x1p60L + 0x1p36L + 1), ANSWERS(0x1p60L + 0x1p37L)},
+                 100);
+    check_case(&(test_case){TM_OP_MIN, TM_U8, TM_F16, SHAPE(0), AXES(0), .has_floating_ends = true,
+                            ANSWERS(INFINITY)});
+}
+
 int values_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(infinities),
@@ -259,11 +255,12 @@ int values_suite(void) {
         cmocka_unit_test(corrections),
         cmocka_unit_test(no_cancellation_or_overflow_on_the_way),
         cmocka_unit_test(a_spread_past_the_range_spares_the_sum),
-        cmocka_unit_test(dot_products),
         cmocka_unit_test(integers_are_exact),
         cmocka_unit_test(awkward_layouts),
         cmocka_unit_test(the_first_extreme_wins),
         cmocka_unit_test(summaries_may_skip_nans),
+        cmocka_unit_test(unsigned_boolean_and_complex_types),
+        cmocka_unit_test(other_output_types),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
