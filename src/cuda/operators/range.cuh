@@ -80,7 +80,13 @@ struct Range : Accumulator<Range<T>> {
         const tm_statistic which = to.output.statistic;
         if (Order::IS_FLOAT ? to.output.dtype == tensormath::dtype_of<T> && !operands.nan_if_empty
                             : !to.is_floating())
-            to.put([&](int i) { return end_of(range(i), which); });
+            to.put([&](int i) {
+                const T end = end_of(range(i), which);
+                if constexpr (std::is_same_v<T, uint8_t>) // for the min of no booleans
+                    return to.output.dtype == TM_BOOL ? (T)(end != 0) : end;
+                else
+                    return end;
+            });
         else
             to.put_real([&](int i) {
                 return range(i).low > range(i).high ? end_of_nothing(operands, which)

@@ -84,14 +84,15 @@ struct WeightedSummary : Accumulator<WeightedSummary<Value>> {
         return {Spread::start(operands), 0, Ends::start(operands), 0, 0, operands.wants_range};
     }
 
-    template <int MOST, typename Run>
-    TM_OPERATION Pivot heaviest(const Run &run, uint32_t present, Pivot fallback) {
+    template <int COUNT>
+    TM_OPERATION Pivot heaviest(const Batch<double, COUNT> &weights, const Batch<Value, COUNT> &values,
+                                Pivot fallback) {
         double most = 0;
         Value found = 0;
-        for_each_bit<MOST>(present, [&](int i) {
-            found = run.weights[i] > most ? run.x[i] : found;
-            most = run.weights[i] > most ? run.weights[i] : most;
-        });
+        for (int i = 0; i < COUNT; i++) {
+            found = weights[i] > most ? values[i] : found;
+            most = weights[i] > most ? weights[i] : most;
+        }
         return Spread::finite_or((Pivot)found, fallback);
     }
 
@@ -102,17 +103,23 @@ struct WeightedSummary : Accumulator<WeightedSummary<Value>> {
             return;
         auto &sums = state.moments.sums;
         double weight = 0, sum = 0, total = 0;
-        for_each_bit<MOST>(present, [&](int i) { weight += run.weights[i]; });
+        Batch<double, MOST> weights; // an absent element counts as 0 with weight 0, which needs no branch
+        Batch<Value, MOST> values;
+        for (int i = 0; i < MOST; i++) {
+            weights.at[i] = present >> i & 1 ? run.weights[i] : 0;
+            values.at[i] = present >> i & 1 ? run.x[i] : 0;
+            weight += weights[i];
+        }
         const Pivot pivot = weight <= OUTWEIGHING * sums.count ? Spread::rough_mean(sums)
-                                                               : heaviest<MOST>(run, present, sums.pivot);
+                                                               : heaviest(weights, values, sums.pivot);
         double squares = Spread::move_pivot(sums, pivot);
-        for_each_bit<MOST>(present, [&](int i) {
-            const double deviation = Spread::deviation_of((Pivot)run.x[i], pivot),
-                         weighted = run.weights[i] * deviation;
+        for (int i = 0; i < MOST; i++) {
+            const double deviation = Spread::deviation_of((Pivot)values[i], pivot),
+                         weighted = weights[i] * deviation;
             sum += weighted;
             squares = fma(weighted, deviation, squares);
-            total = fma(run.weights[i], (double)run.x[i], total);
-        });
+            total = fma(weights[i], (double)values[i], total);
+        }
         sums.sum += sum;
         Spread::add_squares(state.moments, squares);
         if constexpr (Spread::KEEPS_TOTAL) {
@@ -124,7 +131,8 @@ struct WeightedSummary : Accumulator<WeightedSummary<Value>> {
         state.count += __popc(present);
         if constexpr (IS_INTEGER) {
             typename IntegerSum<Value>::Run exact = 0;
-            for_each_bit<MOST>(present, [&](int i) { exact += run.x[i]; });
+            for (Value value : values.at)
+                exact += value;
             state.exact += exact;
         }
         if (state.wants_range)

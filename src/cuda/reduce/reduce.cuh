@@ -130,7 +130,6 @@ struct Stamped : Op {
     static constexpr int MOST_OUTPUTS = FACTS.most_outputs, INPUTS = Op::Map::INPUTS;
     static constexpr int COLUMN_SLOTS = FACTS.column_slots, LONGEST_RUN = FACTS.longest_run;
     static constexpr bool READS_RUNS = FACTS.traits & TM_READS_RUNS, IS_ORDERED = FACTS.traits & TM_ORDERED;
-    static constexpr bool IS_HEAVY = FACTS.traits & TM_HEAVY;
     static constexpr int BLOCKS = TM_OPERATOR_BLOCKS(FACTS);
     static_assert(sizeof(typename Op::Partial) == FACTS.partial_bytes);
 };

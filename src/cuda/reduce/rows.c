@@ -3,12 +3,13 @@
 #include "split.h"
 
 enum {
-    PREFETCHES = 1,
     MOST_VECTORS = 16,     /* for a thread: fewer fold too often, more leave too few blocks */
     LEAST_VECTORS = 2,     /* the same for little data */
     LEAST_TEAM = 4,        /* a smaller one reads parts of 64-byte lines */
     ADDED_SPLIT_STEPS = 2, /* for a block that only adds */
     SPLIT_STEPS = 6,       /* for one whose fold is dearer */
+    RUN_FOLD_STEPS =
+        2, /* for an operator that reads runs: it loses more than the others in long-lived blocks */
     ROTATED_BYTES = 4 * TM_CACHE_LINE_BYTES,            /* shorter rows are read in order */
     LEAST_ALIGNED_BYTES = LEAST_TEAM * TM_VECTOR_BYTES, /* shorter rows go to a tile */
     LEAST_UNALIGNED_BYTES = 1024,                       /* the same where their ends are read singly */
@@ -27,12 +28,13 @@ static int choose_team_shift(const tm_reduce_problem *problem, int64_t groups, i
 }
 
 /* Memory is quickest when it is read in order, and long-lived blocks drift apart. So groups that need a fold
- * anyway are split into many waves of short blocks, if the fold can take that in one step. */
+ * anyway are split into many waves of short blocks, if the fold can take that in a step or two. */
 static int64_t count_splits(const tm_reduce_problem *problem, tm_walk walk) {
     int64_t few = tm_count_splits(problem, walk);
     int64_t steps = problem->op->traits & TM_ONLY_ADDS ? ADDED_SPLIT_STEPS : SPLIT_STEPS;
+    int64_t fold_steps = problem->op->traits & TM_READS_RUNS ? RUN_FOLD_STEPS : 1;
     int64_t many = tm_min(tm_min(walk.steps / steps, tm_most_splits(problem)),
-                          (int64_t)TM_BLOCK_THREADS * TM_MOST_FOLD_LOADS(problem->op->partial_bytes));
+                          fold_steps * TM_BLOCK_THREADS * TM_MOST_FOLD_LOADS(problem->op->partial_bytes));
     walk.blocks *= many;
     return few == 1 || tm_has_few_waves(problem, walk) ? few : many;
 }
@@ -104,7 +106,6 @@ static bool plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_
     args->splits = tm_make_divisor(splits);
     args->splits_are_adjacent = splits > 1 && groups_lie_apart(layout);
     args->reads_bursts = tm_reduction_reads_bursts(problem, plan->operands.inputs);
-    args->prefetches = PREFETCHES && problem->op->traits & TM_HEAVY;
     args->vectors = (uint32_t)vectors;
     args->leftovers = (uint32_t)leftovers;
     args->line_mask =

@@ -137,13 +137,13 @@ __device__ __forceinline__ void add_rows(typename Op::State &state, const tm_row
     for (uint32_t begin = split * stride; begin + team.lane < end; begin += gridDim.y * stride) {
         // A load past the end repeats the last vector, and is not added.
         const uint32_t first = begin + team.lane;
-        const auto vectors_from = [&](uint32_t start, auto k) {
+        const auto input = [&](auto k) {
             const tm_rows_input &rows = args.inputs[k.value];
             Vectors<WIDTH, LOADS, k.value == 0> vectors = {
                 {k.value > 0 && rows.stride == 0}, groups[k.value], args.reads_bursts};
             uint32_t indices[LOADS];
             for (int i = 0; i < LOADS; i++)
-                indices[i] = min(start + i * team.size, end - 1);
+                indices[i] = min(first + i * team.size, end - 1);
             locate_vectors(args, rows.rows, groups[k.value],
                            k.value == 0 ? TM_VECTOR_BYTES : WIDTH * rows.stride,
                            vectors_skipped(args, groups[0]), indices, vectors.offsets);
@@ -157,10 +157,7 @@ __device__ __forceinline__ void add_rows(typename Op::State &state, const tm_row
             return [&, run](int i) { return position_of(first + (run + i / WIDTH) * team.size, i % WIDTH); };
         };
         const int loaded = ((end - 1 - first) >> args.team_shift) + 1;
-        if (Op::IS_HEAVY && args.prefetches && first + gridDim.y * stride < end)
-            for (int64_t offset : vectors_from(first + gridDim.y * stride, Constant<0>()).offsets)
-                prefetch_sector(groups[0], offset);
-        const auto terms = Op::Map::read([&](auto k) { return vectors_from(first, k); }, operands);
+        const auto terms = Op::Map::read(input, operands);
         if constexpr (Op::READS_RUNS) {
             Op::template add_run<LOADS * WIDTH, WIDTH>(state, min(loaded, LOADS) * WIDTH, terms,
                                                        position_from(0));

@@ -18,7 +18,6 @@ typedef struct {
     uint32_t leftovers; /* its elements that are in no whole vector */
     uint32_t line_mask; /* of a cache line, or 0 if a row must be read in order */
     bool reads_bursts;
-    bool prefetches; /* a step ahead, for an operator whose few threads would keep too little in flight */
     bool splits_are_adjacent; /* in the order of blocks; else groups are */
     tm_divisor splits, vectors_per_row, leftovers_per_row;
     int64_t position_step; /* along a row */
