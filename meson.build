@@ -75,7 +75,10 @@ endif
 
 public_include = include_directories('include')
 subdir('src')
-if not meson.is_subproject()
+if get_option('python') != ''
+  subdir('bindings/python')
+endif
+if not meson.is_subproject() and not get_option('wheel')
   subdir('bench')
   subdir('examples')
   subdir('tests')

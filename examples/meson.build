@@ -22,7 +22,3 @@ if mpi_dep.found() and mpirun.found()
 endif
 
 has_dlpack = cc.has_header('dlpack/dlpack.h')
-if has_dlpack
-  bridge = shared_module('dlpack-bridge', 'dlpack_bridge.c', dependencies: tensormath_dep)
-  test('example-dlpack', find_program('python3'), args: [files('dlpack_arrays.py'), bridge], suite: 'gpu', timeout: 120)
-endif

@@ -1,6 +1,7 @@
 # Sourced by the scripts beside it, in the project's root: gets the tools that are missing and builds.
 
 tools=$PWD/.tools
+own_python=$(command -v python3 || true) # it may have PyTorch, CuPy and JAX, which the one in $tools has not
 PATH=$tools/bin:$PATH
 if ! command -v nvcc >/dev/null; then
     PATH=$PATH:${CUDA_PATH:-/usr/local/cuda}/bin
@@ -44,6 +45,23 @@ get_build_tools() {
 get_cmocka() {
     command -v pkg-config >/dev/null || system_install pkg-config pkgconf-pkg-config
     pkg-config --atleast-version=1.1.5 cmocka || system_install libcmocka-dev libcmocka-devel
+}
+
+# Sets $python to an interpreter that can build and test the Python package, or to nothing.
+get_python() {
+    python=$own_python
+    if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null; then
+        echo "There is no Python 3.10 or later: leaving out the Python package."
+        python=
+        return
+    fi
+    local needs='import hypothesis, numpy, pytest; assert numpy.lib.NumpyVersion(numpy.__version__) >= "2.1.0"'
+    if ! "$python" -c "$needs" 2>/dev/null; then
+        python=$tools/bin/python3
+        "$python" -c "$needs" 2>/dev/null || python_install hypothesis 'numpy>=2.1' pytest
+    fi
+    [ -f "$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" ] ||
+        system_install python3-dev python3-devel
 }
 
 # configure [MESON_OPTION...]: options that were set before stay as they are.

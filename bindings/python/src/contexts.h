@@ -1,0 +1,21 @@
+/* Lends each call a context whose workspace nothing else can be using. Any thread, without the GIL. */
+#ifndef TM_PYTHON_CONTEXTS_H
+#define TM_PYTHON_CONTEXTS_H
+
+#include "driver.h"
+
+enum { HOST = -1 }; /* as a device */
+
+typedef struct context_loan {
+    tm_context *context;
+    struct pooled_context *source; /* NULL on the host */
+} context_loan;
+
+/* return_context must follow a success, on the same thread. */
+outcome borrow_context(int device, stream_handle stream, context_loan *loan);
+outcome return_context(const context_loan *loan);
+
+/* Waits for all that was queued through borrowed contexts, and reports its failures. */
+outcome wait_for_contexts(void);
+
+#endif

@@ -1,0 +1,58 @@
+#include "numbers.h"
+
+static bool read_integer(const char *name, PyObject *given, int64_t least, int64_t most, int64_t *value) {
+    if (!PyIndex_Check(given) || PyBool_Check(given))
+        return RAISE(TypeError, "%s has %R, but takes integers only", name, given);
+    int overflow;
+    *value = PyLong_AsLongLongAndOverflow(given, &overflow);
+    if (*value == -1 && PyErr_Occurred())
+        return false;
+    return (!overflow && *value >= least && *value <= most) ||
+           RAISE(ValueError, "%s has %R, which is out of range", name, given);
+}
+
+static bool read_integers(const char *name, PyObject *given, int64_t least, int64_t most, size_list *list) {
+    list->rank = 1;
+    if (!PyTuple_Check(given) && !PyList_Check(given))
+        return read_integer(name, given, least, most, list->sizes);
+    Py_ssize_t count = PySequence_Size(given);
+    if (count > TM_MAX_RANK)
+        return RAISE(ValueError, "%s has %zd entries, but the highest rank is %d", name, count, TM_MAX_RANK);
+    list->rank = (int)count;
+    bool is_read = count >= 0;
+    for (int i = 0; is_read && i < list->rank; i++) {
+        PyObject *item = PySequence_GetItem(given, i);
+        is_read = item && read_integer(name, item, least, most, &list->sizes[i]);
+        Py_XDECREF(item);
+    }
+    return is_read;
+}
+
+bool read_axes(const char *name, PyObject *given, axis_list *list) {
+    list->count = TM_ALL_AXES;
+    if (given == Py_None)
+        return true;
+    size_list wide;
+    if (!read_integers(name, given, INT_MIN, INT_MAX, &wide))
+        return false;
+    list->count = wide.rank;
+    for (int i = 0; i < wide.rank; i++)
+        list->axes[i] = (int)wide.sizes[i];
+    return true;
+}
+
+bool read_shape(PyObject *given, size_list *shape) {
+    return read_integers("shape", given, 0, INT64_MAX, shape);
+}
+
+bool read_number(const char *name, PyObject *given, double *value) {
+    *value = PyFloat_AsDouble(given);
+    if (*value != -1 || !PyErr_Occurred())
+        return true;
+    bool is_too_large = PyErr_ExceptionMatches(PyExc_OverflowError);
+    if (!is_too_large && !PyErr_ExceptionMatches(PyExc_TypeError))
+        return false;
+    PyErr_Clear();
+    return is_too_large ? RAISE(ValueError, "%s is beyond the range of a float64", name)
+                        : RAISE(TypeError, "%s is %R, but must be a real number", name, given);
+}

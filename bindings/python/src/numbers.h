@@ -1,0 +1,22 @@
+/* Arguments that are numbers, or lists of them. */
+#ifndef TM_PYTHON_NUMBERS_H
+#define TM_PYTHON_NUMBERS_H
+
+#include "array.h"
+
+typedef struct axis_list {
+    int count; /* TM_ALL_AXES for None */
+    int axes[TM_MAX_RANK];
+} axis_list;
+
+/* Whether the axes suit a tensor is for the library to say. */
+bool read_axes(const char *name, PyObject *given, axis_list *list);
+bool read_shape(PyObject *given, size_list *shape);
+bool read_number(const char *name, PyObject *given, double *value);
+
+/* The axis counted from the start, or -1 if there is none such. */
+static inline int resolve_axis(int axis, int rank) {
+    return axis < -rank || axis >= rank ? -1 : axis < 0 ? axis + rank : axis;
+}
+
+#endif

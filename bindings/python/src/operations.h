@@ -1,0 +1,12 @@
+/* The functions of tensormath._core. _core.pyi lists their arguments. */
+#ifndef TM_PYTHON_OPERATIONS_H
+#define TM_PYTHON_OPERATIONS_H
+
+#include "python.h"
+
+PyObject *core_summarize(PyObject *module, PyObject *arguments);
+PyObject *core_reduce(PyObject *module, PyObject *arguments);
+PyObject *core_transpose(PyObject *module, PyObject *arguments);
+PyObject *core_broadcast_to(PyObject *module, PyObject *arguments);
+
+#endif

@@ -1,0 +1,102 @@
+/* The statistics that tm_summarize gives, and so can be taken of some of the elements. */
+#include "operations.h"
+
+#include "reduction.h"
+
+typedef struct statistic {
+    const char *name;
+    size_t field;
+    type_rule rule;
+} statistic;
+
+#define STATISTIC(name, rule)                                                                                \
+    { #name, offsetof(tm_summary, name), rule }
+static const statistic statistics[MOST_RESULTS] = {
+    STATISTIC(sum, TOTAL_TYPE),          STATISTIC(mean, AVERAGE_TYPE),
+    STATISTIC(min, SAME_TYPE),           STATISTIC(max, SAME_TYPE),
+    STATISTIC(variance, MAGNITUDE_TYPE), STATISTIC(deviation, MAGNITUDE_TYPE),
+    STATISTIC(argmin, INDEX_TYPE),       STATISTIC(argmax, INDEX_TYPE),
+    STATISTIC(count, INDEX_TYPE),        STATISTIC(weight_sum, MAGNITUDE_TYPE),
+};
+
+static const statistic *find_statistic(PyObject *name) {
+    for (int i = 0; i < COUNT_OF(statistics) && PyUnicode_Check(name); i++)
+        if (PyUnicode_CompareWithASCIIString(name, statistics[i].name) == 0)
+            return &statistics[i];
+    PyErr_Format(PyExc_ValueError, "there is no statistic %R", name);
+    return NULL;
+}
+
+/* An integer that a double rounds would match the wrong elements. */
+static bool read_missing(PyObject *given, double *value, tm_summary *summary) {
+    if (given == Py_None)
+        return true;
+    summary->missing = value;
+    if (!read_number("missing", given, value))
+        return false;
+    PyObject *whole = PyIndex_Check(given) ? PyNumber_Index(given) : NULL;
+    PyErr_Clear(); /* a floating array has __index__, and refuses it */
+    if (!whole)
+        return true;
+    PyObject *rounded = PyLong_FromDouble(*value);
+    int is_exact = rounded ? PyObject_RichCompareBool(whole, rounded, Py_EQ) : -1;
+    Py_XDECREF(rounded);
+    Py_DECREF(whole);
+    if (is_exact == 0)
+        return RAISE(ValueError, "missing is %R, which a float64 does not hold exactly: use where", given);
+    return is_exact > 0;
+}
+
+static bool add_statistics(reduction_call *reduction, PyObject *names, PyObject *out, tm_summary *summary) {
+    python_call *call = &reduction->call;
+    Py_ssize_t count = PyTuple_Size(names);
+    if (count > MOST_RESULTS)
+        return RAISE(ValueError, "there are only %d statistics", MOST_RESULTS);
+    bool is_list = count > 1 && out != Py_None;
+    if (is_list && (!PyTuple_Check(out) || PyTuple_Size(out) != count))
+        return RAISE(TypeError, "out must be a tuple with an array or None for each of %R", names);
+    DLDataType weights = summary->weights ? call->inputs[call->input_count - 1].type : NO_TYPE;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        const statistic *wanted = find_statistic(PyTuple_GetItem(names, i));
+        if (!wanted)
+            return false;
+        /* Among several, a count and the extremes keep their exact types. */
+        bool keeps_type = count > 1 && (wanted->rule == INDEX_TYPE || wanted->rule == SAME_TYPE);
+        if (!add_result(call, is_list ? PyTuple_GetItem(out, i) : out, &reduction->result_shape,
+                        keeps_type ? NO_TYPE : reduction->chosen_type,
+                        result_type(wanted->rule, call->inputs[0].type, weights),
+                        (const tm_tensor **)((char *)summary + wanted->field)))
+            return false;
+    }
+    return true;
+}
+
+/* Where nothing can be absent, an empty group has no position: an error, as in NumPy, rather than -1. */
+static bool run(reduction_call *reduction, const tm_summary *summary) {
+    python_call *call = &reduction->call;
+    bool is_plain =
+        call->input_count == 1 && call->result_count == 1 && !summary->missing && !summary->skip_nan;
+    if (is_plain && summary->argmin)
+        return RUN(call, tm_reduce_argmin, X_OF(reduction), AXES_OF(reduction), NULL, summary->argmin);
+    if (is_plain && summary->argmax)
+        return RUN(call, tm_reduce_argmax, X_OF(reduction), AXES_OF(reduction), NULL, summary->argmax);
+    return RUN(call, tm_summarize, X_OF(reduction), AXES_OF(reduction), summary);
+}
+
+PyObject *core_summarize(PyObject *module, PyObject *arguments) {
+    PyObject *names, *x, *axis, *dtype, *out, *where, *weights, *missing, *correction = NULL;
+    int keeps_axes;
+    double missing_value;
+    tm_summary summary = {.struct_size = sizeof summary, .nan_if_empty = 1};
+    if (!PyArg_ParseTuple(arguments, "O!OOpOOOOOp|O", &PyTuple_Type, &names, &x, &axis, &keeps_axes, &dtype,
+                          &out, &where, &weights, &missing, &summary.skip_nan, &correction) ||
+        (correction && !read_number("correction", correction, &summary.correction)) ||
+        !read_missing(missing, &missing_value, &summary))
+        return NULL;
+    reduction_call reduction;
+    bool has_run = begin_reduction(&reduction, x, axis, keeps_axes, dtype) &&
+                   add_optional_input(&reduction.call, "where", where, &summary.where) &&
+                   add_optional_input(&reduction.call, "weights", weights, &summary.weights) &&
+                   add_statistics(&reduction, names, out, &summary) && run(&reduction, &summary);
+    return end_call(&reduction.call, has_run);
+}

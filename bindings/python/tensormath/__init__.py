@@ -1,0 +1,60 @@
+"""Reductions, statistics and transposes of PyTorch, CuPy, JAX and NumPy arrays, uncopied.
+
+A result is the same kind of array as x, on the same device, ordered on that framework's current stream.
+Host arrays run on the CPU reference, which is for checking and is slower than NumPy.
+
+The functions share these arguments:
+
+axis      An axis or a tuple of them; negative ones count from the end. None reduces all.
+keepdims  Keep each reduced axis, with size 1.
+dtype     The result's type, by default NumPy's. It does not change how precisely sums are kept.
+out       An array to fill and return. It may drop or keep the reduced axes.
+where     Booleans that broadcast to x. An element is absent where they are false.
+weights   Floating weights that broadcast to x. An element of weight 0 is absent.
+missing   Elements equal to this number are absent.
+skip_nan  NaNs are absent.
+
+An absent element counts for nothing, whatever it holds. Refusals raise ValueError or TypeError.
+"""
+
+from . import _core
+from ._accumulation import accumulation
+from ._copies import broadcast_to, transpose
+from ._reductions import all, any, correlation, covariance, distance, dot, logsumexp, norm, prod
+from ._statistics import Summary, argmax, argmin, max, mean, min, moments, std, sum, summarize, var
+
+__version__ = _core.VERSION
+__all__ = [
+    "Summary",
+    "accumulation",
+    "all",
+    "any",
+    "argmax",
+    "argmin",
+    "broadcast_to",
+    "correlation",
+    "covariance",
+    "distance",
+    "dot",
+    "logsumexp",
+    "max",
+    "mean",
+    "min",
+    "moments",
+    "norm",
+    "prod",
+    "std",
+    "sum",
+    "summarize",
+    "synchronize",
+    "transpose",
+    "var",
+]
+
+
+def synchronize() -> None:
+    """Wait for every call so far, on all streams and devices, and raise if one has failed on a GPU.
+
+    Replays of captured graphs are not waited for.
+    """
+    _core.synchronize()

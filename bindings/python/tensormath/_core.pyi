@@ -1,0 +1,40 @@
+from typing import Any
+
+VERSION: str
+ACCUMULATE_WIDE: int
+ACCUMULATE_FAST: int
+NORM_L1: int
+NORM_L2: int
+NORM_MAX: int
+NORM_SQUARED: int
+NORM_RMS: int
+
+def summarize(
+    statistics: tuple[str, ...],
+    x: object,
+    axis: object,
+    keepdims: bool,
+    dtype: object,
+    out: object,
+    where: object,
+    weights: object,
+    missing: float | None,
+    skip_nan: bool,
+    correction: float = 0,
+    /,
+) -> Any: ...
+def reduce(
+    name: str,
+    x: object,
+    z: object,
+    axis: object,
+    keepdims: bool,
+    dtype: object,
+    out: object,
+    norm: int = 0,
+    correction: float = 0,
+    /,
+) -> Any: ...
+def transpose(x: object, axes: object, out: object, /) -> Any: ...
+def broadcast_to(x: object, shape: object, out: object, /) -> Any: ...
+def synchronize() -> None: ...

@@ -1,0 +1,57 @@
+"""The GIL, threads and memory."""
+
+import contextlib
+import gc
+import os
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+import tensormath as tm
+
+
+def test_a_long_call_lets_other_threads_run():
+    x, out = np.broadcast_to(np.arange(1000.0), (64, 500, 1000)), np.zeros(64)
+    worker = threading.Thread(target=tm.sum, args=(x, (1, 2)), kwargs={"out": out})
+    worker.start()
+    saw_it_half_done = False
+    while worker.is_alive():
+        saw_it_half_done |= 0 < sum(map(bool, out.tolist())) < out.size
+        time.sleep(0.001)
+    assert saw_it_half_done
+
+
+def test_threads_get_their_own_answers(kit):
+    xs = [kit.put(np.full((1 << 17,), value, np.float32)) for value in range(4)]
+    with ThreadPoolExecutor(4) as threads:
+        answers = threads.map(lambda x: {kit.get(y).item() for y in [tm.mean(x) for _ in range(40)]}, xs)
+    assert list(answers) == [{0}, {1}, {2}, {3}]
+
+
+def resident_bytes():
+    gc.collect()
+    with open("/proc/self/statm") as file:
+        return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def test_nothing_leaks_over_100000_calls(kit):
+    x, mask = kit.put(np.ones((2, 3))), kit.put(np.ones(3, bool))
+
+    def five_calls(times):
+        for _ in range(times):
+            tm.sum(x, (0, 1), dtype="float32")
+            tm.moments(x, 0, where=mask, missing=7)
+            tm.dot(x, x)
+            tm.transpose(x, [1, 0])
+            with contextlib.suppress(ValueError):
+                tm.sum(x, 5, where=mask)
+
+    five_calls(1000)
+    before = resident_bytes(), sys.getallocatedblocks(), sys.getrefcount(x), sys.getrefcount(mask)
+    five_calls(20_000)
+    assert resident_bytes() - before[0] < 20_000 * 32  # the smallest block that malloc gives
+    assert sys.getallocatedblocks() - before[1] < 2000
+    assert (sys.getrefcount(x), sys.getrefcount(mask)) == before[2:]
