@@ -4,15 +4,21 @@ from typing import Any
 
 import torch
 
-from .cases import COPIES, POSITIONS, Case
+from .cases import Case
 from .frameworks import torch_function
+from .operation import COPIES, POSITIONS, TRUTHS
+
+
+def widen(x: torch.Tensor) -> torch.Tensor:
+    return x.to(torch.complex128 if x.is_complex() else torch.float64)
 
 
 def answer(case: Case, buffer: torch.Tensor) -> list[torch.Tensor]:
     back = [a for a, s in enumerate(case.strides) if s < 0]
     start = case.offset + sum((case.shape[a] - 1) * case.strides[a] for a in back)
     x = buffer.as_strided(case.shape, [abs(s) for s in case.strides], start).flip(back)
-    return list(torch_function(case)(x if case.op in COPIES else x.double()))
+    others = [other if other.dtype == torch.bool else widen(other) for other in case.others(buffer)]
+    return list(torch_function(case)(x if case.op in (*COPIES, *TRUTHS) else widen(x), *others))
 
 
 def agrees(case: Case, got: Any, want: list[torch.Tensor]) -> bool:
@@ -20,9 +26,12 @@ def agrees(case: Case, got: Any, want: list[torch.Tensor]) -> bool:
     tolerance = 2e-2 if case.out_dtype.itemsize == 2 else 1e-3
     for g, w in zip(got, want, strict=True):
         g = torch.from_dlpack(g).reshape(w.shape)
-        if case.op in (*COPIES, *POSITIONS, "min", "max"):
+        if case.op in (*COPIES, *POSITIONS, *TRUTHS, "min", "max"):
             if not torch.equal(g.to(w.dtype), w):
                 return False
-        elif not (g.double() - w).norm() <= tolerance * w.double().norm():
+            continue
+        counts = w.isfinite()  # the peers disagree about empty groups
+        g, w = widen(g).where(counts, 0), widen(w).where(counts, 0)
+        if not counts.any() or not (g - w).norm() <= tolerance * w.norm():
             return False
     return True

@@ -1,6 +1,7 @@
 """A benchmark case: its line in a case file, its tensors and the bytes that it moves."""
 
 import csv
+import itertools
 import math
 import re
 import sys
@@ -10,22 +11,24 @@ from typing import Any
 
 import torch
 
+from .operation import COPIES, FIRST_RELEASED, NORMS, POSITIONS, SUMMARIES, TRUTHS, Modifiers, parse_operation
+
 Call = Callable[[int], Any]  # runs on input set i and returns its outputs
 DTYPES = {
     "f16": torch.float16,
     "bf16": torch.bfloat16,
     "f32": torch.float32,
     "f64": torch.float64,
+    "bool": torch.bool,
     "u8": torch.uint8,
+    "i8": torch.int8,
+    "i16": torch.int16,
     "i32": torch.int32,
     "i64": torch.int64,
     "c64": torch.complex64,
     "c128": torch.complex128,
 }
-COPIES = ("transpose", "broadcast")
-POSITIONS = ("argmin", "argmax")
-SUMMARIES = ("summary", "nansummary")
-COLD_BYTES = 300e6  # several times any L2 cache
+ALIGNMENT = 256  # of each input in its buffer, in bytes
 
 
 class Unsupported(Exception):
@@ -37,6 +40,7 @@ class Case:
     name: str
     group: str
     op: str
+    modifiers: Modifiers
     dtype: torch.dtype
     shape: tuple[int, ...]
     axes: tuple[int, ...]  # the permutation, for a transpose; the repeated axes, for a broadcast
@@ -49,10 +53,8 @@ class Case:
     def parse(row: dict[str, str]) -> "Case":
         if row.get("out_strides") or row.get("out_offset"):
             raise ValueError("the peers write dense outputs only; tm-bench runs this case")
-        op = row["op"].lower()
-        if op not in ("sum", "mean", "min", "max", "moments", *COPIES, *POSITIONS, *SUMMARIES):
-            raise ValueError(f"op is {op!r}")
         shape, axes, strides = (tuple(map(int, row.get(k, "").split())) for k in ("shape", "axes", "strides"))
+        op, modifiers = parse_operation(row["op"], len(shape))
         axes = tuple(range(len(shape))[a] for a in axes)
         if op == "transpose":
             out_shape = tuple(shape[a] for a in axes)
@@ -62,9 +64,10 @@ class Case:
             out_shape = tuple(n for a, n in enumerate(shape) if a not in axes)
         packed = tuple(math.prod(shape[i + 1 :]) for i in range(len(shape)))
         return Case(
-            row.get("name") or op,
+            row.get("name") or row["op"].lower(),
             row.get("group") or "custom",
             op,
+            modifiers,
             DTYPES[row["dtype"].lower()],
             shape,
             axes,
@@ -75,12 +78,32 @@ class Case:
         )
 
     @property
+    def is_first_released(self) -> bool:
+        """Whether every version of the library has the call."""
+        return self.op in FIRST_RELEASED and not self.modifiers.selects
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        if self.dtype.is_floating_point:
+            return -math.inf, math.inf
+        return (
+            (False, True)
+            if self.dtype == torch.bool
+            else (torch.iinfo(self.dtype).min, torch.iinfo(self.dtype).max)
+        )
+
+    @property
     def out_dtype(self) -> torch.dtype:
         if self.op in POSITIONS:
             return torch.int64
+        if self.op in TRUTHS:
+            return torch.bool
+        if self.dtype.is_complex:
+            return self.dtype.to_real() if self.op in NORMS else self.dtype
         if self.dtype.is_floating_point or self.op in (*COPIES, "min", "max"):
             return self.dtype
-        return torch.int64 if self.op == "sum" else torch.float32
+        is_exact = self.op in ("sum", "product") and "weights" not in self.modifiers.others
+        return torch.int64 if is_exact else torch.float32
 
     @property
     def out_dtypes(self) -> list[torch.dtype]:
@@ -99,7 +122,8 @@ class Case:
                 run += (n - 1) * step
             else:
                 runs *= n
-        return int(min(run * runs, self.span * self.dtype.itemsize))
+        others = sum(math.prod(shape) * dtype.itemsize for shape, dtype in self.other_forms)
+        return int(min(run * runs, self.span * self.dtype.itemsize) + others)
 
     @property
     def span(self) -> int:
@@ -111,17 +135,34 @@ class Case:
     def out_bytes(self) -> int:
         return math.prod(self.out_shape) * sum(int(dtype.itemsize) for dtype in self.out_dtypes)
 
-    def make_buffers(self) -> list[torch.Tensor]:
-        span = self.span
-        sets = (
-            2
-            if self.group == "small"
-            else min(100, max(2, math.ceil(COLD_BYTES / max(self.in_bytes, self.out_bytes))))
-        )
-        if self.dtype.is_floating_point or self.dtype.is_complex:
-            return [torch.randn(span, dtype=self.dtype, device="cuda") for _ in range(sets)]
-        top = 256 if self.dtype == torch.uint8 else 2**31  # wide, so that one element is the extreme
-        return [torch.randint(0, top, (span,), dtype=self.dtype, device="cuda") for _ in range(sets)]
+    @property
+    def other_forms(self) -> list[tuple[tuple[int, ...], torch.dtype]]:
+        """The shape and type of each input beside x."""
+        weight = torch.float64 if self.dtype == torch.float64 else torch.float32
+        dtypes = {"z": self.dtype, "where": torch.bool, "weights": weight}
+        return [
+            (tuple(1 if a in repeated else n for a, n in enumerate(self.shape)), dtypes[name])
+            for name, repeated in self.modifiers.others.items()
+        ]
+
+    @property
+    def ends(self) -> list[int]:
+        """A buffer holds x, then the other inputs, dense. This is the byte at which each one's room ends."""
+        sizes = [self.span * self.dtype.itemsize, *(math.prod(s) * t.itemsize for s, t in self.other_forms)]
+        return list(itertools.accumulate(-(-size // ALIGNMENT) * ALIGNMENT for size in sizes))
+
+    @property
+    def buffer_size(self) -> int:
+        return int(self.ends[-1] // self.dtype.itemsize)
+
+    def others(self, buffer: torch.Tensor) -> list[torch.Tensor]:
+        return [
+            buffer.view(torch.uint8)[start:].view(dtype)[: math.prod(shape)].view(shape)
+            for start, (shape, dtype) in zip(self.ends, self.other_forms, strict=False)
+        ]
+
+    def inputs(self, buffer: torch.Tensor) -> list[torch.Tensor]:
+        return [self.view(buffer), *self.others(buffer)]
 
     def view(self, buffer: torch.Tensor) -> torch.Tensor:
         if min(self.strides) < 0:
@@ -149,7 +190,9 @@ def find_header(lines: list[str]) -> tuple[int, str] | None:
 def read_cases(path: str) -> list[Case]:
     with open(path, newline="", encoding="utf-8-sig", errors="replace") as file:
         lines = list(file)
-    first, separator = find_header(lines) or sys.exit(f"{path}: no row is a UTF-8 header with a column named op")
+    first, separator = find_header(lines) or sys.exit(
+        f"{path}: no row is a UTF-8 header with a column named op"
+    )
     reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True)
     rows = ([cell.strip() for cell in row] for row in reader if "".join(row).strip())
     header, cases = [name.lower() for name in next(rows)], []

@@ -5,13 +5,14 @@ from typing import Any
 
 import torch
 
-from .cases import POSITIONS, SUMMARIES, Call, Case, Unsupported
+from .cases import Call, Case, Unsupported
 
 
 def cudnn_peer(case: Case, buffers: list[torch.Tensor]) -> Call:
     """cudnnReduceTensor and cudnnTransformTensor: the peer that plain C can call."""
     kind = {torch.float32: 0, torch.float64: 1, torch.float16: 2}.get(case.dtype)
-    if kind is None or case.op in ("moments", "broadcast", *POSITIONS, *SUMMARIES) or min(case.strides) < 0:
+    is_known = case.op in ("sum", "mean", "min", "max", "transpose") and not case.modifiers.selects
+    if kind is None or not is_known or min(case.strides) < 0:
         raise Unsupported
     lib = C.CDLL("libcudnn.so.9")
 

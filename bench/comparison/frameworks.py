@@ -1,5 +1,6 @@
 """A case in PyTorch, CuPy and JAX."""
 
+import importlib
 import math
 from collections.abc import Callable
 from typing import Any
@@ -8,11 +9,15 @@ import cupy
 import numpy
 import torch
 
-from .cases import POSITIONS, SUMMARIES, Call, Case, Unsupported
+from . import formulas
+from .cases import Call, Case, Unsupported
+from .operation import NORMS, POSITIONS, SUMMARIES, TRUTHS
+
+Function = Callable[..., tuple[Any, ...]]  # from a case's inputs to its outputs
 
 
 def as_rows(case: Case, x: Any, permute: Callable[[Any, tuple[int, ...]], Any]) -> tuple[Any, int]:
-    """x with its reduced axes as one, which is all that argmax takes in PyTorch and JAX."""
+    """x with its reduced axes as one, which is all that some functions take in PyTorch and JAX."""
     if len(case.axes) == 1:
         return x, case.axes[0]
     kept = [a for a in range(len(case.shape)) if a not in case.axes]
@@ -38,29 +43,60 @@ def numpy_summary(case: Case, xp: Any, x: Any) -> tuple[Any, ...]:
     return count, *results, xp.sqrt(results[-1])
 
 
-def torch_function(case: Case) -> Callable[[torch.Tensor], tuple[torch.Tensor, ...]]:
+def shared_function(case: Case, xp: Any) -> Function | None:
+    if case.modifiers.selects:
+        names = list(case.modifiers.others)
+        return lambda x, *others: formulas.statistics_of_some(
+            case, xp, x, {n: others[i] for i, n in enumerate(names)}
+        )
+    if case.op in TRUTHS:
+        return lambda x: (getattr(xp, case.op)(x, case.axes),)
+    functions: dict[str, Function] = {
+        "norm": lambda x: (formulas.norm(case, xp, x),),
+        "distance": lambda x, z: (formulas.norm(case, xp, x - z),),
+        "dot": lambda x, z: (formulas.dot(case, xp, x, z),),
+        "covariance": lambda x, z: (formulas.covariance(case, x, z),),
+    }
+    return functions.get(case.op)
+
+
+def torch_function(case: Case) -> Function:
     axes = case.axes
 
     def real(x: torch.Tensor) -> torch.Tensor:
-        return x if x.is_floating_point() else x.float()
+        return x if x.is_floating_point() or x.is_complex() else x.float()
 
+    order = case.modifiers.ord
+    if case.op in NORMS and not isinstance(order, str):
+        return lambda x, z=None: (torch.linalg.vector_norm(x if z is None else x - z, order, axes),)
+    if shared := shared_function(case, torch):
+        return shared
     if case.op in POSITIONS:
         return lambda x: (getattr(torch, case.op)(*as_rows(case, x, torch.permute)),)
     if case.op in SUMMARIES:
         return lambda x: torch_summary(case, x, real(x))
-    functions: dict[str, Callable[[torch.Tensor], tuple[torch.Tensor, ...]]] = {
+    functions: dict[str, Function] = {
         "sum": lambda x: (x.sum(axes),),
         "mean": lambda x: (real(x).mean(axes),),
         "min": lambda x: (x.amin(axes),),
         "max": lambda x: (x.amax(axes),),
         "moments": lambda x: torch.var_mean(real(x), axes, correction=0)[::-1],
+        "product": lambda x: (torch.prod(*as_rows(case, x, torch.permute)),),
+        "logsumexp": lambda x: (x.logsumexp(axes),),
         "transpose": lambda x: (x.permute(axes).contiguous(),),
         "broadcast": lambda x: (x.expand(case.out_shape).contiguous(),),
     }
     return functions[case.op]
 
 
-def numpy_function(case: Case, xp: Any) -> Callable[[Any], tuple[Any, ...]]:
+def numpy_function(case: Case, xp: Any) -> Function:
+    if shared := shared_function(case, xp):
+        return shared
+    if case.op == "product":
+        return lambda x: (x.prod(case.axes),)
+    if case.op == "logsumexp":
+        special = importlib.import_module("cupyx.scipy.special" if xp is cupy else "jax.scipy.special")
+        return lambda x: (special.logsumexp(x, case.axes),)
     if case.op == "transpose":
         if xp is cupy:
             return lambda x: (cupy.ascontiguousarray(x.transpose(case.axes)),)
@@ -71,22 +107,22 @@ def numpy_function(case: Case, xp: Any) -> Callable[[Any], tuple[Any, ...]]:
         return lambda x: (getattr(xp, case.op)(*as_rows(case, x, xp.transpose)),)
     if case.op in SUMMARIES:
         return lambda x: numpy_summary(case, xp, x)
-    wide = {} if case.dtype.is_floating_point else {"dtype": numpy.float32}
+    wide = {} if case.dtype.is_floating_point or case.dtype.is_complex else {"dtype": numpy.float32}
     if case.op == "moments":
         return lambda x: (x.mean(case.axes, **wide), x.var(case.axes, **wide))
     return lambda x: (getattr(x, case.op)(case.axes, **(wide if case.op == "mean" else {})),)
 
 
 def torch_eager(case: Case, buffers: list[torch.Tensor]) -> Call:
-    function, xs = torch_function(case), [case.view(b) for b in buffers]
-    return lambda i: function(xs[i])
+    function, xs = torch_function(case), [case.inputs(b) for b in buffers]
+    return lambda i: function(*xs[i])
 
 
 def torch_compiled(case: Case, buffers: list[torch.Tensor]) -> Call:
-    xs = [case.view(b) for b in buffers]
+    xs = [case.inputs(b) for b in buffers]
     torch.compiler.reset()
     function = torch.compile(torch_function(case), dynamic=False)
-    return lambda i: function(xs[i])
+    return lambda i: function(*xs[i])
 
 
 def cupy_peer(case: Case, buffers: list[torch.Tensor]) -> Call:
@@ -95,7 +131,8 @@ def cupy_peer(case: Case, buffers: list[torch.Tensor]) -> Call:
     function, strides = numpy_function(case, cupy), [s * case.dtype.itemsize for s in case.strides]
     flats = [cupy.from_dlpack(b)[case.offset :] for b in buffers]
     xs = [cupy.ndarray(case.shape, f.dtype, f.data, None if case.dense else strides) for f in flats]
-    return lambda i: function(xs[i])
+    others = [[cupy.from_dlpack(other) for other in case.others(b)] for b in buffers]
+    return lambda i: function(xs[i], *others[i])
 
 
 def jax_peer(case: Case, buffers: list[torch.Tensor]) -> Call:
@@ -105,5 +142,5 @@ def jax_peer(case: Case, buffers: list[torch.Tensor]) -> Call:
         raise Unsupported
     jax.config.update("jax_enable_x64", True)
     function = jax.jit(numpy_function(case, jax.numpy))
-    xs = [jax.numpy.from_dlpack(case.view(b)) for b in buffers]
-    return lambda i: jax.block_until_ready(function(xs[i]))
+    xs = [[jax.numpy.from_dlpack(x) for x in case.inputs(b)] for b in buffers]
+    return lambda i: jax.block_until_ready(function(*xs[i]))

@@ -1,4 +1,4 @@
-"""A case in tensormath, through ctypes."""
+"""A case in tensormath. The first release's calls go through ctypes, so that any version can be timed."""
 
 import ctypes as C
 import os
@@ -7,7 +7,9 @@ from typing import Any
 
 import torch
 
-from .cases import POSITIONS, SUMMARIES, Call, Case
+from .cases import Call, Case
+from .operation import POSITIONS, SUMMARIES
+from .package import import_package, package_peer
 
 
 class Tensor(C.Structure):
@@ -37,11 +39,14 @@ def tensormath_peer(path: str) -> Callable[[Case, list[torch.Tensor]], Call]:
         torch.bfloat16: 2,
         torch.float32: 3,
         torch.float64: 4,
+        torch.int8: 5,
+        torch.int16: 6,
         torch.int32: 7,
         torch.int64: 8,
         torch.uint8: 9,
         torch.complex64: 13,
         torch.complex128: 14,
+        torch.bool: 15,
     }
 
     def check(status: int) -> None:
@@ -55,6 +60,8 @@ def tensormath_peer(path: str) -> Callable[[Case, list[torch.Tensor]], Call]:
         )
 
     def peer(case: Case, buffers: list[torch.Tensor]) -> Call:
+        if not case.is_first_released:
+            return package_peer(import_package(path), case, buffers)
         outputs = case.make_outputs(len(buffers))
         xs = [describe(b[case.offset :].data_ptr(), case.dtype, case.shape, case.strides) for b in buffers]
         ys = [[describe(y.data_ptr(), y.dtype, y.shape) for y in pair] for pair in outputs]
