@@ -16,7 +16,7 @@ import torch
 
 import tensormath as tm
 
-ROUNDS, CALLS = 101, 200
+ROUNDS, CALLS = 51, 200
 
 
 def microseconds(function: Callable[..., Any], arguments: tuple[Any, ...]) -> float:

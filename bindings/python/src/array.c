@@ -82,20 +82,26 @@ static void hold_nothing(held_array *array) {
     array->shared = NULL;
 }
 
+static bool check_flawless(const char *name, PyObject *object, PyObject *flaws) {
+    for (Py_ssize_t i = 0, count = PyTuple_Size(flaws); i < count; i++) {
+        PyObject *flaw = PyTuple_GetItem(flaws, i);
+        PyObject *answer = PyObject_CallFunctionObjArgs(PyTuple_GetItem(flaw, 0), object, NULL);
+        int has_it = answer ? PyObject_IsTrue(answer) : -1;
+        Py_XDECREF(answer);
+        if (has_it)
+            return has_it > 0 && RAISE(ValueError, "%s %S", name, PyTuple_GetItem(flaw, 1));
+    }
+    return true;
+}
+
 bool open_array(const char *name, PyObject *object, held_array *opened) {
     hold_nothing(opened);
     opened->object = Py_NewRef(object);
     opened->framework = framework_of(name, object);
-    if (!opened->framework)
-        return false;
-    if (opened->framework->check != Py_None) {
-        PyObject *problem = PyObject_CallFunctionObjArgs(opened->framework->check, object, NULL);
-        bool is_fine = problem == Py_None || (problem && RAISE(ValueError, "%s %S", name, problem));
-        Py_XDECREF(problem);
-        if (!is_fine)
-            return false;
-    }
-    return opened->framework->exchange ? open_by_exchange(name, opened) : open_by_capsule(name, opened);
+    const framework_hooks *framework = opened->framework;
+    return framework && check_flawless(name, object, framework->flaws) &&
+           (framework->exchange ? open_by_exchange(name, opened) : open_by_capsule(name, opened)) &&
+           (opened->type.code != kDLComplex || check_flawless(name, object, framework->complex_flaws));
 }
 
 typedef struct failed_allocation {

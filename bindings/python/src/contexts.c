@@ -7,6 +7,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+/* Learning when a stream is idle costs each call an event, so the first few keep their contexts for good. */
+enum { KEPT_STREAMS = 8 };
+
 typedef struct queue {
     enum { DEFAULT_STREAM, OTHER_STREAM, GRAPH } kind;
     int device;
@@ -18,7 +21,8 @@ typedef struct pooled_context {
     struct pooled_context *next;
     tm_context *context;
     queue queue;
-    void *last_work;         /* an event, for OTHER_STREAM */
+    bool marks_work;
+    void *last_work;         /* an event, recorded after each call if marks_work */
     atomic_bool graph_lives; /* for GRAPH */
     bool is_lent;
     int waiters;
@@ -33,11 +37,10 @@ static bool serves(const pooled_context *entry, const queue *wanted) {
            entry->queue.id == wanted->id;
 }
 
-/* The default stream never ends, so its calls are spared the event. */
 static bool has_finished(const pooled_context *entry, const queue *wanted) {
     if (entry->queue.kind == GRAPH)
         return !entry->graph_lives;
-    return entry->queue.kind == OTHER_STREAM && driver.cuEventQuery(entry->last_work) == 0;
+    return entry->marks_work && driver.cuEventQuery(entry->last_work) == 0;
 }
 
 static pooled_context *take(bool (*suits)(const pooled_context *, const queue *), const queue *wanted) {
@@ -92,29 +95,21 @@ static outcome tie_to_graph(pooled_context *entry, void *graph) {
     return DRIVER(cuGraphRetainUserObject, graph, tie, 1, MOVE_REFERENCE);
 }
 
-/* Otherwise asking about an event would spoil any thread's capture. */
-static int relax_capture_mode(void) {
-    int mode = CAPTURE_MODE_RELAXED;
-    (void)driver.cuThreadExchangeStreamCaptureMode(&mode); /* fails only for an unknown mode */
-    return mode;
-}
-
-static void restore_capture_mode(int mode) {
-    (void)driver.cuThreadExchangeStreamCaptureMode(&mode);
-}
-
 static outcome start_serving(const queue *wanted, void *graph, pooled_context **entry) {
+    static atomic_ullong streams_served;
     TRY(enter_device(wanted->device));
-    int mode = relax_capture_mode();
+    int mode = CAPTURE_MODE_RELAXED; /* or asking about an event would spoil any thread's capture */
+    (void)driver.cuThreadExchangeStreamCaptureMode(&mode); /* fails only for an unknown mode */
     *entry = take(has_finished, wanted);
     outcome started = *entry ? SUCCESS : add_to_pool(wanted, entry);
     if (*entry) {
         (*entry)->queue = *wanted;
+        (*entry)->marks_work = wanted->kind == OTHER_STREAM && ++streams_served > KEPT_STREAMS;
         started = wanted->kind == GRAPH ? tie_to_graph(*entry, graph) : SUCCESS;
         if (started.status != TM_OK)
             put_back(*entry);
     }
-    restore_capture_mode(mode);
+    (void)driver.cuThreadExchangeStreamCaptureMode(&mode);
     leave_device();
     return started;
 }
@@ -161,7 +156,7 @@ outcome return_context(const context_loan *loan) {
         return SUCCESS;
     }
     outcome marked = SUCCESS;
-    if (entry->queue.kind == OTHER_STREAM)
+    if (entry->marks_work)
         marked = DRIVER(cuEventRecord, entry->last_work, entry->queue.stream);
     if (entry->queue.kind != DEFAULT_STREAM)
         leave_device();
@@ -169,14 +164,13 @@ outcome return_context(const context_loan *loan) {
     return marked;
 }
 
+/* The context's stream may be gone, so this waits for the whole device. */
 static outcome wait_for(const pooled_context *entry) {
     TRY(enter_device(entry->queue.device));
-    int mode = relax_capture_mode();
-    outcome waited = DRIVER(cuEventSynchronize, entry->last_work);
-    restore_capture_mode(mode);
+    outcome waited = from_driver("cuCtxSynchronize", driver.cuCtxSynchronize());
     leave_device();
     TRY(waited);
-    TRY(from_library(tm_context_set_stream(entry->context, NULL))); /* its own stream may be gone */
+    TRY(from_library(tm_context_set_stream(entry->context, NULL)));
     return from_library(tm_synchronize(entry->context));
 }
 

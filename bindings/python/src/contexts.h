@@ -15,7 +15,7 @@ typedef struct context_loan {
 outcome borrow_context(int device, stream_handle stream, context_loan *loan);
 outcome return_context(const context_loan *loan);
 
-/* Waits for all that was queued through borrowed contexts, and reports its failures. */
+/* Waits for each device that has had a loan, and reports the failures of its contexts. */
 outcome wait_for_contexts(void);
 
 #endif

@@ -28,7 +28,7 @@ static void load_driver(void) {
         library && LOAD(cuGetErrorString) && LOAD(cuDevicePrimaryCtxRetain) && LOAD(cuCtxPushCurrent_v2) &&
         LOAD(cuCtxPopCurrent_v2) && LOAD(cuThreadExchangeStreamCaptureMode) && LOAD(cuStreamGetId) &&
         LOAD(cuStreamGetCaptureInfo_v2) && LOAD(cuEventCreate) && LOAD(cuEventRecord) && LOAD(cuEventQuery) &&
-        LOAD(cuEventSynchronize) && LOAD(cuUserObjectCreate) && LOAD(cuGraphRetainUserObject);
+        LOAD(cuCtxSynchronize) && LOAD(cuUserObjectCreate) && LOAD(cuGraphRetainUserObject);
 }
 
 static outcome retain_primary_context(int device, void **context) {

@@ -17,6 +17,7 @@ typedef struct driver_calls {
     int (*cuDevicePrimaryCtxRetain)(void **context, int device);
     int (*cuCtxPushCurrent_v2)(void *context);
     int (*cuCtxPopCurrent_v2)(void **context);
+    int (*cuCtxSynchronize)(void);
     int (*cuThreadExchangeStreamCaptureMode)(int *mode);
     int (*cuStreamGetId)(stream_handle stream, unsigned long long *id);
     int (*cuStreamGetCaptureInfo_v2)(stream_handle stream, int *status, uint64_t *id, void **graph,
@@ -24,7 +25,6 @@ typedef struct driver_calls {
     int (*cuEventCreate)(void **event, unsigned flags);
     int (*cuEventRecord)(void *event, stream_handle stream);
     int (*cuEventQuery)(void *event);
-    int (*cuEventSynchronize)(void *event);
     int (*cuUserObjectCreate)(void **object, void *closure, void (*destroy)(void *), unsigned references,
                               unsigned flags);
     int (*cuGraphRetainUserObject)(void *graph, void *object, unsigned references, unsigned flags);

@@ -12,14 +12,15 @@ static const dl_exchange *exchange_of(PyObject *type) {
 
 static bool read_hooks(framework_hooks *found) {
 #define READ(hook) ((found->hook = PyObject_GetAttrString(found->adapter, #hook)) != NULL)
-    return READ(export) && READ(allocate) && READ(current_stream) && READ(check) && READ(finish) &&
-           READ(note_write) && READ(is_mutable);
+    return READ(export) && READ(allocate) && READ(current_stream) && READ(flaws) && READ(complex_flaws) &&
+           READ(finish) && READ(note_write) && READ(is_mutable);
 }
 
 static void free_framework(PyObject *capsule) {
     framework_hooks *gone = PyCapsule_GetPointer(capsule, NULL);
-    PyObject *held[] = {gone->adapter, gone->export, gone->allocate,   gone->current_stream,
-                        gone->check,   gone->finish, gone->note_write, gone->is_mutable};
+    PyObject *held[] = {gone->adapter,        gone->export,     gone->allocate,
+                        gone->current_stream, gone->flaws,      gone->complex_flaws,
+                        gone->finish,         gone->note_write, gone->is_mutable};
     for (size_t i = 0; i < sizeof held / sizeof(PyObject *); i++)
         Py_XDECREF(held[i]);
     PyMem_Free(gone);

@@ -8,7 +8,8 @@ typedef struct framework_hooks {
     PyObject *adapter;           /* the same for all types of one framework */
     const dl_exchange *exchange; /* where there is one, it stands in for the next three */
     PyObject *export, *allocate, *current_stream;
-    PyObject *check, *finish, *note_write, *is_mutable; /* these and current_stream may be None */
+    PyObject *flaws, *complex_flaws;            /* tuples of (test, reason) */
+    PyObject *finish, *note_write, *is_mutable; /* these and current_stream may be None */
 } framework_hooks;
 
 /* `name` is the argument's, for errors. The answer lasts as long as the process. */

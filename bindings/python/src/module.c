@@ -11,9 +11,12 @@ static PyObject *core_synchronize(PyObject *module, PyObject *nothing) {
 }
 
 static PyMethodDef functions[] = {
-    {"summarize", core_summarize, METH_VARARGS},    {"reduce", core_reduce, METH_VARARGS},
-    {"transpose", core_transpose, METH_VARARGS},    {"broadcast_to", core_broadcast_to, METH_VARARGS},
-    {"synchronize", core_synchronize, METH_NOARGS}, {NULL},
+    {"summarize", (PyCFunction)(void (*)(void))core_summarize, METH_FASTCALL},
+    {"reduce", core_reduce, METH_VARARGS},
+    {"transpose", core_transpose, METH_VARARGS},
+    {"broadcast_to", core_broadcast_to, METH_VARARGS},
+    {"synchronize", core_synchronize, METH_NOARGS},
+    {NULL},
 };
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tensormath._core", .m_size = -1,

@@ -4,7 +4,7 @@
 
 #include "python.h"
 
-PyObject *core_summarize(PyObject *module, PyObject *arguments);
+PyObject *core_summarize(PyObject *module, PyObject *const *given, Py_ssize_t count);
 PyObject *core_reduce(PyObject *module, PyObject *arguments);
 PyObject *core_transpose(PyObject *module, PyObject *arguments);
 PyObject *core_broadcast_to(PyObject *module, PyObject *arguments);

@@ -27,6 +27,11 @@ static const statistic *find_statistic(PyObject *name) {
     return NULL;
 }
 
+static bool read_flag(PyObject *given, int *flag) {
+    *flag = PyObject_IsTrue(given);
+    return *flag >= 0;
+}
+
 /* An integer that a double rounds would match the wrong elements. */
 static bool read_missing(PyObject *given, double *value, tm_summary *summary) {
     if (given == Py_None)
@@ -71,11 +76,14 @@ static bool add_statistics(reduction_call *reduction, PyObject *names, PyObject 
     return true;
 }
 
-/* Where nothing can be absent, an empty group has no position: an error, as in NumPy, rather than -1. */
+/* Where nothing can be absent, an empty group has no position: an error, as in NumPy, rather than -1. A sum
+ * just costs the host less through its own function. */
 static bool run(reduction_call *reduction, const tm_summary *summary) {
     python_call *call = &reduction->call;
     bool is_plain =
         call->input_count == 1 && call->result_count == 1 && !summary->missing && !summary->skip_nan;
+    if (is_plain && summary->sum)
+        return RUN(call, tm_reduce_sum, X_OF(reduction), AXES_OF(reduction), summary->sum);
     if (is_plain && summary->argmin)
         return RUN(call, tm_reduce_argmin, X_OF(reduction), AXES_OF(reduction), NULL, summary->argmin);
     if (is_plain && summary->argmax)
@@ -83,20 +91,23 @@ static bool run(reduction_call *reduction, const tm_summary *summary) {
     return RUN(call, tm_summarize, X_OF(reduction), AXES_OF(reduction), summary);
 }
 
-PyObject *core_summarize(PyObject *module, PyObject *arguments) {
-    PyObject *names, *x, *axis, *dtype, *out, *where, *weights, *missing, *correction = NULL;
+/* It does without PyArg_ParseTuple, which would cost a small sum its lead over the frameworks' own. */
+PyObject *core_summarize(PyObject *module, PyObject *const *given, Py_ssize_t count) {
+    enum { NAMES, X, AXIS, KEEPDIMS, DTYPE, OUT, WHERE, WEIGHTS, MISSING, SKIP_NAN, CORRECTION, ARGUMENTS };
+    if (count < CORRECTION || count > ARGUMENTS || !PyTuple_Check(given[NAMES]))
+        return PyErr_Format(PyExc_TypeError, "summarize takes a tuple of names and 9 or 10 more arguments");
     int keeps_axes;
-    double missing_value;
+    double missing;
     tm_summary summary = {.struct_size = sizeof summary, .nan_if_empty = 1};
-    if (!PyArg_ParseTuple(arguments, "O!OOpOOOOOp|O", &PyTuple_Type, &names, &x, &axis, &keeps_axes, &dtype,
-                          &out, &where, &weights, &missing, &summary.skip_nan, &correction) ||
-        (correction && !read_number("correction", correction, &summary.correction)) ||
-        !read_missing(missing, &missing_value, &summary))
+    if (!read_flag(given[KEEPDIMS], &keeps_axes) || !read_flag(given[SKIP_NAN], &summary.skip_nan) ||
+        (count > CORRECTION && !read_number("correction", given[CORRECTION], &summary.correction)) ||
+        !read_missing(given[MISSING], &missing, &summary))
         return NULL;
     reduction_call reduction;
-    bool has_run = begin_reduction(&reduction, x, axis, keeps_axes, dtype) &&
-                   add_optional_input(&reduction.call, "where", where, &summary.where) &&
-                   add_optional_input(&reduction.call, "weights", weights, &summary.weights) &&
-                   add_statistics(&reduction, names, out, &summary) && run(&reduction, &summary);
+    bool has_run = begin_reduction(&reduction, given[X], given[AXIS], keeps_axes, given[DTYPE]) &&
+                   add_optional_input(&reduction.call, "where", given[WHERE], &summary.where) &&
+                   add_optional_input(&reduction.call, "weights", given[WEIGHTS], &summary.weights) &&
+                   add_statistics(&reduction, given[NAMES], given[OUT], &summary) &&
+                   run(&reduction, &summary);
     return end_call(&reduction.call, has_run);
 }

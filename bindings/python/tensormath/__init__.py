@@ -53,8 +53,5 @@ __all__ = [
 
 
 def synchronize() -> None:
-    """Wait for every call so far, on all streams and devices, and raise if one has failed on a GPU.
-
-    Replays of captured graphs are not waited for.
-    """
+    """Wait for all work on each GPU that the package has used, and raise if a call has failed there."""
     _core.synchronize()

@@ -4,6 +4,7 @@ No framework is imported here: whoever holds one of its arrays has done that.
 """
 
 import functools
+import operator
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from ._dtypes import NAMES
 
 Shape = tuple[int, ...]
-HOST = -1
+Flaw = tuple[Callable[[Any], bool], str]
 LEGACY_STREAM, NO_ORDERING = 1, -1  # values of __dlpack__'s `stream`
 CUDA_DEVICE_TYPES = (2, 13)
 
@@ -33,8 +34,9 @@ class Adapter:
     is_mutable: bool | None = None
     # The stream's handle on a device. None: calls use the legacy stream, and wait for their results.
     current_stream: Callable[[int], int] | None = None
-    # Says what is wrong with an array, or None.
-    check: Callable[[Any], str | None] | None = None
+    # Tests for arrays that must be refused, each with its reason. Complex arrays take both lists.
+    flaws: tuple[Flaw, ...] = ()
+    complex_flaws: tuple[Flaw, ...] = ()
     # Turns a new array, once filled, into the result.
     finish: Callable[[Any], Any] | None = None
     # Hears that an `out` array was written.
@@ -69,20 +71,22 @@ class PyTorch(Adapter):
     def __init__(self, module: Any) -> None:
         super().__init__(module)
         self.current_stream = lambda device: module.cuda.current_stream(device).cuda_stream
-        self.check = self.find_problem
+        # The exchange table shares such tensors without a word.
+        self.flaws = (
+            (
+                operator.attrgetter("requires_grad"),
+                "requires a gradient, which is not computed: use detach()",
+            ),
+            (module.Tensor.is_neg, "is a lazy negation, whose memory holds other values: use resolve_neg()"),
+        )
+        self.complex_flaws = (
+            (
+                module.Tensor.is_conj,
+                "is a lazy conjugate, whose memory holds other values: use resolve_conj()",
+            ),
+        )
         # Autograd must learn of the write, in case it has saved the tensor for a backward pass.
         self.note_write = module.autograd.graph.increment_version
-
-    @staticmethod
-    def find_problem(tensor: Any) -> str | None:
-        """The exchange table shares the memory of these tensors without a word."""
-        if tensor.requires_grad:
-            return "requires a gradient, which tensormath does not compute: use detach()"
-        if tensor.is_conj():
-            return "is a lazy conjugate, whose memory holds other values: use resolve_conj()"
-        if tensor.is_neg():
-            return "is a lazy negation, whose memory holds other values: use resolve_neg()"
-        return None
 
     def export(self, array: Any) -> object:
         return capsule_of(array, NO_ORDERING if array.is_cuda else None)
@@ -119,7 +123,7 @@ class JAX(Adapter):
     def __init__(self, module: Any) -> None:
         super().__init__(module)
         self.finish = self.narrow
-        self.enable_x64 = getattr(module, "enable_x64", None) or module.experimental.enable_x64
+        self.enable_x64 = (module if hasattr(module, "enable_x64") else module.experimental).enable_x64
         # A compiled function's result is a buffer of its own, where plain zeros may share a constant's.
         self.zeros_on = functools.cache(
             lambda device: module.jit(

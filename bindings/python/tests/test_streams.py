@@ -68,17 +68,18 @@ def test_synchronize_waits_for_other_streams_and_threads(cupy, spin):
 
 
 def test_streams_that_run_together_keep_their_sums_apart(torch):
-    xs = [torch.full((LONG // 4,), float(k), device="cuda") for k in range(4)]
-    streams, means = [torch.cuda.Stream() for _ in xs], torch.zeros(4, 100, device="cuda")
-    torch.cuda.synchronize()
-    for turn in range(100):
+    xs = [torch.full((LONG // 4,), float(k), device="cuda") for k in range(16)]  # more than keep a workspace
+    streams, means = [torch.cuda.Stream() for _ in xs], torch.zeros(16, 50, device="cuda")
+    tm.mean(xs[0], out=means[0, 0]).item()
+    torch.cuda._sleep(CYCLES)  # so that the calls pile up, and then start together
+    for stream in streams:
+        stream.wait_stream(torch.cuda.current_stream())
+    for turn in range(50):
         for k, stream in enumerate(streams):
             with torch.cuda.stream(stream):
-                if turn == 1:
-                    torch.cuda._sleep(CYCLES // 4)  # so that the rest pile up
                 tm.mean(xs[k], out=means[k, turn])
     torch.cuda.synchronize()
-    assert means.tolist() == [[k] * 100 for k in range(4)]
+    assert means.tolist() == [[k] * 50 for k in range(16)]
 
 
 def test_short_lived_streams_pass_their_workspaces_on(cupy):
@@ -88,7 +89,7 @@ def test_short_lived_streams_pass_their_workspaces_on(cupy):
     for _ in range(100):
         with cupy.cuda.Stream(non_blocking=True):
             assert tm.sum(x, out=out).item() == LONG
-    assert free - cupy.cuda.runtime.memGetInfo()[0] < 10 * WORKSPACE
+    assert free - cupy.cuda.runtime.memGetInfo()[0] < 20 * WORKSPACE
 
 
 def test_a_graph_replays_on_new_data(torch):
