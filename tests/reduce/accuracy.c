@@ -53,12 +53,20 @@ static const test_case calls[] = {{TM_OP_SUM},       {TM_OP_MOMENTS},
                                   {OP_SUM_AND_MEAN}, {OP_NORM, .norm = TM_NORM_L2},
                                   {OP_LOGSUMEXP},    {OP_COVARIANCE}};
 
+/* Operators that select elements share a stamp among types. One type stands for each. */
+static bool has_a_selective_stamp(const type_levels *type) {
+    return type->accumulation == TM_ACCUMULATE_WIDE && type->dtype != TM_F16 && type->dtype != TM_U8 &&
+           type->dtype != TM_I32;
+}
+
 /* Only the first three have a FAST form, or a kernel for columns. A periodic case has no second input. */
 static bool suits(const test_case *c, const test_case *layout, const type_levels *type) {
     bool summarizes = c->op == TM_OP_SUMMARIZE || c->op == OP_SUM_AND_MEAN;
     if (c->op == OP_SUM_AND_MEAN ? !c->skips_nan : c->skips_nan && !summarizes)
         return false;
     if ((c->op >= OP_DOT || c->has_missing) && (type->accumulation == TM_ACCUMULATE_FAST || layout->dtype))
+        return false;
+    if (c->has_missing && !has_a_selective_stamp(type))
         return false;
     return (summarizes || c->op < OP_DOT || type->dtype <= TM_F64) &&
            !(c->op == OP_COVARIANCE && layout->period) && (!layout->dtype || layout->dtype == type->dtype);
@@ -159,7 +167,8 @@ static void outlier_first_in_single_runs(void **state) {
 /* Holds weighted statistics to the bounds of unweighted ones. */
 static void check_weighted(test_case c) {
     for (const type_levels *type = types; type < types + COUNT_OF(types); type++)
-        for (const test_case *layout = short_layouts; !layout->period && !type->accumulation; layout++) {
+        for (const test_case *layout = short_layouts; !layout->period && has_a_selective_stamp(type);
+             layout++) {
             take_layout(&c, layout);
             c.op = OP_WHOLE_SUMMARY;
             c.dtype = type->dtype;

@@ -3,6 +3,7 @@
 #include "core/dtype.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* Neumaier's sum. */
 typedef struct {
@@ -22,7 +23,7 @@ static long double value_of(exact_sum sum) {
 /* What the first pass over a group finds. The terms are x, or for a dot product conj(x) z. */
 typedef struct {
     const test_case *c;
-    sample_list samples;
+    sample *present, *end;
     long double count;
     exact_sum weight, sum, imaginary, magnitudes;
     uint64_t wrapped;
@@ -30,54 +31,53 @@ typedef struct {
     sample first_least, first_most;
 } tally;
 
-#define FOR_PRESENT(s, t)                                                                                    \
-    for (int64_t next = 0; next < (t)->samples.count; next++)                                                \
-        for (sample s = (t)->samples.get((t)->samples.source, next); (s).copies; (s).copies = 0)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define FOR_PRESENT(s, t) for (const sample *s = (t)->present; (s) < (t)->end; (s)++)
 
 static bool is_below(long double a, long double b) {
     return a < b || (a == b && signbit(a) && !signbit(b));
 }
 
-static long double weight_of(const test_case *c, sample s) {
-    return (long double)s.copies * (!c->weights_dtype ? 1 : s.z < 0 ? NAN : s.z);
+static long double weight_of(const test_case *c, const sample *s) {
+    return (long double)s->copies * (!c->weights_dtype ? 1 : s->z < 0 ? NAN : s->z);
 }
 
 static uint64_t wrap(long double integer) {
     return integer < 0 ? (uint64_t)(int64_t)integer : (uint64_t)integer;
 }
 
-static void take(tally *t, sample s) {
+static void take(tally *t, const sample *s) {
     const test_case *c = t->c;
-    long double weight = weight_of(c, s), real = s.x, imaginary = s.x_imaginary;
-    bool is_first = t->count == 0 || (isnan(s.x) && !isnan(t->least));
+    long double weight = weight_of(c, s), real = s->x, imaginary = s->x_imaginary;
+    bool is_first = t->count == 0 || (isnan(s->x) && !isnan(t->least));
     if (c->op == OP_DOT) {
-        real = s.x * s.z + s.x_imaginary * s.z_imaginary;
-        imaginary = s.x * s.z_imaginary - s.x_imaginary * s.z;
+        real = s->x * s->z + s->x_imaginary * s->z_imaginary;
+        imaginary = s->x * s->z_imaginary - s->x_imaginary * s->z;
     }
-    t->count += (long double)s.copies;
+    t->count += (long double)s->copies;
     add(&t->weight, weight);
     add(&t->sum, weight * real);
     if (tm_dtype_is_complex(c->dtype))
         add(&t->imaginary, weight * imaginary);
     add(&t->magnitudes, weight * (tm_dtype_is_complex(c->dtype) ? hypotl(real, imaginary) : fabsl(real)));
     if (tm_dtype_is_integer(c->dtype))
-        t->wrapped += (uint64_t)s.copies * wrap(s.x);
-    t->least = is_first || is_below(s.x, t->least) ? s.x : t->least;
-    t->most = is_first || is_below(t->most, s.x) ? s.x : t->most;
-    t->first_least = is_first || s.x < t->first_least.x ? s : t->first_least;
-    t->first_most = is_first || s.x > t->first_most.x ? s : t->first_most;
+        t->wrapped += (uint64_t)s->copies * wrap(s->x);
+    t->least = is_first || is_below(s->x, t->least) ? s->x : t->least;
+    t->most = is_first || is_below(t->most, s->x) ? s->x : t->most;
+    t->first_least = is_first || s->x < t->first_least.x ? *s : t->first_least;
+    t->first_most = is_first || s->x > t->first_most.x ? *s : t->first_most;
 }
 
-static long double x_of(sample s) {
-    return s.x;
+static long double x_of(const sample *s) {
+    return s->x;
 }
 
-static long double z_of(sample s) {
-    return s.z;
+static long double z_of(const sample *s) {
+    return s->z;
 }
 
 /* The sample nearest the mean. Deviations from it are exactly 0 for constant data. */
-static long double centre_of(const tally *t, long double (*get)(sample)) {
+static long double centre_of(const tally *t, long double (*get)(const sample *)) {
     exact_sum sum = t->sum;
     if (get != x_of) {
         sum = (exact_sum){0};
@@ -91,7 +91,8 @@ static long double centre_of(const tally *t, long double (*get)(sample)) {
 }
 
 /* The sum of the products of two variables' deviations from their means. */
-static long double comoment(const tally *t, long double (*first)(sample), long double (*second)(sample)) {
+static long double comoment(const tally *t, long double (*first)(const sample *),
+                            long double (*second)(const sample *)) {
     long double a = centre_of(t, first), b = first == second ? a : centre_of(t, second);
     if (isinf(a) || isinf(b))
         return NAN;
@@ -110,10 +111,10 @@ static long double norm_of(const tally *t) {
     exact_sum sum = {0};
     long double largest = 0;
     FOR_PRESENT (s, t) {
-        long double real = s.x - s.z, imaginary = s.x_imaginary - s.z_imaginary;
+        long double real = s->x - s->z, imaginary = s->x_imaginary - s->z_imaginary;
         long double square = real * real + imaginary * imaginary, magnitude = sqrtl(square);
         largest = magnitude > largest || isnan(magnitude) ? magnitude : largest;
-        add(&sum, (long double)s.copies * (norm == TM_NORM_L1 ? magnitude : square));
+        add(&sum, (long double)s->copies * (norm == TM_NORM_L1 ? magnitude : square));
     }
     return norm == TM_NORM_MAX   ? largest
            : norm == TM_NORM_L2  ? sqrtl(value_of(sum))
@@ -137,8 +138,8 @@ static factor times(factor a, factor b) {
 static answer product_of(const tally *t) {
     factor product = {1, 0, 1};
     FOR_PRESENT (s, t) {
-        factor power = {s.x, 0, tm_dtype_is_integer(t->c->dtype) ? wrap(s.x) : 0};
-        for (int64_t left = s.copies; left; left /= 2, power = times(power, power))
+        factor power = {s->x, 0, tm_dtype_is_integer(t->c->dtype) ? wrap(s->x) : 0};
+        for (int64_t left = s->copies; left; left /= 2, power = times(power, power))
             product = left % 2 ? times(product, power) : product;
     }
     long double value = ldexpl(product.fraction, (int)fmaxl(fminl(product.exponent, 1e4), -1e4));
@@ -148,14 +149,14 @@ static answer product_of(const tally *t) {
 static long double logsumexp_of(const tally *t) {
     exact_sum sum = {0};
     FOR_PRESENT (s, t)
-        add(&sum, (long double)s.copies * expl(s.x - t->most));
+        add(&sum, (long double)s->copies * expl(s->x - t->most));
     return isfinite(t->most) ? t->most + logl(value_of(sum)) : t->most;
 }
 
 static long double count_true(const tally *t) {
     long double count = 0;
     FOR_PRESENT (s, t)
-        count += s.x != 0 ? (long double)s.copies : 0;
+        count += s->x != 0 ? (long double)s->copies : 0;
     return count;
 }
 
@@ -229,18 +230,24 @@ static answer answer_for(const tally *t, tm_statistic statistic, long double squ
 
 void answer_group(const test_case *c, sample_list samples, int count, const tm_statistic *statistics,
                   answer *answers) {
+    sample *present = allocate((samples.count + 1) * (int64_t)sizeof *present);
     tally t = {c,
-               samples,
+               present,
+               present,
                .least = INFINITY,
                .most = -INFINITY,
                .first_least.position = -1,
                .first_most.position = -1};
-    FOR_PRESENT (s, &t)
-        take(&t, s);
+    for (int64_t i = 0; i < samples.count; i++) {
+        *t.end = samples.get(samples.source, i);
+        if (t.end->copies)
+            take(&t, t.end++);
+    }
     bool needs_squares = c->op == OP_COVARIANCE;
     for (int i = 0; i < count; i++)
         needs_squares |= statistics[i] == TM_STAT_VARIANCE;
     long double squares = needs_squares ? comoment(&t, x_of, x_of) : NAN;
     for (int i = 0; i < count; i++)
         answers[i] = answer_for(&t, statistics[i], squares);
+    free(present);
 }
