@@ -83,9 +83,11 @@ static division divide_terms(const term *terms, int count, uint64_t sum) {
         small_reach -= terms[i].stride * terms[i].most;
         large_reach += terms[i].stride * terms[i].most;
         unit = common_divisor(unit, terms[i].stride);
+        /* NOLINTBEGIN(clang-analyzer-core.DivideZero): no term has stride 0 */
         uint64_t first = sum > large_reach ? sum - large_reach : sum % unit;
         uint64_t last = sum < small_reach ? sum : small_reach;
         uint64_t choices = first > last ? 0 : (last - first) / unit + 1;
+        /* NOLINTEND(clang-analyzer-core.DivideZero) */
         if (choices < best.choices)
             best = (division){i, unit, first, choices};
     }

@@ -91,7 +91,8 @@ static const tm_backend cpu_backend = {
 
 tm_status tm_context_create_cpu(tm_context **context) {
     TM_TRY(tm_require(__func__, "context", context));
-    *context = calloc(1, sizeof(cpu_context));
+    cpu_context *cpu = calloc(1, sizeof *cpu);
+    *context = (tm_context *)cpu;
     if (!*context)
         return TM_FAIL(TM_ERROR_OUT_OF_MEMORY, __func__, "no host memory for the context");
     **context = (tm_context){&cpu_backend, .device = -1};

@@ -35,7 +35,9 @@ tm_piece *tm_first_piece(tm_piece *piece);
 /* False at the group's end. A piece may be empty. */
 bool tm_next_piece(const tm_group_walk *group, tm_piece *piece);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments name variables */
 #define TM_FOR_PIECES(group, piece)                                                                          \
     for (tm_piece piece##_storage, *piece = tm_first_piece(&piece##_storage); tm_next_piece(group, piece);)
 #define TM_FOR_ELEMENTS(piece, e)                                                                            \
     for (const tm_element *e = (piece)->at; e < (piece)->at + (piece)->count; e++)
+/* NOLINTEND(bugprone-macro-parentheses) */

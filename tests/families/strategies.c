@@ -55,7 +55,7 @@ static void insert(pointer_set *set, const void *pointer) {
 }
 
 static void note_launch(const tm_queue *queue, const tm_step *step) {
-    insert(&launched, step->kernel);
+    insert(&launched, tm_kernel_of(step));
     insert(step->launch.splits > 1 ? &split_strategies : &whole_strategies, step->kernels);
     const void *given = step->kernels == &tm_packed_strategy.kernels
                             ? ((const tm_copy_plan *)queue->last_plan)->args
@@ -151,7 +151,7 @@ static test_case unfused(int rank) {
 static bool is_new;
 
 static tm_status note_if_new(tm_queue *queue, tm_step *step, const void *first, const void *second) {
-    is_new |= !contains(&launched, step->kernels->find(step->stamp, step->variant));
+    is_new |= !contains(&launched, tm_kernel_of(step));
     return TM_OK;
 }
 
@@ -202,19 +202,19 @@ static void a_merge(void **state) {
     int64_t counts[] = {2, 3, 0}, *memory = upload_new(counts, sizeof counts);
     assert_ok(tm_summary_merge(tested, TM_SUMMARY(.count = TENSOR(memory, TM_I64, 2)),
                                TM_SUMMARY(.count = TENSOR(memory + 2, TM_I64, 1))));
-    insert(&launched, ((const tm_step *)queue_of(tested)->last_plan)->kernel);
+    insert(&launched, tm_kernel_of(queue_of(tested)->last_plan));
     assert_ok(tm_download(tested, counts, memory, sizeof counts));
     assert_int_equal(counts[2], 5);
     assert_ok(tm_free(tested, memory));
 }
 
 static tm_status report_if_idle(const tm_step *step, void *idle) {
-    if (!contains(&known, step->kernel) && !contains(&launched, step->kernel)) {
+    if (!contains(&known, tm_kernel_of(step)) && !contains(&launched, tm_kernel_of(step))) {
         print_error("the %s kernel for stamp %d, variant %d never ran\n", step->kernels->name, step->stamp,
                     step->variant);
         ++*(int *)idle;
     }
-    insert(&known, step->kernel);
+    insert(&known, tm_kernel_of(step));
     return TM_OK;
 }
 

@@ -226,7 +226,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(6))
 const void *tm_packed_kernel(int element_size, int variant) {
     return for_element_size(element_size, [variant](auto size) {
         constexpr int SIZE = decltype(size)::value;
-        return pick(variant, copy_packed_lines<SIZE, false>, copy_packed_lines<SIZE, true>,
+        constexpr bool MAY_SWIZZLE = SIZE < TM_VECTOR_BYTES; // whole vectors can afford any number of turns
+        return pick(variant, copy_packed_lines<SIZE, false>, copy_packed_lines<SIZE, MAY_SWIZZLE>,
                     copy_packed_elements<SIZE>);
     });
 }

@@ -14,11 +14,14 @@ enum {
     BURST_GAP_PERCENT = 3,  /* of the input's span: less traffic than bursts save */
 };
 
-/* Where a measurement beats what the limits suggest. 0 keeps the default. */
+/* Where a measurement beats what the limits suggest. The last row that fits counts. */
 static const struct {
-    int architecture, burst_reuse_bytes;
+    int architecture, least_bus_bits;
+    int burst_reuse_bytes;
+    bool bursts_slow_long_reads;
 } overrides[] = {
-    {90, 6 << 20},
+    {90, 0, 6 << 20, false},   /* H100 */
+    {90, 6000, 6 << 20, true}, /* H200 */
 };
 
 tm_planner tm_make_planner(const tm_device_limits *device) {
@@ -31,8 +34,11 @@ tm_planner tm_make_planner(const tm_device_limits *device) {
     planner.piece_bytes = (int)tm_min(block_bytes / 2, MOST_PIECE_BYTES);
     planner.burst_reuse_bytes = device->cache_bytes / REUSED_CACHE_SHARE;
     for (size_t i = 0; i < sizeof overrides / sizeof *overrides; i++)
-        if (overrides[i].architecture == device->architecture && overrides[i].burst_reuse_bytes)
+        if (overrides[i].architecture == device->architecture &&
+            device->memory_bus_bits >= overrides[i].least_bus_bits) {
             planner.burst_reuse_bytes = overrides[i].burst_reuse_bytes;
+            planner.bursts_slow_long_reads = overrides[i].bursts_slow_long_reads;
+        }
     return planner;
 }
 

@@ -20,14 +20,16 @@ typedef struct {
     int block_shared_bytes;             /* the most that a block can ask for */
     int cache_bytes;
     bool has_dependent_launch; /* a kernel may start before the one that feeds it has ended */
+    int memory_bus_bits;
 } tm_device_limits;
 
 typedef struct {
     tm_device_limits device;
-    int wave_blocks;       /* that a multiprocessor is sure to hold, at 64 registers a thread */
-    int tile_bytes;        /* for a block that stages one tile */
-    int piece_bytes;       /* for a block that stages one while it works on another */
-    int burst_reuse_bytes; /* that may pass before the L2 cache forgets the rest of a burst */
+    int wave_blocks;             /* that a multiprocessor is sure to hold, at 64 registers a thread */
+    int tile_bytes;              /* for a block that stages one tile */
+    int piece_bytes;             /* for a block that stages one while it works on another */
+    int burst_reuse_bytes;       /* that may pass before the L2 cache forgets the rest of a burst */
+    bool bursts_slow_long_reads; /* in a reduction, of stretches that are a whole burst anyway */
     tm_accumulation accumulation;
 
     /* For tests. */

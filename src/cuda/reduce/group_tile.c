@@ -82,10 +82,10 @@ static void arrange(const tm_reduce_problem *problem, const tm_region *input, tm
 /* If lanes meet on a bank too often, padding is tried at one axis after another. */
 void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile, bool has_teams,
                      tm_stage *stage, tm_thread_layout *threads) {
-    stage->reads_bursts = tm_reduction_reads_bursts(problem, input);
     arrange(problem, input, tile, has_teams, -1, stage, threads);
     if (threads->tile_bytes > TM_SHARED_BYTES)
         return;
+    stage->reads_bursts = tm_reduction_reads_bursts(problem, input, stage->run_bytes);
 
     int fewest = threads->turns, best = -1, tried = -1;
     for (int i = 0; i < tile->rank && fewest > tm_affordable_turns(tile->element_size); i++) {

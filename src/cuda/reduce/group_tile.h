@@ -5,9 +5,6 @@
 #include "cuda/tile/tile.h"
 #include "reduce.h"
 
-/* For a light operator, whose blocks can afford to be short-lived. */
-enum { TM_LIGHT_TILE_BYTES = 16 << 10 };
-
 /* Starts a tile of whole groups, as many as fit. False if none does, or its runs would read badly. */
 bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64_t budget);
 

@@ -5,6 +5,7 @@
 
 enum {
     RUN_BYTES = 4 * TM_BURST_BYTES, /* of a piece, before it grows along its groups */
+    LIGHT_PIECE_BYTES = 16 << 10,   /* a light operator can afford more steps */
     TABLE_POSITIONS = 1024,
     TABLE_GROUPS = 16, /* with this many in a tile, any table pays */
 };
@@ -137,7 +138,7 @@ static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm
     int64_t most_whole = tm_max(most_positions(problem), *budget / TABLE_GROUPS);
     if (problem->layout.length > most_whole || !tm_take_whole_groups(problem, tile, *budget)) {
         int piece_bytes = problem->planner->piece_bytes;
-        piece_bytes = problem->is_light ? (int)tm_min(piece_bytes, TM_LIGHT_TILE_BYTES) : piece_bytes;
+        piece_bytes = problem->is_light ? (int)tm_min(piece_bytes, LIGHT_PIECE_BYTES) : piece_bytes;
         *budget = tm_min(*budget, piece_bytes / bytes_for_each(&problem->layout, regions));
         take_pieces_of_groups(problem, tile, *budget);
     }

@@ -27,8 +27,11 @@ bool tm_scatters_outputs(const tm_reduce_problem *problem) {
     return inner->number != 1 || inner->size < TM_SECTOR_BYTES / problem->output_bytes;
 }
 
-bool tm_reduction_reads_bursts(const tm_reduce_problem *problem, const tm_region *input) {
+bool tm_reduction_reads_bursts(const tm_reduce_problem *problem, const tm_region *input,
+                               int64_t stretch_bytes) {
     const tm_reduce_layout *layout = &problem->layout;
+    if (problem->planner->bursts_slow_long_reads && stretch_bytes >= TM_BURST_BYTES)
+        return false;
     return tm_reads_bursts(problem->planner, input->high - input->low,
                            tm_saturating_product(layout->groups * layout->length, layout->sizes[0]), 0);
 }

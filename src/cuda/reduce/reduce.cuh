@@ -143,7 +143,7 @@ template <typename Op>
 using FoldOf = Folding<typename Op::Fold, Op::MOST_OUTPUTS>;
 
 template <int STRATEGY, int ID, typename Op, typename Choose>
-static const void *if_stamped(Choose choose) {
+static const void *if_stamped([[maybe_unused]] Choose choose) {
     if constexpr (OPERATORS[ID].strategies >> STRATEGY & 1)
         return choose(Stamped<ID, Op>());
     else

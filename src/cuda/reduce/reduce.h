@@ -45,4 +45,5 @@ void tm_plan_reduction(const tm_planner *planner, const tm_reduction *reduction,
 /* Whether groups are so short, and their outputs so far apart, that the writes need a tile too. */
 bool tm_scatters_outputs(const tm_reduce_problem *problem);
 
-bool tm_reduction_reads_bursts(const tm_reduce_problem *problem, const tm_region *input);
+bool tm_reduction_reads_bursts(const tm_reduce_problem *problem, const tm_region *input,
+                               int64_t stretch_bytes);

@@ -7,9 +7,7 @@ enum {
     LEAST_VECTORS = 2,     /* the same for little data */
     LEAST_TEAM = 4,        /* a smaller one reads parts of 64-byte lines */
     ADDED_SPLIT_STEPS = 2, /* for a block that only adds */
-    SPLIT_STEPS = 6,       /* for one whose fold is dearer */
-    RUN_FOLD_STEPS =
-        2, /* for an operator that reads runs: it loses more than the others in long-lived blocks */
+    SPLIT_STEPS = 6,       /* for one whose start or fold is dearer */
     ROTATED_BYTES = 4 * TM_CACHE_LINE_BYTES,            /* shorter rows are read in order */
     LEAST_ALIGNED_BYTES = LEAST_TEAM * TM_VECTOR_BYTES, /* shorter rows go to a tile */
     LEAST_UNALIGNED_BYTES = 1024,                       /* the same where their ends are read singly */
@@ -28,13 +26,13 @@ static int choose_team_shift(const tm_reduce_problem *problem, int64_t groups, i
 }
 
 /* Memory is quickest when it is read in order, and long-lived blocks drift apart. So groups that need a fold
- * anyway are split into many waves of short blocks, if the fold can take that in a step or two. */
+ * anyway are split into many waves of short blocks, if the fold can take that in one step. */
 static int64_t count_splits(const tm_reduce_problem *problem, tm_walk walk) {
     int64_t few = tm_count_splits(problem, walk);
-    int64_t steps = problem->op->traits & TM_ONLY_ADDS ? ADDED_SPLIT_STEPS : SPLIT_STEPS;
-    int64_t fold_steps = problem->op->traits & TM_READS_RUNS ? RUN_FOLD_STEPS : 1;
+    int64_t steps = (problem->op->traits & (TM_ONLY_ADDS | TM_READS_RUNS)) == TM_ONLY_ADDS ? ADDED_SPLIT_STEPS
+                                                                                           : SPLIT_STEPS;
     int64_t many = tm_min(tm_min(walk.steps / steps, tm_most_splits(problem)),
-                          fold_steps * TM_BLOCK_THREADS * TM_MOST_FOLD_LOADS(problem->op->partial_bytes));
+                          (int64_t)TM_BLOCK_THREADS * TM_MOST_FOLD_LOADS(problem->op->partial_bytes));
     walk.blocks *= many;
     return few == 1 || tm_has_few_waves(problem, walk) ? few : many;
 }
@@ -105,7 +103,8 @@ static bool plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_
     tm_set_grid(problem, walk.blocks, splits, plan);
     args->splits = tm_make_divisor(splits);
     args->splits_are_adjacent = splits > 1 && groups_lie_apart(layout);
-    args->reads_bursts = tm_reduction_reads_bursts(problem, plan->operands.inputs);
+    args->reads_bursts =
+        tm_reduction_reads_bursts(problem, plan->operands.inputs, tm_min(row_bytes, team * TM_VECTOR_BYTES));
     args->vectors = (uint32_t)vectors;
     args->leftovers = (uint32_t)leftovers;
     args->line_mask =

@@ -6,6 +6,8 @@
 enum {
     MOST_GROUP_BYTES = TM_CACHE_LINE_BYTES, /* longer groups are worth a team */
     LEAST_ADJACENT_LENGTH = 16,
+    LIGHT_TILE_BYTES =
+        20 << 10, /* a light operator can afford more blocks; smaller tiles keep too little in flight */
 };
 
 /* Narrow groups of an odd length meet on banks, but four of them are an odd number of words. It splits a
@@ -39,9 +41,11 @@ static bool plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduc
     tm_staged_args *args = TM_ARGS(plan, tm_staged_args);
     tm_tile tile;
     int size = layout->sizes[0];
-    int64_t budget = tm_tile_budget(problem->planner,
-                                    problem->is_light ? TM_LIGHT_TILE_BYTES : problem->planner->tile_bytes,
-                                    layout->groups * layout->length, size);
+    int64_t budget =
+        tm_tile_budget(problem->planner,
+                       problem->is_light ? (int)tm_min(problem->planner->tile_bytes, LIGHT_TILE_BYTES)
+                                         : problem->planner->tile_bytes,
+                       layout->groups * layout->length, size);
     tm_thread_layout threads;
     bool reads_well;
     for (;; budget = tm_shrink_budget(&tile, budget, threads.tile_bytes)) {

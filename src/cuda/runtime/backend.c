@@ -98,6 +98,7 @@ static tm_status read_limits(const tm_device_scope *scope) {
                  {cudaDevAttrMaxSharedMemoryPerMultiprocessor, &limits.shared_bytes},
                  {cudaDevAttrMaxSharedMemoryPerBlockOptin, &limits.block_shared_bytes},
                  {cudaDevAttrL2CacheSize, &limits.cache_bytes},
+                 {cudaDevAttrGlobalMemoryBusWidth, &limits.memory_bus_bits},
                  {cudaDevAttrPageableMemoryAccess, &pageable}};
     for (size_t i = 0; i < sizeof facts / sizeof *facts; i++)
         TM_TRY(TM_CUDA(scope, cudaDeviceGetAttribute, facts[i].value, facts[i].attribute,

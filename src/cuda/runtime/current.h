@@ -10,6 +10,10 @@ typedef struct {
     CUresult (*set_current)(CUcontext context);
     CUresult (*get_device)(CUdevice *device);
     CUresult (*retain_primary)(CUcontext *context, CUdevice device);
+
+    /* Every operation needs these two, which cost the host less than the runtime's. */
+    __typeof__(cuPointerGetAttributes) *ask_about_pointer;
+    __typeof__(cuLaunchKernelEx) *launch;
 } tm_driver;
 
 /* False, with the reason in dlerror, if there is no driver. */

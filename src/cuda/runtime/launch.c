@@ -5,7 +5,7 @@
 
 static tm_status find_kernel(const tm_queue *queue, tm_step *step) {
     const char *function = queue->checks.site.caller;
-    const void *kernel = step->kernels->find(step->stamp, step->variant);
+    const void *kernel = tm_kernel_of(step);
     if (!kernel)
         return TM_FAIL(TM_ERROR_UNSUPPORTED, function, "this build has no %s kernel for the call",
                        step->kernels->name);
@@ -14,7 +14,9 @@ static tm_status find_kernel(const tm_queue *queue, tm_step *step) {
         TM_TRY(tm_check_cuda(function, "cudaFuncSetAttribute",
                              cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                                   queue->planner.device.block_shared_bytes)));
-    step->kernel = kernel;
+    cudaFunction_t loaded;
+    TM_TRY(tm_check_cuda(function, "cudaGetFuncBySymbol", cudaGetFuncBySymbol(&loaded, kernel)));
+    step->kernel = loaded;
     return TM_OK;
 }
 
@@ -22,18 +24,23 @@ tm_status tm_launch_step(tm_queue *queue, tm_step *step, const void *first, cons
     if (!step->kernel)
         TM_TRY(find_kernel(queue, step));
     const tm_launch *shape = &step->launch;
-    cudaLaunchAttribute early = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
-                                 .val.programmaticStreamSerializationAllowed = 1};
-    cudaLaunchConfig_t config = {.gridDim = {shape->blocks, shape->splits, 1 + shape->further_layers},
-                                 .blockDim = {shape->threads, 1, 1},
-                                 .dynamicSmemBytes = shape->shared_bytes,
-                                 .stream = tm_stream_of((tm_gpu *)queue),
-                                 .attrs = &early,
-                                 .numAttrs =
-                                     step->may_start_early && queue->planner.device.has_dependent_launch};
+    tm_gpu *gpu = (tm_gpu *)queue;
+    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                               .value.programmaticStreamSerializationAllowed = 1};
+    const CUlaunchConfig config = {.gridDimX = shape->blocks,
+                                   .gridDimY = shape->splits,
+                                   .gridDimZ = 1 + shape->further_layers,
+                                   .blockDimX = shape->threads,
+                                   .blockDimY = 1,
+                                   .blockDimZ = 1,
+                                   .sharedMemBytes = shape->shared_bytes,
+                                   .hStream = tm_stream_of(gpu),
+                                   .attrs = &early,
+                                   .numAttrs =
+                                       step->may_start_early && queue->planner.device.has_dependent_launch};
     void *arguments[] = {(void *)first, (void *)second};
-    return tm_check_cuda(queue->checks.site.caller, "cudaLaunchKernelExC",
-                         cudaLaunchKernelExC(&config, step->kernel, arguments));
+    return tm_check_cuda(queue->checks.site.caller, "cuLaunchKernelEx",
+                         (cudaError_t)gpu->driver.launch(&config, (CUfunction)step->kernel, arguments, NULL));
 }
 
 tm_status tm_for_each_kernel(tm_kernel_user *use, void *closure) {
@@ -41,8 +48,7 @@ tm_status tm_for_each_kernel(tm_kernel_user *use, void *closure) {
         for (const tm_kernels *const *kernels = tm_families[family]->kernels; *kernels; kernels++) {
             for (int i = 0; i < TM_MOST_STAMPS * TM_MOST_VARIANTS; i++) {
                 tm_step step = {*kernels, i / TM_MOST_VARIANTS, i % TM_MOST_VARIANTS};
-                step.kernel = step.kernels->find(step.stamp, step.variant);
-                if (step.kernel)
+                if (tm_kernel_of(&step))
                     TM_TRY(use(&step, closure));
             }
         }
@@ -53,7 +59,7 @@ tm_status tm_for_each_kernel(tm_kernel_user *use, void *closure) {
 /* Asking about a kernel makes CUDA load it. */
 static tm_status load_kernel(const tm_step *step, void *scope) {
     struct cudaFuncAttributes attributes;
-    return TM_CUDA((tm_device_scope *)scope, cudaFuncGetAttributes, &attributes, step->kernel);
+    return TM_CUDA((tm_device_scope *)scope, cudaFuncGetAttributes, &attributes, tm_kernel_of(step));
 }
 
 tm_status tm_cuda_preload(tm_context *context, const char *function) {

@@ -15,3 +15,8 @@ tm_status tm_cuda_preload(tm_context *context, const char *function);
 tm_status tm_cuda_run(tm_context *context, const tm_call *call);
 tm_status tm_cuda_run_launcher(tm_context *context, tm_launch_site site, tm_launcher *launcher,
                                void *closure);
+
+/* The address by which the runtime knows a step's kernel, or NULL if the build lacks it. */
+static inline const void *tm_kernel_of(const tm_step *step) {
+    return step->kernels->find(step->stamp, step->variant);
+}

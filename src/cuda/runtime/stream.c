@@ -72,10 +72,14 @@ tm_status tm_prepare_to_wait(const tm_device_scope *scope) {
 
 static tm_status check_memory(const tm_device_scope *scope, const char *name, const void *memory,
                               bool takes_host_memory) {
-    struct cudaPointerAttributes attributes;
-    TM_TRY(TM_CUDA(scope, cudaPointerGetAttributes, &attributes, memory));
-    if (attributes.type != cudaMemoryTypeUnregistered) {
-        if (attributes.devicePointer == memory)
+    unsigned memory_type = 0; /* stays 0 for memory that CUDA does not know */
+    CUdeviceptr on_device = 0;
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
+    TM_TRY(tm_check_cuda(scope->function, "cuPointerGetAttributes",
+                         (cudaError_t)scope->gpu->driver.ask_about_pointer(
+                             2, asked, (void *[]){&memory_type, &on_device}, (CUdeviceptr)memory)));
+    if (memory_type != 0) {
+        if (on_device == (CUdeviceptr)memory)
             return TM_OK;
         return TM_INVALID(scope->function, "%s is at %p, which device %d cannot reach at that address", name,
                           memory, scope->gpu->queue.context.device);

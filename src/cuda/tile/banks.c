@@ -14,7 +14,7 @@ void tm_step_lanes(const tm_axes *axes, tm_lanes indices, tm_lanes *addresses) {
         for (int lane = 0; lane < TM_WARP_THREADS; lane++) {
             uint16_t quotient = (uint16_t)((uint32_t)indices.at[lane] * inverse >> 16);
             uint16_t steps = (uint16_t)(indices.at[lane] - quotient * size);
-            addresses->at[lane] += (uint16_t)((uint32_t)steps * stride);
+            addresses->at[lane] = (uint16_t)(addresses->at[lane] + (uint16_t)((uint32_t)steps * stride));
             indices.at[lane] = quotient;
         }
     }
