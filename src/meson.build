@@ -74,6 +74,8 @@ else
   sources += files('cuda/runtime/absent.c')
 endif
 
+subdir('cuda/scan')
+
 version_arg = '-DTM_VERSION_TEXT="@0@"'.format(meson.project_version())
 
 # The private headers read these.
