@@ -330,6 +330,6 @@ TM_API size_t tm_dtype_size(tm_dtype dtype);
 }
 #endif
 
-#include <tensormath/scan.h>
+#include "scan.h"
 
 #endif

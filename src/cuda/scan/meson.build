@@ -1,1 +1,1 @@
-sources += files()
+sources += files('../../api/scan.c', '../../cpu/scan.c', 'scan.c')
