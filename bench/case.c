@@ -45,9 +45,10 @@ static tm_dtype result_dtype(const bench_case *c) {
         return TM_BOOL;
     if (dtype == TM_C64 || dtype == TM_C128)
         return !c->op.norm ? dtype : dtype == TM_C64 ? TM_F32 : TM_F64;
-    if (dtype <= TM_F64 || is_copy(c) || c->op.kind == OP_MIN || c->op.kind == OP_MAX)
+    if (dtype <= TM_F64 || is_copy(c) || c->op.kind == OP_MIN || c->op.kind == OP_MAX ||
+        c->op.kind == OP_CUMMIN || c->op.kind == OP_CUMMAX)
         return dtype;
-    return c->op.kind == OP_SUM && !c->op.has[IN_WEIGHTS] ? TM_I64 : TM_F32;
+    return (c->op.kind == OP_SUM && !c->op.has[IN_WEIGHTS]) || is_scan(c) ? TM_I64 : TM_F32;
 }
 
 void derive_output(bench_case *c) {
@@ -55,7 +56,7 @@ void derive_output(bench_case *c) {
     for (int axis = 0; axis < c->x.rank; axis++) {
         if (c->op.kind == OP_TRANSPOSE)
             y.shape[y.rank++] = c->x.shape[c->axes[axis]];
-        else if (c->op.kind == OP_BROADCAST || !lists_axis(c, axis))
+        else if (c->op.kind == OP_BROADCAST || is_scan(c) || !lists_axis(c, axis))
             y.shape[y.rank++] = c->x.shape[axis];
     }
     for (int i = 0; c->op.kind == OP_BROADCAST && i < c->axis_count; i++)

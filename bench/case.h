@@ -35,7 +35,7 @@ typedef struct {
     phrase name, group;
     operation op;
     int axis_count;
-    int axes[TM_MAX_RANK]; /* reduced, permuted or repeated; none is negative */
+    int axes[TM_MAX_RANK]; /* reduced, scanned, permuted or repeated; none is negative */
     placement x, y;
 } bench_case;
 
@@ -62,6 +62,10 @@ void shrink_case(bench_case *c, int64_t most_elements);
 
 static inline bool is_copy(const bench_case *c) {
     return c->op.kind == OP_TRANSPOSE || c->op.kind == OP_BROADCAST;
+}
+
+static inline bool is_scan(const bench_case *c) {
+    return c->op.kind >= OP_CUMSUM;
 }
 
 static inline bool finds_position(const bench_case *c) {

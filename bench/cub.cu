@@ -1,7 +1,8 @@
-// CUB's device-wide and segmented reductions, the peer for contiguous rows.
+// CUB's device-wide and segmented reductions and its sum scan, the peer for contiguous rows.
 #include "gpu.cuh"
 
 #include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_reduce.cuh>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -44,6 +45,12 @@ void run(const void *x, int64_t rows, int64_t length, void *y, Op op, Total star
 template <typename T, typename Total>
 void reduce_as(operation_kind op, const void *x, int64_t rows, int64_t length, void *y) {
     using Limits = cuda::std::numeric_limits<T>;
+    if constexpr (std::is_floating_point_v<Total>) {
+        size_t bytes = SCRATCH_BYTES;
+        if (op == OP_CUMSUM)
+            return CHECK(cub::DeviceScan::InclusiveSum(bench_scratch, bytes, (const T *)x, (T *)y, length,
+                                                       bench_stream));
+    }
     if (op == OP_MIN || op == OP_MAX)
         run<T>(x, rows, length, y, Extreme<T>{op == OP_MIN}, op == OP_MIN ? Limits::max() : Limits::lowest());
     else

@@ -65,6 +65,8 @@ static bool parse_axes(source s, bench_case *c, phrase *problem) {
     }
     if (c->op.kind == OP_TRANSPOSE && count != rank)
         return REFUSE("axes is \"%.60s\", but a transpose must list all %d", s.fields[FIELD_AXES], rank);
+    if (is_scan(c) && count != 1)
+        return REFUSE("axes is \"%.60s\", but a scan must list one", s.fields[FIELD_AXES]);
     return true;
 }
 

@@ -1,4 +1,5 @@
 #include "machine.h"
+#include "scan_probe.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,8 +26,10 @@ static void fill(tm_dtype dtype, bool is_positive, void *memory, int64_t words) 
 
 static int64_t count_wrong(const probe *p) {
     int64_t wrong = 0;
-    for (int64_t i = 0; i < p->outputs.count; i++)
-        wrong += !output_is_right(p, i);
+    for (int64_t i = 0; i < p->outputs.count; i++) {
+        scan_tally t = empty_scan_tally(p->op);
+        wrong += p->op >= OP_CUMSUM ? follow_part(p, i, 0, 1, &t, true) : !output_is_right(p, i);
+    }
     return wrong;
 }
 

@@ -1,5 +1,6 @@
 // The benchmark on a GPU. A time is that of a replayed graph of calls, with the gaps between kernels.
 #include "gpu.cuh"
+#include "scan_probe.h"
 
 #include <algorithm>
 #include <cuda.h>
@@ -45,13 +46,40 @@ __global__ void judge(const __grid_constant__ probe p, int64_t parts, const tall
     }
 }
 
+__global__ void tally_scan_parts(const __grid_constant__ probe p, int64_t parts, scan_tally *tallies) {
+    int64_t i = thread_number();
+    scan_tally t = empty_scan_tally(p.op);
+    if (parts > 1 && i < parts * p.groups.count) {
+        follow_part(&p, i / parts, i % parts, parts, &t, false);
+        tallies[i] = t;
+    }
+}
+
+__global__ void judge_scan(const __grid_constant__ probe p, int64_t parts, const scan_tally *tallies,
+                           unsigned *wrong) {
+    for (int64_t i = thread_number(); i < parts * p.groups.count; i += ALL_THREADS) {
+        scan_tally t = empty_scan_tally(p.op);
+        for (int64_t earlier = i - i % parts; earlier < i; earlier++)
+            append_scan_tally(p.op, &t, tallies[earlier]);
+        if (int64_t count = follow_part(&p, i / parts, i % parts, parts, &t, true))
+            atomicAdd(wrong, (unsigned)count);
+    }
+}
+
 int64_t count_wrong(const probe *p) {
     tally *tallies = (tally *)bench_scratch;
     unsigned *counter = (unsigned *)(tallies + ALL_THREADS), wrong;
     int64_t parts = std::min<int64_t>({ALL_THREADS / p->groups.count, p->positions.count / 16, 1 << 16});
     CHECK(cudaMemsetAsync(counter, 0, sizeof *counter, bench_stream));
-    tally_parts<<<BLOCKS, THREADS, 0, bench_stream>>>(*p, parts, tallies);
-    judge<<<BLOCKS, THREADS, 0, bench_stream>>>(*p, parts, tallies, counter);
+    if (p->op >= OP_CUMSUM) {
+        static_assert(sizeof(scan_tally) <= sizeof(tally));
+        parts = std::clamp<int64_t>(parts, 1, 1 << 13);
+        tally_scan_parts<<<BLOCKS, THREADS, 0, bench_stream>>>(*p, parts, (scan_tally *)tallies);
+        judge_scan<<<BLOCKS, THREADS, 0, bench_stream>>>(*p, parts, (scan_tally *)tallies, counter);
+    } else {
+        tally_parts<<<BLOCKS, THREADS, 0, bench_stream>>>(*p, parts, tallies);
+        judge<<<BLOCKS, THREADS, 0, bench_stream>>>(*p, parts, tallies, counter);
+    }
     CHECK(cudaGetLastError());
     CHECK(cudaMemcpyAsync(&wrong, counter, sizeof wrong, cudaMemcpyDeviceToHost, bench_stream));
     CHECK(cudaStreamSynchronize(bench_stream));
@@ -126,8 +154,9 @@ Function *driver_function(const char *name) {
 
 // The kernels and arguments of one captured call, to launch again with nothing in between.
 struct BareLaunches {
-    CUDA_KERNEL_NODE_PARAMS kernels[4];
-    size_t count = 4;
+    static constexpr size_t MOST = 32;
+    CUDA_KERNEL_NODE_PARAMS kernels[MOST];
+    size_t count = MOST;
 };
 
 void launch_bare(const void *state, int) {
@@ -165,7 +194,7 @@ double host_overhead(series s) {
     static const auto read_node =
         driver_function<decltype(cuGraphKernelNodeGetParams)>("cuGraphKernelNodeGetParams_v2");
     BareLaunches launches;
-    cudaGraphNode_t nodes[4];
+    cudaGraphNode_t nodes[BareLaunches::MOST];
     cudaGraph_t graph = capture(s, 1);
     CHECK(cudaGraphGetNodes(graph, nodes, &launches.count));
     for (size_t i = 0; i < launches.count; i++)

@@ -94,7 +94,11 @@ static tm_status try_call(const described_call *call) {
     case OP_ANY: return tm_reduce_any(context, x, c->axis_count, c->axes, y);
     case OP_ALL: return tm_reduce_all(context, x, c->axis_count, c->axes, y);
     case OP_TRANSPOSE: return tm_transpose(context, x, c->axes, y);
-    default: return tm_broadcast(context, x, y);
+    case OP_BROADCAST: return tm_broadcast(context, x, y);
+    case OP_RECURRENCE: return tm_recurrence(context, z, x, NULL, c->axes[0], 0, y);
+    default:
+        return tm_scan(context, (tm_scan_operator)(TM_SCAN_SUM + c->op.kind - OP_CUMSUM), x, c->axes[0], 0,
+                       y);
     }
 }
 
@@ -124,8 +128,10 @@ static void call_stream(const void *state, int index) {
                        bytes_written(r->c));
 }
 
-/* CUB takes dense rows: the reduced axes are the last ones. */
+/* CUB takes dense rows: the reduced axes are the last ones. It scans only one row. */
 static bool cub_can_run(const bench_case *c) {
+    if (c->op.kind == OP_CUMSUM)
+        return c->x.rank == 1 && c->x.dtype <= TM_F64 && is_dense(&c->x);
     bool can = c->op.kind <= OP_MAX && !selects(&c->op) && c->axis_count > 0 && is_dense(&c->x);
     for (int i = 0; i < c->axis_count; i++)
         can &= c->axes[i] >= c->y.rank;
@@ -134,7 +140,7 @@ static bool cub_can_run(const bench_case *c) {
 
 static void call_cub(const void *state, int index) {
     const rig *r = state;
-    int64_t rows = element_count(&r->c->y);
+    int64_t rows = is_scan(r->c) ? 1 : element_count(&r->c->y);
     r->machine->cub(r->c->op.kind, r->c->x.dtype, tensor_in(x_buffer(r, index), &r->c->x).data, rows,
                     element_count(&r->c->x) / rows, y_buffer(r, index, 0));
 }
@@ -176,8 +182,12 @@ static probe make_probe(const rig *r) {
     }
     for (int output = 0; output < output_count(c); output++)
         p.y[output] = y_buffer(r, 0, output);
-    for (int axis = 0; axis < c->y.rank; axis++)
-        add_axis(&p.outputs, c->y.shape[axis], c->y.strides[axis]);
+    for (int axis = 0; axis < c->y.rank; axis++) {
+        if (is_scan(c) && axis == c->axes[0])
+            p.output_step = c->y.strides[axis];
+        else
+            add_axis(&p.outputs, c->y.shape[axis], c->y.strides[axis]);
+    }
     return p;
 }
 

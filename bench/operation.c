@@ -66,7 +66,8 @@ static bool parse_repeats(const char *name, char *axes, unsigned *repeats, phras
 
 operation plain_operation(operation_kind kind) {
     return (operation){kind, .norm = kind == OP_NORM || kind == OP_DISTANCE ? TM_NORM_L2 : 0,
-                       .has[IN_Z] = kind == OP_DOT || kind == OP_COVARIANCE || kind == OP_DISTANCE};
+                       .has[IN_Z] = kind == OP_DOT || kind == OP_COVARIANCE || kind == OP_DISTANCE ||
+                                    kind == OP_RECURRENCE};
 }
 
 bool may_select(operation_kind kind) {

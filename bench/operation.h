@@ -14,13 +14,15 @@ typedef struct {
 
 phrase format_phrase(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* X(NAME, name) */
+/* X(NAME, name). The scans come last, in the order of tm_scan_operator. */
 /* clang-format off */
 #define BENCH_OPERATIONS(X) \
     X(SUM, sum) X(MEAN, mean) X(MIN, min) X(MAX, max) X(MOMENTS, moments) X(ARGMIN, argmin) X(ARGMAX, argmax) \
     X(SUMMARY, summary) X(DOT, dot) X(COVARIANCE, covariance) X(NORM, norm) X(DISTANCE, distance) \
     X(PRODUCT, product) X(LOGSUMEXP, logsumexp) X(ANY, any) X(ALL, all) \
-    X(TRANSPOSE, transpose) X(BROADCAST, broadcast)
+    X(TRANSPOSE, transpose) X(BROADCAST, broadcast) \
+    X(CUMSUM, cumsum) X(CUMPROD, cumprod) X(CUMMIN, cummin) X(CUMMAX, cummax) X(LOGCUMSUMEXP, logcumsumexp) \
+    X(RECURRENCE, recurrence)
 /* clang-format on */
 
 #define OPERATION_ENUMERATOR(NAME, name) OP_##NAME,

@@ -90,6 +90,7 @@ typedef struct {
     int element_size; /* of x */
     const char *x, *y[MOST_OUTPUTS];
     walk groups, positions, outputs; /* a copy has groups of one position */
+    int64_t output_step;             /* along a scan's axis, which `outputs` leaves out */
     probed_input others[OTHER_INPUTS];
 } probe;
 

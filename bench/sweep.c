@@ -7,7 +7,7 @@
 
 #define PICK(state, array) (array)[random_below(state, sizeof(array) / sizeof *(array))]
 
-const char *const sweep_names[SWEEP_KINDS] = {"reductions", "permutations", "statistics"};
+const char *const sweep_names[SWEEP_KINDS] = {"reductions", "permutations", "statistics", "scans"};
 
 static const double least_bytes = 100e6, most_bytes = 500e6;
 
@@ -61,9 +61,9 @@ static void choose_shape(uint64_t *state, placement *x) {
 /* Places the tensor in a parent that is a little larger on some axes, whose axes run in the given order. */
 static void crop(uint64_t *state, placement *p, const int *order, double probability) {
     int64_t stride = 1;
-    for (int i = p->rank - 1; i >= 0; i--) {
-        int axis = order[i];
-        int64_t margin = i > 0 && chance(state, probability)
+    for (int left = p->rank; left > 0; left--) {
+        int axis = order[left - 1];
+        int64_t margin = left > 1 && chance(state, probability)
                              ? 1 + random_below(state, 1 + (p->shape[axis] > 64 ? 16 : p->shape[axis] / 4))
                              : 0;
         p->strides[axis] = stride;
@@ -135,24 +135,34 @@ static void choose_permutation(uint64_t *state, bench_case *c) {
     random_order(state, c->x.rank, c->axes);
 }
 
+/* Half are sums. The last three operators take only the first four types. */
+static void choose_scan(uint64_t *state, bench_case *c) {
+    static const operation_kind ops[] = {OP_CUMMIN, OP_CUMMAX, OP_CUMPROD, OP_LOGCUMSUMEXP, OP_RECURRENCE};
+    static const tm_dtype dtypes[] = {TM_F16, TM_BF16, TM_F32, TM_F64, TM_U8, TM_I32, TM_I64};
+    c->op = plain_operation(chance(state, 0.5) ? OP_CUMSUM : PICK(state, ops));
+    bool takes_integers = c->op.kind == OP_CUMSUM || c->op.kind == OP_CUMMIN || c->op.kind == OP_CUMMAX;
+    c->x.dtype = takes_integers ? PICK(state, dtypes) : dtypes[random_below(state, 4)];
+    c->axes[c->axis_count++] = (int)random_below(state, c->x.rank);
+}
+
 bench_case sweep_case(sweep_kind kind, uint64_t seed, int index) {
     static void (*const choose[SWEEP_KINDS])(uint64_t *, bench_case *) = {
-        choose_reduction, choose_permutation, choose_statistic};
+        choose_reduction, choose_permutation, choose_statistic, choose_scan};
     uint64_t state = scramble(scramble(seed) + 2 * (uint64_t)index + kind % 2 + ((uint64_t)kind / 2 << 32));
-    bool reduces = kind != SWEEP_PERMUTATIONS;
+    bool permutes = kind == SWEEP_PERMUTATIONS;
     bench_case chosen = {.name = format_phrase("random-%" PRIu64 "-%d", seed, index),
                          .group = format_phrase("%s", sweep_names[kind]),
                          .x.rank =
-                             (int)(reduces ? 1 + random_below(&state, 8) : 2 + random_below(&state, 7))};
+                             (int)(permutes ? 2 + random_below(&state, 7) : 1 + random_below(&state, 8))};
     choose[kind](&state, &chosen);
     for (;;) {
         bench_case c = chosen;
         choose_shape(&state, &c.x);
         choose_view(&state, &c.x, 0.25, true);
         derive_output(&c);
-        if (!reduces)
+        if (permutes)
             choose_view(&state, &c.y, 0.1, false);
-        if (!reduces && !is_dense(&c.y))
+        if (permutes && !is_dense(&c.y))
             c.group = format_phrase("gapped-outputs");
         if ((double)bytes_read(&c) >= least_bytes && (double)bytes_read(&c) <= most_bytes)
             return c;

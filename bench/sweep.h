@@ -3,7 +3,7 @@
 
 #include "case.h"
 
-typedef enum { SWEEP_REDUCTIONS, SWEEP_PERMUTATIONS, SWEEP_STATISTICS, SWEEP_KINDS } sweep_kind;
+typedef enum { SWEEP_REDUCTIONS, SWEEP_PERMUTATIONS, SWEEP_STATISTICS, SWEEP_SCANS, SWEEP_KINDS } sweep_kind;
 
 extern const char *const sweep_names[SWEEP_KINDS];
 

@@ -26,11 +26,15 @@ suites = {
   'large': ['gpu'],
   'layouts': ['cpu', 'gpu'],
   'long_accuracy': ['gpu'],
+  'long_scans': ['gpu'],
   'merge': ['cpu', 'gpu'],
   'overlap': ['cpu', 'gpu'],
   'planner': ['cpu'],
   'reduce_planner': ['cpu'],
   'reference': ['cpu'],
+  'scan_layouts': ['cpu', 'gpu'],
+  'scan_planner': ['cpu'],
+  'scan_values': ['cpu', 'gpu'],
   'statistics': ['cpu', 'gpu'],
   'values': ['cpu', 'gpu'],
 }
@@ -64,16 +68,23 @@ test_sources = files(
   'reduce/random_cases.c',
   'reduce/statistics.c',
   'reduce/values.c',
+  'scan/cases.c',
+  'scan/layouts.c',
+  'scan/long.c',
+  'scan/oracle.c',
+  'scan/planner.c',
+  'scan/values.c',
 )
 test_libraries = []
 if has_cuda
-  suites += {'devices': ['cpu'], 'execution': ['gpu'], 'guest': ['gpu'], 'kernels': ['gpu'], 'strategies': ['gpu']}
+  suites += {'crowding': ['gpu'], 'devices': ['cpu'], 'execution': ['gpu'], 'guest': ['gpu'], 'kernels': ['gpu'], 'strategies': ['gpu']}
   test_sources += files(
     'families/strategies.c',
     'harness/capture.c',
     'runtime/devices.c',
     'runtime/execution.c',
     'runtime/kernels.cu',
+    'scan/crowding.cu',
   )
   test_libraries += static_library(
     'guest',
@@ -98,7 +109,7 @@ tm_test = executable(
 
 foreach name, backends : suites
   foreach backend : backends
-    test(f'@name@-@backend@', tm_test, args: [name, backend], suite: name in ['large', 'long_accuracy'] ? 'large' : backend, timeout: 600, is_parallel: backend == 'cpu')
+    test(f'@name@-@backend@', tm_test, args: [name, backend], suite: name in ['large', 'long_accuracy', 'long_scans'] ? 'large' : backend, timeout: 600, is_parallel: backend == 'cpu')
   endforeach
 endforeach
 if has_dlpack

@@ -4,11 +4,12 @@
 /* X(name): the suite is name_suite. meson.build lists the backends that each runs on. */
 /* clang-format off */
 #define HOST_SUITES(X) \
-    X(accuracy) X(bench) X(cache) X(copy_planner) X(errors) X(large) X(layouts) X(long_accuracy) X(merge) X(overlap) \
-    X(planner) X(reduce_planner) X(reference) X(statistics) X(values)
+    X(accuracy) X(bench) X(cache) X(copy_planner) X(errors) X(large) X(layouts) X(long_accuracy) \
+    X(long_scans) X(merge) X(overlap) X(planner) X(reduce_planner) X(reference) X(scan_layouts) \
+    X(scan_planner) X(scan_values) X(statistics) X(values)
 /* clang-format on */
 #if TM_HAS_CUDA
-#define SUITES(X) HOST_SUITES(X) X(devices) X(execution) X(guest) X(kernels) X(strategies)
+#define SUITES(X) HOST_SUITES(X) X(crowding) X(devices) X(execution) X(guest) X(kernels) X(strategies)
 #else
 #define SUITES(X) HOST_SUITES(X)
 #endif

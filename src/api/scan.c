@@ -1,7 +1,6 @@
 /* Entry points for scans and recurrences. */
 #include "core/scan.h"
 #include "core/dtype.h"
-#include "core/overlap.h"
 #include "rules.h"
 
 #include <string.h>
@@ -19,10 +18,7 @@ static tm_status begin_scan(const char *function, const char *name, const tm_ten
 }
 
 static tm_status check_floating(const char *function, const tm_view *view) {
-    if (tm_dtype_is_floating(view->dtype))
-        return TM_OK;
-    return TM_FAIL(TM_ERROR_UNSUPPORTED, function, "%s has type %s, but must be F16, BF16, F32 or F64",
-                   view->name, tm_dtype_name(view->dtype));
+    return tm_check_type(function, view, tm_dtype_is_floating(view->dtype), "F16, BF16, F32 or F64");
 }
 
 static tm_status refuse_output_type(const tm_scan_call *scan, const char *allowed) {
@@ -79,12 +75,8 @@ static bool is_in_place(const tm_view *x, const tm_view *y) {
 }
 
 static tm_status check_places(const tm_scan_call *scan) {
-    const tm_call *call = &scan->call;
-    TM_TRY(tm_check_no_self_overlap(call->function, &scan->y));
-    for (int i = 0; i < call->input_count; i++)
-        if (call->inputs[i] != &scan->x || !is_in_place(&scan->x, &scan->y))
-            TM_TRY(tm_check_apart(call->function, &scan->y, call->inputs[i]));
-    return TM_OK;
+    const tm_view *const replaced[TM_MAX_TENSORS] = {is_in_place(&scan->x, &scan->y) ? &scan->x : NULL};
+    return tm_check_places_but(&scan->call, replaced);
 }
 
 static tm_status run_part(tm_context *context, tm_scan_call scan, tm_complex_part part) {

@@ -71,12 +71,10 @@ static long double result_of(int op, const prefix *p) {
 }
 
 static void write_result(const tm_scan_call *scan, const prefix *p, char *y) {
-    if (!wraps(scan))
-        tm_write_element(scan->y.dtype, y, result_of(scan->op, p));
-    else if (scan->y.dtype == TM_I32)
-        memcpy(y, &(uint32_t){(uint32_t)p->wrapped}, sizeof(uint32_t));
+    if (wraps(scan))
+        tm_write_wrapped(scan->y.dtype, y, p->wrapped);
     else
-        memcpy(y, &p->wrapped, sizeof p->wrapped);
+        tm_write_element(scan->y.dtype, y, result_of(scan->op, p));
 }
 
 /* A view's elements of one group, in the order of the scan. */

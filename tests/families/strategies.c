@@ -6,6 +6,7 @@
 #include "cuda/runtime/launch.h"
 #include "harness/family.h"
 #include "harness/launches.h"
+#include "scan/cases.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -135,6 +136,11 @@ static void broadcasts_of_several_blocks(void **state) {
     for (int i = 0; i < 3 * COUNT_OF(copied_dtypes); i++)
         check_case(
             &(test_case){TM_OP_BROADCAST, copied_dtypes[i / 3], SHAPE(67, 528 + i % 3 / 2), AXES(i % 3 > 0)});
+}
+
+static void scans_of_several_tiles(void **state) {
+    check_every_scan_stamp((test_case){SHAPE(3, 4000), AXES(1)}, 0);
+    check_every_scan_stamp((test_case){SHAPE(701, 19), AXES(0)}, 1);
 }
 
 /* Gaps between all axes keep them from fusing. */
@@ -290,6 +296,7 @@ int strategies_suite(void) {
         cmocka_unit_test(reductions_of_several_tiles),
         cmocka_unit_test(transposes_of_several_tiles),
         cmocka_unit_test(broadcasts_of_several_blocks),
+        cmocka_unit_test(scans_of_several_tiles),
         cmocka_unit_test(the_remaining_kernels),
         cmocka_unit_test(a_merge),
         cmocka_unit_test(every_kernel_and_path_has_run),

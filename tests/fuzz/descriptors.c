@@ -44,6 +44,26 @@ static void take_repeating_tensor(reader *r, described *d, const described *x, u
     take_tensor(r, d, base);
 }
 
+static void fuzz_scans(reader *r, tm_context *context, const described *x, tm_dtype y_dtype) {
+    int rank = x->tensor.rank, axis = take(r) % (2 * TM_MAX_RANK + 2) - TM_MAX_RANK - 1;
+    described y = {{.dtype = y_dtype, .rank = rank}}, factors = {{.dtype = x->tensor.dtype, .rank = rank}},
+              start = {{.dtype = y_dtype, .rank = rank}};
+    unsigned flags = (unsigned)take(r) % 9, is_longer = (unsigned)take(r) % 4 == 0;
+    for (int i = 0; i < rank; i++) {
+        bool is_scanned = i == axis || i == axis + rank;
+        y.shape[i] = (int64_t)((uint64_t)x->shape[i] + (is_scanned && is_longer));
+        factors.shape[i] = take(r) % 2 ? 1 : x->shape[i];
+        start.shape[i] = is_scanned ? 1 : x->shape[i];
+    }
+    take_tensor(r, &y, (uintptr_t)7 << 61);
+    const tm_tensor *output = take(r) % 4 == 1 ? &x->tensor : &y.tensor;
+    (void)tm_scan(context, (tm_scan_operator)(take(r) % 7), &x->tensor, axis, flags, output);
+    take_tensor(r, &factors, (uintptr_t)1 << 61);
+    take_tensor(r, &start, (uintptr_t)1 << 60);
+    (void)tm_recurrence(context, &factors.tensor, &x->tensor, take(r) % 2 ? &start.tensor : NULL, axis,
+                        flags & TM_SCAN_REVERSE, output);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     reader r = {data, data + size};
     static tm_context *context;
@@ -60,6 +80,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int rank = x.tensor.rank = take(&r) % (TM_MAX_RANK + 2), axes[TM_MAX_RANK + 1], axis_count = 0;
     for (int axis = 0; axis < rank; axis++)
         x.shape[axis] = take_number(&r);
+    if (take(&r) % 8 == 1) {
+        take_tensor(&r, &x, (uintptr_t)1 << 62);
+        fuzz_scans(&r, context, &x, y.tensor.dtype);
+        return 0;
+    }
 
     /* y mostly gets the shape that fits, or few inputs would get past validation. */
     y.tensor.rank = rank;

@@ -19,6 +19,9 @@ enum {
     OP_END
 };
 
+/* Or it is a scan, along its one listed axis. These follow the order of tm_scan_operator. */
+enum { OP_SCAN_SUM = 100, OP_SCAN_PRODUCT, OP_SCAN_MIN, OP_SCAN_MAX, OP_SCAN_LOGSUMEXP, OP_RECURRENCE };
+
 /* What each group holds, by position. */
 typedef enum {
     DATA_NOISE,
@@ -71,6 +74,11 @@ typedef struct {
     double missing;
     tm_accumulation accumulation;
 
+    unsigned scan_flags;
+    bool has_every_prefix;
+    bool is_in_place;     /* y is x, and so starts as a copy of it */
+    tm_dtype start_dtype; /* of a recurrence, whose factors are z; 0 for no start */
+
     data_kind data;
     uint64_t seed;
     double level, where; /* `where` runs from 0, the first position, to 1, the last */
@@ -103,8 +111,9 @@ void check_case(const test_case *c);
 /* A case of at most about that many elements. */
 test_case random_reduction(uint64_t seed, int64_t most_elements);
 test_case random_copy(uint64_t seed, int64_t most_elements);
+test_case random_scan(uint64_t seed, int64_t most_elements);
 
-/* One of any family. */
+/* A reduction or a copy. */
 test_case random_case(uint64_t seed, int64_t most_elements);
 
 typedef struct {

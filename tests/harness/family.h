@@ -21,14 +21,14 @@ typedef struct {
                       const tm_tensor *outputs);
 } case_family;
 
-extern const case_family reduction_cases, copy_cases;
+extern const case_family reduction_cases, copy_cases, scan_cases;
 
 static inline bool case_is_copy(const test_case *c) {
     return c->op == TM_OP_TRANSPOSE || c->op == TM_OP_BROADCAST;
 }
 
 static inline const case_family *family_of(const test_case *c) {
-    return case_is_copy(c) ? &copy_cases : &reduction_cases;
+    return c->op >= OP_SCAN_SUM ? &scan_cases : case_is_copy(c) ? &copy_cases : &reduction_cases;
 }
 
 static inline case_layout lay_out_case(const test_case *c) {

@@ -1,5 +1,7 @@
 #include "launches.h"
 
+#include "cuda/scan/chain.h"
+
 #include <stdlib.h>
 
 tm_step first_step;
@@ -21,7 +23,7 @@ tm_planner vary_planner(tm_planner planner, int variant) {
 }
 
 tm_status skip_launch(tm_queue *queue, tm_step *step, const void *first, const void *second) {
-    if (!first_step.kernels)
+    if (!first_step.kernels && step->kernels != &tm_reset_kernels)
         first_step = *step;
     return TM_OK;
 }

@@ -140,6 +140,8 @@ static void upload_inputs(trial *t) {
     }
     char *host[MOST_INPUTS] = {0};
     family_of(t->c)->prepare(t->c, &t->layout, host, t->expected);
+    if (t->c->is_in_place)
+        memcpy(t->poison, host[0], (size_t)t->layout.inputs[0].bytes);
     for (int i = 0; i < t->layout.input_count; i++) {
         t->inputs[i] = host[i] ? upload_new(host[i], t->layout.inputs[i].bytes) : NULL;
         free(host[i]);

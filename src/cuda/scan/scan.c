@@ -1,10 +1,79 @@
-/* The GPU side of scans. */
+/* Chooses the strategy of a scan or a recurrence, and launches it. */
+#include "chain.h"
 #include "core/error.h"
-#include "cuda/plan/queue.h"
 
-static tm_status enqueue(tm_queue *queue, const tm_call *call) {
-    return TM_FAIL(TM_ERROR_UNSUPPORTED, call->function, "this build scans only on a CPU context");
+#include <assert.h>
+
+static_assert(sizeof(tm_scan_plan) <= TM_MOST_PLAN_BYTES, "a plan fits the cache");
+
+#define STRATEGY_ROW(name) &tm_##name##_strategy,
+#define KERNELS_ROW(name) &tm_##name##_strategy.kernels,
+static const tm_scan_strategy *const strategies[] = {TM_SCAN_STRATEGIES(STRATEGY_ROW) NULL};
+
+static bool try_strategy(const tm_scan_strategy *strategy, const tm_scan_problem *problem, bool insists,
+                         tm_scan_plan *plan) {
+    plan->step = (tm_step){&strategy->kernels, problem->stamp.number,
+                           .launch = {.splits = 1, .threads = TM_BLOCK_THREADS}};
+    return strategy->plan(problem, insists, plan);
 }
 
-static const tm_kernels *const kernels[] = {NULL};
+/* Leaves the step without kernels if no grid is large enough. */
+static void plan_scan(const tm_planner *planner, const tm_scan_call *scan, tm_scan_plan *plan) {
+    tm_scan_problem problem = {planner, tm_choose_scan_stamp(scan), .operands = &plan->operands};
+    tm_simplify_scan(scan, &problem.layout, &plan->operands);
+    for (const tm_scan_strategy *const *s = strategies; *s; s++)
+        if (&(*s)->kernels == planner->forced && try_strategy(*s, &problem, true, plan))
+            return;
+    for (const tm_scan_strategy *const *s = strategies; *s; s++)
+        if (try_strategy(*s, &problem, false, plan))
+            return;
+    if (!try_strategy(&tm_walk_strategy, &problem, true, plan))
+        plan->step.kernels = NULL;
+}
+
+static const tm_scan_strategy *strategy_of(const tm_scan_plan *plan) {
+    return (const tm_scan_strategy *)plan->step.kernels;
+}
+
+static void describe(const void *described, tm_text *text) {
+    const tm_scan_plan *plan = described;
+    if (!plan->step.kernels) {
+        tm_append(text, "nothing: the scan was too large");
+        return;
+    }
+    tm_append(text, "%s: ", plan->step.kernels->name);
+    strategy_of(plan)->describe(plan, text);
+    tm_append(text, "; %u blocks", plan->step.launch.blocks);
+}
+
+static tm_status enqueue(tm_queue *queue, const tm_call *call) {
+    const tm_scan_call *scan = (const tm_scan_call *)call;
+    const tm_view *const views[] = {&scan->x, &scan->y, &scan->factors, &scan->start};
+    enum { VIEWS = sizeof views / sizeof(const tm_view *) };
+    tm_plan_key key;
+    tm_start_key(&key, TM_FAMILY_SCAN, &scan->x);
+    tm_key_word(&key, (uint64_t)scan->op | (uint64_t)scan->axis << 8 | (uint64_t)scan->flags << 16 |
+                          (uint64_t)tm_has_every_prefix(scan) << 24);
+    for (int i = 0; i < VIEWS; i++)
+        if (tm_is_given(views[i]))
+            tm_key_view(&key, views[i], i);
+    bool is_new;
+    tm_scan_plan *plan = tm_take_plan(queue, &key, describe, &is_new);
+    if (is_new)
+        plan_scan(&queue->planner, scan, plan);
+    if (!plan->step.kernels)
+        return TM_FAIL(TM_ERROR_UNSUPPORTED, call->function,
+                       "y has shape (%s), which needs more than 2^31 blocks: scan it in parts",
+                       tm_list(scan->y.rank, scan->y.shape).text);
+
+    tm_scan_operands *operands = &plan->operands;
+    tm_region *const regions[VIEWS] = {&operands->x, &operands->y, &operands->factors, &operands->start};
+    for (int i = 0; i < VIEWS; i++)
+        if (tm_is_given(views[i]))
+            tm_bind(queue, &plan->step, regions[i], views[i]);
+    return strategy_of(plan)->launch ? strategy_of(plan)->launch(queue, plan)
+                                     : queue->launch(queue, &plan->step, operands, plan->args);
+}
+
+static const tm_kernels *const kernels[] = {&tm_reset_kernels, TM_SCAN_STRATEGIES(KERNELS_ROW) NULL};
 const tm_family tm_scan_family = {enqueue, kernels};

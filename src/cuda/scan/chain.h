@@ -1,0 +1,43 @@
+/* The chain strategy, in which many blocks share a strip: its kernels' arguments. */
+#pragma once
+
+#include "tiles.h"
+
+enum {
+    TM_CHAIN_SLOTS = 2, /* a third would make tiles smaller, which costs more than its early start saves */
+    TM_MOST_LEVELS = 12,
+    TM_CARRY_BYTES = 32, /* room for any operator's */
+};
+
+/* For each multiprocessor. Wider partials need more registers, and larger tiles to repay their scans. */
+#define TM_CHAIN_BLOCKS(partial_bytes) ((partial_bytes) <= 8 ? 4 : (partial_bytes) <= 12 ? 3 : 2)
+
+/* Half of a record is marks, which say that the other half is ready. */
+#define TM_RECORD_BYTES(partial_bytes) (((partial_bytes) + 7) / 8 * 16)
+
+/* A tree over the tiles of one strip in one pass. A node of level 0 is a tile's total, and one of a higher
+ * level joins 2^radix_shift of the level below. Each node has a record for each group. */
+typedef struct {
+    int radix_shift, levels;
+    int32_t level_starts[TM_MOST_LEVELS], node_count;
+} tm_tree;
+
+/* The offsets are into the workspace, which starts with the counter of tickets and the records. */
+typedef struct {
+    tm_region workspace;
+    int64_t first_tile, pass_tiles; /* of each strip: where this pass starts, and the most in any */
+    uint32_t ticket_count;
+    tm_divisor strips;
+    int32_t carries_in, carries_out;
+    tm_tree tree;
+    tm_scan_tiles tiles;
+} tm_chain_args;
+
+enum { TM_RECORDS_AT = TM_CACHE_LINE_BYTES };
+
+/* Zeroes the counter and the records before each pass. */
+extern const tm_kernels tm_reset_kernels;
+enum { TM_RESET_VECTORS = 4 }; /* for each thread */
+
+TM_DECLARE_FINDER(tm_chain_kernel);
+TM_DECLARE_FINDER(tm_reset_kernel);

@@ -1,0 +1,20 @@
+/* The shape of a scan's tiles. */
+#pragma once
+
+#include "cuda/tile/tile.h"
+#include "scan.h"
+
+/* The tile's one reduced axis is the scan axis. */
+typedef struct {
+    tm_tile tile;
+    int along;
+    int by_source[TM_MAX_RANK], by_destination[TM_MAX_RANK]; /* all axes, in x's order and in y's */
+    int x_size, y_size;
+} tm_scan_shape;
+
+void tm_start_shape(const tm_scan_problem *problem, tm_scan_shape *shape);
+
+/* Both aim at runs of at least `run_bytes` in x and y, within a budget of elements. The first fails unless
+ * whole groups allow such runs. The second makes do with shorter ones, and has a team for each group. */
+bool tm_shape_whole_groups(tm_scan_shape *shape, int run_bytes, int64_t budget);
+void tm_shape_strip(tm_scan_shape *shape, int run_bytes, int64_t budget);

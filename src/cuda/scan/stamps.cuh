@@ -1,0 +1,179 @@
+// Joins an operator to the types of the elements that it reads and writes.
+#pragma once
+
+#include "cuda/device/kernels.cuh"
+#include "operators.cuh"
+#include "stamps.h"
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+struct Truth {
+    uint8_t byte;
+};
+
+using TypeF16 = __half;
+using TypeBF16 = __nv_bfloat16;
+using TypeF32 = float;
+using TypeF64 = double;
+using TypeU8 = uint8_t;
+using TypeI32 = int32_t;
+using TypeI64 = int64_t;
+
+template <typename Value, typename T>
+TM_SCAN_STEP Value value_of(T x) {
+    if constexpr (std::is_same_v<T, __half>)
+        return __half2float(x);
+    else if constexpr (std::is_same_v<T, __nv_bfloat16>)
+        return __bfloat162float(x);
+    else if constexpr (std::is_same_v<T, Truth>)
+        return x.byte != 0;
+    else
+        return (Value)x;
+}
+
+template <typename T, typename Value>
+TM_SCAN_STEP T element_of(Value value) {
+    if constexpr (std::is_same_v<T, __half> && std::is_same_v<Value, float>)
+        return __float2half(value);
+    else if constexpr (std::is_same_v<T, __half>)
+        return __double2half(value);
+    else if constexpr (std::is_same_v<T, __nv_bfloat16> && std::is_same_v<Value, float>)
+        return __float2bfloat16(value);
+    else if constexpr (std::is_same_v<T, __nv_bfloat16>)
+        return __double2bfloat16(value);
+    else
+        return (T)value;
+}
+
+// Each calls `use` with a value of the type.
+template <typename Use>
+TM_SCAN_STEP void with_floating_type(tm_dtype dtype, Use use) {
+    if (dtype == TM_F32)
+        use(float());
+    else if (dtype == TM_F64)
+        use(double());
+    else if (dtype == TM_BF16)
+        use(__nv_bfloat16());
+    else
+        use(__half());
+}
+
+template <typename Use>
+TM_SCAN_STEP void with_integer_type(tm_dtype dtype, Use use) {
+    switch (dtype) {
+    case TM_I8: return use(int8_t());
+    case TM_I16: return use(int16_t());
+    case TM_I32: return use(int32_t());
+    case TM_U8: return use(uint8_t());
+    case TM_U16: return use(uint16_t());
+    case TM_U32: return use(uint32_t());
+    case TM_U64: return use(uint64_t());
+    case TM_BOOL: return use(Truth());
+    default: return use(int64_t());
+    }
+}
+
+// For writing, where the sign makes no difference.
+template <typename Use>
+TM_SCAN_STEP void with_integer_size(tm_dtype dtype, Use use) {
+    if (dtype == TM_I64 || dtype == TM_U64)
+        use(uint64_t());
+    else if (dtype == TM_I32 || dtype == TM_U32)
+        use(uint32_t());
+    else if (dtype == TM_I16 || dtype == TM_U16)
+        use(uint16_t());
+    else
+        use(uint8_t());
+}
+
+// Element is the type of both x and y, or void if the operands say.
+template <typename Op, typename ElementType = void>
+struct Stamp : Op {
+    using Element = ElementType;
+    using Value = typename Op::Value;
+    static constexpr bool IS_TYPED = !std::is_void_v<Element>, IS_INTEGER = std::is_integral_v<Value>;
+
+    TM_SCAN_STEP explicit Stamp(const tm_scan_operands &given) : Op{{given}} {}
+
+    // This and `write` move several elements in shared memory, the i-th at address(i), which share the choice
+    // of a type.
+    template <int COUNT, typename Address>
+    TM_SCAN_STEP void read(Address address, Value (&values)[COUNT]) const {
+        const auto read_as = [&](auto type) {
+#pragma unroll
+            for (int i = 0; i < COUNT; i++)
+                values[i] = value_of<Value>(shared_at<decltype(type)>(address(i)));
+        };
+        const tm_dtype dtype = this->operands.x_dtype;
+        if constexpr (IS_TYPED) {
+            read_as(Element());
+        } else if constexpr (IS_INTEGER) {
+            with_integer_type(dtype, read_as);
+        } else {
+            if (!Op::READS_INTEGERS || dtype <= TM_F64)
+                with_floating_type(dtype, read_as);
+            else if constexpr (Op::READS_INTEGERS)
+                with_integer_type(dtype, read_as);
+            if constexpr (Op::INPUTS == 1)
+                if (this->operands.skips_nan)
+                    for (Value &value : values)
+                        value = isnan(value) ? (Value)Op::ABSENT : value;
+        }
+    }
+
+    // These two let a kernel treat one input and two alike.
+    template <int COUNT, typename Address>
+    TM_SCAN_STEP void read_factors(Address address, Value (&factors)[COUNT]) const {
+        if constexpr (Op::INPUTS > 1)
+            read(address, factors);
+    }
+
+    TM_SCAN_STEP auto append(typename Op::Partial partial, Value x, const Value &factor) const {
+        if constexpr (Op::INPUTS > 1)
+            return this->extend(partial, x, factor);
+        else
+            return this->extend(partial, x);
+    }
+
+    template <int COUNT, typename Address>
+    TM_SCAN_STEP void write(Address address, const Value (&values)[COUNT]) const {
+        const auto write_as = [&](auto type) {
+#pragma unroll
+            for (int i = 0; i < COUNT; i++)
+                shared_at<decltype(type)>(address(i)) = element_of<decltype(type)>(values[i]);
+        };
+        if constexpr (IS_TYPED)
+            write_as(Element());
+        else if constexpr (IS_INTEGER)
+            with_integer_size(this->operands.y_dtype, write_as);
+        else
+            with_floating_type(this->operands.y_dtype, write_as);
+    }
+};
+
+#define TM_NAME_OPERATOR(NAME, Struct, bytes)                                                                \
+    using Operator##NAME = Struct;                                                                           \
+    static_assert(sizeof(Struct::Partial) == bytes);
+TM_SCAN_OPERATORS(TM_NAME_OPERATOR)
+
+template <typename StampType, bool ROWS>
+struct StampTag {
+    using Type = StampType;
+    static constexpr bool HAS_ROWS = ROWS;
+};
+
+#define TM_OPERATOR_CASE(NAME, Operator, bytes)                                                              \
+    case TM_STAMP_##NAME:                                                                                    \
+        return choose(StampTag<Stamp<Operator>, false>());
+#define TM_TYPED_CASE(NAME, TYPE, has_rows)                                                                  \
+    case TM_STAMP_##NAME##_##TYPE: return choose(StampTag<Stamp<Operator##NAME, Type##TYPE>, has_rows>());
+
+template <typename Choose>
+static const void *for_scan_stamp(int stamp, Choose choose) {
+    switch (stamp) {
+        TM_SCAN_OPERATORS(TM_OPERATOR_CASE)
+        TM_TYPED_SCANS(TM_TYPED_CASE)
+    default: return nullptr;
+    }
+}

@@ -1,0 +1,39 @@
+/* How a tile of results goes from shared memory to y: what store.cuh reads. */
+#pragma once
+
+#include "lattice.h"
+
+/* The axes on which a tile may overlap the one before it, and must then leave out its first indices: the two
+ * cuts of the grid of strips, and the scan axis. */
+enum { TM_ALONG_CUT = 2, TM_SCAN_CUTS };
+
+/* An index on each of those axes fits a field of a 64-bit word, with a bit to spare. */
+enum { TM_CUT_FIELD_BITS = 21 };
+
+/* A tile moves as runs of adjacent bytes. As in a tm_stage, shared and global strides agree modulo 16.
+ * Offsets count from the tile's first element. */
+typedef struct {
+    int32_t origin; /* of that element in the buffer, to within a vector */
+    int32_t run_start, run_end, run_count;
+    int element_size, team_shift;
+    int32_t lead_mask;                /* of the boundary before a run, where its team starts */
+    bool moves_singly;                /* each run is one element, and strides need not agree */
+    int32_t within_run[TM_SCAN_CUTS]; /* the stride of a cut that lies within the runs, or else 0 */
+    tm_lattice lattice;
+    tm_map runs;    /* to global and shared memory */
+    tm_map indices; /* to the fields of the cuts that lie across the runs */
+} tm_store;
+
+/* An axis of the tile, whose `shared` is to be set. */
+typedef struct {
+    int64_t extent, stride, *shared;
+    int cut; /* or -1 */
+} tm_stored_axis;
+
+/* How the axes outside a run get their strides in shared memory. */
+typedef enum { TM_TIGHT_PITCHES, TM_PADDED_PITCHES, TM_GIVEN_PITCHES } tm_pitches;
+
+/* The axes come in y's memory order. `start_bits` has the low bits of every address at which a tile may
+ * start. Returns the bytes of shared memory used. */
+int64_t tm_plan_store(const tm_stored_axis *axes, int rank, int element_size, int64_t start_bits,
+                      tm_pitches pitches, tm_store *store);

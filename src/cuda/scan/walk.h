@@ -1,0 +1,8 @@
+/* The walk strategy, in which a block scans a strip of its own. Its kernels take a tm_scan_tiles. */
+#pragma once
+
+#include "tiles.h"
+
+enum { TM_WALK_BLOCKS = 4 }; /* that a multiprocessor's registers hold */
+
+TM_DECLARE_FINDER(tm_walk_kernel);

@@ -1,0 +1,75 @@
+/* What the kernels assume of a scan's plan, for any size of call and of GPU. */
+#include "cases.h"
+#include "cuda/scan/chain.h"
+#include "plan/planned.h"
+
+static void check_tiles(const test_case *c, const tm_planner *planner, const tm_scan_plan *plan,
+                        const tm_scan_tiles *tiles) {
+    const tm_teams *teams = &tiles->teams;
+    REQUIRE(c, plan->step.launch.shared_bytes <= (uint32_t)planner->device.block_shared_bytes);
+    REQUIRE(c, teams->stretch <= TM_MOST_STRETCH && teams->stretch << teams->member_shift >= tiles->extent);
+    REQUIRE(c, teams->count >= 1 && teams->count << teams->member_shift <= TM_BLOCK_THREADS);
+    REQUIRE(c, tiles->tile_count == 1 || tiles->group_count <= teams->count);
+    REQUIRE(c, tiles->tile_count == tm_ceil_div(tiles->length, tiles->extent));
+    REQUIRE(c, map_count(&tiles->pairs[TM_X_AND_Y].groups) == tiles->group_count);
+    check_stage(c, &tiles->pairs[TM_X_AND_Y].stage, tiles->factors_at);
+    if (c->op == OP_RECURRENCE)
+        check_stage(c, &tiles->pairs[TM_FACTORS_AND_START].stage, tiles->slot_bytes - tiles->factors_at);
+}
+
+static void check_chain(const test_case *c, const tm_chain_args *args) {
+    REQUIRE(c, args->workspace.high <= TM_WORKSPACE_BYTES);
+    REQUIRE(c, args->tree.levels <= TM_MOST_LEVELS);
+    REQUIRE(c, args->pass_tiles <= (int64_t)1 << args->tree.levels * args->tree.radix_shift);
+    REQUIRE(c, args->tiles.slots == TM_CHAIN_SLOTS);
+}
+
+static void random_plans_fit_the_device(void **state) {
+    int chains = 0, with_passes = 0;
+    for (uint64_t i = 0; i < 20000; i++) {
+        test_case c = random_scan(i, (int64_t)1 << (12 + i % 21));
+        tm_planner planner = varied_planner(i / 21);
+        planner.forced = i % 2 ? &tm_chain_strategy.kernels : NULL;
+        planner.favours_rare_paths &= i % 21 < 12; /* or there would be millions of passes */
+        const tm_scan_plan *plan = plan_case(&c, planner, NULL).plan;
+        if (plan && plan->step.kernels == &tm_walk_strategy.kernels)
+            check_tiles(&c, &planner, plan, TM_ARGS(plan, const tm_scan_tiles));
+        if (plan && plan->step.kernels == &tm_chain_strategy.kernels) {
+            const tm_chain_args *args = TM_ARGS(plan, const tm_chain_args);
+            check_tiles(&c, &planner, plan, &args->tiles);
+            check_chain(&c, args);
+            chains++;
+            with_passes += args->pass_tiles < args->tiles.tile_count;
+        }
+    }
+    assert_true(chains > 1000 && with_passes > 100);
+}
+
+static void each_kind_of_layout_has_its_strategy(void **state) {
+    static const struct {
+        test_case c;
+        const tm_scan_strategy *strategy;
+    } rows[] = {
+        {{SHAPE(1LL << 34), AXES(0)}, &tm_chain_strategy},
+        {{SHAPE(3000001, 50), AXES(0)}, &tm_chain_strategy},
+        {{SHAPE(100000, 640), AXES(1)}, &tm_short_scan_strategy},
+        {{SHAPE(100000, 641), AXES(1)}, &tm_walk_strategy},
+        {{SHAPE(2000, 100000), AXES(0)}, &tm_walk_strategy},
+        {{SHAPE(3001), AXES(0)}, &tm_walk_strategy},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        test_case c = rows[i].c;
+        c.op = OP_SCAN_SUM;
+        c.dtype = TM_F32;
+        const tm_scan_plan *plan = plan_case(&c, hopper_planner(132), NULL).plan;
+        REQUIRE(&c, plan->step.kernels == &rows[i].strategy->kernels);
+    }
+}
+
+int scan_planner_suite(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_plans_fit_the_device),
+        cmocka_unit_test(each_kind_of_layout_has_its_strategy),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
