@@ -208,11 +208,13 @@ int accuracy_suite(void) {
     return cmocka_run_group_tests(tests, NULL, NULL) + run_on(short_layouts, COUNT_OF(short_layouts));
 }
 
-static const tm_reduce_strategy *unsplit[] = {&tm_rows_strategy, &tm_columns_strategy, &tm_panel_strategy,
-                                              &tm_strided_strategy, &tm_strided_wide_strategy};
+enum { SPLITTING = 5 };
+static const tm_reduce_strategy *unsplit[SPLITTING] = {&tm_rows_strategy, &tm_columns_strategy,
+                                                       &tm_panel_strategy, &tm_strided_strategy,
+                                                       &tm_strided_wide_strategy};
 
 static void note_splits(const tm_queue *queue, const tm_step *step) {
-    for (int i = 0; i < COUNT_OF(unsplit); i++)
+    for (int i = 0; i < SPLITTING; i++)
         if (unsplit[i] && step->kernels == &unsplit[i]->kernels && step->launch.splits > 1)
             unsplit[i] = NULL;
 }
@@ -220,7 +222,7 @@ static void note_splits(const tm_queue *queue, const tm_step *step) {
 static void every_family_took_long_groups(void **state) {
     if (!on_gpu)
         skip();
-    for (int i = 0; i < COUNT_OF(unsplit); i++)
+    for (int i = 0; i < SPLITTING; i++)
         if (unsplit[i])
             FAIL("%s never ran", unsplit[i]->kernels.name);
 }

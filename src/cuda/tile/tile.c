@@ -131,7 +131,8 @@ int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, tm_padding paddin
         stage->corner += stride < 0 ? (axis->extent - 1) * stride : 0;
         stage->span += (axis->extent - 1) * tm_abs(stride);
     }
-    start_bits |= (intptr_t)(input->data + stage->corner);
+    /* As integers, since an input that the call lacks is NULL. */
+    start_bits |= (intptr_t)((uintptr_t)input->data + (uintptr_t)stage->corner);
     int64_t slack = TM_VECTOR_BYTES - tm_alignment(start_bits, TM_VECTOR_BYTES);
 
     tm_axes runs;
