@@ -14,6 +14,7 @@ extension_sources = files(
   'src/numbers.c',
   'src/reduce.c',
   'src/reduction.c',
+  'src/scans.c',
   'src/summarize.c',
 )
 subdir('tensormath')

@@ -13,6 +13,8 @@ static PyObject *core_synchronize(PyObject *module, PyObject *nothing) {
 static PyMethodDef functions[] = {
     {"summarize", (PyCFunction)(void (*)(void))core_summarize, METH_FASTCALL},
     {"reduce", core_reduce, METH_VARARGS},
+    {"scan", core_scan, METH_VARARGS},
+    {"recurrence", core_recurrence, METH_VARARGS},
     {"transpose", core_transpose, METH_VARARGS},
     {"broadcast_to", core_broadcast_to, METH_VARARGS},
     {"synchronize", core_synchronize, METH_NOARGS},
@@ -25,7 +27,8 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tensormath._c
 static bool add_constants(PyObject *module) {
 #define ADD(name) (PyModule_AddIntConstant(module, #name, TM_##name) == 0)
     return ADD(ACCUMULATE_WIDE) && ADD(ACCUMULATE_FAST) && ADD(NORM_L1) && ADD(NORM_L2) && ADD(NORM_MAX) &&
-           ADD(NORM_SQUARED) && ADD(NORM_RMS) &&
+           ADD(NORM_SQUARED) && ADD(NORM_RMS) && ADD(SCAN_SUM) && ADD(SCAN_PRODUCT) && ADD(SCAN_MIN) &&
+           ADD(SCAN_MAX) && ADD(SCAN_LOGSUMEXP) &&
            PyModule_AddStringConstant(module, "VERSION", tm_version()) == 0;
 }
 

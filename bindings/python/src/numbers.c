@@ -41,6 +41,14 @@ bool read_axes(const char *name, PyObject *given, axis_list *list) {
     return true;
 }
 
+bool read_axis(PyObject *given, int *axis) {
+    int64_t wide;
+    if (!read_integer("axis", given, INT_MIN, INT_MAX, &wide))
+        return false;
+    *axis = (int)wide;
+    return true;
+}
+
 bool read_shape(PyObject *given, size_list *shape) {
     return read_integers("shape", given, 0, INT64_MAX, shape);
 }

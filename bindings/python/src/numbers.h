@@ -11,6 +11,7 @@ typedef struct axis_list {
 
 /* Whether the axes suit a tensor is for the library to say. */
 bool read_axes(const char *name, PyObject *given, axis_list *list);
+bool read_axis(PyObject *given, int *axis);
 bool read_shape(PyObject *given, size_list *shape);
 bool read_number(const char *name, PyObject *given, double *value);
 

@@ -6,6 +6,8 @@
 
 PyObject *core_summarize(PyObject *module, PyObject *const *given, Py_ssize_t count);
 PyObject *core_reduce(PyObject *module, PyObject *arguments);
+PyObject *core_scan(PyObject *module, PyObject *arguments);
+PyObject *core_recurrence(PyObject *module, PyObject *arguments);
 PyObject *core_transpose(PyObject *module, PyObject *arguments);
 PyObject *core_broadcast_to(PyObject *module, PyObject *arguments);
 

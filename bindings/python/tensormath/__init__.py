@@ -14,6 +14,12 @@ weights   Floating weights that broadcast to x. An element of weight 0 is absent
 missing   Elements equal to this number are absent.
 skip_nan  NaNs are absent.
 
+Each element of a scan is the reduction of its prefix along one axis, and `out` may be x. Scans also take:
+
+exclusive        An element's prefix ends just before it.
+reverse          Prefixes start at the far end.
+include_initial  The result is one longer, and holds every prefix from the empty one to the whole.
+
 An absent element counts for nothing, whatever it holds. Refusals raise ValueError or TypeError.
 """
 
@@ -21,6 +27,7 @@ from . import _core
 from ._accumulation import accumulation
 from ._copies import broadcast_to, transpose
 from ._reductions import all, any, correlation, covariance, distance, dot, logsumexp, norm, prod
+from ._scans import cummax, cummin, cumprod, cumsum, logcumsumexp, recurrence
 from ._statistics import Summary, argmax, argmin, max, mean, min, moments, std, sum, summarize, var
 
 __version__ = _core.VERSION
@@ -34,8 +41,13 @@ __all__ = [
     "broadcast_to",
     "correlation",
     "covariance",
+    "cummax",
+    "cummin",
+    "cumprod",
+    "cumsum",
     "distance",
     "dot",
+    "logcumsumexp",
     "logsumexp",
     "max",
     "mean",
@@ -43,6 +55,7 @@ __all__ = [
     "moments",
     "norm",
     "prod",
+    "recurrence",
     "std",
     "sum",
     "summarize",

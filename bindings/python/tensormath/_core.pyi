@@ -8,6 +8,11 @@ NORM_L2: int
 NORM_MAX: int
 NORM_SQUARED: int
 NORM_RMS: int
+SCAN_SUM: int
+SCAN_PRODUCT: int
+SCAN_MIN: int
+SCAN_MAX: int
+SCAN_LOGSUMEXP: int
 
 def summarize(
     statistics: tuple[str, ...],
@@ -35,6 +40,19 @@ def reduce(
     correction: float = 0,
     /,
 ) -> Any: ...
+def scan(
+    op: int,
+    x: object,
+    axis: int,
+    exclusive: bool,
+    reverse: bool,
+    include_initial: bool,
+    skip_nan: bool,
+    dtype: object,
+    out: object,
+    /,
+) -> Any: ...
+def recurrence(a: object, b: object, axis: int, start: object, reverse: bool, out: object, /) -> Any: ...
 def transpose(x: object, axes: object, out: object, /) -> Any: ...
 def broadcast_to(x: object, shape: object, out: object, /) -> Any: ...
 def synchronize() -> None: ...

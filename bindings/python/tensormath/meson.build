@@ -7,6 +7,7 @@ package_files = files(
   '_dtypes.py',
   '_frameworks.py',
   '_reductions.py',
+  '_scans.py',
   '_statistics.py',
   '_typing.py',
   'py.typed',
