@@ -11,7 +11,17 @@ from typing import Any
 
 import torch
 
-from .operation import COPIES, FIRST_RELEASED, NORMS, POSITIONS, SUMMARIES, TRUTHS, Modifiers, parse_operation
+from .operation import (
+    COPIES,
+    FIRST_RELEASED,
+    NORMS,
+    POSITIONS,
+    SCANS,
+    SUMMARIES,
+    TRUTHS,
+    Modifiers,
+    parse_operation,
+)
 
 Call = Callable[[int], Any]  # runs on input set i and returns its outputs
 DTYPES = {
@@ -60,6 +70,10 @@ class Case:
             out_shape = tuple(shape[a] for a in axes)
         elif op == "broadcast":
             out_shape, shape = shape, tuple(1 if a in axes else n for a, n in enumerate(shape))
+        elif op in SCANS:
+            if len(axes) != 1:
+                raise ValueError(f"{op} takes one axis")
+            out_shape = shape
         else:
             out_shape = tuple(n for a, n in enumerate(shape) if a not in axes)
         packed = tuple(math.prod(shape[i + 1 :]) for i in range(len(shape)))
@@ -100,9 +114,11 @@ class Case:
             return torch.bool
         if self.dtype.is_complex:
             return self.dtype.to_real() if self.op in NORMS else self.dtype
-        if self.dtype.is_floating_point or self.op in (*COPIES, "min", "max"):
+        if self.dtype.is_floating_point or self.op in (*COPIES, "min", "max", "cummin", "cummax"):
             return self.dtype
-        is_exact = self.op in ("sum", "product") and "weights" not in self.modifiers.others
+        is_exact = (
+            self.op in ("sum", "product", "cumsum", "cumprod") and "weights" not in self.modifiers.others
+        )
         return torch.int64 if is_exact else torch.float32
 
     @property

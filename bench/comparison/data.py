@@ -28,9 +28,9 @@ def fill_x(case: Case, x: torch.Tensor) -> None:
     fill_plainly(x)
     if case.op in TRUTHS:  # about half of the groups have an exception
         x.copy_(chances(x, 0.7 / group) ^ (case.op == "all"))
-    elif case.op == "product" and x.is_floating_point():
+    elif case.op in ("product", "cumprod") and x.is_floating_point():
         x.div_(math.sqrt(group)).exp_()
-    elif case.op == "product":
+    elif case.op in ("product", "cumprod"):
         x.fill_(1).masked_fill_(chances(x, 0.7 / group), 2)
     if case.modifiers.missing:
         x.masked_fill_(chances(x, 0.02), MISSING)
@@ -42,7 +42,7 @@ def make_buffer(case: Case) -> torch.Tensor:
     buffer = torch.empty(case.buffer_size, dtype=case.dtype, device="cuda")
     fill_x(case, buffer[: case.span])
     for name, other in zip(case.modifiers.others, case.others(buffer), strict=True):
-        if name == "weights":
+        if name == "weights" or case.op == "recurrence":
             other.uniform_(0.1, 1)
         else:
             fill_plainly(other)

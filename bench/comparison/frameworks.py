@@ -11,7 +11,7 @@ import torch
 
 from . import formulas
 from .cases import Call, Case, Unsupported
-from .operation import NORMS, POSITIONS, SUMMARIES, TRUTHS
+from .operation import NORMS, POSITIONS, SCANS, SUMMARIES, TRUTHS
 
 Function = Callable[..., tuple[Any, ...]]  # from a case's inputs to its outputs
 
@@ -60,7 +60,32 @@ def shared_function(case: Case, xp: Any) -> Function | None:
     return functions.get(case.op)
 
 
+def torch_scan(case: Case) -> Function:
+    if case.op == "recurrence":
+        raise Unsupported
+    scan, axis = getattr(torch, case.op), case.axes[0]
+    return lambda x: (scan(x, axis).values if case.op in ("cummin", "cummax") else scan(x, axis),)
+
+
+def numpy_scan(case: Case, xp: Any) -> Function:
+    axis = case.axes[0]
+    if case.op in ("cumsum", "cumprod"):
+        return lambda x: (getattr(xp, case.op)(x, axis),)
+    if xp is cupy:
+        raise Unsupported
+    from jax import lax
+
+    def compose(first: Any, then: Any) -> tuple[Any, Any]:
+        return first[0] * then[0], first[1] * then[0] + then[1]
+
+    if case.op == "recurrence":
+        return lambda b, a: (lax.associative_scan(compose, (xp.broadcast_to(a, b.shape), b), axis=axis)[1],)
+    return lambda x: (getattr(lax, {"logcumsumexp": "cumlogsumexp"}.get(case.op, case.op))(x, axis),)
+
+
 def torch_function(case: Case) -> Function:
+    if case.op in SCANS:
+        return torch_scan(case)
     axes = case.axes
 
     def real(x: torch.Tensor) -> torch.Tensor:
@@ -90,6 +115,8 @@ def torch_function(case: Case) -> Function:
 
 
 def numpy_function(case: Case, xp: Any) -> Function:
+    if case.op in SCANS:
+        return numpy_scan(case, xp)
     if shared := shared_function(case, xp):
         return shared
     if case.op == "product":

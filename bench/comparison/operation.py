@@ -8,10 +8,11 @@ POSITIONS = ("argmin", "argmax")
 SUMMARIES = ("summary", "nansummary")
 STATISTICS = ("sum", "mean", "moments", *SUMMARIES)  # these can be taken of some of the elements
 NORMS = ("norm", "distance")
-PAIRS = ("dot", "distance", "covariance")
+PAIRS = ("dot", "distance", "covariance", "recurrence")  # a recurrence's z holds its factors
+SCANS = ("cumsum", "cumprod", "cummin", "cummax", "logcumsumexp", "recurrence")
 TRUTHS = ("any", "all")
 FIRST_RELEASED = ("min", "max", *STATISTICS, *POSITIONS, *COPIES)
-NAMES = (*FIRST_RELEASED, "product", "logsumexp", *TRUTHS, *NORMS, *PAIRS)
+NAMES = (*FIRST_RELEASED, "product", "logsumexp", *TRUTHS, *NORMS, *PAIRS, *SCANS)
 ORDERS: dict[str, float | str] = {"1": 1, "2": 2, "max": math.inf, "squared": "squared", "rms": "rms"}
 MISSING = 99  # every type but bool holds it
 

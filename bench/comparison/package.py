@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from .cases import Call, Case
-from .operation import MISSING, NORMS, SUMMARIES
+from .operation import MISSING, NORMS, SCANS, SUMMARIES
 
 
 def import_package(library: str) -> Any:
@@ -25,14 +25,15 @@ def import_package(library: str) -> Any:
 def package_peer(tm: Any, case: Case, buffers: list[torch.Tensor]) -> Call:
     function = getattr(tm, "summarize" if case.op in SUMMARIES else {"product": "prod"}.get(case.op, case.op))
     modifiers, outputs = case.modifiers, case.make_outputs(len(buffers))
-    options: dict[str, Any] = {"axis": case.axes}
+    options: dict[str, Any] = {"axis": case.axes[0] if case.op in SCANS else case.axes}
     if case.op in NORMS:
         options["ord"] = modifiers.ord
     if modifiers.selects:
         options |= {"skip_nan": modifiers.skip_nan, "missing": MISSING if modifiers.missing else None}
     weight_sum = [None] if case.op in SUMMARIES and "weights" in modifiers.others else []
+    names = ["b", "a"] if case.op == "recurrence" else ["x", *modifiers.others]
     arguments = [
-        dict(zip(["x", *modifiers.others], case.inputs(buffer), strict=True))
+        dict(zip(names, case.inputs(buffer), strict=True))
         | {"out": ys[0] if len(ys) == 1 else (*ys, *weight_sum)}
         for buffer, ys in zip(buffers, outputs, strict=True)
     ]
