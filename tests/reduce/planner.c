@@ -164,11 +164,11 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan) {
 
 static void plans_keep_their_limits_at_any_size(void **state) {
     const tm_kernels *const strategies[] = {TM_REDUCE_STRATEGIES(STRATEGY_ROW) NULL};
-    int64_t plans[COUNT_OF(strategies)] = {0}, past_32_bits = 0;
+    int64_t plans[TM_STRIDED_BY_RANK + 1] = {0}, past_32_bits = 0;
     for (uint64_t seed = 0; seed < 20000; seed++) {
         test_case c = random_pass(seed, (int64_t)1 << (10 + (int)(seed % 38)));
         tm_planner planner = varied_planner(seed);
-        for (int i = 0; i < COUNT_OF(strategies); i++) {
+        for (int i = 0; i < COUNT_OF(plans); i++) {
             planner.forced = strategies[i];
             const tm_reduce_plan *plan = plan_case(&c, planner, simplify).plan;
             if (!plan)

@@ -67,7 +67,7 @@ test_case random_reduction(uint64_t seed, int64_t most_elements) {
         c.shape[axis] += (c.op == TM_OP_ARGMIN || c.op == TM_OP_ARGMAX) && c.shape[axis] == 0;
 
     int order[TM_MAX_RANK] = {0};
-    int64_t with_ones[TM_MAX_RANK], dropped[TM_MAX_RANK];
+    int64_t with_ones[TM_MAX_RANK] = {0}, dropped[TM_MAX_RANK];
     random_order(&state, c.rank, order);
     for (int i = 0; i < c.rank; i++) {
         bool reduced = one_in(&state, 2);
