@@ -85,6 +85,7 @@ static void reductions_of_several_tiles(void **state) {
         {SHAPE(130, 3, 170), AXES(1), .y = {true, {1, 130}}},
         {SHAPE(7, 777), AXES(1)},
         {SHAPE(2, 150001), AXES(1)},
+        {SHAPE(200, 3, 512), AXES(0, 2)},
         {SHAPE(3, 9001), AXES(1), .x.offset = 1},
         {SHAPE(77, 21), AXES(0)},
     };
