@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 
+#include <linux/limits.h> /* the NVTX of CUDA 12 uses PATH_MAX without including it */
 #include <nvtx3/nvToolsExt.h>
 
 tm_status tm_check_cuda(const char *function, const char *call, cudaError_t error) {
