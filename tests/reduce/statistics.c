@@ -33,7 +33,8 @@ static void check_norms(tm_dtype dtype, long double unit) {
                        .value_count = length,
                        .values = x,
                        .z_values = {length, z}};
-        (c.op == OP_NORM ? x : z)[length - 1] = -4 * unit;
+        x[length - 1] = c.op == OP_NORM ? -4 * unit : 0;
+        z[length - 1] = c.op == OP_NORM ? 0 : -4 * unit;
         c.answers = c.norm != TM_NORM_RMS || length == 4 ? &answers[i / 4] : NULL;
         if (dtype == TM_C64 || dtype == TM_C128)
             c.answers = c.norm == TM_NORM_RMS ? NULL : c.answers;

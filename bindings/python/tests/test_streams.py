@@ -40,7 +40,8 @@ def test_torch_side_stream_with_a_slow_producer(torch, has_exchange):
 @pytest.mark.parametrize("kind", [{"non_blocking": True}, {"ptds": True}, {"null": True}], ids=str)
 def test_cupy_stream_with_a_slow_producer(cupy, spin, kind):
     with cupy.cuda.Stream(**kind) as stream:
-        x = cupy.full(LONG, 3, "float32")
+        x = cupy.empty(LONG, "float32")
+        x.fill(3)  # CuPy compiles and loads each kernel at its first use, which could outlast the spin
         tm.sum(x) + 0
         spin()
         x.fill(1)
