@@ -37,7 +37,7 @@ static tm_status add_part(tm_merge *merge, const tm_summary *parts, tm_statistic
     switch (statistic) {
     case TM_STAT_COUNT: return tm_check_type(function, view, dtype == TM_I64, "I64");
     case TM_STAT_SUM:
-        return tm_check_type(function, view, floats || dtype == TM_I32 || dtype == TM_I64 || dtype == TM_U64,
+        return tm_check_type(function, view, floats || tm_takes_wrapped_results(dtype),
                              "floating, I32, I64 or U64");
     case TM_STAT_MIN:
     case TM_STAT_MAX: return tm_check_type(function, view, !tm_dtype_is_complex(dtype), "real");

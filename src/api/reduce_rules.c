@@ -97,8 +97,7 @@ static tm_status check_output_type(const tm_reduction *reduction, tm_statistic s
     bool may_be_exact =
         (statistic == TM_STAT_SUM || statistic == TM_STAT_PRODUCT) && tm_dtype_is_integer(x->dtype);
     if (may_be_exact && !reduction->options.has_weights)
-        return tm_check_type(function, y,
-                             floats || y->dtype == TM_I32 || y->dtype == TM_I64 || y->dtype == TM_U64,
+        return tm_check_type(function, y, floats || tm_takes_wrapped_results(y->dtype),
                              "F16, BF16, F32, F64, I32, I64 or U64");
     return tm_check_type(function, y, floats,
                          may_be_exact ? "F16, BF16, F32 or F64, as there are weights"
@@ -108,29 +107,19 @@ static tm_status check_output_type(const tm_reduction *reduction, tm_statistic s
 /* Checks y's shape, and puts back the reduced axes if it drops them. */
 static tm_status match_reduced_shape(const tm_reduction *reduction, tm_view *y) {
     const tm_view *x = &reduction->x;
-    int64_t with_ones[TM_MAX_RANK] = {0}, dropped[TM_MAX_RANK], axes[TM_MAX_RANK];
-    int kept_count = 0, axis_count = 0;
-    for (int axis = 0; axis < x->rank; axis++) {
-        with_ones[axis] = reduction->reduced[axis] ? 1 : x->shape[axis];
+    tm_reduced_shapes shapes;
+    if (tm_fit_reduced_shape(x, reduction->reduced, y, &shapes))
+        return TM_OK;
+    int64_t axes[TM_MAX_RANK];
+    int axis_count = 0;
+    for (int axis = 0; axis < x->rank; axis++)
         if (reduction->reduced[axis])
             axes[axis_count++] = axis;
-        else
-            dropped[kept_count++] = x->shape[axis];
-    }
-    if (tm_has_shape(y, x->rank, with_ones))
-        return TM_OK;
-    if (!tm_has_shape(y, kept_count, dropped))
-        return TM_INVALID(reduction->call.function,
-                          "%s has shape (%s), but reducing %s (%s) over axes {%s} gives (%s) or (%s)",
-                          y->name, tm_list(y->rank, y->shape).text, x->name, tm_list(x->rank, x->shape).text,
-                          tm_list(axis_count, axes).text, tm_list(kept_count, dropped).text,
-                          tm_list(x->rank, with_ones).text);
-    y->rank = x->rank;
-    for (int axis = x->rank - 1; axis >= 0; axis--) {
-        y->shape[axis] = with_ones[axis];
-        y->strides[axis] = reduction->reduced[axis] ? 0 : y->strides[--kept_count];
-    }
-    return TM_OK;
+    return TM_INVALID(reduction->call.function,
+                      "%s has shape (%s), but reducing %s (%s) over axes {%s} gives (%s) or (%s)", y->name,
+                      tm_list(y->rank, y->shape).text, x->name, tm_list(x->rank, x->shape).text,
+                      tm_list(axis_count, axes).text, tm_list(shapes.kept_count, shapes.dropped).text,
+                      tm_list(x->rank, shapes.with_ones).text);
 }
 
 tm_status tm_add_statistic_of(const tm_view *source, tm_reduction *reduction, tm_statistic statistic,

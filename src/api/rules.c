@@ -48,6 +48,27 @@ bool tm_has_shape(const tm_view *view, int rank, const int64_t *shape) {
     return view->rank == rank && memcmp(view->shape, shape, (size_t)rank * sizeof *shape) == 0;
 }
 
+bool tm_fit_reduced_shape(const tm_view *whole, const bool reduced[TM_MAX_RANK], tm_view *view,
+                          tm_reduced_shapes *shapes) {
+    int kept = 0;
+    for (int axis = 0; axis < whole->rank; axis++) {
+        shapes->with_ones[axis] = reduced[axis] ? 1 : whole->shape[axis];
+        if (!reduced[axis])
+            shapes->dropped[kept++] = whole->shape[axis];
+    }
+    shapes->kept_count = kept;
+    if (tm_has_shape(view, whole->rank, shapes->with_ones))
+        return true;
+    if (!tm_has_shape(view, kept, shapes->dropped))
+        return false;
+    view->rank = whole->rank;
+    for (int axis = whole->rank - 1; axis >= 0; axis--) {
+        view->shape[axis] = shapes->with_ones[axis];
+        view->strides[axis] = reduced[axis] ? 0 : view->strides[--kept];
+    }
+    return true;
+}
+
 tm_status tm_broadcast_to(const char *function, tm_view *view, const tm_view *whole) {
     int added = whole->rank - view->rank;
     bool fits = added >= 0;

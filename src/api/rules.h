@@ -48,3 +48,18 @@ tm_status tm_read_struct(const char *function, const char *name, const void *giv
 
 /* Hands a validated call to the context's backend, unless its output is empty. */
 tm_status tm_run(tm_context *context, const tm_call *call);
+
+/* The two shapes that are left of a tensor when some of its axes are reduced. */
+typedef struct {
+    int kept_count;
+    int64_t dropped[TM_MAX_RANK], with_ones[TM_MAX_RANK];
+} tm_reduced_shapes;
+
+/* Whether the view has one of those shapes. If it drops the reduced axes, they are put back with size 1. */
+bool tm_fit_reduced_shape(const tm_view *whole, const bool reduced[TM_MAX_RANK], tm_view *view,
+                          tm_reduced_shapes *shapes);
+
+/* The types that take an integer sum or product modulo their range. */
+static inline bool tm_takes_wrapped_results(tm_dtype dtype) {
+    return dtype == TM_I32 || dtype == TM_I64 || dtype == TM_U64;
+}

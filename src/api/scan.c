@@ -46,9 +46,8 @@ static tm_status check_types(const tm_scan_call *scan) {
         return refuse_output_type(scan, "F16, BF16, F32 or F64");
     if (scan->op == TM_SCAN_MIN || scan->op == TM_SCAN_MAX)
         return y == x ? TM_OK : refuse_output_type(scan, "the same, F16, BF16, F32 or F64");
-    return y == TM_I32 || y == TM_I64 || y == TM_U64
-               ? TM_OK
-               : refuse_output_type(scan, "F16, BF16, F32, F64, I32, I64 or U64");
+    return tm_takes_wrapped_results(y) ? TM_OK
+                                       : refuse_output_type(scan, "F16, BF16, F32, F64, I32, I64 or U64");
 }
 
 static tm_status check_scanned_shape(const tm_scan_call *scan) {
@@ -118,21 +117,14 @@ static tm_status add_start(tm_scan_call *scan, const tm_tensor *tensor) {
     tm_view *start = &scan->start;
     TM_TRY(tm_add_input(&scan->call, "start", tensor, start));
     TM_TRY(check_floating(function, start));
-    int64_t with_one[TM_MAX_RANK] = {0}, dropped[TM_MAX_RANK] = {0};
-    for (int axis = 0, kept = 0; axis < b->rank; axis++) {
-        with_one[axis] = axis == scan->axis ? 1 : b->shape[axis];
-        if (axis != scan->axis)
-            dropped[kept++] = b->shape[axis];
-    }
-    if (tm_has_shape(start, b->rank - 1, dropped)) {
-        for (int axis = start->rank++; axis >= scan->axis; axis--)
-            start->strides[axis] = axis == scan->axis ? 0 : start->strides[axis - 1];
-        memcpy(start->shape, with_one, sizeof with_one);
-    }
-    if (!tm_has_shape(start, b->rank, with_one))
+    bool reduced[TM_MAX_RANK] = {false};
+    reduced[scan->axis] = true;
+    tm_reduced_shapes shapes;
+    if (!tm_fit_reduced_shape(b, reduced, start, &shapes))
         return TM_INVALID(function, "start has shape (%s), but b (%s) without axis %d is (%s) or (%s)",
                           tm_list(start->rank, start->shape).text, tm_list(b->rank, b->shape).text,
-                          scan->axis, tm_list(b->rank - 1, dropped).text, tm_list(b->rank, with_one).text);
+                          scan->axis, tm_list(shapes.kept_count, shapes.dropped).text,
+                          tm_list(b->rank, shapes.with_ones).text);
     return tm_broadcast_to(function, start, b);
 }
 
