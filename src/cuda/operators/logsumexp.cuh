@@ -5,17 +5,6 @@
 
 #include <limits>
 
-// Good to 22 bits, in two instructions.
-__device__ __forceinline__ float quick_exp(float power) {
-    float x = power * 1.44269504F;
-    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-}
-
-__device__ __forceinline__ double quick_exp(double power) {
-    return exp(power);
-}
-
 // Keeps sum(exp(x - shift)). The shift moves up only for an element that is well above it. Each move then
 // shrinks the sum so far, and with it the rounding errors of the moves before: they cannot pile up on sorted
 // data. The shift stays finite, so infinities need no cases of their own.

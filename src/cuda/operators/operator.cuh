@@ -29,6 +29,7 @@
 #include "cuda/device/kernels.cuh"
 #include "cuda/device/memory.cuh"
 #include "cuda/reduce/operands.h"
+#include "numbers.cuh"
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -189,17 +190,6 @@ __device__ __forceinline__ double quotient(double x, double n, double inverse) {
     const double estimate = x * inverse;
     const double corrected = fma(fma(-estimate, n, x), inverse, estimate);
     return isfinite(estimate) ? corrected : estimate;
-}
-
-// Adds a term to a sum of any length. What rounding drops collects in `lost`.
-__device__ __forceinline__ void add_compensated(double &sum, double &lost, double term) {
-    double rounded = sum + term;
-    lost += term - (rounded - sum);
-    sum = rounded;
-}
-
-__device__ __forceinline__ double compensated_value(double sum, double lost) {
-    return isfinite(sum) ? sum + lost : sum;
 }
 
 // Where one output of COUNT groups goes. Several at once share the branches on its statistic and type.

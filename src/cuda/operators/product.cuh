@@ -3,19 +3,6 @@
 
 #include "readers.cuh"
 
-struct Scaled {
-    double fraction;
-    int64_t exponent;
-};
-
-// Moves a normal number's exponent into `exponent`. Zero, infinity and NaN stay as they are.
-__device__ __forceinline__ double take_exponent(double x, int &exponent) {
-    const int field = __double2hiint(x) >> 20 & 0x7ff,
-              taken = field == 0 || field == 0x7ff ? 0 : field - 1023;
-    exponent += taken;
-    return __hiloint2double(__double2hiint(x) - taken * (1 << 20), __double2loint(x));
-}
-
 // For terms that are floats, doubles or integers.
 template <typename Term>
 struct RealProduct : Accumulator<RealProduct<Term>> {

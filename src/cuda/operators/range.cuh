@@ -3,31 +3,6 @@
 
 #include "operator.cuh"
 
-#include <limits>
-
-// Maps elements to integers of the same order: -0 falls below +0, and NaNs beyond both infinities.
-template <typename T>
-struct OrderedKey {
-    static constexpr bool IS_FLOAT = !std::is_integral_v<T>;
-    using Key = std::conditional_t<!IS_FLOAT && sizeof(T) >= 4, T,
-                                   std::conditional_t<sizeof(T) == 8, int64_t, int32_t>>;
-    using Bits = std::conditional_t<IS_FLOAT, std::conditional_t<sizeof(T) == 2, int16_t, Key>, T>;
-
-    static constexpr Key ALL_ONES = std::numeric_limits<Bits>::max(); // as a float, a NaN
-    static constexpr Key HIGHEST = std::is_same_v<T, __half>          ? 0x7c00
-                                   : std::is_same_v<T, __nv_bfloat16> ? 0x7f80
-                                   : std::is_same_v<T, float>         ? 0x7f800000
-                                   : std::is_same_v<T, double>        ? (Key)0x7ff0000000000000
-                                                                      : ALL_ONES;
-    static constexpr Key LOWEST = IS_FLOAT ? ~HIGHEST : std::numeric_limits<Bits>::min();
-
-    // Its own inverse.
-    TM_OPERATION Key reflect(Key bits) {
-        return IS_FLOAT ? bits ^ (bits >> (8 * sizeof(Key) - 1) & ALL_ONES) : bits;
-    }
-    TM_OPERATION Key of(T x) { return reflect(bits_as<Bits>(x)); }
-};
-
 // Tracks both ends, which also catches a NaN of either sign.
 template <typename T>
 struct Range : Accumulator<Range<T>> {

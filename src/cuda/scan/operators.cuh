@@ -13,7 +13,7 @@
 // special for that, and leave it to ScanOperator.
 #pragma once
 
-#include "cuda/device/memory.cuh"
+#include "cuda/operators/numbers.cuh"
 #include "layout.h"
 
 #include <cmath>
@@ -55,7 +55,7 @@ TM_SCAN_STEP Compensated plus(Compensated a, double x) {
 }
 
 TM_SCAN_STEP double rounded(Compensated a) {
-    return isfinite(a.sum) ? a.sum + a.lost : a.sum;
+    return compensated_value(a.sum, a.lost);
 }
 
 struct Sum : ScanOperator<Sum, double, double> {
@@ -98,19 +98,11 @@ struct WrappingSum : ScanOperator<WrappingSum, uint64_t, uint64_t> {
 
 // ---- Products ----
 
-// significand * 2^exponent, which no product overflows. The significand is never subnormal.
-struct Scaled {
-    double significand;
-    int64_t exponent;
-};
-
-// Brings the significand's magnitude into [1, 2), unless it is zero or not finite.
+// Brings the fraction's magnitude into [1, 2), unless it is zero or not finite. It is never subnormal.
 TM_SCAN_STEP Scaled normalised(Scaled a) {
-    constexpr int BIAS = 1023, FIELD = 0x7ff << 20;
-    const int high = __double2hiint(a.significand), field = high & FIELD;
-    const bool is_special = field == 0 || field == FIELD;
-    return {__hiloint2double(is_special ? high : high - field + (BIAS << 20), __double2loint(a.significand)),
-            a.exponent + ((field >> 20) - BIAS)};
+    int gained = 0;
+    const double fraction = take_exponent(a.fraction, gained);
+    return {fraction, a.exponent + gained};
 }
 
 TM_SCAN_STEP Scaled scaled(double x) {
@@ -119,13 +111,13 @@ TM_SCAN_STEP Scaled scaled(double x) {
 }
 
 TM_SCAN_STEP Scaled times(Scaled a, Scaled b) {
-    return {a.significand * b.significand, a.exponent + b.exponent};
+    return {a.fraction * b.fraction, a.exponent + b.exponent};
 }
 
 // In two steps, as 2^exponent may be out of range where the result is not.
 TM_SCAN_STEP double unscaled(Scaled a) {
     const int exponent = (int)min(max(a.exponent, (int64_t)-2044), (int64_t)2046), half = exponent >> 1;
-    return a.significand * __hiloint2double((1023 + half) << 20, 0) *
+    return a.fraction * __hiloint2double((1023 + half) << 20, 0) *
            __hiloint2double((1023 + exponent - half) << 20, 0);
 }
 
@@ -162,28 +154,22 @@ struct WrappingProduct : ScanOperator<WrappingProduct, uint64_t, uint64_t> {
 
 // ---- Min and max ----
 
-template <typename Real>
-using KeyOf = std::conditional_t<sizeof(Real) == 4, int32_t, int64_t>;
-
 // Both are the maximum of integer keys, among which -0 and +0 differ and a NaN is the greatest.
 template <typename Real>
-struct Extreme : ScanOperator<Extreme<Real>, Real, KeyOf<Real>> {
-    using Key = KeyOf<Real>;
+struct Extreme : ScanOperator<Extreme<Real>, Real, typename OrderedKey<Real>::Key> {
+    using Order = OrderedKey<Real>;
+    using Key = typename Order::Key;
     static constexpr bool READS_INTEGERS = sizeof(Real) == 8;
-    static constexpr Key GREATEST = (Key)(~0ULL >> (65 - 8 * sizeof(Key)));
     static constexpr Real ABSENT = NAN; // as there is no other for both ends, `extend` passes over it
 
-    // Its own inverse.
-    static TM_SCAN_STEP Key reflect(Key bits) { return bits ^ (bits >> (8 * sizeof(Key) - 1) & GREATEST); }
-
-    TM_SCAN_STEP Key identity() const { return reflect(bits_as<Key>((Real)-INFINITY)); }
+    TM_SCAN_STEP Key identity() const { return Order::LOWEST; }
     TM_SCAN_STEP Key extend(Key best, Real x) const {
-        const Key for_nan = this->operands.skips_nan ? identity() : GREATEST;
-        return max(best, isnan(x) ? for_nan : reflect(bits_as<Key>(x)) ^ (Key)this->operands.order_key);
+        const Key for_nan = this->operands.skips_nan ? identity() : Order::ALL_ONES;
+        return max(best, isnan(x) ? for_nan : Order::of(x) ^ (Key)this->operands.order_key);
     }
     TM_SCAN_STEP Key combine(Key a, Key b) const { return max(a, b); }
     TM_SCAN_STEP Real result(Key best) const {
-        return bits_as<Real>(reflect(best ^ (Key)this->operands.order_key));
+        return bits_as<Real>(Order::reflect(best ^ (Key)this->operands.order_key));
     }
 };
 
@@ -211,12 +197,6 @@ struct LogSumExp : ScanOperator<LogSumExp<Real>, Real, Exponentials<Real>> {
     static constexpr bool READS_INTEGERS = false;
     static constexpr Real ABSENT = -INFINITY;
 
-    static TM_SCAN_STEP float exponential(float power) {
-        float x = power * 1.44269504F;
-        asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-        return x;
-    }
-    static TM_SCAN_STEP double exponential(double x) { return exp(x); }
     static TM_SCAN_STEP float logarithm(float x) {
         asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
         return x * 0.693147181F;
@@ -227,7 +207,7 @@ struct LogSumExp : ScanOperator<LogSumExp<Real>, Real, Exponentials<Real>> {
     static TM_SCAN_STEP Partial add(Partial a, Real pivot, Real weight) {
         const Real rise = pivot == a.pivot ? 0 : pivot - a.pivot; // infinities too
         const bool moves = rise > 1;
-        const Real factor = exponential(moves ? -rise : rise), kept = moves ? factor : 1;
+        const Real factor = quick_exp(moves ? -rise : rise), kept = moves ? factor : 1;
         return {moves ? pivot : a.pivot, a.sum * kept, a.recent * kept + (moves ? weight : weight * factor)};
     }
 
