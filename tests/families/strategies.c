@@ -1,6 +1,7 @@
 /* A short tour of every kernel, with several tiles and splits each: the run for compute-sanitizer. */
 #include "cuda/copy/packed.h"
 #include "cuda/reduce/panel.h"
+#include "cuda/reduce/pipelined.h"
 #include "cuda/reduce/rows.h"
 #include "cuda/reduce/staged.h"
 #include "cuda/runtime/launch.h"
@@ -19,8 +20,13 @@
     X(rows, args->leftovers > 0) \
     X(staged, args->groups_are_adjacent) \
     X(staged, args->stage.has_many_runs) \
-    X(panel, args->inputs->stage.has_many_runs) \
+    X(panel, args->x.stage.has_many_runs) \
     X(panel, !args->team_is_adjacent) \
+    X(pipelined, args->lanes.value > 1 && args->team_is_adjacent) \
+    X(pipelined, !args->team_is_adjacent) \
+    X(pipelined, args->tile.groups > TM_BLOCK_THREADS) \
+    X(pipelined, args->jobs / args->blocks.value * args->job_steps.value > 2 * TM_PIECES_FOUND) \
+    X(pipelined, args->jobs > args->kept_tiles.value) \
     X(packed, args->stage.has_many_runs) \
     X(packed, args->writes_singly && args->swizzle.mask) \
     X(packed, args->writes_singly && !args->swizzle.mask) \
@@ -195,12 +201,14 @@ static void the_remaining_kernels(void **state) {
         c->z = c->mask = c->x;
         for (c->op = TM_OP_SUM; c->op < OP_END; c->op++) {
             c->has_mask = c->op >= OP_SUM_AND_MEAN;
-            c->weights_dtype = c->op == OP_WHOLE_SUMMARY ? TM_F32 : 0;
             c->data = c->op == OP_PRODUCT ? DATA_FACTORS : DATA_NOISE;
             for (c->dtype = TM_F16; tm_dtype_size(c->dtype); c->dtype++)
                 for (c->accumulation = 0; c->accumulation <= TM_ACCUMULATE_FAST; c->accumulation++)
-                    if (c->op != TM_OP_TRANSPOSE || c->axis_count == c->rank)
-                        check_if_new(c);
+                    for (int weighs = 0; weighs <= c->has_mask; weighs++) {
+                        c->weights_dtype = weighs ? TM_F32 : 0;
+                        if (c->op != TM_OP_TRANSPOSE || c->axis_count == c->rank)
+                            check_if_new(c);
+                    }
         }
     }
 }
@@ -236,7 +244,8 @@ static void every_kernel_and_path_has_run(void **state) {
             FAIL("no plan had %s", paths[i].name);
 #define CHECK_WHOLE_AND_SPLIT(NAME, name)                                                                    \
     assert_true(contains(&whole_strategies, &tm_##name##_strategy));                                         \
-    assert_true(contains(&split_strategies, &tm_##name##_strategy) || TM_##NAME == TM_STAGED);
+    assert_true(contains(&split_strategies, &tm_##name##_strategy) || TM_##NAME == TM_STAGED ||              \
+                TM_##NAME == TM_PIPELINED);
     TM_REDUCE_STRATEGIES(CHECK_WHOLE_AND_SPLIT)
 }
 
@@ -260,7 +269,9 @@ static void plant_access(const tm_kernels *strategy, bool is_copy, char *x) {
     const tm_backend *honest = tested->backend;
     tm_backend lying = *honest;
     honest_run = honest->run;
-    bool stages = strategy == &tm_staged_strategy.kernels || strategy == &tm_panel_strategy.kernels;
+    bool reads_runs = strategy == &tm_pipelined_strategy.kernels;
+    bool stages =
+        strategy == &tm_staged_strategy.kernels || strategy == &tm_panel_strategy.kernels || reads_runs;
     lying.run = is_copy || stages ? run_with_short_output : run_with_short_input;
     tm_planner *planner = &queue_of(tested)->planner;
     planner->forced = strategy;
@@ -269,13 +280,16 @@ static void plant_access(const tm_kernels *strategy, bool is_copy, char *x) {
         tested->backend = planted ? &lying : honest;
         char *y = x + SIDE * SIDE * 4;
         assert_ok(is_copy ? tm_transpose(tested, input, NULL, TENSOR(y, TM_F32, SIDE, SIDE))
-                          : tm_reduce_sum(tested, input, 1, (int[]){strategy == &tm_rows_strategy.kernels},
-                                          TENSOR(y, TM_F32, SIDE)));
+                          : (reads_runs ? tm_reduce_product : tm_reduce_sum)(
+                                tested, input, 1, (int[]){strategy == &tm_rows_strategy.kernels},
+                                TENSOR(y, TM_F32, SIDE)));
         assert_int_equal(tm_synchronize(tested), planted ? TM_ERROR_ASSERTION : TM_OK);
         if (planted)
             assert_true(strstr(tm_last_error(), "<= region.high") &&
                         strstr(tm_last_error(), strategy->name) &&
-                        strstr(tm_last_error(), is_copy ? "by tm_transpose;" : "by tm_reduce_sum;"));
+                        strstr(tm_last_error(), is_copy      ? "by tm_transpose;"
+                                                : reads_runs ? "by tm_reduce_product;"
+                                                             : "by tm_reduce_sum;"));
     }
     planner->forced = NULL;
 }

@@ -2,6 +2,7 @@
 #include "core/dtype.h"
 #include "cuda/reduce/columns.h"
 #include "cuda/reduce/panel.h"
+#include "cuda/reduce/pipelined.h"
 #include "cuda/reduce/rows.h"
 #include "cuda/reduce/small.h"
 #include "cuda/reduce/staged.h"
@@ -81,10 +82,10 @@ static void bytes_are_spread_over_the_banks(void **state) {
     tm_lanes addresses;
     for (uint32_t i = 0, team = 1U << panel->team_shift; i < TM_WARP_THREADS; i++)
         addresses.at[i] =
-            (uint16_t)(tm_locate(&panel->inputs->kept, panel->team_is_adjacent ? i / team : i % panel->groups)
+            (uint16_t)(tm_locate(&panel->x.kept, panel->team_is_adjacent ? i / team : i % panel->tile.groups)
                            .source +
-                       tm_locate(&panel->inputs->reduced,
-                                 panel->team_is_adjacent ? i % team : i / panel->groups)
+                       tm_locate(&panel->x.reduced,
+                                 panel->team_is_adjacent ? i % team : i / panel->tile.groups)
                            .source);
     assert_in_range(tm_count_turns(1, &addresses, (tm_swizzle){0}), 1, 2);
 }
@@ -103,29 +104,52 @@ static void panels_fill_the_waves_of_a_smaller_card(void **state) {
     }
 }
 
-static void check_panel(const test_case *c, const tm_reduce_plan *plan, int64_t length) {
-    const tm_panel_args *panel = TM_ARGS(plan, const tm_panel_args);
-    for (int k = 0, count = tm_input_count(&tm_operators[plan->step.stamp]); k < count; k++) {
-        const tm_panel_input *input = &panel->inputs[k];
-        if (input->stage.run_count > 0)
-            check_stage(c, &input->stage,
-                        (k + 1 < count ? input[1].buffer_offset : panel->tile_bytes) - input->buffer_offset);
-        REQUIRE(c,
-                map_count(&input->kept) == panel->groups && map_count(&input->reduced) == panel->positions);
-    }
-    REQUIRE(c,
-            (int64_t)panel->tiles * panel->positions >= length && plan->step.launch.splits <= panel->tiles);
-    REQUIRE(c, panel->tiles == 1 || panel->groups << panel->team_shift <= TM_BLOCK_THREADS);
-    REQUIRE(c, panel->tiles == 1 || 2 * panel->tile_bytes <= (int32_t)plan->step.launch.shared_bytes);
+static void check_tiled_input(const test_case *c, const tm_tiled_input *input, tm_tile_shape tile,
+                              int32_t bytes) {
+    if (input->stage.run_count > 0)
+        check_stage(c, &input->stage, bytes);
+    REQUIRE(c, map_count(&input->kept) == tile.groups && map_count(&input->reduced) == tile.positions);
+    REQUIRE(c, (int64_t)tile.pieces * tile.positions >= layout.length && bytes <= UINT16_MAX);
 }
 
-static void check_plan(const test_case *c, const tm_reduce_plan *plan) {
+static void check_panel(const test_case *c, const tm_reduce_plan *plan) {
+    const tm_panel_args *panel = TM_ARGS(plan, const tm_panel_args);
+    const tm_tile_shape tile = panel->tile;
+    check_tiled_input(c, &panel->x, tile, panel->tile_bytes);
+    REQUIRE(c, plan->step.launch.splits <= tile.pieces);
+    REQUIRE(c, tile.pieces == 1 || tile.groups << panel->team_shift <= TM_BLOCK_THREADS);
+    REQUIRE(c, tile.pieces == 1 || 2 * panel->tile_bytes <= (int32_t)plan->step.launch.shared_bytes);
+}
+
+static void check_pipelined(const test_case *c, const tm_reduce_plan *plan, const tm_device_limits *device) {
+    const tm_pipelined_args *args = TM_ARGS(plan, const tm_pipelined_args);
+    const tm_tile_shape tile = args->tile;
+    int64_t splits = plan->operands.splits;
+    for (int k = 0; k < layout.input_count; k++) {
+        const tm_pipelined_input *input = &args->inputs[k];
+        int32_t end = k + 1 < layout.input_count ? input[1].buffer_offset : args->buffer_bytes;
+        check_tiled_input(c, &input->tiles, tile, end - input->buffer_offset);
+    }
+    REQUIRE(c, (int64_t)args->kept_tiles.value * tile.groups >= layout.groups);
+    REQUIRE(c, args->jobs == args->kept_tiles.value * splits && plan->step.launch.blocks <= args->jobs);
+    REQUIRE(c, splits <= tile.pieces && splits * args->job_steps.value >= tile.pieces);
+    REQUIRE(c, (tile.pieces == 1 && args->lanes.value == 1) ||
+                   tile.groups * args->lanes.value <= TM_BLOCK_THREADS);
+    REQUIRE(c, (int)plan->step.launch.shared_bytes <= device->block_shared_bytes);
+}
+
+static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_device_limits *device) {
     const tm_operator *op = &tm_operators[plan->step.stamp];
     const void *strategy = plan->step.kernels;
-    int64_t groups = layout.groups, length = layout.length, splits = plan->step.launch.splits,
+    int64_t groups = layout.groups, length = layout.length, splits = plan->operands.splits,
             size = layout.sizes[0];
-    check_launch(c, plan->step.launch);
-    REQUIRE(c, op->dtypes >> c->dtype & 1 && splits == plan->operands.splits);
+    tm_launch launch = plan->step.launch;
+    if (strategy == &tm_pipelined_strategy) {
+        check_pipelined(c, plan, device);
+        launch = (tm_launch){launch.blocks, (uint32_t)splits, launch.threads - TM_WARP_THREADS};
+    }
+    check_launch(c, launch);
+    REQUIRE(c, op->dtypes >> c->dtype & 1 && splits == launch.splits);
     if (splits > 1) {
         check_launch(c, plan->fold.launch);
         REQUIRE(c, splits * groups * op->partial_bytes <= TM_WORKSPACE_BYTES);
@@ -154,7 +178,7 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan) {
         check_stage(c, &staged->stage, (int32_t)plan->step.launch.shared_bytes);
         REQUIRE(c, length <= TM_LONGEST_RUN && (int64_t)plan->step.launch.blocks * staged->groups >= groups);
     } else if (strategy == &tm_panel_strategy) {
-        check_panel(c, plan, length);
+        check_panel(c, plan);
     } else if (strategy == &tm_strided_strategy) {
         REQUIRE(c, length <= INT32_MAX && groups <= INT32_MAX);
     }
@@ -173,7 +197,7 @@ static void plans_keep_their_limits_at_any_size(void **state) {
             const tm_reduce_plan *plan = plan_case(&c, planner, simplify).plan;
             if (!plan)
                 break;
-            check_plan(&c, plan);
+            check_plan(&c, plan, &planner.device);
             plans[i] += plan->step.kernels == strategies[i];
             REQUIRE(&c, plan->step.kernels != strategies[i] ||
                             tm_operators[plan->step.stamp].strategies >> i & 1);

@@ -102,88 +102,98 @@
 
 #define TM_DOT_RECORD TM_WRITES(DOT), 1, TM_ONLY_ADDS | TM_READS_RUNS | TM_TAKES_Z
 #define TM_DOT_STAMPS(X) \
-    X(DOT, F16, WIDE, FEW, 8, 0, 32, Dot<__half, float>) \
-    X(DOT, BF16, WIDE, FEW, 8, 0, 32, Dot<__nv_bfloat16, float>) \
-    X(DOT, F32, FAST, FEW, 8, 0, 16, Dot<float, float>) \
-    X(DOT, F32, WIDE, FEW, 8, 0, 16, Dot<float, double>) \
-    X(DOT, F64, WIDE, FEW, 8, 0, 8, Dot<double, double>) \
-    X(DOT, C64, WIDE, FEW, 16, 0, 8, ComplexDot<float>) \
-    X(DOT, C128, WIDE, FEW, 16, 0, 4, ComplexDot<double>)
+    X(DOT, F16, WIDE, RUNS, 8, 0, 32, Dot<__half, float>) \
+    X(DOT, BF16, WIDE, RUNS, 8, 0, 32, Dot<__nv_bfloat16, float>) \
+    X(DOT, F32, FAST, RUNS, 8, 0, 16, Dot<float, float>) \
+    X(DOT, F32, WIDE, RUNS, 8, 0, 16, Dot<float, double>) \
+    X(DOT, F64, WIDE, RUNS, 8, 0, 8, Dot<double, double>) \
+    X(DOT, C64, WIDE, RUNS, 16, 0, 8, ComplexDot<float>) \
+    X(DOT, C128, WIDE, RUNS, 16, 0, 4, ComplexDot<double>)
 
 #define TM_NORM_RECORD TM_WRITES(NORM), 1, TM_ONLY_ADDS | TM_READS_RUNS
 #define TM_NORM_STAMPS(X) \
-    X(NORM, F16, WIDE, FEW, 16, 0, 64, NormOf<__half, float>) \
-    X(NORM, BF16, WIDE, FEW, 16, 0, 64, NormOf<__nv_bfloat16, float>) \
-    X(NORM, F32, WIDE, FEW, 16, 0, 32, NormOf<float, double>) \
-    X(NORM, F64, WIDE, FEW, 16, 0, 16, NormOf<double, double>) \
-    X(NORM, C64, WIDE, FEW, 16, 0, 8, NormOf<Complex<float>, double>) \
-    X(NORM, C128, WIDE, FEW, 16, 0, 4, NormOf<Complex<double>, double>)
+    X(NORM, F16, WIDE, RUNS, 16, 0, 64, NormOf<__half, float>) \
+    X(NORM, BF16, WIDE, RUNS, 16, 0, 64, NormOf<__nv_bfloat16, float>) \
+    X(NORM, F32, WIDE, RUNS, 16, 0, 32, NormOf<float, double>) \
+    X(NORM, F64, WIDE, RUNS, 16, 0, 16, NormOf<double, double>) \
+    X(NORM, C64, WIDE, RUNS, 16, 0, 8, NormOf<Complex<float>, double>) \
+    X(NORM, C128, WIDE, RUNS, 16, 0, 4, NormOf<Complex<double>, double>)
 
-#define TM_DISTANCE_RECORD TM_WRITES(NORM), 1, TM_ONLY_ADDS | TM_READS_RUNS | TM_TAKES_Z
+#define TM_DISTANCE_RECORD TM_WRITES(NORM), 1, TM_ONLY_ADDS | TM_READS_RUNS | TM_TAKES_Z | TM_BULKY
 #define TM_DISTANCE_STAMPS(X) \
-    X(DISTANCE, F16, WIDE, FEW, 16, 0, 32, DistanceOf<__half, float>) \
-    X(DISTANCE, BF16, WIDE, FEW, 16, 0, 32, DistanceOf<__nv_bfloat16, float>) \
-    X(DISTANCE, F32, WIDE, FEW, 16, 0, 16, DistanceOf<float, double>) \
-    X(DISTANCE, F64, WIDE, FEW, 16, 0, 8, DistanceOf<double, double>) \
-    X(DISTANCE, C64, WIDE, FEW, 16, 0, 4, DistanceOf<Complex<float>, double>) \
-    X(DISTANCE, C128, WIDE, FEW, 16, 0, 2, DistanceOf<Complex<double>, double>)
+    X(DISTANCE, F16, WIDE, RUNS, 16, 0, 32, DistanceOf<__half, float>) \
+    X(DISTANCE, BF16, WIDE, RUNS, 16, 0, 32, DistanceOf<__nv_bfloat16, float>) \
+    X(DISTANCE, F32, WIDE, RUNS, 16, 0, 16, DistanceOf<float, double>) \
+    X(DISTANCE, F64, WIDE, RUNS, 16, 0, 8, DistanceOf<double, double>) \
+    X(DISTANCE, C64, WIDE, RUNS, 16, 0, 4, DistanceOf<Complex<float>, double>) \
+    X(DISTANCE, C128, WIDE, RUNS, 16, 0, 2, DistanceOf<Complex<double>, double>)
 
 #define TM_COVARIANCE_RECORD TM_WRITES(COVARIANCE) | TM_WRITES(CORRELATION), 2, TM_READS_RUNS | TM_TAKES_Z | TM_HEAVY
 #define TM_COVARIANCE_STAMPS(X) \
-    X(COVARIANCE, F16, WIDE, FEW, 64, 0, 32, CovarianceOf<__half>) \
-    X(COVARIANCE, BF16, WIDE, FEW, 64, 0, 32, CovarianceOf<__nv_bfloat16>) \
-    X(COVARIANCE, F32, WIDE, FEW, 64, 0, 16, CovarianceOf<float>) \
-    X(COVARIANCE, F64, WIDE, FEW, 64, 0, 8, CovarianceOf<double>)
+    X(COVARIANCE, F16, WIDE, RUNS, 64, 0, 32, CovarianceOf<__half>) \
+    X(COVARIANCE, BF16, WIDE, RUNS, 64, 0, 32, CovarianceOf<__nv_bfloat16>) \
+    X(COVARIANCE, F32, WIDE, RUNS, 64, 0, 16, CovarianceOf<float>) \
+    X(COVARIANCE, F64, WIDE, RUNS, 64, 0, 8, CovarianceOf<double>)
 
 #define TM_PRODUCT_RECORD TM_WRITES(PRODUCT), 1, TM_READS_RUNS
 #define TM_PRODUCT_STAMPS(X) \
-    X(PRODUCT, HALVES, WIDE, FEW, 16, 0, 32, ProductOf<Halves>) \
-    X(PRODUCT, F32, WIDE, FEW, 16, 0, 16, ProductOf<Floats<float>>) \
-    X(PRODUCT, F64, WIDE, FEW, 16, 0, 8, ProductOf<Floats<double>>) \
-    X(PRODUCT, SHORT, WIDE, PANELS, 24, 0, 8, ProductOf<ShortIntegers>) \
-    X(PRODUCT, LONG, WIDE, PANELS, 24, 0, 8, ProductOf<LongIntegers>)
+    X(PRODUCT, HALVES, WIDE, RUNS, 16, 0, 32, ProductOf<Halves>) \
+    X(PRODUCT, F32, WIDE, RUNS, 16, 0, 16, ProductOf<Floats<float>>) \
+    X(PRODUCT, F64, WIDE, RUNS, 16, 0, 8, ProductOf<Floats<double>>) \
+    X(PRODUCT, SHORT, WIDE, PIPELINE, 24, 0, 8, ProductOf<ShortIntegers>) \
+    X(PRODUCT, LONG, WIDE, PIPELINE, 24, 0, 8, ProductOf<LongIntegers>)
 
 #define TM_LOGSUMEXP_RECORD TM_WRITES(LOGSUMEXP), 1, TM_READS_RUNS
 #define TM_LOGSUMEXP_STAMPS(X) \
-    X(LOGSUMEXP, HALVES, WIDE, FEW, 16, 0, 32, LogSumExpOf<Halves>) \
-    X(LOGSUMEXP, F32, WIDE, FEW, 16, 0, 32, LogSumExpOf<Floats<float>>) \
-    X(LOGSUMEXP, F64, WIDE, FEW, 16, 0, 8, LogSumExpOf<Floats<double>>)
+    X(LOGSUMEXP, HALVES, WIDE, RUNS, 16, 0, 32, LogSumExpOf<Halves>) \
+    X(LOGSUMEXP, F32, WIDE, RUNS, 16, 0, 32, LogSumExpOf<Floats<float>>) \
+    X(LOGSUMEXP, F64, WIDE, RUNS, 16, 0, 8, LogSumExpOf<Floats<double>>)
 
-#define TM_TRUTH_RECORD TM_WRITES(ANY) | TM_WRITES(ALL), 1, TM_ONLY_ADDS
+#define TM_TRUTH_RECORD TM_WRITES(ANY) | TM_WRITES(ALL), 1, TM_ONLY_ADDS | TM_CONDENSES
 #define TM_TRUTH_STAMPS(X) \
-    X(TRUTH, OF_8_BITS, WIDE, FEW, 8, 0, 64, Plain<Truth<uint8_t>>) \
+    X(TRUTH, OF_8_BITS, WIDE, FEW_AND_COLUMNS, 8, 8, 64, Plain<Truth<uint8_t>>) \
     X(TRUTH, OF_16_BITS, WIDE, FEW, 8, 0, 64, Plain<Truth<uint16_t>>) \
     X(TRUTH, OF_32_BITS, WIDE, FEW, 8, 0, 64, Plain<Truth<uint32_t>>) \
     X(TRUTH, OF_64_BITS, WIDE, FEW, 8, 0, 64, Plain<Truth<uint64_t>>)
 
-/* The last three take any selection of elements, and so serve whatever those above cannot. */
+/* The last four take any selection of elements, and so serve whatever those above cannot. */
 #define TM_SELECTIVE (TM_READS_RUNS | TM_SKIPS_NAN | TM_SELECTS)
 
-#define TM_SELECTED_SUM_RECORD TM_WRITES(COUNT) | TM_WRITES(SUM) | TM_WRITES(MEAN), 3, TM_SELECTIVE | TM_ONLY_ADDS
+#define TM_SELECTED_SUM_RECORD \
+    TM_WRITES(COUNT) | TM_WRITES(SUM) | TM_WRITES(MEAN), 3, TM_SELECTIVE | TM_ONLY_ADDS | TM_BULKY
 #define TM_SELECTED_SUM_STAMPS(X) \
-    X(SELECTED_SUM, HALVES, WIDE, FEW, 16, 0, 32, SelectedSumOf<Halves>) \
-    X(SELECTED_SUM, F32, WIDE, FEW, 16, 0, 16, SelectedSumOf<Floats<float>>) \
-    X(SELECTED_SUM, F64, WIDE, FEW, 16, 0, 8, SelectedSumOf<Floats<double>>)
+    X(SELECTED_SUM, HALVES, WIDE, RUNS, 16, 0, 32, SelectedSumOf<Halves, float>) \
+    X(SELECTED_SUM, F32, WIDE, RUNS, 16, 0, 16, SelectedSumOf<Floats<float>, double>) \
+    X(SELECTED_SUM, F64, WIDE, RUNS, 16, 0, 8, SelectedSumOf<Floats<double>, double>)
+
+#define TM_WEIGHTED_SUM_RECORD \
+    TM_WRITES(COUNT) | TM_WRITES(SUM) | TM_WRITES(MEAN) | TM_WRITES(WEIGHT_SUM), 4, \
+    TM_SELECTIVE | TM_WEIGHS | TM_ROUNDS_SUMS | TM_HEAVY
+#define TM_WEIGHTED_SUM_STAMPS(X) \
+    X(WEIGHTED_SUM, HALVES, WIDE, PIPELINE, 24, 0, 16, WeightedSumOf<Halves>) \
+    X(WEIGHTED_SUM, F32, WIDE, PIPELINE, 24, 0, 16, WeightedSumOf<Floats<float>>) \
+    X(WEIGHTED_SUM, F64, WIDE, PIPELINE, 24, 0, 8, WeightedSumOf<Floats<double>>) \
+    X(WEIGHTED_SUM, SHORT, WIDE, PIPELINE, 24, 0, 16, WeightedSumOf<ShortIntegers>)
 
 #define TM_WEIGHTED_RECORD 2 * TM_WRITES(WEIGHT_SUM) - 1, 8, TM_SELECTIVE | TM_WEIGHS | TM_HEAVY
 #define TM_WEIGHTED_STAMPS(X) \
-    X(WEIGHTED, HALVES, WIDE, FEW, 48, 0, 16, WeightedSummaryOf<Halves>) \
-    X(WEIGHTED, F32, WIDE, FEW, 48, 0, 16, WeightedSummaryOf<Floats<float>>) \
-    X(WEIGHTED, F64, WIDE, FEW, 64, 0, 8, WeightedSummaryOf<Floats<double>>) \
-    X(WEIGHTED, SHORT, WIDE, PANELS, 64, 0, 16, WeightedSummaryOf<ShortIntegers>) \
-    X(WEIGHTED, LONG, WIDE, PANELS, 80, 0, 8, WeightedSummaryOf<LongIntegers>)
+    X(WEIGHTED, HALVES, WIDE, PIPELINE, 48, 0, 16, WeightedSummaryOf<Halves>) \
+    X(WEIGHTED, F32, WIDE, PIPELINE, 48, 0, 16, WeightedSummaryOf<Floats<float>>) \
+    X(WEIGHTED, F64, WIDE, PIPELINE, 64, 0, 8, WeightedSummaryOf<Floats<double>>) \
+    X(WEIGHTED, SHORT, WIDE, PIPELINE, 64, 0, 16, WeightedSummaryOf<ShortIntegers>) \
+    X(WEIGHTED, LONG, WIDE, PIPELINE, 80, 0, 8, WeightedSummaryOf<LongIntegers>)
 
 #define TM_SELECTED_POSITION_RECORD TM_WRITES(ARGMIN) | TM_WRITES(ARGMAX), 1, TM_SELECTIVE | TM_WEIGHS | TM_FINDS_POSITIONS
 #define TM_SELECTED_POSITION_STAMPS(X) \
-    X(SELECTED_POSITION, HALVES, WIDE, PANELS, 16, 0, 8, SelectedExtremeOf<Halves>) \
-    X(SELECTED_POSITION, F32, WIDE, PANELS, 16, 0, 8, SelectedExtremeOf<Floats<float>>) \
-    X(SELECTED_POSITION, F64, WIDE, PANELS, 16, 0, 8, SelectedExtremeOf<Floats<double>>) \
-    X(SELECTED_POSITION, SHORT, WIDE, PANELS, 16, 0, 8, SelectedExtremeOf<ShortIntegers>) \
-    X(SELECTED_POSITION, LONG, WIDE, PANELS, 16, 0, 8, SelectedExtremeOf<LongIntegers>)
+    X(SELECTED_POSITION, HALVES, WIDE, PIPELINE, 16, 0, 8, SelectedExtremeOf<Halves>) \
+    X(SELECTED_POSITION, F32, WIDE, PIPELINE, 16, 0, 8, SelectedExtremeOf<Floats<float>>) \
+    X(SELECTED_POSITION, F64, WIDE, PIPELINE, 16, 0, 8, SelectedExtremeOf<Floats<double>>) \
+    X(SELECTED_POSITION, SHORT, WIDE, PIPELINE, 16, 0, 8, SelectedExtremeOf<ShortIntegers>) \
+    X(SELECTED_POSITION, LONG, WIDE, PIPELINE, 16, 0, 8, SelectedExtremeOf<LongIntegers>)
 
 #define TM_OPERATORS(X) \
     TM_SUM_STAMPS(X) TM_RANGE_STAMPS(X) TM_MOMENTS_STAMPS(X) TM_POSITION_STAMPS(X) TM_SUMMARY_STAMPS(X) \
     TM_DOT_STAMPS(X) TM_NORM_STAMPS(X) TM_DISTANCE_STAMPS(X) TM_COVARIANCE_STAMPS(X) TM_PRODUCT_STAMPS(X) \
-    TM_LOGSUMEXP_STAMPS(X) TM_TRUTH_STAMPS(X) TM_SELECTED_SUM_STAMPS(X) TM_WEIGHTED_STAMPS(X) \
-    TM_SELECTED_POSITION_STAMPS(X)
+    TM_LOGSUMEXP_STAMPS(X) TM_TRUTH_STAMPS(X) TM_SELECTED_SUM_STAMPS(X) TM_WEIGHTED_SUM_STAMPS(X) \
+    TM_WEIGHTED_STAMPS(X) TM_SELECTED_POSITION_STAMPS(X)
 /* clang-format on */

@@ -21,6 +21,13 @@ __device__ __forceinline__ void read_as(const Place &place, Batch<Value, COUNT> 
     read_as<T>(place, values, [](T x) { return widen<Value>(x); });
 }
 
+template <typename T, typename Place>
+__device__ __forceinline__ Batch<T, Place::COUNT> read_batch(const Place &place) {
+    Batch<T, Place::COUNT> values;
+    read_as<T>(place, values);
+    return values;
+}
+
 template <typename T>
 struct Floats {
     using Element = T;

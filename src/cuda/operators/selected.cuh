@@ -5,45 +5,78 @@
 #include "selection.cuh"
 #include "summary.cuh"
 
-// Count, sum and mean without weights.
-struct SelectedSum : Accumulator<SelectedSum> {
-    struct Partial {
-        double sum;
-        int64_t count;
-    };
+template <bool WEIGHS>
+struct SelectedTotals {
+    double sum;
+    int64_t count;
+};
+template <>
+struct SelectedTotals<true> : SelectedTotals<false> {
+    double weight;
+};
+
+// Count, sum and mean, and with weights their sum. Runs are added in Real.
+template <typename Real, bool WEIGHS>
+struct SelectedSum : Accumulator<SelectedSum<Real, WEIGHS>> {
+    using Fold = SelectedSum<double, WEIGHS>;
+    using Partial = SelectedTotals<WEIGHS>;
+    using Sum = FloatSum<Real>;
     struct State {
-        Partial total;
-        double lost;
+        typename Sum::State sum, weight;
+        int64_t count;
+        bool wants_count;
     };
 
-    TM_OPERATION State start(const tm_reduce_operands &) { return {}; }
+    TM_OPERATION State start(const tm_reduce_operands &operands) { return {{}, {}, 0, operands.wants_count}; }
 
     template <int MOST, int GRAIN = 1, typename Run, typename PositionOf>
-    TM_OPERATION void add_run(State &state, int count, const Run &run, PositionOf) {
-        const uint32_t present = run.present_among(count);
-        double sum = -0.0;
-#pragma unroll
-        for (int i = 0; i < MOST; i++)
-            sum += present >> i & 1 ? run.x[i] : 0;
-        add_compensated(state.total.sum, state.lost, sum);
-        state.total.count += __popc(present);
+    TM_OPERATION void add_run(State &state, int count, Run run, PositionOf position_of) {
+        run.template keep_first<GRAIN>(count);
+        if (!WEIGHS || state.wants_count)
+            state.count += run.count_present();
+        Sum::template add_run<MOST, MOST>(
+            state.sum, MOST,
+            [&](int i) { return WEIGHS ? (Real)(run.weights[i] * run.x[i]) : (Real)run.x[i]; }, position_of);
+        if (WEIGHS)
+            Sum::template add_run<MOST, MOST>(
+                state.weight, MOST, [&](int i) { return run.weights[i]; }, position_of);
     }
 
     TM_OPERATION Partial settle(const State &state) {
-        return {compensated_value(state.total.sum, state.lost), state.total.count};
+        Partial totals;
+        totals.sum = Sum::settle(state.sum);
+        totals.count = state.count;
+        if constexpr (WEIGHS)
+            totals.weight = Sum::settle(state.weight);
+        return totals;
     }
-    TM_OPERATION Partial merge(const Partial &a, const Partial &b) {
-        return {a.sum + b.sum, a.count + b.count};
+
+    TM_OPERATION Partial merge(Partial a, const Partial &b) {
+        a.sum += b.sum;
+        a.count += b.count;
+        if constexpr (WEIGHS)
+            a.weight += b.weight;
+        return a;
+    }
+
+    TM_OPERATION double weight_of(const Partial &totals) {
+        if constexpr (WEIGHS)
+            return totals.weight;
+        else
+            return (double)totals.count;
     }
 
     template <int COUNT>
     TM_OPERATION void finish(const Partial (&totals)[COUNT], const tm_reduce_operands &,
                              const Destination<COUNT> &to) {
-        if (to.output.statistic == TM_STAT_COUNT)
+        const tm_statistic statistic = to.output.statistic;
+        if (statistic == TM_STAT_COUNT)
             to.put([&](int i) { return totals[i].count; });
         else
             to.put_real([&](int i) {
-                return totals[i].sum / (to.output.statistic == TM_STAT_MEAN ? totals[i].count : 1);
+                return statistic == TM_STAT_SUM    ? totals[i].sum
+                       : statistic == TM_STAT_MEAN ? totals[i].sum / weight_of(totals[i])
+                                                   : weight_of(totals[i]);
             });
     }
 };
@@ -77,41 +110,39 @@ struct WeightedSummary : Accumulator<WeightedSummary<Value>> {
         typename Ends::Partial range;
         int64_t count;
         Exact::State exact;
-        bool wants_range;
+        bool wants_count;
     };
 
     TM_OPERATION State start(const tm_reduce_operands &operands) {
-        return {Spread::start(operands), 0, Ends::start(operands), 0, 0, operands.wants_range};
+        return {Spread::start(operands), 0, Ends::start(operands), 0, 0, operands.wants_count};
     }
 
     template <int COUNT>
     TM_OPERATION Pivot heaviest(const Batch<double, COUNT> &weights, const Batch<Value, COUNT> &values,
                                 Pivot fallback) {
-        double most = 0;
+        int32_t most = 0;
         Value found = 0;
         for (int i = 0; i < COUNT; i++) {
-            found = weights[i] > most ? values[i] : found;
-            most = weights[i] > most ? weights[i] : most;
+            found = high_word(weights[i]) > most ? values[i] : found;
+            most = max(most, high_word(weights[i]));
         }
         return Spread::finite_or((Pivot)found, fallback);
     }
 
     template <int MOST, int GRAIN = 1, typename Run, typename PositionOf>
-    TM_OPERATION void add_run(State &state, int count, const Run &run, PositionOf) {
-        const uint32_t present = run.present_among(count);
-        if (present == 0)
-            return;
+    TM_OPERATION void add_run(State &state, int count, Run run, PositionOf) {
+        run.template keep_first<GRAIN>(count);
+        const auto &weights = run.weights;
+        const auto &values = run.x;
         auto &sums = state.moments.sums;
-        double weight = 0, sum = 0, total = 0;
-        Batch<double, MOST> weights; // an absent element counts as 0 with weight 0, which needs no branch
-        Batch<Value, MOST> values;
-        for (int i = 0; i < MOST; i++) {
-            weights.at[i] = present >> i & 1 ? run.weights[i] : 0;
-            values.at[i] = present >> i & 1 ? run.x[i] : 0;
-            weight += weights[i];
-        }
-        const Pivot pivot = weight <= OUTWEIGHING * sums.count ? Spread::rough_mean(sums)
-                                                               : heaviest(weights, values, sums.pivot);
+        double weight = -0.0, sum = -0.0, total = -0.0;
+        for (double each : weights.at)
+            weight += each;
+        if (weight == 0)
+            return;
+        Pivot pivot = Spread::rough_mean(sums);
+        if (!(weight <= OUTWEIGHING * sums.count))
+            pivot = heaviest(weights, values, sums.pivot);
         double squares = Spread::move_pivot(sums, pivot);
         for (int i = 0; i < MOST; i++) {
             const double deviation = Spread::deviation_of((Pivot)values[i], pivot),
@@ -128,15 +159,16 @@ struct WeightedSummary : Accumulator<WeightedSummary<Value>> {
         } else {
             sums.count += weight;
         }
-        state.count += __popc(present);
         if constexpr (IS_INTEGER) {
             typename IntegerSum<Value>::Run exact = 0;
             for (Value value : values.at)
                 exact += value;
             state.exact += exact;
         }
-        if (state.wants_range)
-            for_each_bit<MOST>(present, [&](int i) { Ends::add(state.range, run.x[i]); });
+        if (state.wants_count) {
+            state.count += run.count_present();
+            run.for_each_present([&](int i) { Ends::add(state.range, run.x[i]); });
+        }
     }
 
     TM_OPERATION Partial settle(State state) {
@@ -219,22 +251,23 @@ struct SelectedExtreme : FirstExtreme<Value> {
     using Base = FirstExtreme<Value>;
 
     template <int MOST, int GRAIN = 1, typename Run, typename PositionOf>
-    TM_OPERATION void add_run(typename Base::State &state, int count, const Run &run,
-                              PositionOf position_of) {
-        const uint32_t present = run.present_among(count);
+    TM_OPERATION void add_run(typename Base::State &state, int count, Run run, PositionOf position_of) {
+        run.template keep_first<GRAIN>(count);
         const auto key = [&](int i) { return Base::reflect(run.x[i], state.mirror); };
         auto best = state.best.key;
-        for_each_bit<MOST>(present, [&](int i) { best = Base::beats(key(i), best) ? key(i) : best; });
+        run.for_each_present([&](int i) { best = Base::beats(key(i), best) ? key(i) : best; });
         uint32_t ties = 0;
-        for_each_bit<MOST>(present, [&](int i) { ties |= Base::beats(best, key(i)) ? 0 : 1U << i; });
+        run.for_each_present([&](int i) { ties |= Base::beats(best, key(i)) ? 0 : 1U << i; });
 #pragma unroll 1
         for (; ties; ties &= ties - 1)
             state.best = Base::merge(state.best, {position_of(__ffs(ties) - 1), best});
     }
 };
 
+template <typename Reader, typename Real>
+using SelectedSumOf = Operator<Selection<Reader, false>, SelectedSum<Real, false>>;
 template <typename Reader>
-using SelectedSumOf = Operator<Selection<Reader, false>, SelectedSum>;
+using WeightedSumOf = Operator<Selection<Reader, true>, SelectedSum<double, true>>;
 template <typename Reader>
 using WeightedSummaryOf = Operator<Selection<Reader, true>, WeightedSummary<typename Reader::Value>>;
 template <typename Reader>

@@ -42,7 +42,8 @@ static bool plan_columns(const tm_reduce_problem *problem, bool insists, tm_redu
 
     int least_rows = problem->op->traits & TM_ONLY_ADDS ? LEAST_ADDED_ROWS : TM_LONGEST_RUN + 1;
     if (!insists && (row_bytes < TM_CACHE_LINE_BYTES || rows < least_rows ||
-                     layout->sizes[0] < LEAST_ELEMENT_BYTES || tm_scatters_outputs(problem)))
+                     (layout->sizes[0] < LEAST_ELEMENT_BYTES && !(problem->op->traits & TM_CONDENSES)) ||
+                     tm_scatters_outputs(problem)))
         return false;
 
     tm_columns_args *args = TM_ARGS(plan, tm_columns_args);

@@ -27,12 +27,18 @@ __device__ __forceinline__ void add_rows(typename Op::State (&states)[SLOTS], co
         for (int i = 0; i < LOADS; i++)
             rows[i] = load<Row>(input, columns + places[i].source);
 
-        const int loaded = min(((end - 1 - first) >> (TM_BLOCK_SHIFT - args.width_shift)) + 1, LOADS);
+        const auto add = [&](const auto &terms, auto most, int count) {
 #pragma unroll
-        for (int slot = 0; slot < SLOTS; slot++)
-            Op::template add_run<LOADS>(
-                states[slot], loaded, [&](int i) { return Op::Map::term(rows[i].at[slot]); },
-                [&](int i) { return first + i * height; });
+            for (int slot = 0; slot < SLOTS; slot++)
+                Op::template add_run<most.value>(
+                    states[slot], count, [&](int i) { return Op::Map::term(terms[i].at[slot]); },
+                    [&](int i) { return first + i * height; });
+        };
+        if constexpr (Op::FACTS.traits & TM_CONDENSES)
+            add(Op::condense(rows), Constant<2>(), 2);
+        else
+            add(rows, Constant<LOADS>(),
+                min(((end - 1 - first) >> (TM_BLOCK_SHIFT - args.width_shift)) + 1, LOADS));
     }
 }
 

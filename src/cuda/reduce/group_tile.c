@@ -71,6 +71,10 @@ static void lay_out_threads(const tm_reduce_problem *problem, const tm_tile *til
     threads->turns = (int)tm_min(adjacent_turns, spread_turns);
 }
 
+bool tm_may_pad(const tm_tile_axis *axis) {
+    return axis->extent > 1 && tm_abs(axis->whole.source) >= LEAST_PADDED_BYTES;
+}
+
 /* Lays the tile out with a new run at one axis, or at none for -1. */
 static void arrange(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile, bool has_teams,
                     int padded_axis, tm_stage *stage, tm_thread_layout *threads) {
@@ -89,7 +93,7 @@ void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, t
 
     int fewest = threads->turns, best = -1, tried = -1;
     for (int i = 0; i < tile->rank && fewest > tm_affordable_turns(tile->element_size); i++) {
-        if (tile->axis[i].extent == 1 || tm_abs(tile->axis[i].whole.source) < LEAST_PADDED_BYTES)
+        if (!tm_may_pad(&tile->axis[i]))
             continue;
         tried = i;
         arrange(problem, input, tile, has_teams, tried, stage, threads);
@@ -100,4 +104,42 @@ void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, t
     }
     if (best != tried)
         arrange(problem, input, tile, has_teams, best, stage, threads);
+}
+
+/* The reduced axis that tiles cut, if any, is the outermost that the tile has. */
+static const tm_tile_axis *outermost_reduced(const tm_tile *tile) {
+    static const tm_tile_axis none = {.extent = 1};
+    const tm_tile_axis *found = &none;
+    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
+        found = axis->reduced && axis->extent > 1 ? axis : found;
+    return found;
+}
+
+int64_t tm_groups_in(const tm_tile *tile) {
+    int64_t groups = 1;
+    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
+        groups *= axis->reduced ? 1 : axis->extent;
+    return groups;
+}
+
+tm_tile_shape tm_shape_of(const tm_tile *tile) {
+    const tm_tile_axis *cut = outermost_reduced(tile);
+    int64_t groups = tm_groups_in(tile), positions = tile->volume / groups;
+    return (tm_tile_shape){(uint32_t)groups, (uint32_t)positions, (uint32_t)tm_tile_count(tile, true),
+                           (int32_t)(positions / cut->extent), cut->whole.position};
+}
+
+void tm_map_input(const tm_tile *tile, const tm_axes *kept, const tm_axes *reduced, tm_tiled_input *input) {
+    tm_make_map(kept, 0, &input->kept);
+    tm_make_map(reduced, 0, &input->reduced);
+    input->step_bytes = (int32_t)outermost_reduced(tile)->shared;
+    tm_make_grid(tile, false, NULL, &input->kept_tiles);
+    tm_make_grid(tile, true, NULL, &input->reduced_tiles);
+}
+
+int64_t tm_place_table(tm_tiled_input *input, int64_t positions, int64_t lanes, int64_t offset) {
+    int64_t round = lanes * TM_TABLE_QUAD,
+            entries = tm_round_up(positions, round) + round; /* lanes fetch a quad ahead */
+    input->table_offset = (int32_t)offset;
+    return offset + (input->reduced.rank > 1 ? entries * (int64_t)sizeof(uint16_t) : 0);
 }

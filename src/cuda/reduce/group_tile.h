@@ -1,9 +1,10 @@
-/* Tiles of groups and their positions, for the staged and panel strategies. */
+/* Tiles of groups and their positions, for the staged, panel and pipelined strategies. */
 #pragma once
 
 #include "cuda/tile/banks.h"
 #include "cuda/tile/tile.h"
 #include "reduce.h"
+#include "walks.h"
 
 /* Starts a tile of whole groups, as many as fit. False if none does, or its runs would read badly. */
 bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64_t budget);
@@ -28,3 +29,15 @@ void tm_list_tile_axes(const tm_reduce_problem *problem, const tm_tile *tile, tm
 /* The turns that a warp takes if each lane reads that position of that group. */
 int tm_turns_to_read(const tm_thread_layout *threads, int element_size, const tm_lanes *groups,
                      const tm_lanes *positions);
+
+/* Whether runs that start at the axis would be long enough. */
+bool tm_may_pad(const tm_tile_axis *axis);
+
+int64_t tm_groups_in(const tm_tile *tile);
+tm_tile_shape tm_shape_of(const tm_tile *tile);
+
+/* Sets all but the stage and the table, from a tile that has been laid out and its listed axes. */
+void tm_map_input(const tm_tile *tile, const tm_axes *kept, const tm_axes *reduced, tm_tiled_input *input);
+
+/* Puts the table at an offset in shared memory, if the input needs one. Returns the offset after it. */
+int64_t tm_place_table(tm_tiled_input *input, int64_t positions, int64_t lanes, int64_t offset);

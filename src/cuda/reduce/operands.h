@@ -36,7 +36,8 @@ typedef struct {
     double length, inverse_length;   /* of a group; the inverse is NaN if it is empty */
     double freedom, inverse_freedom; /* length - correction; the inverse is NaN unless that is positive */
     double correction;
-    bool wants_min, wants_range, skips_nan, nan_if_empty, starts_fold_early;
+    bool wants_count; /* as an output, or to finish a min, a max or a sum of U64 */
+    bool wants_min, skips_nan, nan_if_empty, starts_fold_early;
     int index_base;
     tm_norm norm;
     tm_selection selection;

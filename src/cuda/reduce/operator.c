@@ -1,5 +1,6 @@
 #include "operator.h"
 
+#include "core/dtype.h"
 #include "cuda/plan/step.h"
 
 #include <assert.h>
@@ -10,15 +11,21 @@ const tm_operator tm_operators[TM_OPERATOR_COUNT] = {TM_OPERATORS(TM_OPERATOR_FA
 
 const tm_operator *tm_choose_operator(const tm_reduction *reduction, tm_accumulation accumulation) {
     const tm_reduce_options *options = &reduction->options;
-    unsigned statistics = 0, traits = 0;
+    unsigned statistics = 0, traits = 0, barred = 0;
     traits |= options->skips_nan ? TM_SKIPS_NAN : 0;
     traits |= options->has_missing || tm_is_given(&reduction->where) ? TM_SELECTS : 0;
     traits |= options->has_weights ? TM_WEIGHS : tm_is_given(&reduction->second) ? TM_TAKES_Z : 0;
-    for (int i = 0; i < reduction->output_count; i++)
-        statistics |= 1U << reduction->outputs[i].statistic;
+    for (int i = 0; i < reduction->output_count; i++) {
+        const tm_reduced_output *output = &reduction->outputs[i];
+        statistics |= 1U << output->statistic;
+        barred |= output->statistic == TM_STAT_SUM && !tm_dtype_is_floating(output->view.dtype)
+                      ? TM_ROUNDS_SUMS
+                      : 0;
+    }
     for (const tm_operator *op = tm_operators; op < tm_operators + TM_OPERATOR_COUNT; op++)
         if (op->dtypes >> reduction->x.dtype & 1 && (statistics & ~op->statistics) == 0 &&
-            (traits & ~op->traits) == 0 && (traits & TM_TAKES_Z) == (op->traits & TM_TAKES_Z) &&
+            (traits & ~op->traits) == 0 && (barred & op->traits) == 0 &&
+            (traits & TM_TAKES_Z) == (op->traits & TM_TAKES_Z) &&
             reduction->output_count <= op->most_outputs &&
             (op->accumulation == accumulation || op->accumulation == TM_ACCUMULATE_WIDE))
             return op;

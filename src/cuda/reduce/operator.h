@@ -13,8 +13,11 @@ enum {
     TM_TAKES_Z = 1 << 4,
     TM_SELECTS = 1 << 5, /* it takes `where` and `missing` */
     TM_WEIGHS = 1 << 6,
-    TM_HEAVY = 1 << 7,      /* it needs twice the usual registers */
-    TM_READS_RUNS = 1 << 8, /* it takes `longest_run` elements at once, and not one by one */
+    TM_HEAVY = 1 << 7,       /* it needs twice the usual registers */
+    TM_READS_RUNS = 1 << 8,  /* it takes `longest_run` elements at once, and not one by one */
+    TM_ROUNDS_SUMS = 1 << 9, /* even of integers, so it cannot write one as an integer */
+    TM_CONDENSES = 1 << 10,  /* its `condense` turns rows of columns, repeated ones too, into two */
+    TM_BULKY = 1 << 11,      /* it needs a few more registers than usual */
 };
 
 typedef struct {
@@ -57,7 +60,7 @@ enum {
 };
 
 /* Blocks that a multiprocessor's registers hold. */
-#define TM_OPERATOR_BLOCKS(op) ((op).traits & TM_HEAVY ? 2 : 4)
+#define TM_OPERATOR_BLOCKS(op) ((op).traits & TM_HEAVY ? 2 : (op).traits & TM_BULKY ? 3 : 4)
 
 #define TM_OPERATOR_ID(name, types, accumulation) TM_OPERATOR_##name##_##types##_##accumulation
 #define TM_OPERATOR_ENUMERATOR(name, types, accumulation, ...) TM_OPERATOR_ID(name, types, accumulation),

@@ -62,97 +62,38 @@ static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *til
             tm_cut_axis(tile, axis, axis->extent, 0, axis->whole.source);
 }
 
-/* The reduced axis that tiles cut, if any, is the outermost that the tile has. */
-static const tm_tile_axis *outermost_reduced(const tm_tile *tile) {
-    static const tm_tile_axis none = {.extent = 1};
-    const tm_tile_axis *found = &none;
-    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
-        found = axis->reduced && axis->extent > 1 ? axis : found;
-    return found;
-}
-
-static void map_input(const tm_tile *tile, const tm_axes *kept, const tm_axes *reduced,
-                      tm_panel_input *input) {
-    tm_make_map(kept, 0, &input->kept);
-    tm_make_map(reduced, 0, &input->reduced);
-    input->step_bytes = (int32_t)outermost_reduced(tile)->shared;
-    tm_make_grid(tile, false, NULL, &input->kept_tiles);
-    tm_make_grid(tile, true, NULL, &input->reduced_tiles);
-}
-
-/* Lays out x's tile for another input. Returns its bytes. */
-static int64_t stage_other_input(const tm_reduce_problem *problem, const tm_tile *tile, int index,
-                                 const tm_region *region, tm_panel_input *input) {
-    const tm_reduce_layout *layout = &problem->layout;
-    tm_tile copy;
-    tm_copy_tile(tile, (int)tm_max(layout->sizes[index], 1), &layout->kept[index], &layout->reduced[index],
-                 &copy);
-    int64_t bytes = tm_lay_out_copy(&copy, region, &input->stage);
-    if (bytes > TM_SHARED_BYTES)
-        return bytes;
-    input->stage.reads_bursts = false;
-    tm_axes kept, reduced;
-    tm_list_tile_axes(problem, &copy, &kept, &reduced);
-    map_input(&copy, &kept, &reduced, input);
-    input->stage.run_count = layout->sizes[index] ? input->stage.run_count : 0;
-    return layout->sizes[index] ? bytes : 0;
-}
-
 /* Fills in how threads walk tiles that have been laid out. Returns the shared memory needed in all. */
-static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile,
-                           const tm_thread_layout *threads, tm_panel_args *args) {
-    map_input(tile, &threads->kept, &threads->reduced, args->inputs);
-    args->groups = (uint32_t)tm_count_from(&threads->kept, 0);
-    args->positions = (uint32_t)tm_count_from(&threads->reduced, 0);
-    args->positions_per_step = (int32_t)(args->positions / outermost_reduced(tile)->extent);
-    args->step_position = outermost_reduced(tile)->whole.position;
-
+static int64_t map_threads(const tm_tile *tile, const tm_thread_layout *threads, int partial_bytes,
+                           tm_panel_args *args) {
+    args->tile = tm_shape_of(tile);
+    args->tile_bytes = (int32_t)threads->tile_bytes;
     args->team_shift = threads->team_shift;
-    int64_t team = (int64_t)1 << args->team_shift;
     args->team_is_adjacent = threads->team_is_adjacent;
-    args->groups_per_pass = tm_make_divisor(tm_min(args->groups, TM_BLOCK_THREADS / team));
-    int64_t bytes = (args->positions < problem->layout.length ? 2 : 1) * (int64_t)args->tile_bytes;
-    /* Lanes fetch one quad ahead. */
-    int64_t table_entries = tm_round_up(args->positions + team * TM_TABLE_QUAD, team * TM_TABLE_QUAD);
-    for (tm_panel_input *input = args->inputs; input < args->inputs + problem->layout.input_count; input++) {
-        input->table_offset = (int32_t)bytes;
-        bytes += input->reduced.rank > 1 ? table_entries * (int64_t)sizeof(uint16_t) : 0;
-    }
-    return tm_max(bytes, args->team_is_adjacent ? 0 : (int64_t)TM_BLOCK_THREADS * problem->op->partial_bytes);
-}
-
-/* What one element of x takes in shared memory, with those of the inputs that repeat little. */
-static int bytes_for_each(const tm_reduce_layout *layout, const tm_region *regions) {
-    int bytes = layout->sizes[0];
-    for (int i = 1; i < layout->input_count; i++)
-        if (regions[i].high - regions[i].low >= layout->groups * layout->length / 4 * layout->sizes[i])
-            bytes += layout->sizes[i];
-    return bytes;
+    int64_t team = (int64_t)1 << args->team_shift;
+    args->groups_per_pass = tm_make_divisor(tm_min(args->tile.groups, TM_BLOCK_THREADS / team));
+    int64_t bytes = (tm_tile_count(tile, true) > 1 ? 2 : 1) * threads->tile_bytes;
+    tm_map_input(tile, &threads->kept, &threads->reduced, &args->x);
+    bytes = tm_place_table(&args->x, args->tile.positions, team, bytes);
+    return tm_max(bytes, args->team_is_adjacent ? 0 : (int64_t)TM_BLOCK_THREADS * partial_bytes);
 }
 
 /* Chooses a tile of about `budget` elements, or less if a block must hold two. Returns the shared memory
  * needed. */
 static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm_tile *tile,
                            tm_reduce_plan *plan) {
-    const tm_region *regions = plan->operands.inputs;
     int64_t most_whole = tm_max(most_positions(problem), *budget / TABLE_GROUPS);
     if (problem->layout.length > most_whole || !tm_take_whole_groups(problem, tile, *budget)) {
         int piece_bytes = problem->planner->piece_bytes;
         piece_bytes = problem->is_light ? (int)tm_min(piece_bytes, LIGHT_PIECE_BYTES) : piece_bytes;
-        *budget = tm_min(*budget, piece_bytes / bytes_for_each(&problem->layout, regions));
+        *budget = tm_min(*budget, piece_bytes / problem->layout.sizes[0]);
         take_pieces_of_groups(problem, tile, *budget);
     }
     tm_panel_args *args = TM_ARGS(plan, tm_panel_args);
     tm_thread_layout threads;
-    tm_stage_groups(problem, regions, tile, true, &args->inputs[0].stage, &threads);
-    int64_t bytes = threads.tile_bytes;
-    args->inputs[0].buffer_offset = 0;
-    for (int i = 1; i < problem->layout.input_count && bytes <= TM_SHARED_BYTES; i++) {
-        args->inputs[i].buffer_offset = (int32_t)bytes;
-        bytes += stage_other_input(problem, tile, i, &regions[i], &args->inputs[i]);
-    }
-    args->tile_bytes = (int32_t)bytes;
-    return bytes > TM_SHARED_BYTES ? bytes : map_threads(problem, tile, &threads, args);
+    tm_stage_groups(problem, plan->operands.inputs, tile, true, &args->x.stage, &threads);
+    return threads.tile_bytes > TM_SHARED_BYTES
+               ? threads.tile_bytes
+               : map_threads(tile, &threads, problem->op->partial_bytes, args);
 }
 
 /* Long walks are split to fill whole waves. More blocks on a multiprocessor than planned would leave the last
@@ -177,8 +118,7 @@ static bool plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce
     tm_tile tile;
     int size = layout->sizes[0];
     int64_t budget =
-        tm_tile_budget(problem->planner, problem->planner->tile_bytes, layout->groups * layout->length,
-                       bytes_for_each(layout, plan->operands.inputs));
+        tm_tile_budget(problem->planner, problem->planner->tile_bytes, layout->groups * layout->length, size);
     int64_t bytes;
     while ((bytes = choose_tile(problem, &budget, &tile, plan)) > TM_SHARED_BYTES)
         budget = tm_shrink_budget(&tile, budget, bytes);
@@ -189,16 +129,15 @@ static bool plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce
         return false;
     tm_panel_args *args = TM_ARGS(plan, tm_panel_args);
     plan->step.variant = walk.steps > 1 ? TM_PANEL_OF_PIECES : TM_PANEL_OF_GROUPS;
-    args->tiles = (uint32_t)walk.steps;
     tm_set_grid(problem, walk.blocks, tm_count_splits(problem, walk), plan);
     plan->step.launch.shared_bytes = (uint32_t)tm_max(bytes, bytes_that_keep_waves(problem, walk));
-    return insists || args->inputs[0].stage.run_bytes > size;
+    return insists || args->x.stage.run_bytes > size;
 }
 
 static void describe(const tm_reduce_plan *plan, tm_text *text) {
     const tm_panel_args *args = TM_ARGS(plan, const tm_panel_args);
-    tm_append(text, "tiles of %u groups x %u positions, ", args->groups, args->positions);
-    tm_describe_stage(&args->inputs[0].stage, text);
+    tm_append(text, "tiles of %u groups x %u positions, ", args->tile.groups, args->tile.positions);
+    tm_describe_stage(&args->x.stage, text);
     tm_append(text, ", %d threads a group", 1 << args->team_shift);
 }
 

@@ -3,88 +3,13 @@
 // A block copies a tile of groups x positions to shared memory, where single elements are cheap to reach.
 // A team of threads takes each group, its lanes taking turns along the positions. If the tile holds whole
 // groups, the block may pass over more groups than it has teams; if not, it walks from tile to tile, and
-// copies the next while it reduces the last. Each further input has a tile beside x's.
+// copies the next while it reduces the last.
 #include "cuda/tile/stage.cuh"
 #include "panel.h"
 #include "reduce.cuh"
+#include "walks.cuh"
 
 namespace {
-
-static_assert(TM_TABLE_QUAD == 4, "a quad is the four 16-bit halves of a uint2");
-
-// Lists the offset of each position, ordered so that one load gives a lane its next four. Entries count from
-// the tile's corner, so none is negative.
-__device__ __forceinline__ void build_table(const tm_panel_args &args, const tm_panel_input &input) {
-    if (input.reduced.rank == 1)
-        return;
-    const int32_t table = shared_start() + input.table_offset;
-    const uint32_t lane_mask = (1 << args.team_shift) - 1;
-#pragma unroll 1
-    for (uint32_t position = threadIdx.x; position < args.positions; position += TM_BLOCK_THREADS) {
-        const uint32_t turn = position >> args.team_shift,
-                       quad = (turn / 4 << args.team_shift) + (position & lane_mask);
-        shared_at<uint16_t>(table + (4 * quad + turn % 4) * sizeof(uint16_t)) =
-            (uint16_t)(input.stage.origin + locate(input.reduced, position).source);
-    }
-}
-
-// A value for each input. They share one copy of the code that sets them, and yet stay in registers.
-template <typename T, int INPUTS>
-struct ForEachInput {
-    T at[INPUTS];
-
-    template <typename Find>
-    __device__ __forceinline__ explicit ForEachInput(Find find) : at() {
-#pragma unroll 1
-        for (int k = 0; k < INPUTS; k++) {
-            const T found = find(k);
-            for (int i = 0; i < INPUTS; i++)
-                at[i] = i == k ? found : at[i];
-        }
-    }
-
-    __device__ __forceinline__ T operator[](int k) const {
-        T found = at[0];
-        for (int i = 1; i < INPUTS; i++)
-            found = i == k ? at[i] : found;
-        return found;
-    }
-};
-
-// A lane's way through positions that are evenly spaced.
-struct EvenWalk {
-    int32_t next, stride;
-
-    __device__ __forceinline__ void take_quad(int32_t *addresses) {
-        for (int i = 0; i < 4; i++, next += stride)
-            addresses[i] = next;
-    }
-};
-
-// A lane's way through the table.
-struct TableWalk {
-    int32_t group, next, stride;
-
-    __device__ __forceinline__ void take_quad(int32_t *addresses) {
-        const uint2 quad = shared_at<uint2>(next);
-        next += stride;
-        for (int i = 0; i < 4; i++) // a dot product picks a half and adds it in one instruction
-            addresses[i] = __dp2a_lo(i < 2 ? quad.x : quad.y, i % 2 ? 0x100U : 1U, (uint32_t)group);
-    }
-};
-
-__device__ __forceinline__ EvenWalk walk_evenly(const tm_panel_args &args, const tm_panel_input &input,
-                                                int32_t group, int lane) {
-    const int32_t stride = (int32_t)input.reduced.outer.source;
-    return {group + lane * stride, stride << args.team_shift};
-}
-
-__device__ __forceinline__ TableWalk walk_table(const tm_panel_args &args, const tm_panel_input &input,
-                                                int32_t group, int lane) {
-    constexpr int32_t QUAD_BYTES = sizeof(uint2);
-    return {group - input.stage.origin, shared_start() + input.table_offset + lane * QUAD_BYTES,
-            QUAD_BYTES << args.team_shift};
-}
 
 template <typename Op>
 __device__ __forceinline__ auto term_at(int32_t address) {
@@ -129,125 +54,35 @@ __device__ __forceinline__ void add_positions(typename Op::State &state, Walk wa
     Op::close(state, run, count, position_in_run);
 }
 
-// Where a run lies in one input's tile, for a map to read.
-template <int COUNT>
-struct SharedElements : BatchShape<COUNT, COUNT> {
-    int32_t addresses[COUNT];
-
-    template <typename T>
-    __device__ __forceinline__ Batch<T, COUNT> get() const {
-        Batch<T, COUNT> batch;
-        for (int i = 0; i < COUNT; i++)
-            batch.at[i] = shared_at<T>(addresses[i]);
-        return batch;
-    }
-};
-
-// Adds up to MOST of a lane's positions, from its `first` on, for an operator that reads whole runs.
-template <typename Op, int MOST, int GRAIN, typename PositionOf>
-__device__ __forceinline__ void
-add_whole_run(typename Op::State &state, const tm_panel_args &args, const tm_reduce_operands &operands,
-              const int32_t (&groups)[Op::INPUTS], int lane, int first, int count, PositionOf position_of) {
-    const auto input = [&](auto k) {
-        const tm_panel_input &tile = args.inputs[k.value];
-        SharedElements<MOST> run = {
-            {k.value > 0 && tile.reduced.rank == 1 && tile.reduced.outer.source == 0}};
-        const auto take = [&](auto walk, int skipped) {
-            walk.next += skipped * walk.stride;
-            for (int i = 0; i < MOST; i += 4)
-                walk.take_quad(run.addresses + i);
-        };
-        if (tile.reduced.rank == 1)
-            take(walk_evenly(args, tile, groups[k.value], lane), first);
-        else
-            take(walk_table(args, tile, groups[k.value], lane), first / 4);
-        for (int i = GRAIN; i < MOST; i++) // past the end, a lane reads its first element in vain
-            run.addresses[i] = i < count ? run.addresses[i] : run.addresses[0];
-        return run;
-    };
-    Op::template add_run<MOST, GRAIN>(state, count, Op::Map::read(input, operands),
-                                      [&](int i) { return position_of(first + i); });
-}
-
-// A tile in shared memory, less the positions that it shares with the tile before.
-template <int INPUTS>
-struct Piece {
-    ForEachInput<int32_t, INPUTS> origins;
-    int32_t positions;
-    int64_t first_position;
-};
-
 template <typename Op>
 __device__ __forceinline__ void add_group(typename Op::State &state, const tm_panel_args &args,
-                                          const tm_reduce_operands &operands, const Piece<Op::INPUTS> &piece,
-                                          const ForEachInput<int32_t, Op::INPUTS> &offsets, int lane) {
-    const tm_panel_input &x = args.inputs[0];
-    int32_t groups[Op::INPUTS];
-    for (int k = 0; k < Op::INPUTS; k++)
-        groups[k] = piece.origins.at[k] + offsets.at[k];
-    const int count = (piece.positions - lane + (1 << args.team_shift) - 1) >> args.team_shift;
-    const auto position_of = [&](int turn) {
-        return piece.first_position + locate(x.reduced, lane + (turn << args.team_shift)).position;
+                                          int32_t origin, const Positions &piece, int32_t offset, int lane) {
+    const int lanes = 1 << args.team_shift, count = (piece.count - lane + lanes - 1) >> args.team_shift;
+    const auto position_of = [&](int left) {
+        return piece.first + locate(args.x.reduced, lane + (count - left) * lanes).position;
     };
-    if constexpr (Op::READS_RUNS) {
-        constexpr int RUN = Op::LONGEST_RUN < TM_RUN_LENGTH ? Op::LONGEST_RUN : TM_RUN_LENGTH;
-        int first = 0;
-#pragma unroll 1
-        for (; RUN > 4 && first + RUN <= count; first += RUN)
-            add_whole_run<Op, RUN, RUN>(state, args, operands, groups, lane, first, RUN, position_of);
-#pragma unroll 1
-        for (; first < count; first += 4)
-            add_whole_run<Op, 4, 1>(state, args, operands, groups, lane, first, min(count - first, 4),
-                                    position_of);
-    } else {
-        const auto position_from_end = [&](int left) { return position_of(count - left); };
-        if (x.reduced.rank == 1)
-            add_positions<Op>(state, walk_evenly(args, x, groups[0], lane), count, position_from_end);
-        else
-            add_positions<Op>(state, walk_table(args, x, groups[0], lane), count, position_from_end);
-    }
+    if (args.x.reduced.rank == 1)
+        add_positions<Op>(state, walk_evenly(args.x, origin + offset, lane, lanes), count, position_of);
+    else
+        add_positions<Op>(state, walk_table(args.x, origin + offset, lane, lanes), count, position_of);
 }
 
-template <int INPUTS>
-__device__ __forceinline__ Piece<INPUTS>
-stage_piece(const tm_panel_args &args, const tm_reduce_operands &operands,
-            const ForEachInput<int64_t, INPUTS> &block, uint32_t tile, int32_t buffer) {
-    const TilePlace in_x = locate_tile<1>(args.inputs[0].reduced_tiles, tile);
-    const int32_t overlap = in_x.is_last[0] ? args.inputs[0].reduced_tiles.cuts[0].overlap : 0;
-    const ForEachInput<int32_t, INPUTS> origins([&](int k) {
-        const tm_panel_input &input = args.inputs[k];
-        if (k > 0 && input.stage.run_count == 0)
-            return 0;
-        const int64_t first =
-            block[k] + (k == 0 ? in_x : locate_tile<1>(input.reduced_tiles, tile)).place.source;
-        return stage_tile(input.stage, operands.inputs[k], first,
-                          buffer + (k == 0 ? 0 : input.buffer_offset)) +
-               overlap * input.step_bytes;
-    });
-    return {origins, (int32_t)args.positions - overlap * args.positions_per_step,
-            in_x.place.position + overlap * args.step_position};
-}
-
-template <int INPUTS>
-__device__ __forceinline__ ForEachInput<int32_t, INPUTS> locate_group(const tm_panel_args &args,
-                                                                      uint32_t group) {
-    return ForEachInput<int32_t, INPUTS>(
-        [&](int k) { return (int32_t)locate(args.inputs[k].kept, group).source; });
-}
-
-template <int INPUTS>
-__device__ __forceinline__ void build_tables(const tm_panel_args &args) {
-#pragma unroll 1
-    for (int k = 0; k < INPUTS; k++)
-        build_table(args, args.inputs[k]);
-}
-
-// The group, counted within a pass, and the lane that a thread reads for.
-struct Share {
-    uint32_t group;
-    int lane;
-    bool exists;
+struct Piece {
+    int32_t origin;
+    Positions positions;
 };
+
+__device__ __forceinline__ Piece stage_piece(const tm_panel_args &args, const tm_region &input, int64_t block,
+                                             uint32_t tile, int32_t buffer) {
+    const TilePlace at = locate_tile<1>(args.x.reduced_tiles, tile);
+    const int32_t overlap = overlap_of(args.x, at);
+    return {stage_tile(args.x.stage, input, block + at.place.source, buffer) + overlap * args.x.step_bytes,
+            positions_of(args.tile, at, overlap)};
+}
+
+__device__ __forceinline__ void build_table(const tm_panel_args &args) {
+    build_table(args.x, args.tile.positions, {1U << args.team_shift, 0, (uint32_t)args.team_shift});
+}
 
 __device__ __forceinline__ Share my_share(const tm_panel_args &args) {
     const Team team = my_team(args.team_shift);
@@ -270,77 +105,57 @@ __device__ __forceinline__ void finish_pass(const typename Op::State &state, con
         __syncthreads();
         shared_at<Partial>(shared_start() + threadIdx.x * sizeof(Partial)) = partial;
         __syncthreads();
-        partial = shared_at<Partial>(
-            shared_start() + (team.lane * args.groups + min(team.index, args.groups - 1)) * sizeof(Partial));
+        partial = shared_at<Partial>(shared_start() +
+                                     (team.lane * args.tile.groups + min(team.index, args.tile.groups - 1)) *
+                                         sizeof(Partial));
     }
     partial = fold_team<Op>(partial, team.size);
-    if (pass + team.index < args.groups && team.lane == 0)
-        emit<Op>(partial, operands, first_number + locate(args.inputs[0].kept, pass + team.index).number);
+    if (pass + team.index < args.tile.groups && team.lane == 0)
+        emit<Op>(partial, operands, first_number + locate(args.x.kept, pass + team.index).number);
 }
 
 template <typename Op>
-struct ArgsOf : TM_PREFIX(tm_panel_args, inputs, Op::INPUTS) {};
-
-template <typename Op>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
-    reduce_panel_of_groups(TM_ARGUMENT(ArgsOf<Op>) given, TM_ARGUMENT(OperandsOf<Op>) passed) {
-    const tm_panel_args &args = given.get();
+    reduce_panel_of_groups(TM_ARGUMENT(tm_panel_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
-    int64_t first_number = 0;
-    const ForEachInput<int32_t, Op::INPUTS> origins([&](int k) {
-        const tm_panel_input &input = args.inputs[k];
-        if (k > 0 && input.stage.run_count == 0)
-            return 0;
-        const Place block = locate_tile(input.kept_tiles, blockIdx.x).place;
-        first_number = block.number;
-        return stage_tile(input.stage, operands.inputs[k], block.source,
-                          shared_start() + (k == 0 ? 0 : input.buffer_offset));
-    });
+    const Place block = locate_tile(args.x.kept_tiles, blockIdx.x).place;
+    const int32_t origin = stage_tile(args.x.stage, operands.inputs[0], block.source, shared_start());
     const Share share = my_share(args);
-    build_tables<Op::INPUTS>(args);
+    build_table(args);
     await_copies();
-    for (uint32_t pass = 0; pass < args.groups; pass += args.groups_per_pass.value) {
+    for (uint32_t pass = 0; pass < args.tile.groups; pass += args.groups_per_pass.value) {
         typename Op::State state = Op::start(operands);
-        if (share.exists && pass + share.group < args.groups)
-            add_group<Op>(state, args, operands, {origins, (int32_t)args.positions, 0},
-                          locate_group<Op::INPUTS>(args, pass + share.group), share.lane);
-        finish_pass<Op>(state, args, operands, first_number, pass);
+        if (share.exists && pass + share.group < args.tile.groups)
+            add_group<Op>(state, args, origin, {(int32_t)args.tile.positions, 0},
+                          (int32_t)locate(args.x.kept, pass + share.group).source, share.lane);
+        finish_pass<Op>(state, args, operands, block.number, pass);
     }
 }
 
 template <typename Op>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
-    reduce_panel_of_pieces(TM_ARGUMENT(ArgsOf<Op>) given, TM_ARGUMENT(OperandsOf<Op>) passed) {
-    const tm_panel_args &args = given.get();
+    reduce_panel_of_pieces(TM_ARGUMENT(tm_panel_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
     let_fold_start(operands.starts_fold_early);
-    int64_t first_number = 0;
-    const ForEachInput<int64_t, Op::INPUTS> block([&](int k) {
-        const Place place = locate_tile(args.inputs[k].kept_tiles, blockIdx.x).place;
-        first_number = place.number;
-        return place.source;
-    });
+    const Place block = locate_tile(args.x.kept_tiles, blockIdx.x).place;
+    const int32_t buffers = shared_start();
+    Piece next = stage_piece(args, operands.inputs[0], block.source, blockIdx.y, buffers);
     const Share share = my_share(args);
-    const auto group = locate_group<Op::INPUTS>(args, share.group);
+    const int32_t group = (int32_t)locate(args.x.kept, share.group).source;
+    build_table(args);
 
-    // Each round starts to copy a piece, and reduces the one before.
     typename Op::State state = Op::start(operands);
-    Piece<Op::INPUTS> piece = {group};
-    int32_t spare = 0;
-#pragma unroll 1
-    for (uint32_t tile = blockIdx.y;; tile += gridDim.y, spare = args.tile_bytes - spare) {
-        const Piece<Op::INPUTS> next =
-            tile < args.tiles ? stage_piece(args, operands, block, tile, shared_start() + spare) : piece;
-        if (tile == blockIdx.y)
-            build_tables<Op::INPUTS>(args);
-        else if (share.exists)
-            add_group<Op>(state, args, operands, piece, group, share.lane);
-        if (tile >= args.tiles)
-            break;
-        piece = next;
+    int32_t spare = args.tile_bytes;
+    for (uint32_t tile = blockIdx.y; tile < args.tile.pieces;
+         tile += gridDim.y, spare = args.tile_bytes - spare) {
         await_copies();
+        const Piece piece = next;
+        if (tile + gridDim.y < args.tile.pieces)
+            next = stage_piece(args, operands.inputs[0], block.source, tile + gridDim.y, buffers + spare);
+        if (share.exists)
+            add_group<Op>(state, args, piece.origin, piece.positions, group, share.lane);
     }
-    finish_pass<Op>(state, args, operands, first_number, 0);
+    finish_pass<Op>(state, args, operands, block.number, 0);
 }
 
 } // namespace

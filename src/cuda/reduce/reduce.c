@@ -52,7 +52,9 @@ void tm_plan_reduction(const tm_planner *planner, const tm_reduction *reduction,
     tm_simplify_reduction(reduction, op, &problem.layout, &plan->operands);
     plan->operands.workspace = (tm_region){.high = TM_WORKSPACE_BYTES};
     plan->operands.wants_min = tm_asks_for(reduction, TM_STAT_ARGMIN);
-    plan->operands.wants_range = tm_asks_for(reduction, TM_STAT_MIN) || tm_asks_for(reduction, TM_STAT_MAX);
+    plan->operands.wants_count = tm_asks_for(reduction, TM_STAT_COUNT) ||
+                                 tm_asks_for(reduction, TM_STAT_MIN) || tm_asks_for(reduction, TM_STAT_MAX) ||
+                                 reduction->x.dtype == TM_U64;
     plan->operands.selection.x_bytes = reduction->x.element_size;
     for (int i = 0; i < TM_MAX_INPUTS; i++)
         plan->operands.selection.dtypes[i] =

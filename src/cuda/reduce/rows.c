@@ -3,11 +3,12 @@
 #include "split.h"
 
 enum {
-    MOST_VECTORS = 16,     /* for a thread: fewer fold too often, more leave too few blocks */
-    LEAST_VECTORS = 2,     /* the same for little data */
-    LEAST_TEAM = 4,        /* a smaller one reads parts of 64-byte lines */
-    ADDED_SPLIT_STEPS = 2, /* for a block that only adds */
-    SPLIT_STEPS = 6,       /* for one whose start or fold is dearer */
+    MOST_VECTORS = 16, /* for a thread: fewer fold too often, more leave too few blocks */
+    MOST_RUN_VECTORS = 8,
+    LEAST_VECTORS = 2,                                  /* the same for little data */
+    LEAST_TEAM = 4,                                     /* a smaller one reads parts of 64-byte lines */
+    ADDED_SPLIT_STEPS = 2,                              /* for a block that only adds */
+    SPLIT_STEPS = 6,                                    /* for one whose start or fold is dearer */
     ROTATED_BYTES = 4 * TM_CACHE_LINE_BYTES,            /* shorter rows are read in order */
     LEAST_ALIGNED_BYTES = LEAST_TEAM * TM_VECTOR_BYTES, /* shorter rows go to a tile */
     LEAST_UNALIGNED_BYTES = 1024,                       /* the same where their ends are read singly */
@@ -20,7 +21,8 @@ static int loads_of(const tm_reduce_problem *problem) {
 /* Each thread takes enough vectors to pay for its part in the fold, if the device has that many for each. */
 static int choose_team_shift(const tm_reduce_problem *problem, int64_t groups, int64_t vectors) {
     int64_t device_threads = tm_for_device(problem->planner, problem->wave_blocks) * TM_BLOCK_THREADS;
-    int64_t each = tm_clamp(groups * vectors / device_threads, LEAST_VECTORS, MOST_VECTORS);
+    int64_t each = tm_clamp(groups * vectors / device_threads, LEAST_VECTORS,
+                            problem->op->traits & TM_READS_RUNS ? MOST_RUN_VECTORS : MOST_VECTORS);
     int64_t least = tm_min(vectors / loads_of(problem), LEAST_TEAM);
     return tm_floor_log2(tm_clamp(vectors / each, least, TM_BLOCK_THREADS));
 }

@@ -2,10 +2,11 @@
 #pragma once
 
 /* X(NAME, name): the record is tm_name_strategy. The first that accepts a reduction is taken. */
-#define TM_REDUCE_STRATEGIES(X)                                                                              \
-    X(SMALL, small)                                                                                          \
-    X(ROWS, rows)                                                                                            \
-    X(COLUMNS, columns) X(STAGED, staged) X(PANEL, panel) X(STRIDED, strided) X(STRIDED_WIDE, strided_wide)
+/* clang-format off */
+#define TM_REDUCE_STRATEGIES(X) \
+    X(SMALL, small) X(ROWS, rows) X(COLUMNS, columns) X(STAGED, staged) X(PANEL, panel) X(PIPELINED, pipelined) \
+    X(STRIDED, strided) X(STRIDED_WIDE, strided_wide)
+/* clang-format on */
 
 #define TM_STRATEGY_ENUMERATOR(NAME, name) TM_##NAME,
 typedef enum {
@@ -14,8 +15,12 @@ typedef enum {
 } tm_reduce_strategy_id;
 
 enum {
-    TM_FOR_PANELS = 1 << TM_PANEL | 1 << TM_STRIDED_WIDE, /* the second runs anything */
-    TM_FOR_FEW = TM_FOR_PANELS | 1 << TM_ROWS,
-    TM_FOR_EVERY = (1 << TM_STRIDED_BY_RANK) - 1,
+    /* For operators that read whole runs. The strided-wide kernel runs anything. */
+    TM_FOR_PIPELINE = 1 << TM_PIPELINED | 1 << TM_STRIDED_WIDE,
+    TM_FOR_RUNS = TM_FOR_PIPELINE | 1 << TM_ROWS,
+    /* For those that take one element of one input at a time. */
+    TM_FOR_FEW = 1 << TM_ROWS | 1 << TM_PANEL | 1 << TM_STRIDED_WIDE,
+    TM_FOR_FEW_AND_COLUMNS = TM_FOR_FEW | 1 << TM_COLUMNS,
+    TM_FOR_EVERY = TM_FOR_FEW_AND_COLUMNS | 1 << TM_SMALL | 1 << TM_STAGED | 1 << TM_STRIDED,
     TM_FOR_EVERY_RANK = TM_FOR_EVERY | 1 << TM_STRIDED_BY_RANK,
 };

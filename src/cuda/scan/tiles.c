@@ -87,7 +87,7 @@ static int64_t lay_out_factors(const tm_scan_problem *problem, const tm_tile *x,
     tm_copy_tile(x, layout->x_size, &layout->groups[TM_FACTORS_AND_START],
                  &(tm_axes){1, {layout->along[TM_FACTORS_AND_START]}}, &factors);
     int64_t bytes =
-        tm_lay_out_copy(&factors, &problem->operands->factors, &tiles->pairs[TM_FACTORS_AND_START].stage);
+        tm_lay_out_copy(&factors, &problem->operands->factors, -1, &tiles->pairs[TM_FACTORS_AND_START].stage);
     const tm_shared_tile shared = shared_tile(&factors, layout->x_size);
     tiles->factor_stride = layout->along[TM_FACTORS_AND_START].source;
     tiles->factor_step = (int32_t)shared.along.source;

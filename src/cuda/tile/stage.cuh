@@ -79,6 +79,12 @@ __device__ __forceinline__ void copy_many_runs(const tm_stage &stage, const tm_r
     }
 }
 
+// Where a tile's first element goes, from the start of its buffer.
+__device__ __forceinline__ int32_t staged_origin(const tm_stage &stage, const tm_region &tensor,
+                                                 int64_t first) {
+    return (address_bits(tensor, first + stage.corner) & (TM_SECTOR_BYTES - 1)) + stage.origin;
+}
+
 // Starts the copy to `buffer`. Returns where the tile's first element will be after await_copies.
 __device__ __forceinline__ int32_t stage_tile(const tm_stage &stage, const tm_region &tensor, int64_t first,
                                               int32_t buffer) {

@@ -1,6 +1,7 @@
 /* How a tile is copied to shared memory: what stage.cuh reads. */
 #pragma once
 
+#include "cuda/device/hardware.h"
 #include "cuda/device/index_map.h"
 
 /* A tile moves as runs of adjacent bytes. Shared and global strides agree modulo 16, so whole vectors move at
@@ -22,3 +23,6 @@ typedef struct {
 typedef struct {
     int32_t shift, mask;
 } tm_swizzle;
+
+/* For feed.cuh: a block's threads, and the shared memory that its signals take. */
+enum { TM_FED_THREADS = TM_BLOCK_THREADS + TM_WARP_THREADS, TM_FEED_BYTES = 16 };

@@ -176,7 +176,7 @@ void tm_copy_tile(const tm_tile *tile, int element_size, const tm_axes *kept, co
         axis->whole = (axis->reduced ? reduced : kept)->axis[axis->listed];
 }
 
-int64_t tm_lay_out_copy(tm_tile *copy, const tm_region *input, tm_stage *stage) {
+int64_t tm_lay_out_copy(tm_tile *copy, const tm_region *input, int padded_axis, tm_stage *stage) {
     uint64_t keys[TM_MAX_RANK];
     int by_source[TM_MAX_RANK];
     for (int i = 0; i < copy->rank; i++) {
@@ -184,9 +184,12 @@ int64_t tm_lay_out_copy(tm_tile *copy, const tm_region *input, tm_stage *stage) 
         insert_number(by_source, i, i, keys);
     }
     tm_tile sorted = *copy;
-    for (int i = 0; i < copy->rank; i++)
+    tm_padding padding = {true, -1};
+    for (int i = 0; i < copy->rank; i++) {
         sorted.axis[i] = copy->axis[by_source[i]];
-    int64_t bytes = tm_lay_out_tile(&sorted, input, (tm_padding){true, -1}, stage);
+        padding.padded_axis = by_source[i] == padded_axis ? i : padding.padded_axis;
+    }
+    int64_t bytes = tm_lay_out_tile(&sorted, input, padding, stage);
     for (int i = 0; i < copy->rank; i++)
         copy->axis[by_source[i]].shared = sorted.axis[i].shared;
     return bytes;

@@ -61,7 +61,7 @@ void tm_copy_tile(const tm_tile *tile, int element_size, const tm_axes *kept, co
                   tm_tile *copy);
 
 /* Lays out such a copy, whose axes need not be in its memory order. */
-int64_t tm_lay_out_copy(tm_tile *copy, const tm_region *input, tm_stage *stage);
+int64_t tm_lay_out_copy(tm_tile *copy, const tm_region *input, int padded_axis, tm_stage *stage);
 
 void tm_describe_stage(const tm_stage *stage, tm_text *text);
 

@@ -1,0 +1,84 @@
+// The ways of a team's lanes through a group in shared memory. They take turns along its positions.
+#pragma once
+
+#include "cuda/device/index_map.cuh"
+#include "cuda/device/memory.cuh"
+#include "walks.h"
+
+static_assert(TM_TABLE_QUAD == 4, "a quad is the four 16-bit halves of a uint2");
+
+// The group, counted within a pass over the tile, and the lane that a thread reads for.
+struct Share {
+    uint32_t group;
+    int lane;
+    bool exists;
+};
+
+// Steps along the cut axis that a piece shares with the one before.
+__device__ __forceinline__ int32_t overlap_of(const tm_tiled_input &input, const TilePlace &piece) {
+    return piece.is_last[0] ? input.reduced_tiles.cuts[0].overlap : 0;
+}
+
+// Those of a piece that the one before does not have.
+struct Positions {
+    int32_t count;
+    int64_t first;
+};
+
+__device__ __forceinline__ Positions positions_of(const tm_tile_shape &tile, const TilePlace &piece,
+                                                  int32_t overlap) {
+    return {(int32_t)tile.positions - overlap * tile.positions_per_step,
+            piece.place.position + overlap * tile.step_position};
+}
+
+// Lists the offset of each position, ordered so that one load gives a lane its next four. Entries count from
+// the tile's corner, so none is negative.
+__device__ __forceinline__ void build_table(const tm_tiled_input &input, uint32_t positions,
+                                            tm_divisor lanes) {
+    if (input.reduced.rank == 1)
+        return;
+    const int32_t table = shared_start() + input.table_offset;
+#pragma unroll 1
+    for (uint32_t position = threadIdx.x; position < positions; position += TM_BLOCK_THREADS) {
+        const auto [turn, lane] = divide(position, lanes);
+        shared_at<uint16_t>(table + (4 * (turn / 4 * lanes.value + lane) + turn % 4) * sizeof(uint16_t)) =
+            (uint16_t)(input.stage.origin + locate(input.reduced, position).source);
+    }
+}
+
+// A lane's way through positions that are evenly spaced.
+struct EvenWalk {
+    int32_t next, stride;
+
+    __device__ __forceinline__ void take_quad(int32_t *addresses) {
+        for (int i = 0; i < 4; i++, next += stride)
+            addresses[i] = next;
+    }
+};
+
+// A lane's way through the table.
+struct TableWalk {
+    int32_t group, next, stride;
+
+    __device__ __forceinline__ void take_quad(int32_t *addresses) {
+        const uint2 quad = shared_at<uint2>(next);
+        next += stride;
+        for (int i = 0; i < 4; i++) // a dot product picks a half and adds it in one instruction
+            addresses[i] = __dp2a_lo(i < 2 ? quad.x : quad.y, i % 2 ? 0x100U : 1U, (uint32_t)group);
+    }
+};
+
+// Both start at a lane's first turn, or at a later one that begins a quad.
+__device__ __forceinline__ EvenWalk walk_evenly(const tm_tiled_input &input, int32_t group, int lane,
+                                                int lanes, int turn = 0) {
+    const int32_t stride = (int32_t)input.reduced.outer.source;
+    return {group + (turn * lanes + lane) * stride, lanes * stride};
+}
+
+__device__ __forceinline__ TableWalk walk_table(const tm_tiled_input &input, int32_t group, int lane,
+                                                int lanes, uint32_t turn = 0) {
+    constexpr int32_t QUAD_BYTES = sizeof(uint2);
+    return {group - input.stage.origin,
+            shared_start() + input.table_offset + (int32_t)(turn / 4 * lanes + lane) * QUAD_BYTES,
+            lanes * QUAD_BYTES};
+}
