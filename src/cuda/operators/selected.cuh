@@ -1,9 +1,11 @@
-// Statistics of some of the elements. Each accumulator takes a SelectedRun.
+// Statistics of some of the elements. Each accumulator takes an UnreadRun.
 #pragma once
 
 #include "position.cuh"
 #include "selection.cuh"
 #include "summary.cuh"
+
+#include <float.h>
 
 template <bool WEIGHS>
 struct SelectedTotals {
@@ -29,17 +31,23 @@ struct SelectedSum : Accumulator<SelectedSum<Real, WEIGHS>> {
 
     TM_OPERATION State start(const tm_reduce_operands &operands) { return {{}, {}, 0, operands.wants_count}; }
 
-    template <int MOST, int GRAIN = 1, typename Run, typename PositionOf>
-    TM_OPERATION void add_run(State &state, int count, Run run, PositionOf position_of) {
-        run.template keep_first<GRAIN>(count);
-        if (!WEIGHS || state.wants_count)
-            state.count += run.count_present();
-        Sum::template add_run<MOST, MOST>(
-            state.sum, MOST,
-            [&](int i) { return WEIGHS ? (Real)(run.weights[i] * run.x[i]) : (Real)run.x[i]; }, position_of);
-        if (WEIGHS)
-            Sum::template add_run<MOST, MOST>(
-                state.weight, MOST, [&](int i) { return run.weights[i]; }, position_of);
+    template <int MOST, int GRAIN = 1, typename Unread, typename PositionOf>
+    TM_OPERATION void add_run(State &state, int count, const Unread &unread, PositionOf position_of) {
+        unread.template read<GRAIN>(count, [&](const auto &run) {
+            Real sum = -Real(0);
+            if constexpr (WEIGHS) {
+                for (int i = 0; i < MOST; i++)
+                    sum += run.weighted(i, (Real)run.value_or(i, 0));
+                const double weight = run.weight();
+                Sum::close(state.weight, weight, count, position_of);
+                sum = weight != 0 ? sum * run.common : 0;
+            } else {
+                run.for_each_present([&](int i) { sum += run.x[i]; });
+            }
+            Sum::close(state.sum, sum, count, position_of);
+            if (!WEIGHS || state.wants_count)
+                state.count += (int)run.count_present();
+        });
     }
 
     TM_OPERATION Partial settle(const State &state) {
@@ -117,58 +125,68 @@ struct WeightedSummary : Accumulator<WeightedSummary<Value>> {
         return {Spread::start(operands), 0, Ends::start(operands), 0, 0, operands.wants_count};
     }
 
-    template <int COUNT>
-    TM_OPERATION Pivot heaviest(const Batch<double, COUNT> &weights, const Batch<Value, COUNT> &values,
-                                Pivot fallback) {
-        int32_t most = 0;
-        Value found = 0;
-        for (int i = 0; i < COUNT; i++) {
-            found = high_word(weights[i]) > most ? values[i] : found;
-            most = max(most, high_word(weights[i]));
-        }
-        return Spread::finite_or((Pivot)found, fallback);
+    // The nearest value of x's type, which is no further from the mean than any element.
+    TM_OPERATION Value nearest_value(Pivot mean) {
+        if constexpr (std::is_same_v<Value, int32_t>)
+            return __double2int_rn(mean);
+        else if constexpr (std::is_same_v<Value, float>)
+            return fminf(fmaxf((float)mean, -FLT_MAX), FLT_MAX);
+        else
+            return mean;
     }
 
-    template <int MOST, int GRAIN = 1, typename Run, typename PositionOf>
-    TM_OPERATION void add_run(State &state, int count, Run run, PositionOf) {
-        run.template keep_first<GRAIN>(count);
-        const auto &weights = run.weights;
-        const auto &values = run.x;
-        auto &sums = state.moments.sums;
-        double weight = -0.0, sum = -0.0, total = -0.0;
-        for (double each : weights.at)
-            weight += each;
-        if (weight == 0)
-            return;
-        Pivot pivot = Spread::rough_mean(sums);
-        if (!(weight <= OUTWEIGHING * sums.count))
-            pivot = heaviest(weights, values, sums.pivot);
-        double squares = Spread::move_pivot(sums, pivot);
-        for (int i = 0; i < MOST; i++) {
-            const double deviation = Spread::deviation_of((Pivot)values[i], pivot),
-                         weighted = weights[i] * deviation;
-            sum += weighted;
-            squares = fma(weighted, deviation, squares);
-            total = fma(weights[i], (double)values[i], total);
+    template <int MOST, typename Run>
+    TM_OPERATION Value choose_pivot(const typename Spread::Partial &sums, const Run &run, double weight) {
+        const Value mean = nearest_value(Spread::rough_mean(sums));
+        if (weight <= OUTWEIGHING * sums.count)
+            return mean;
+        Value heaviest = 0;
+        for (int i = 0, most = 0; i < MOST; i++) {
+            heaviest = run.heft(i) > most ? run.x[i] : heaviest;
+            most = max(most, run.heft(i));
         }
-        sums.sum += sum;
-        Spread::add_squares(state.moments, squares);
+        return IS_INTEGER || isfinite((double)heaviest) ? heaviest : mean;
+    }
+
+    template <int MOST, typename Run>
+    TM_OPERATION void add_moments(State &state, const Run &run, double weight) {
+        auto &sums = state.moments.sums;
+        const Value pivot = choose_pivot<MOST>(sums, run, weight);
+        double sum = -0.0, squares = -0.0, total = -0.0;
+        for (int i = 0; i < MOST; i++) {
+            const double deviation = Spread::deviation_of(run.value_or(i, pivot), pivot);
+            sum += run.weighted(i, deviation);
+            squares = fma(run.weighted(i, deviation), deviation, squares);
+            total += run.weighted(i, (double)run.value_or(i, 0));
+        }
+        Spread::add_squares(state.moments, fma(run.common, squares, Spread::move_pivot(sums, pivot)));
+        sums.sum = fma(run.common, sum, sums.sum);
         if constexpr (Spread::KEEPS_TOTAL) {
-            sums.total += total;
+            sums.total = fma(run.common, total, sums.total);
             add_compensated(sums.count, state.lost_weight, weight);
         } else {
             sums.count += weight;
         }
-        if constexpr (IS_INTEGER) {
-            typename IntegerSum<Value>::Run exact = 0;
-            for (Value value : values.at)
-                exact += value;
-            state.exact += exact;
-        }
-        if (state.wants_count) {
-            state.count += run.count_present();
-            run.for_each_present([&](int i) { Ends::add(state.range, run.x[i]); });
-        }
+    }
+
+    template <int MOST, int GRAIN = 1, typename Unread, typename PositionOf>
+    TM_OPERATION void add_run(State &state, int count, const Unread &unread, PositionOf) {
+        unread.template read<GRAIN>(count, [&](const auto &run) {
+            const double weight = run.weight();
+            if (weight == 0)
+                return;
+            add_moments<MOST>(state, run, weight);
+            if constexpr (IS_INTEGER && std::decay_t<decltype(run)>::EVEN) {
+                typename IntegerSum<Value>::Run exact = 0;
+                for (int i = 0; i < MOST; i++)
+                    exact += run.value_or(i, 0);
+                state.exact += exact;
+            }
+            if (state.wants_count) {
+                state.count += (int)run.count_present();
+                run.for_each_present([&](int i) { Ends::add(state.range, run.x[i]); });
+            }
+        });
     }
 
     TM_OPERATION Partial settle(State state) {
@@ -250,14 +268,16 @@ template <typename Value>
 struct SelectedExtreme : FirstExtreme<Value> {
     using Base = FirstExtreme<Value>;
 
-    template <int MOST, int GRAIN = 1, typename Run, typename PositionOf>
-    TM_OPERATION void add_run(typename Base::State &state, int count, Run run, PositionOf position_of) {
-        run.template keep_first<GRAIN>(count);
-        const auto key = [&](int i) { return Base::reflect(run.x[i], state.mirror); };
+    template <int MOST, int GRAIN = 1, typename Unread, typename PositionOf>
+    TM_OPERATION void add_run(typename Base::State &state, int count, const Unread &unread,
+                              PositionOf position_of) {
         auto best = state.best.key;
-        run.for_each_present([&](int i) { best = Base::beats(key(i), best) ? key(i) : best; });
         uint32_t ties = 0;
-        run.for_each_present([&](int i) { ties |= Base::beats(best, key(i)) ? 0 : 1U << i; });
+        unread.template read<GRAIN>(count, [&](const auto &run) {
+            const auto key = [&](int i) { return Base::reflect(run.x[i], state.mirror); };
+            run.for_each_present([&](int i) { best = Base::beats(key(i), best) ? key(i) : best; });
+            run.for_each_present([&](int i) { ties |= Base::beats(best, key(i)) ? 0 : 1U << i; });
+        });
 #pragma unroll 1
         for (; ties; ties &= ties - 1)
             state.best = Base::merge(state.best, {position_of(__ffs(ties) - 1), best});

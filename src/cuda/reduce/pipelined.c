@@ -4,18 +4,55 @@
 #include "shared_tile.h"
 #include "split.h"
 
+#include <math.h>
+
 enum {
-    BLOCKS = 2, /* on a multiprocessor: one computes while the other waits at a barrier */
     BUFFERS = 2,
     MOST_BUFFER_BYTES = 60 << 10, /* a table's offsets have 16 bits */
     LEAST_BUFFER_BYTES = TM_BLOCK_THREADS * TM_VECTOR_BYTES,
-    LEAST_STEPS = 2,   /* for a block, before its pieces grow larger than that */
-    FOLDED_EACH = 4,   /* partials that a thread merges alone */
-    MOST_ROUNDS = 16,  /* of jobs: with this many, an idle block in the last does not show */
-    JOB_PERCENT = 30,  /* of a piece's time, that ending a job takes */
-    FOLD_PERCENT = 60, /* the same for the fold kernel */
-    TURN_BYTES = 2,
+    LEAST_STEPS = 2,        /* for a block, before its pieces grow larger than that */
+    FOLDED_EACH = 4,        /* partials that a thread merges alone */
+    MOST_ROUNDS = 16,       /* of jobs: with this many, an idle block in the last does not show */
+    JOB_PERCENT = 30,       /* of a piece's time, that ending a job takes */
+    FOLD_PERCENT = 60,      /* the same for the fold kernel */
+    TAIL_PERCENT = 130,     /* of the time for an element of a whole run */
+    LEAST_FIT_PERCENT = 70, /* of a piece, that fitting it to runs leaves, to keep enough bytes in flight */
+    PIECE_ELEMENTS = 7,     /* that a lane could add while it starts a piece */
+    TURN_BYTES = 2,         /* of an element, for each turn at the banks that its read can afford */
 };
+
+static int64_t count_lanes(const tm_tile *tile) {
+    int64_t groups = tm_groups_in(tile);
+    return tm_clamp(TM_BLOCK_THREADS / groups, 1, tile->volume / groups);
+}
+
+/* In hundredths of the time for an element of a whole run. */
+static int64_t time_for_lane(int run, int64_t elements) {
+    return 100 * (PIECE_ELEMENTS + elements / run * run) +
+           TAIL_PERCENT * tm_round_up(elements % run, TM_PIPELINED_TAIL(run));
+}
+
+/* Shortens pieces to whole runs for each lane, or to those and a full tail, where that saves time. */
+static void fit_runs(const tm_reduce_problem *problem, tm_tile *tile) {
+    tm_tile_axis *cut = &tile->axis[tm_max(tile->rank - 1, 0)];
+    if (tile->rank == 0 || !cut->reduced || cut->extent == 1 || tm_is_whole(cut))
+        return;
+    const int run = TM_PIPELINED_RUN(*problem->op), tail = TM_PIPELINED_TAIL(run);
+    int64_t lanes = count_lanes(tile), positions = tile->volume / tm_groups_in(tile),
+            step = positions / cut->extent;
+    const int64_t extents[] = {cut->extent, positions / lanes / tail * tail * lanes / step,
+                               positions / lanes / run * run * lanes / step};
+    double least = INFINITY;
+    for (int i = 0; i < 3 && extents[i] * 100 >= extents[0] * LEAST_FIT_PERCENT; i++) {
+        int64_t slowest = tm_max(time_for_lane(run, extents[i] * step / lanes),
+                                 time_for_lane(run, tm_ceil_div(extents[i] * step, lanes)));
+        double time = (double)slowest * (double)tm_ceil_div(cut->whole.size, extents[i]);
+        if (time < least) {
+            least = time;
+            tm_set_extent(tile, cut, extents[i]);
+        }
+    }
+}
 
 /* The group and the position that each lane of the first warp reads first. */
 typedef struct {
@@ -86,7 +123,7 @@ static int64_t lay_out_block(const tm_reduce_problem *problem, const tm_region *
                              tm_pipelined_args *args) {
     const tm_reduce_layout *layout = &problem->layout;
     args->tile = tm_shape_of(tile);
-    int64_t lanes = tm_clamp(TM_BLOCK_THREADS / args->tile.groups, 1, args->tile.positions);
+    int64_t lanes = count_lanes(tile);
     args->lanes = tm_make_divisor(lanes);
     args->groups_per_pass = tm_make_divisor(tm_min(args->tile.groups, TM_BLOCK_THREADS));
     args->fold_shift = tm_ceil_log2(tm_min(tm_ceil_div(lanes, FOLDED_EACH), TM_WARP_THREADS));
@@ -100,6 +137,7 @@ static int64_t lay_out_block(const tm_reduce_problem *problem, const tm_region *
     }
 
     int64_t bytes = 0;
+    args->has_short_runs = false;
     for (int i = 0; i < layout->input_count; i++) {
         const placed_input *input = &placed[args->team_is_adjacent][i];
         if (input->threads.tile_bytes > MOST_BUFFER_BYTES)
@@ -110,6 +148,7 @@ static int64_t lay_out_block(const tm_reduce_problem *problem, const tm_region *
         tiles->stage.reads_bursts =
             i == 0 && tm_reduction_reads_bursts(problem, regions, input->stage.run_bytes);
         tiles->stage.run_count = layout->sizes[i] ? input->stage.run_count : 0;
+        args->has_short_runs |= !TM_SUITS_ENGINE(tiles->stage);
         args->inputs[i].buffer_offset = (int32_t)bytes;
         bytes += input->threads.tile_bytes;
     }
@@ -143,7 +182,7 @@ static bool plan_pipelined(const tm_reduce_problem *problem, bool insists, tm_re
     const tm_device_limits *device = &problem->planner->device;
     if (layout->length == 0)
         return false;
-    int64_t blocks = tm_min(BLOCKS, TM_PIPELINED_BLOCKS(*problem->op)),
+    int64_t blocks = tm_min(problem->wave_blocks, TM_PIPELINED_BLOCKS(*problem->op)),
             wave = tm_for_device(problem->planner, blocks);
     int64_t most_bytes =
         tm_min(device->shared_bytes / blocks - TM_BLOCK_OVERHEAD_BYTES, device->block_shared_bytes);
@@ -161,6 +200,7 @@ static bool plan_pipelined(const tm_reduce_problem *problem, bool insists, tm_re
     int64_t bytes = INT64_MAX, kept_tiles = 0, pieces = 0;
     for (; bytes > most_bytes; room -= room / 8) {
         tm_choose_shared_tile(problem, plan->operands.inputs, room, wave, &tile);
+        fit_runs(problem, &tile);
         kept_tiles = tm_tile_count(&tile, false);
         pieces = tm_tile_count(&tile, true);
         if (tm_saturating_product(kept_tiles, pieces) > INT32_MAX / 4)

@@ -66,7 +66,7 @@ __device__ __forceinline__ void feed_piece(Feed &feed, const tm_pipelined_args &
 
 // Where a run lies in one input's tile, for a map to read.
 template <int COUNT>
-struct SharedElements : BatchShape<COUNT, 1> {
+struct SharedElements : BatchShape<COUNT, COUNT> {
     int32_t addresses[COUNT];
 
     template <typename T>
@@ -86,7 +86,7 @@ __device__ __forceinline__ void add_run(typename Op::State &state, const tm_pipe
     const int lanes = args.lanes.value;
     const auto input = [&](auto k) {
         const tm_tiled_input &tiles = args.inputs[k.value].tiles;
-        SharedElements<MOST> run = {};
+        SharedElements<MOST> run = {{tiles.reduced.rank == 1 && tiles.reduced.outer.source == 0}};
         const auto take = [&](auto walk) {
             for (int i = 0; i < MOST; i += TM_TABLE_QUAD)
                 walk.take_quad(run.addresses + i);
@@ -109,8 +109,7 @@ template <typename Op>
 __device__ __forceinline__ void add_share(typename Op::State &state, const tm_pipelined_args &args,
                                           const tm_reduce_operands &operands, const Piece &piece,
                                           const int32_t (&groups)[Op::INPUTS], int lane) {
-    constexpr int RUN = Op::LONGEST_RUN <= 4 ? 4 : Op::LONGEST_RUN < TM_RUN_LENGTH ? 8 : TM_RUN_LENGTH;
-    constexpr int TAIL = RUN == 4 ? 4 : RUN / 2;
+    constexpr int RUN = TM_PIPELINED_RUN(Op::FACTS), TAIL = TM_PIPELINED_TAIL(RUN);
     const int count = divide(piece.positions.count - lane + args.lanes.value - 1, args.lanes).quotient;
     int turn = 0;
 #pragma unroll 1
@@ -167,7 +166,7 @@ __global__ void __launch_bounds__(TM_FED_THREADS, TM_PIPELINED_BLOCKS(Op::FACTS)
     const tm_reduce_operands &operands = passed.get();
     let_fold_start(operands.starts_fold_early);
     const int steps = (divide(args.jobs - 1 - blockIdx.x, args.blocks).quotient + 1) * args.job_steps.value;
-    Feed feed(shared_start() + args.feed_offset);
+    Feed feed(shared_start() + args.feed_offset, args.has_short_runs);
     const Share share = my_share(args);
     typename Op::State state = Op::start(operands);
     int32_t offsets[Op::INPUTS]; // of the thread's group in each tile
@@ -178,7 +177,7 @@ __global__ void __launch_bounds__(TM_FED_THREADS, TM_PIPELINED_BLOCKS(Op::FACTS)
         if (is_feeder() && next % TM_PIECES_FOUND == 0 && threadIdx.x % TM_WARP_THREADS < TM_PIECES_FOUND)
             find_piece<Op::INPUTS>(args, operands, next + threadIdx.x % TM_WARP_THREADS);
         __syncthreads();
-        if (Feed::copies()) {
+        if (feed.has_work()) {
             if (next < steps)
                 feed_piece<Op::INPUTS>(feed, args, operands, next);
             feed.end(next);

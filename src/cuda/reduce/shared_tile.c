@@ -7,10 +7,11 @@
 #include <math.h>
 
 enum {
-    RUN_COST = 64,                   /* finding a run, and the sectors at its ends */
+    RUN_COST = 128,                  /* finding a run, and the sectors at its ends */
     LANE_COST = 16,                  /* starting and folding one lane's partial */
     SPLIT_COST = 4,                  /* for a byte of a partial that goes through the workspace */
     PIECE_COST = 8192,               /* a block's barrier and bookkeeping */
+    WEIGHING_COST = 2,               /* of an element, where weights differ within a piece */
     CACHED_PERCENT = 40,             /* of the cost of a byte from memory, for one from the L2 cache */
     GAP_BYTES = 2 * TM_SECTOR_BYTES, /* from which a tile leaves a gap out */
 };
@@ -91,15 +92,21 @@ static estimate estimate_tile(const search *s, const tm_tile *tile) {
     for (int i = 0; i < s->input_count; i++)
         add_input(tile, &s->inputs[i], &total);
     int reduced_axes = 0;
+    bool weights_differ = false;
     for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
         reduced_axes += axis->reduced && axis->extent > 1;
+        weights_differ |= s->problem->op->traits & TM_WEIGHS && axis->reduced && axis->extent > 1 &&
+                          s->problem->layout.reduced[1].axis[axis->listed].source != 0;
         if (axis->extent > 1 && !tm_is_whole(axis)) { /* the last tile repeats part of the one before */
             int64_t tiles = tm_ceil_div(axis->whole.size, axis->extent);
             total.cost *= (double)tm_round_up(axis->whole.size, tiles) / (double)axis->whole.size;
         }
     }
-    if (reduced_axes > 1) /* half of a table for each input, as two buffers share it */
+    total.cost += weights_differ ? WEIGHING_COST : 0;
+    if (reduced_axes > 1) { /* half of a table for each input, as two buffers share it */
         total.bytes += tile->volume / groups * s->input_count;
+        total.cost += (double)s->input_count / (double)groups;
+    }
     return total;
 }
 

@@ -1,9 +1,8 @@
 // Copies tiles to two buffers of shared memory in turn, for a block that has one warp more than it has
 // readers.
 //
-// From sm_90 on that warp, the feeder, hands whole runs to the copy engine. Copies by threads would stall
-// them, and all reads of shared memory too, until memory has caught up, so that arithmetic could not overlap
-// with it. On earlier GPUs the readers copy.
+// From sm_90 on that warp, the feeder, hands whole runs to the copy engine. Otherwise the readers copy, which
+// stalls them until memory has caught up, and so overlaps less with their arithmetic.
 #pragma once
 
 #include "stage.cuh"
@@ -17,31 +16,31 @@ __device__ __forceinline__ void sync_readers() {
     asm volatile("bar.sync 1, %0;" ::"n"((int)TM_BLOCK_THREADS) : "memory");
 }
 
-// Every thread of the block makes one, before a barrier. In each step, those for which `copies` holds `add`
-// its tiles, if any, and call `end`. Readers `await` a step once the next has ended.
-struct Feed {
 #if __CUDA_ARCH__ >= 900
-    int32_t signals; // a transaction barrier for each buffer
+// Each buffer has a signal, which counts the feeder's lanes and the bytes that they have asked for.
+struct Engine {
+    static constexpr bool EXISTS = true;
+    int32_t signals;
     uint32_t bytes = 0;
 
-    __device__ __forceinline__ explicit Feed(int32_t address) : signals(address) {
+    __device__ __forceinline__ explicit Engine(int32_t address) : signals(address) {
         if (threadIdx.x < 2)
             asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(signal(threadIdx.x)),
                          "n"((int)TM_WARP_THREADS));
-        fence_engine();
+        fence();
     }
 
     __device__ __forceinline__ int32_t signal(uint32_t step) const {
         return signals + step % 2 * sizeof(uint64_t);
     }
 
-    static __device__ __forceinline__ void fence_engine() {
+    // Orders this thread's writes to shared memory before the engine's.
+    static __device__ __forceinline__ void fence() {
         asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
     }
 
     // The engine moves aligned vectors. One that straddles an end of the tensor goes byte by byte.
-    __device__ __forceinline__ void copy_run(uint32_t step, int32_t to, const tm_region &from,
-                                             int32_t length) {
+    __device__ __forceinline__ void copy(uint32_t step, int32_t to, const tm_region &from, int32_t length) {
         int32_t begin = -(address_bits(from, 0) & (TM_VECTOR_BYTES - 1));
         int32_t end = length + (-address_bits(from, length) & (TM_VECTOR_BYTES - 1));
         if (begin < from.low || end > from.high) {
@@ -50,27 +49,17 @@ struct Feed {
 #pragma unroll 1
             for (int32_t i = begin > 0 ? 0 : max(end, 0); i < length; i = i + 1 == begin ? end : i + 1)
                 shared_at<uint8_t>(to + i) = load<uint8_t>(from, i);
-            fence_engine();
+            fence();
         }
         if (end > begin && may_access<TM_VECTOR_BYTES>(from, begin) &&
             may_access<TM_VECTOR_BYTES>(from, end - TM_VECTOR_BYTES)) {
             asm volatile(
-                "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
-                    "r"(to + begin),
-                "l"(__cvta_generic_to_global(from.data + begin)), "r"(end - begin), "r"(signal(step))
+                "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+                :
+                : "r"(to + begin), "l"(__cvta_generic_to_global(from.data + begin)), "r"(end - begin),
+                  "r"(signal(step))
                 : "memory");
             bytes += end - begin;
-        }
-    }
-
-    __device__ __forceinline__ void add(uint32_t step, const tm_stage &stage, const tm_region &tensor,
-                                        int64_t first, int32_t buffer) {
-        const int32_t corner = buffer + staged_origin(stage, tensor, first) - stage.origin;
-#pragma unroll 1
-        for (int32_t i = threadIdx.x % TM_WARP_THREADS; i < stage.run_count; i += TM_WARP_THREADS) {
-            const Place run = locate(stage.runs, i);
-            copy_run(step, corner + (int32_t)run.destination,
-                     moved(tensor, first + stage.corner + run.source), stage.run_bytes);
         }
     }
 
@@ -88,29 +77,57 @@ struct Feed {
                 : "r"(signal(step)), "r"(step / 2 % 2)
                 : "memory");
     }
-
-    static __device__ __forceinline__ bool copies() {
-        return is_feeder();
-    }
+};
 #else
-    __device__ __forceinline__ explicit Feed(int32_t) {}
+struct Engine {
+    static constexpr bool EXISTS = false;
 
-    __device__ __forceinline__ void add(uint32_t, const tm_stage &stage, const tm_region &tensor,
-                                        int64_t first, int32_t buffer) {
-        stage_tile(stage, tensor, first, buffer);
-    }
-
-    __device__ __forceinline__ void end(uint32_t) {
-        __pipeline_commit();
-    }
-
-    __device__ __forceinline__ void await(uint32_t) const {
-        __pipeline_wait_prior(1);
-        sync_readers();
-    }
-
-    static __device__ __forceinline__ bool copies() {
-        return !is_feeder();
-    }
+    __device__ __forceinline__ explicit Engine(int32_t) {}
+    __device__ __forceinline__ void copy(uint32_t, int32_t, const tm_region &, int32_t) {}
+    __device__ __forceinline__ void end(uint32_t) {}
+    __device__ __forceinline__ void await(uint32_t) const {}
+};
 #endif
+
+// Every thread of the block makes one, before a barrier. In each step, all `add` its tiles, if it has any,
+// and then `end` it. Readers `await` a step once the next has ended.
+struct Feed {
+    Engine engine;
+    bool needs_readers; // for some tile
+
+    __device__ __forceinline__ Feed(int32_t address, bool has_short_runs)
+        : engine(address), needs_readers(has_short_runs || !Engine::EXISTS) {}
+
+    __device__ __forceinline__ bool has_work() const { return is_feeder() || needs_readers; }
+
+    __device__ __forceinline__ void add(uint32_t step, const tm_stage &stage, const tm_region &tensor,
+                                        int64_t first, int32_t buffer) {
+        if (!Engine::EXISTS || !TM_SUITS_ENGINE(stage)) {
+            if (!is_feeder())
+                stage_tile(stage, tensor, first, buffer);
+        } else if (is_feeder()) {
+            const int32_t corner = buffer + staged_origin(stage, tensor, first) - stage.origin;
+#pragma unroll 1
+            for (int32_t i = threadIdx.x % TM_WARP_THREADS; i < stage.run_count; i += TM_WARP_THREADS) {
+                const Place run = locate(stage.runs, i);
+                engine.copy(step, corner + (int32_t)run.destination,
+                            moved(tensor, first + stage.corner + run.source), stage.run_bytes);
+            }
+        }
+    }
+
+    __device__ __forceinline__ void end(uint32_t step) {
+        if (is_feeder())
+            engine.end(step);
+        else
+            __pipeline_commit();
+    }
+
+    __device__ __forceinline__ void await(uint32_t step) const {
+        if (needs_readers) {
+            __pipeline_wait_prior(1);
+            sync_readers();
+        }
+        engine.await(step);
+    }
 };
