@@ -27,6 +27,7 @@
     X(pipelined, args->tile.groups > TM_BLOCK_THREADS) \
     X(pipelined, args->jobs / args->blocks.value * args->job_steps.value > 2 * TM_PIECES_FOUND) \
     X(pipelined, args->jobs > args->kept_tiles.value) \
+    X(pipelined, args->has_short_runs) \
     X(packed, args->stage.has_many_runs) \
     X(packed, args->writes_singly && args->swizzle.mask) \
     X(packed, args->writes_singly && !args->swizzle.mask) \
@@ -113,6 +114,7 @@ static void reductions_of_several_tiles(void **state) {
         c.z.repeats = (unsigned)i % 3;
         check_case(&c);
     }
+    check_case(&(test_case){OP_DOT, TM_F32, SHAPE(900, 9), AXES(0), .x = {true, {50, 1}}});
 }
 
 static void transposes_of_several_tiles(void **state) {

@@ -185,6 +185,15 @@ static void weights_over_twenty_decades(void **state) {
             (test_case){.data = DATA_SORTED, .weights_data = DATA_POWERS, .weights_level = decades});
 }
 
+static void a_weight_for_each_row_over_twenty_decades(void **state) {
+    for (const type_levels *type = types; type < types + COUNT_OF(types); type++)
+        for (int i = 0; i < 4 && has_a_selective_stamp(type); i++)
+            check_case(&(test_case){i % 2 ? OP_WHOLE_SUMMARY : OP_SUM_AND_MEAN, type->dtype, TM_F64,
+                                    SHAPE(9, 40, 500), AXES(1, 2), .z.repeats = 5, .weights_dtype = TM_F64,
+                                    .has_mask = i / 2, .data = DATA_OFFSET, .level = type->far,
+                                    .weights_data = DATA_DECADES, .weights_level = 20});
+}
+
 static void an_outlier_that_weighs_little_or_nothing(void **state) {
     const double weights[] = {0, 1e-30, 1e-12};
     for (int i = 0; i < 2 * COUNT_OF(weights); i++)
@@ -203,6 +212,7 @@ static void one_weight_far_above_the_rest(void **state) {
 int accuracy_suite(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(outlier_first_in_single_runs),
                                        cmocka_unit_test(weights_over_twenty_decades),
+                                       cmocka_unit_test(a_weight_for_each_row_over_twenty_decades),
                                        cmocka_unit_test(an_outlier_that_weighs_little_or_nothing),
                                        cmocka_unit_test(one_weight_far_above_the_rest)};
     return cmocka_run_group_tests(tests, NULL, NULL) + run_on(short_layouts, COUNT_OF(short_layouts));

@@ -197,6 +197,30 @@ static void bad_weights_give_nan(void **state) {
                  1);
 }
 
+/* Kernels weigh such a row's elements a run at a time. The first row holds what no sum may meet. */
+static void a_weight_for_each_row(void **state) {
+    const long double first_weights[] = {0, -0.0, -1, NAN, 2};
+    for (int i = 0; i < 2 * COUNT_OF(floats) * COUNT_OF(first_weights); i++) {
+        const long double first = first_weights[i / 2 / COUNT_OF(floats)];
+        test_case c = {i % 2 ? OP_WHOLE_SUMMARY : OP_SUM_AND_MEAN,
+                       floats[i / 2 % COUNT_OF(floats)],
+                       SHAPE(3, 1500),
+                       AXES(0, 1),
+                       .data = DATA_LISTED,
+                       .value_count = 4500,
+                       .z.repeats = 2,
+                       .weights_dtype = floats[i / 3 % COUNT_OF(floats)],
+                       .z_values = LISTED(first, 0.25, 3)};
+        static long double values[4500];
+        for (int k = 0; k < c.value_count; k++)
+            values[k] = k < 1500 ? NAN : (float)(k % 7);
+        c.values = values;
+        check_case(&c);
+        c.skips_nan = true;
+        check_case(&c);
+    }
+}
+
 int statistics_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dot_products),
@@ -211,6 +235,7 @@ int statistics_suite(void) {
         cmocka_unit_test(groups_of_absent_elements_are_empty),
         cmocka_unit_test(a_fill_value_is_rounded_to_the_type),
         cmocka_unit_test(bad_weights_give_nan),
+        cmocka_unit_test(a_weight_for_each_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
