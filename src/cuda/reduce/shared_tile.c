@@ -148,7 +148,7 @@ static growth best_growth(const search *s, tm_tile *tile, estimate now) {
         int64_t most = s->room / (tile->volume / axis->extent);
         if (!axis->reduced && !has_whole_groups)
             most = tm_min(most, TM_BLOCK_THREADS / (groups / axis->extent));
-        int64_t part = tm_min(most, tm_min(2 * axis->extent, axis->extent * s->room / now.bytes));
+        int64_t part = tm_min(most, tm_min(2 * axis->extent, axis->extent * s->room / tm_max(now.bytes, 1)));
         if (part > axis->extent + axis->extent / 32 && part < axis->whole.size && may_cut(tile, axis))
             consider(s, tile, now, axis, part, &best);
         if (!tm_is_whole(axis) && axis->whole.size <= most)
