@@ -151,10 +151,10 @@
 
 #define TM_TRUTH_RECORD TM_WRITES(ANY) | TM_WRITES(ALL), 1, TM_ONLY_ADDS | TM_CONDENSES
 #define TM_TRUTH_STAMPS(X) \
-    X(TRUTH, OF_8_BITS, WIDE, FEW_AND_COLUMNS, 8, 8, 64, Plain<Truth<uint8_t>>) \
-    X(TRUTH, OF_16_BITS, WIDE, FEW, 8, 0, 64, Plain<Truth<uint16_t>>) \
-    X(TRUTH, OF_32_BITS, WIDE, FEW, 8, 0, 64, Plain<Truth<uint32_t>>) \
-    X(TRUTH, OF_64_BITS, WIDE, FEW, 8, 0, 64, Plain<Truth<uint64_t>>)
+    X(TRUTH, OF_8_BITS, WIDE, EVERY, 8, 8, 64, Plain<Truth<uint8_t>>) \
+    X(TRUTH, OF_16_BITS, WIDE, EVERY, 8, 8, 64, Plain<Truth<uint16_t>>) \
+    X(TRUTH, OF_32_BITS, WIDE, EVERY, 8, 4, 64, Plain<Truth<uint32_t>>) \
+    X(TRUTH, OF_64_BITS, WIDE, EVERY, 8, 2, 64, Plain<Truth<uint64_t>>)
 
 /* The last four take any selection of elements, and so serve whatever those above cannot. */
 #define TM_SELECTIVE (TM_READS_RUNS | TM_SKIPS_NAN | TM_SELECTS)

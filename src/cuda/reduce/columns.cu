@@ -34,7 +34,7 @@ __device__ __forceinline__ void add_rows(typename Op::State (&states)[SLOTS], co
                     states[slot], count, [&](int i) { return Op::Map::term(terms[i].at[slot]); },
                     [&](int i) { return first + i * height; });
         };
-        if constexpr (Op::FACTS.traits & TM_CONDENSES)
+        if constexpr (Op::FACTS.traits & TM_CONDENSES && sizeof(typename Op::Element) == 1)
             add(Op::condense(rows), Constant<2>(), 2);
         else
             add(rows, Constant<LOADS>(),

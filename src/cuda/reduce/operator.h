@@ -16,7 +16,7 @@ enum {
     TM_HEAVY = 1 << 7,       /* it needs twice the usual registers */
     TM_READS_RUNS = 1 << 8,  /* it takes `longest_run` elements at once, and not one by one */
     TM_ROUNDS_SUMS = 1 << 9, /* even of integers, so it cannot write one as an integer */
-    TM_CONDENSES = 1 << 10,  /* its `condense` turns rows of columns, repeated ones too, into two */
+    TM_CONDENSES = 1 << 10,  /* its `condense` turns rows of bytes, repeated ones too, into two */
     TM_BULKY = 1 << 11,      /* it needs a few more registers than usual */
 };
 

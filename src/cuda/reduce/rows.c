@@ -3,12 +3,12 @@
 #include "split.h"
 
 enum {
-    MOST_VECTORS = 16, /* for a thread: fewer fold too often, more leave too few blocks */
-    MOST_RUN_VECTORS = 8,
-    LEAST_VECTORS = 2,                                  /* the same for little data */
-    LEAST_TEAM = 4,                                     /* a smaller one reads parts of 64-byte lines */
-    ADDED_SPLIT_STEPS = 2,                              /* for a block that only adds */
-    SPLIT_STEPS = 6,                                    /* for one whose start or fold is dearer */
+    MOST_VECTORS = 16,     /* for a thread: fewer fold too often, more leave too few blocks */
+    MOST_RUN_VECTORS = 8,  /* the same where it has up to that many in flight at once */
+    LEAST_VECTORS = 2,     /* the same for little data */
+    LEAST_TEAM = 4,        /* a smaller one reads parts of 64-byte lines */
+    ADDED_SPLIT_STEPS = 2, /* for a block that only adds */
+    SPLIT_STEPS = 6,       /* for one whose start or fold is dearer */
     ROTATED_BYTES = 4 * TM_CACHE_LINE_BYTES,            /* shorter rows are read in order */
     LEAST_ALIGNED_BYTES = LEAST_TEAM * TM_VECTOR_BYTES, /* shorter rows go to a tile */
     LEAST_UNALIGNED_BYTES = 1024,                       /* the same where their ends are read singly */
