@@ -16,14 +16,13 @@ static const tm_copy_strategy *const strategies[] = {TM_COPY_STRATEGIES(STRATEGY
 
 bool tm_repeats_input(const tm_copy_problem *problem, const tm_copy_operands *operands) {
     const tm_copy_layout *layout = &problem->layout;
-    return (operands->input.high - operands->input.low) / layout->element_size <
-           layout->count / LEAST_REPEATS;
+    return (operands->input.high - operands->input.low) / layout->input_size < layout->count / LEAST_REPEATS;
 }
 
 bool tm_copy_reads_bursts(const tm_copy_problem *problem, const tm_region *input, int64_t elements_between) {
     const tm_copy_layout *layout = &problem->layout;
-    return tm_reads_bursts(problem->planner, input->high - input->low, layout->count * layout->element_size,
-                           tm_saturating_product(elements_between, layout->element_size));
+    return tm_reads_bursts(problem->planner, input->high - input->low, layout->count * layout->input_size,
+                           tm_saturating_product(elements_between, layout->input_size));
 }
 
 static bool try_strategy(const tm_copy_strategy *strategy, const tm_copy_problem *problem, bool insists,

@@ -52,5 +52,6 @@ void tm_simplify_copy(const tm_copy *copy, tm_copy_layout *layout, tm_copy_opera
     tm_sort_axes(&layout->axes, 1, TM_BY_DESTINATION);
     tm_fuse_axes(&layout->axes, 1);
     widen_element(layout, operands);
+    layout->input_size = layout->element_size;
     layout->count = tm_count_from(&layout->axes, 0);
 }

@@ -13,6 +13,7 @@ typedef struct {
  * contiguous on both sides widens the element, as far as alignment allows. */
 typedef struct {
     int element_size;
+    int input_size; /* of the elements that are read: the same, unless they are converted */
     int64_t count;
     tm_axes axes;
 } tm_copy_layout;

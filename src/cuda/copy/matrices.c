@@ -4,9 +4,10 @@
 
 /* Takes the axis that continues the chain, or completes it. `left` has a bit for each axis still free. */
 static void extend(tm_chain *c, const tm_copy_layout *layout, unsigned *left, tm_stride_set side) {
+    int size = side == TM_BY_SOURCE ? layout->input_size : layout->element_size;
     for (unsigned untried = *left; untried; untried &= untried - 1) {
         const tm_axis *axis = &layout->axes.axis[__builtin_ctz(untried)];
-        if (tm_stride_in(axis, side) != c->length * layout->element_size ||
+        if (tm_stride_in(axis, side) != c->length * size ||
             tm_saturating_product(axis->size, c->length) > INT32_MAX / 2)
             continue;
         tm_push_axis(&c->axes, *axis);
@@ -19,9 +20,9 @@ static void extend(tm_chain *c, const tm_copy_layout *layout, unsigned *left, tm
 
 bool tm_find_matrices(const tm_copy_layout *layout, const tm_copy_operands *operands, tm_matrices *m) {
     const tm_axis *inner = &layout->axes.axis[0];
-    int size = layout->element_size, per_vector = TM_VECTOR_BYTES / size;
+    int size = layout->element_size, area = TM_VECTOR_BYTES * TM_VECTOR_BYTES / (size * layout->input_size);
     /* The quickest ways to rule out most layouts. */
-    if (layout->axes.rank < 2 || inner->destination != size || layout->count & (per_vector * per_vector - 1))
+    if (layout->axes.rank < 2 || inner->destination != size || layout->count & (area - 1))
         return false;
     int64_t first_bits = inner->source | (intptr_t)operands->input.data | (intptr_t)operands->output.data;
     if (first_bits % TM_VECTOR_BYTES != 0)
@@ -40,7 +41,7 @@ bool tm_find_matrices(const tm_copy_layout *layout, const tm_copy_operands *oper
     }
     for (; left; left &= left - 1)
         tm_push_axis(&m->batch, layout->axes.axis[__builtin_ctz(left)]);
-    m->input_bits = (intptr_t)operands->input.data | across->length * size |
+    m->input_bits = (intptr_t)operands->input.data | across->length * layout->input_size |
                     tm_stride_bits(&down->axes, 0, TM_BY_SOURCE) | tm_stride_bits(&m->batch, 0, TM_BY_SOURCE);
     m->output_bits = (intptr_t)operands->output.data | down->length * size |
                      tm_stride_bits(&across->axes, 0, TM_BY_DESTINATION) |

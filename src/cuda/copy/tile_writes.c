@@ -75,15 +75,21 @@ static void put_loop_axis_last(tm_axes *axes) {
     *last = loop;
 }
 
-static void map_elements(const tm_tile *tile, int64_t adjacent, tm_elements *elements, tm_lanes *sample) {
-    tm_axes axes;
-    axes.rank = 0;
+void tm_list_element_axes(const tm_tile *tile, bool fuses, tm_axes *axes) {
+    axes->rank = 0;
     for (int i = 0; i < tile->rank; i++)
-        tm_push_axis(&axes, tm_inner_axis(&tile->axis[tile->by_destination[i]]));
-    if (axes.rank == 0)
-        axes.axis[axes.rank++] = (tm_axis){.size = 1};
-    tm_fuse_axes(&axes, 1);
-    put_loop_axis_last(&axes);
+        tm_push_axis(axes, tm_inner_axis(&tile->axis[tile->by_destination[i]]));
+    if (axes->rank == 0)
+        axes->axis[axes->rank++] = (tm_axis){.size = 1};
+    if (fuses)
+        tm_fuse_axes(axes, 1);
+    put_loop_axis_last(axes);
+}
+
+static void map_elements(const tm_tile *tile, int size, bool fuses, int64_t adjacent, tm_elements *elements,
+                         tm_lanes *sample) {
+    tm_axes axes;
+    tm_list_element_axes(tile, fuses, &axes);
     tm_make_map(&axes, 0, &elements->places);
 
     const tm_axis *loop = &axes.axis[axes.rank - 1];
@@ -96,7 +102,7 @@ static void map_elements(const tm_tile *tile, int64_t adjacent, tm_elements *ele
     elements->round_destination = has_rounds ? slices * loop->destination : 0;
 
     int64_t pitch = tm_locate(&elements->places, (uint32_t)(adjacent % tile->volume)).destination;
-    elements->line_bytes = (int32_t)(adjacent * tile->element_size);
+    elements->line_bytes = (int32_t)(adjacent * size);
     elements->prefetch_step = (uint32_t)(adjacent * tm_max(TM_SECTOR_BYTES / tm_max(pitch, 1), 1));
     *sample = (tm_lanes){0};
     tm_step_lanes(&axes, tm_lane_numbers(), sample);
@@ -106,23 +112,25 @@ static void map_elements(const tm_tile *tile, int64_t adjacent, tm_elements *ele
 
 /* A team is as large as it can be while each lane stores enough to pay for finding the line. The rest of a
  * warp takes neighbouring lines. */
-static int choose_team_shift(const tm_tile *tile, const tm_lines *lines) {
-    int size = tile->element_size, store_bytes = TM_PACKED_STORE_BYTES(size);
-    int64_t line_bytes = (int64_t)lines->length * size;
-    int64_t team = line_bytes * size / LANE_BYTES;
-    team = size < TM_BANK_BYTES ? tm_clamp(team, LEAST_NARROW_TEAM, MOST_NARROW_TEAM)
-                                : tm_clamp(team, TM_SECTOR_BYTES / store_bytes, TM_WARP_THREADS);
+static int choose_team_shift(const tm_lines *lines, int size, tm_stores stores) {
+    int64_t line_bytes = (int64_t)lines->length * size, store_bytes = (int64_t)stores.width * size;
+    int64_t team =
+        stores.lane_stores ? line_bytes / (stores.lane_stores * store_bytes) : line_bytes * size / LANE_BYTES;
+    team = size < TM_BANK_BYTES && !stores.lane_stores
+               ? tm_clamp(team, LEAST_NARROW_TEAM, MOST_NARROW_TEAM)
+               : tm_clamp(team, TM_SECTOR_BYTES / store_bytes, TM_WARP_THREADS);
     team = tm_max(team, TM_BLOCK_THREADS / lines->count);
     return (int)tm_min(tm_floor_log2(team), tm_ceil_log2(tm_ceil_div(line_bytes, store_bytes)));
 }
 
 /* The teams of a warp take neighbouring lines, and each keeps to the alignment of its own. */
-static void sample_lines(const tm_lines *lines, const tm_axes *pattern, int size, tm_lanes *addresses) {
+static void sample_lines(const tm_lines *lines, const tm_axes *pattern, int size, int store_bytes,
+                         tm_lanes *addresses) {
     const tm_map_axis *next_line = tm_axis_of(&lines->starts, 0);
     int64_t team_size = tm_min(1 << lines->team_shift, TM_WARP_THREADS);
-    int64_t alignment = tm_min(team_size * TM_PACKED_STORE_BYTES(size), TM_CACHE_LINE_BYTES);
+    int64_t alignment = tm_min(team_size * store_bytes, TM_CACHE_LINE_BYTES);
     int team_shift = tm_short_shift(tm_floor_log2(team_size));
-    uint16_t width = (uint16_t)(TM_PACKED_STORE_BYTES(size) / size), team_mask = (uint16_t)(team_size - 1);
+    uint16_t width = (uint16_t)(store_bytes / size), team_mask = (uint16_t)(team_size - 1);
     uint16_t phase_step = (uint16_t)(-next_line->destination / size);
     uint16_t phase_mask = (uint16_t)(alignment / size - 1);
     uint16_t source = (uint16_t)next_line->source;
@@ -135,13 +143,22 @@ static void sample_lines(const tm_lines *lines, const tm_axes *pattern, int size
     tm_step_lanes(pattern, positions, addresses);
 }
 
-static void map_lines(const tm_tile *tile, tm_line line, const tm_grid *grid, int output_cut, tm_lines *lines,
-                      tm_lanes *sample) {
+void tm_list_line_starts(const tm_tile *tiles, int count, tm_line line, tm_axes *lists) {
+    for (int list = 0; list < count; list++) {
+        lists[list].rank = 0;
+        for (int i = line.rank; i < tiles->rank; i++)
+            tm_push_axis(&lists[list], tm_inner_axis(&tiles[list].axis[tiles->by_destination[i]]));
+    }
+    tm_sort_axes(lists, count, TM_BY_SOURCE);
+}
+
+static void map_lines(const tm_tile *tile, tm_line line, const tm_grid *grid, int output_cut, int size,
+                      tm_stores stores, tm_lines *lines, tm_lanes *sample) {
     tm_axes pattern, starts;
-    pattern.rank = starts.rank = 0;
-    for (int i = 0; i < tile->rank; i++)
-        tm_push_axis(i < line.rank ? &pattern : &starts, tm_inner_axis(&tile->axis[tile->by_destination[i]]));
-    tm_sort_axes(&starts, 1, TM_BY_SOURCE);
+    pattern.rank = 0;
+    for (int i = 0; i < line.rank; i++)
+        tm_push_axis(&pattern, tm_inner_axis(&tile->axis[tile->by_destination[i]]));
+    tm_list_line_starts(tile, 1, line, &starts);
     tm_make_map(&pattern, 0, &lines->pattern);
     tm_make_map(&starts, 0, &lines->starts);
     lines->count = (int32_t)tm_count_from(&starts, 0);
@@ -152,21 +169,23 @@ static void map_lines(const tm_tile *tile, tm_line line, const tm_grid *grid, in
     lines->step = (int32_t)(line.last->step * line.period);
     lines->overlap = (int32_t)(grid->cuts[output_cut].overlap * line.period);
     lines->cuts_at_sectors = line.last->step < line.last->extent;
-    lines->team_shift = choose_team_shift(tile, lines);
+    lines->team_shift = choose_team_shift(lines, size, stores);
 
-    int size = tile->element_size, sector = TM_SECTOR_BYTES / size;
-    lines->grain = 1 << lines->team_shift >= sector ? sector : TM_PACKED_STORE_BYTES(size) / size;
-    sample_lines(lines, &pattern, size, sample);
+    int sector = TM_SECTOR_BYTES / size;
+    lines->grain = 1 << lines->team_shift >= sector ? sector : stores.width;
+    sample_lines(lines, &pattern, size, stores.width * size, sample);
 }
 
 void tm_plan_writes(const tm_copy_problem *problem, const tm_region *output, const tm_tile *tile,
-                    tm_line line, int output_cut, tm_packed_args *args) {
+                    tm_line line, int output_cut, tm_stores stores, tm_packed_args *args) {
+    int size = problem->layout.element_size;
     args->prefetches = prefetches(problem, output, line);
     tm_lanes sample; /* of what a warp reads */
     if (args->writes_singly)
-        map_elements(tile, has_adjacent_elements(&problem->layout) ? length_of(line) : 1, &args->elements,
-                     &sample);
+        map_elements(tile, size, !stores.keeps_axes_apart,
+                     has_adjacent_elements(&problem->layout) ? length_of(line) : 1, &args->elements, &sample);
     else
-        map_lines(tile, line, &args->tiles, output_cut, &args->lines, &sample);
-    args->swizzle = tm_choose_swizzle(tile->element_size, LEAST_NARROW_TEAM, &sample);
+        map_lines(tile, line, &args->tiles, output_cut, size, stores, &args->lines, &sample);
+    int affordable_turns = (tm_affordable_turns(tile->element_size) + tm_affordable_turns(size)) / 2;
+    args->swizzle = tm_choose_swizzle(tile->element_size, affordable_turns, LEAST_NARROW_TEAM, &sample);
 }

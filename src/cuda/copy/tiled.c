@@ -10,8 +10,8 @@ static bool fills_tiles(const tm_matrices *m, int rows, int columns) {
     return m->down.length * m->across.length >= covered / 100 * LEAST_FILL_PERCENT;
 }
 
-static bool suits_tiles(const tm_copy_problem *problem, const tm_copy_operands *operands,
-                        const tm_matrices *m, int rows, int columns) {
+bool tm_suits_tiles(const tm_copy_problem *problem, const tm_copy_operands *operands, int rows, int columns) {
+    const tm_matrices *m = &problem->matrices;
     return m->output_bits % TM_SECTOR_BYTES == 0 && fills_tiles(m, rows, columns) &&
            !tm_repeats_input(problem, operands);
 }
@@ -33,7 +33,7 @@ static bool plan_flat(const tm_copy_problem *problem, bool insists, tm_copy_plan
     if (problem->layout.axes.rank > 3 || !(insists || is_little(problem)) || operands->input.low < 0 ||
         tm_max(operands->input.high, operands->output.high) > INT32_MAX || !problem->has_matrices ||
         m->across.axes.rank > 1 || m->down.axes.rank > 1 ||
-        !(insists || suits_tiles(problem, operands, m, rows, columns)))
+        !(insists || tm_suits_tiles(problem, operands, rows, columns)))
         return false;
     int64_t tiles_across = tm_ceil_div(m->across.length, columns), layers = tm_count_from(&m->batch, 0);
     if (tm_max(tiles_across, layers) > TM_MOST_GRID_ROWS)
@@ -47,18 +47,9 @@ static bool plan_flat(const tm_copy_problem *problem, bool insists, tm_copy_plan
     return true;
 }
 
-static bool plan_tiled(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan) {
-    int size = problem->layout.element_size;
+bool tm_plan_tiles(const tm_copy_problem *problem, const tm_copy_operands *operands, int rows, int columns,
+                   tm_tiled_args *args, tm_launch *launch) {
     const tm_matrices *m = &problem->matrices;
-    if (!problem->has_matrices ||
-        !(insists || suits_tiles(problem, &plan->operands, m, TM_TILED_ROWS(size, false),
-                                 TM_TILED_COLUMNS(size, false))))
-        return false;
-
-    tm_tiled_args *args = TM_ARGS(plan, tm_tiled_args);
-    bool is_large = !is_little(problem);
-    plan->step.variant = is_large;
-    int rows = TM_TILED_ROWS(size, is_large), columns = TM_TILED_COLUMNS(size, is_large);
     int64_t tiles_down = tm_ceil_div(m->down.length, rows),
             tiles_across = tm_ceil_div(m->across.length, columns);
     int64_t blocks = tiles_across * tiles_down * tm_count_from(&m->batch, 0);
@@ -67,19 +58,31 @@ static bool plan_tiled(const tm_copy_problem *problem, bool insists, tm_copy_pla
     args->column_count = (uint32_t)m->across.length;
     args->row_count = (uint32_t)m->down.length;
     /* With the next tile across. */
-    bool shares_bursts = (m->input_bits | columns * size) % TM_BURST_BYTES != 0;
+    bool shares_bursts = (m->input_bits | columns * problem->layout.input_size) % TM_BURST_BYTES != 0;
     args->goes_across = shares_bursts && tm_follows_input(problem->planner, tiles_across, tiles_down);
-    args->reads_bursts = is_large && shares_bursts &&
-                         tm_copy_reads_bursts(problem, &plan->operands.input,
+    args->reads_bursts = !is_little(problem) && shares_bursts &&
+                         tm_copy_reads_bursts(problem, &operands->input,
                                               (args->goes_across ? 1 : tiles_down) * rows * columns);
     args->inner_tiles = tm_make_divisor(args->goes_across ? tiles_across : tiles_down);
     args->outer_tiles = tm_make_divisor(args->goes_across ? tiles_down : tiles_across);
     tm_make_map(&m->across.axes, 0, &args->columns);
     tm_make_map(&m->down.axes, 0, &args->rows);
     tm_make_map(&m->batch, 0, &args->batch);
-    plan->step.launch.blocks = (uint32_t)blocks;
-    plan->step.launch.shared_bytes = (uint32_t)(rows * columns * size);
+    launch->blocks = (uint32_t)blocks;
+    launch->shared_bytes = (uint32_t)(rows * columns * problem->layout.element_size);
     return true;
+}
+
+static bool plan_tiled(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan) {
+    int size = problem->layout.element_size;
+    if (!problem->has_matrices ||
+        !(insists || tm_suits_tiles(problem, &plan->operands, TM_TILED_ROWS(size, false),
+                                    TM_TILED_COLUMNS(size, false))))
+        return false;
+    bool is_large = !is_little(problem);
+    plan->step.variant = is_large;
+    return tm_plan_tiles(problem, &plan->operands, TM_TILED_ROWS(size, is_large),
+                         TM_TILED_COLUMNS(size, is_large), TM_ARGS(plan, tm_tiled_args), &plan->step.launch);
 }
 
 static void describe_flat(const tm_copy_plan *plan, tm_text *text) {

@@ -30,6 +30,11 @@ typedef struct {
 #define TM_FLAT_COLUMNS(element_size) (128 / (element_size))
 #define TM_FLAT_THREADS(element_size) ((element_size) == 4 ? 128 : 64)
 
+/* Both need a problem that has matrices. The second fails if no grid is large enough. */
+bool tm_suits_tiles(const tm_copy_problem *problem, const tm_copy_operands *operands, int rows, int columns);
+bool tm_plan_tiles(const tm_copy_problem *problem, const tm_copy_operands *operands, int rows, int columns,
+                   tm_tiled_args *args, tm_launch *launch);
+
 /* The variant of a tiled kernel is whether its tiles are large. */
 TM_DECLARE_FINDER(tm_tiled_kernel);
 TM_DECLARE_FINDER(tm_flat_kernel);

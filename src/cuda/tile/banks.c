@@ -51,15 +51,15 @@ static int64_t lane_step(const tm_lanes *addresses, int team) {
 /* Take bytes, 8 for each lane, down a column whose pitch is 48. Lanes are 384 = 3 * 128 bytes apart, so all
  * meet on one bank. Address bits 7 to 11 tell them apart, and the swizzle puts those onto bits 2 to 6. Lanes
  * that step unevenly get a second try, with other bits. */
-tm_swizzle tm_choose_swizzle(int element_size, int team, const tm_lanes *addresses) {
+tm_swizzle tm_choose_swizzle(int element_size, int affordable_turns, int team, const tm_lanes *addresses) {
     tm_swizzle best = {0};
-    if (tm_affordable_turns(element_size) >= TM_WARP_THREADS)
+    if (affordable_turns >= TM_WARP_THREADS)
         return best;
     int turns = tm_count_turns(element_size, addresses, best);
     int to_beat = turns * LEFT_PERCENT / 100 + 1;
     int word = (int)tm_max(element_size, TM_BANK_BYTES);
     int64_t step = lane_step(addresses, team);
-    for (int tries = 0; tries < 2 && turns > tm_affordable_turns(element_size); tries++) {
+    for (int tries = 0; tries < 2 && turns > affordable_turns; tries++) {
         tm_swizzle swizzle = {tm_floor_log2(step) - tm_floor_log2(word), TM_BANK_ROW_BYTES - word};
         turns = tm_count_turns(element_size, addresses, swizzle);
         if (turns < to_beat) {

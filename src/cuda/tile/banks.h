@@ -32,6 +32,6 @@ static inline int tm_affordable_turns(int element_size) {
     return 2 * element_size;
 }
 
-/* A swizzle that saves turns, or none if the read is quick enough as it is. The first `team` lanes show the
+/* A swizzle that saves turns, or none if the read takes few enough as it is. The first `team` lanes show the
  * step from lane to lane. */
-tm_swizzle tm_choose_swizzle(int element_size, int team, const tm_lanes *addresses);
+tm_swizzle tm_choose_swizzle(int element_size, int affordable_turns, int team, const tm_lanes *addresses);

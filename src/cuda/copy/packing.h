@@ -1,0 +1,36 @@
+/* Planning the packed strategy's tiles, for copies and for conversions. */
+#pragma once
+
+#include "tile_writes.h"
+
+typedef struct tm_packing tm_packing;
+
+struct tm_packing {
+    /* What the caller asks for. */
+    tm_stores stores;
+    int tile_bytes; /* of the input */
+    double output_weight,
+        ragged_weight; /* of a line's element against a run's; the second if lines end inside sectors */
+    int64_t plenty;    /* with runs and lines of this many elements, half a tile will do */
+    int64_t (*count_own_bytes)(const tm_packing *packing); /* of shared memory beside a tile, or NULL */
+
+    /* A tile that is one stretch of the input and of the output takes that many steps, unless they are 0,
+     * along this axis of the layout. */
+    int stacked_axis, stacked_steps;
+
+    /* What it gets. */
+    tm_tile tile;
+    tm_line line;
+    bool writes_singly;
+    const tm_tile_axis *leading[2]; /* of the grid */
+    int32_t own_start;              /* in shared memory */
+};
+
+/* Asks for what a plain copy does. */
+void tm_start_packing(tm_packing *packing, const tm_planner *planner, int element_size);
+
+/* Fills in all but the launch's threads. Declines as a strategy does. */
+bool tm_plan_packing(const tm_copy_problem *problem, const tm_copy_operands *operands, bool insists,
+                     tm_packing *packing, tm_packed_args *args, tm_launch *launch);
+
+void tm_describe_packing(const tm_packed_args *args, int element_size, tm_text *text);
