@@ -1,13 +1,14 @@
-/* Prepares RGB images for a network: each channel's mean and deviation, and HWC pixels as CHW planes. */
+/* Prepares RGB frames for a network: U8 pixels in HWC order become normalised F16 planes in CHW order. */
 #include "example.h"
 
 #include <math.h>
 #include <stdbool.h>
 
-enum { IMAGES = 4, HEIGHT = 48, WIDTH = 64, CHANNELS = 3 };
+enum { IMAGES = 4, HEIGHT = 48, WIDTH = 64, CHANNELS = 3, HALF_ONE = 0x3c00, HALF_SIGN = 0x8000 };
 
 int main(void) {
-    static uint8_t pixels[IMAGES][HEIGHT][WIDTH][CHANNELS], planes[IMAGES][CHANNELS][HEIGHT][WIDTH];
+    static uint8_t pixels[IMAGES][HEIGHT][WIDTH][CHANNELS];
+    static uint16_t planes[IMAGES * CHANNELS * HEIGHT * WIDTH];
     for (size_t i = 0; i < sizeof pixels; i++) /* stripes of 40 and 60 in red, twice that in green, ... */
         ((uint8_t *)pixels)[i] = (uint8_t)((i % CHANNELS + 1) * (i / CHANNELS % 2 ? 60 : 40));
 
@@ -18,7 +19,7 @@ int main(void) {
                      .rank = 4,
                      .shape = (int64_t[]){IMAGES, HEIGHT, WIDTH, CHANNELS}};
     tm_tensor chw = {.data = allocate(context, sizeof planes),
-                     .dtype = TM_U8,
+                     .dtype = TM_F16,
                      .rank = 4,
                      .shape = (int64_t[]){IMAGES, CHANNELS, HEIGHT, WIDTH}};
     tm_tensor mean = {.data = results, .dtype = TM_F32, .rank = 1, .shape = (int64_t[]){CHANNELS}},
@@ -28,16 +29,22 @@ int main(void) {
     check(tm_upload(context, hwc.data, pixels, sizeof pixels));
     check(
         tm_summarize(context, &hwc, 3, (int[]){0, 1, 2}, TM_SUMMARY(.mean = &mean, .deviation = &deviation)));
-    check(tm_transpose(context, &hwc, (int[]){0, 3, 1, 2}, &chw));
+
+    /* The same statistics, shaped so that they repeat over each plane. */
+    mean.rank = deviation.rank = 3;
+    mean.shape = deviation.shape = (int64_t[]){CHANNELS, 1, 1};
+    check(tm_convert(context, &hwc, (int[]){0, 3, 1, 2}, TM_SCALING(.center = &mean, .spread = &deviation),
+                     &chw));
     check(tm_download(context, statistics, results, sizeof statistics));
     check(tm_download(context, planes, chw.data, sizeof planes));
 
     bool is_right = true;
     for (int c = 0; c < CHANNELS; c++) {
         printf("channel %d: mean %g, deviation %g\n", c, statistics[0][c], statistics[1][c]);
-        is_right &= lroundf(statistics[0][c]) == 50 * (c + 1) && lroundf(statistics[1][c]) == 10 * (c + 1) &&
-                    planes[3][c][5][7] == pixels[3][5][7][c];
+        is_right &= lroundf(statistics[0][c]) == 50 * (c + 1) && lroundf(statistics[1][c]) == 10 * (c + 1);
     }
+    for (size_t i = 0; i < sizeof planes / sizeof *planes; i++) /* every plane is stripes of -1 and 1 */
+        is_right &= planes[i] == (i % 2 ? HALF_ONE : HALF_SIGN | HALF_ONE);
     check(tm_free(context, hwc.data));
     check(tm_free(context, chw.data));
     check(tm_free(context, results));

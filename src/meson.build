@@ -77,6 +77,7 @@ else
   sources += files('cuda/runtime/absent.c')
 endif
 
+subdir('cuda/convert')
 subdir('cuda/scan')
 
 version_arg = '-DTM_VERSION_TEXT="@0@"'.format(meson.project_version())

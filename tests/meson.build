@@ -21,11 +21,15 @@ suites = {
   'accuracy': ['cpu', 'gpu'],
   'bench': ['cpu'],
   'cache': ['cpu'],
+  'convert_layouts': ['cpu', 'gpu'],
+  'convert_planner': ['cpu'],
+  'convert_values': ['cpu', 'gpu'],
   'copy_planner': ['cpu'],
   'errors': ['cpu', 'gpu'],
   'large': ['gpu'],
   'layouts': ['cpu', 'gpu'],
   'long_accuracy': ['gpu'],
+  'long_conversions': ['gpu'],
   'long_scans': ['gpu'],
   'merge': ['cpu', 'gpu'],
   'overlap': ['cpu', 'gpu'],
@@ -42,6 +46,11 @@ test_sources = files(
   'api/errors.c',
   'api/overlap.c',
   'bench/bench.c',
+  'convert/cases.c',
+  'convert/layouts.c',
+  'convert/long.c',
+  'convert/planner.c',
+  'convert/values.c',
   'copy/cases.c',
   'copy/planner.c',
   'cpu/reference.c',
@@ -109,7 +118,7 @@ tm_test = executable(
 
 foreach name, backends : suites
   foreach backend : backends
-    test(f'@name@-@backend@', tm_test, args: [name, backend], suite: name in ['large', 'long_accuracy', 'long_scans'] ? 'large' : backend, timeout: 600, is_parallel: backend == 'cpu')
+    test(f'@name@-@backend@', tm_test, args: [name, backend], suite: name == 'large' or name.startswith('long_') ? 'large' : backend, timeout: 600, is_parallel: backend == 'cpu')
   endforeach
 endforeach
 if has_dlpack

@@ -5,6 +5,7 @@
 /* clang-format off */
 #define HOST_SUITES(X) \
     X(accuracy) X(bench) X(cache) X(copy_planner) X(errors) X(large) X(layouts) X(long_accuracy) \
+    X(convert_layouts) X(convert_planner) X(convert_values) X(long_conversions) \
     X(long_scans) X(merge) X(overlap) X(planner) X(reduce_planner) X(reference) X(scan_layouts) \
     X(scan_planner) X(scan_values) X(statistics) X(values)
 /* clang-format on */

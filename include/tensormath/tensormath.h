@@ -330,6 +330,7 @@ TM_API size_t tm_dtype_size(tm_dtype dtype);
 }
 #endif
 
+#include "convert.h"
 #include "scan.h"
 
 #endif

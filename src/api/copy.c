@@ -10,10 +10,8 @@ static tm_status begin_copy(const char *function, const tm_tensor *x, const tm_t
     return tm_check_same_type(function, &copy->y, &copy->x);
 }
 
-tm_status tm_validate_transpose(const char *function, const tm_tensor *x, const int *permutation,
-                                const tm_tensor *y, tm_copy *copy) {
-    TM_TRY(begin_copy(function, x, y, copy));
-    const tm_view source = copy->x;
+tm_status tm_permute_to(const char *function, const int *permutation, tm_view *x, const tm_view *y) {
+    const tm_view source = *x;
     int order[TM_MAX_RANK];
     for (int axis = 0; axis < source.rank; axis++)
         order[axis] = source.rank - 1 - axis;
@@ -23,13 +21,20 @@ tm_status tm_validate_transpose(const char *function, const tm_tensor *x, const 
     int64_t listed[TM_MAX_RANK];
     for (int axis = 0; axis < source.rank; axis++) {
         listed[axis] = order[axis];
-        copy->x.shape[axis] = source.shape[order[axis]];
-        copy->x.strides[axis] = source.strides[order[axis]];
+        x->shape[axis] = source.shape[order[axis]];
+        x->strides[axis] = source.strides[order[axis]];
     }
-    if (!tm_has_shape(&copy->y, source.rank, copy->x.shape))
+    if (!tm_has_shape(y, source.rank, x->shape))
         return TM_INVALID(function, "y has shape (%s), but transposing x (%s) by (%s) gives (%s)",
                           tm_list(y->rank, y->shape).text, tm_list(source.rank, source.shape).text,
-                          tm_list(source.rank, listed).text, tm_list(source.rank, copy->x.shape).text);
+                          tm_list(source.rank, listed).text, tm_list(source.rank, x->shape).text);
+    return TM_OK;
+}
+
+tm_status tm_validate_transpose(const char *function, const tm_tensor *x, const int *permutation,
+                                const tm_tensor *y, tm_copy *copy) {
+    TM_TRY(begin_copy(function, x, y, copy));
+    TM_TRY(tm_permute_to(function, permutation, &copy->x, &copy->y));
     return tm_check_places(&copy->call);
 }
 

@@ -42,23 +42,26 @@ tm_status tm_read_output_summary(const char *function, const char *name, const t
     return TM_INVALID(function, "all outputs of %s are NULL, but one is needed", name);
 }
 
+tm_status tm_round_missing(const char *function, tm_dtype dtype, double missing, double *rounded) {
+    bool floats = tm_dtype_is_floating(dtype);
+    char element[sizeof(double)];
+    tm_write_element(dtype, element, floats ? missing : isnan(missing) ? 0 : rint(missing));
+    long double stored = tm_read_element(dtype, element);
+    if (floats ? isinf(stored) && !isinf(missing) : stored != rint(missing))
+        return TM_INVALID(function, "missing is %.17g, which is outside the range of x's type, %s", missing,
+                          tm_dtype_name(dtype));
+    *rounded = (double)stored;
+    return TM_OK;
+}
+
 static tm_status set_missing(tm_reduction *reduction, double missing) {
     tm_dtype dtype = reduction->x.dtype;
-    bool floats = tm_dtype_is_floating(dtype);
-    if (floats && isnan(missing)) {
+    if (tm_dtype_is_floating(dtype) && isnan(missing)) {
         reduction->options.skips_nan = true;
         return TM_OK;
     }
-    char element[sizeof(double)];
-    tm_write_element(dtype, element, isnan(missing) ? 0 : floats ? missing : rint(missing));
-    long double stored = tm_read_element(dtype, element);
-    if (floats ? isinf(stored) && !isinf(missing) : stored != rint(missing))
-        return TM_INVALID(reduction->call.function,
-                          "missing is %.17g, which is outside the range of x's type, %s", missing,
-                          tm_dtype_name(dtype));
     reduction->options.has_missing = true;
-    reduction->options.missing = (double)stored;
-    return TM_OK;
+    return tm_round_missing(reduction->call.function, dtype, missing, &reduction->options.missing);
 }
 
 /* Which elements count, and for how much. */

@@ -11,5 +11,8 @@ tm_status tm_read_summary(const char *function, const char *name, const tm_summa
 tm_status tm_read_output_summary(const char *function, const char *name, const tm_summary *given,
                                  tm_summary *summary);
 
+/* The value of that type which `missing` stands for. One outside the type's range is refused. */
+tm_status tm_round_missing(const char *function, tm_dtype dtype, double missing, double *rounded);
+
 const char *tm_field_name(tm_statistic statistic);
 const tm_tensor *tm_field_of(const tm_summary *summary, tm_statistic statistic);

@@ -13,7 +13,7 @@ void tm_reference_copy(const tm_call *call, tm_failures *failures) {
         const char *from = x->data + tm_offset_of(outer_rank, x->strides, index);
         char *to = y->data + tm_offset_of(outer_rank, y->strides, index);
         for (int64_t i = 0; i < row_length; i++)
-            memcpy(to + i * y->strides[outer_rank], from + i * x->strides[outer_rank],
-                   (size_t)y->element_size);
+            memmove(to + i * y->strides[outer_rank], from + i * x->strides[outer_rank],
+                    (size_t)y->element_size);
     } while (tm_next_index(outer_rank, y->shape, index));
 }

@@ -1,4 +1,5 @@
 /* A short tour of every kernel, with several tiles and splits each: the run for compute-sanitizer. */
+#include "convert/cases.h"
 #include "cuda/copy/packed.h"
 #include "cuda/reduce/panel.h"
 #include "cuda/reduce/pipelined.h"
@@ -145,6 +146,12 @@ static void broadcasts_of_several_blocks(void **state) {
     for (int i = 0; i < 3 * COUNT_OF(copied_dtypes); i++)
         check_case(
             &(test_case){TM_OP_BROADCAST, copied_dtypes[i / 3], SHAPE(67, 528 + i % 3 / 2), AXES(i % 3 > 0)});
+}
+
+static void conversions_of_several_tiles(void **state) {
+    check_every_conversion_stamp((test_case){SHAPE(80, 144), AXES(1, 0)}, 0);
+    check_every_conversion_stamp((test_case){SHAPE(5, 1040), AXES(0, 1)}, 1);
+    check_every_conversion_stamp((test_case){SHAPE(3, 1001), AXES(1, 0), .y = {true, {4, 1}}}, 0);
 }
 
 static void scans_of_several_tiles(void **state) {
@@ -313,6 +320,7 @@ int strategies_suite(void) {
         cmocka_unit_test(reductions_of_several_tiles),
         cmocka_unit_test(transposes_of_several_tiles),
         cmocka_unit_test(broadcasts_of_several_blocks),
+        cmocka_unit_test(conversions_of_several_tiles),
         cmocka_unit_test(scans_of_several_tiles),
         cmocka_unit_test(the_remaining_kernels),
         cmocka_unit_test(a_merge),

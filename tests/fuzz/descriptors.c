@@ -64,6 +64,23 @@ static void fuzz_scans(reader *r, tm_context *context, const described *x, tm_dt
                         flags & TM_SCAN_REVERSE, output);
 }
 
+static void fuzz_conversion(reader *r, tm_context *context, const described *x, const int *axes,
+                            const described *y) {
+    described center = {{.dtype = (tm_dtype)(take(r) % 6)}}, spread = {{.dtype = (tm_dtype)(take(r) % 6)}};
+    take_repeating_tensor(r, &center, y, (uintptr_t)1 << 61);
+    take_repeating_tensor(r, &spread, y, (uintptr_t)1 << 60);
+    const double number = (double)take_number(r);
+    tm_tensor in_place = x->tensor;
+    in_place.dtype = y->tensor.dtype;
+    int given = take(r);
+    (void)tm_convert(
+        context, &x->tensor, given & 64 ? NULL : axes,
+        TM_SCALING(.center = given & 1 ? &center.tensor : NULL, .spread = given & 2 ? &spread.tensor : NULL,
+                   .scale = given & 4 ? &number : NULL, .offset = given & 8 ? &number : NULL,
+                   .missing = given & 16 ? &number : NULL, .replacement = given & 32 ? &number : NULL),
+        given & 128 ? &in_place : &y->tensor);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     reader r = {data, data + size};
     static tm_context *context;
@@ -101,6 +118,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     }
     take_tensor(&r, &x, (uintptr_t)1 << 62);
     take_tensor(&r, &y, (uintptr_t)7 << 61);
+    if (op == TM_OP_TRANSPOSE)
+        fuzz_conversion(&r, context, &x, axes, &y);
 
     char text[256];
     if (tm_describe_plan(context, op, &x.tensor, axis_count, axes, &y.tensor, text, sizeof text) != TM_OK ||

@@ -22,6 +22,9 @@ enum {
 /* Or it is a scan, along its one listed axis. These follow the order of tm_scan_operator. */
 enum { OP_SCAN_SUM = 100, OP_SCAN_PRODUCT, OP_SCAN_MIN, OP_SCAN_MAX, OP_SCAN_LOGSUMEXP, OP_RECURRENCE };
 
+/* Or it is a converting copy, by the permutation that it lists. */
+enum { OP_CONVERT = 50 };
+
 /* What each group holds, by position. */
 typedef enum {
     DATA_NOISE,
@@ -79,6 +82,10 @@ typedef struct {
     bool is_in_place;     /* y is x, and so starts as a copy of it */
     tm_dtype start_dtype; /* of a recurrence, whose factors are z; 0 for no start */
 
+    /* A conversion's. Its center lies as z does and its spread as the mask does, but over y's axes. */
+    tm_dtype center_dtype, spread_dtype; /* 0 for none */
+    double scale, offset, replacement;   /* likewise */
+
     data_kind data;
     uint64_t seed;
     double level, where; /* `where` runs from 0, the first position, to 1, the last */
@@ -111,6 +118,7 @@ void check_case(const test_case *c);
 /* A case of at most about that many elements. */
 test_case random_reduction(uint64_t seed, int64_t most_elements);
 test_case random_copy(uint64_t seed, int64_t most_elements);
+test_case random_conversion(uint64_t seed, int64_t most_elements);
 test_case random_scan(uint64_t seed, int64_t most_elements);
 
 /* A reduction or a copy. */

@@ -21,13 +21,15 @@ typedef struct {
                       const tm_tensor *outputs);
 } case_family;
 
-extern const case_family reduction_cases, copy_cases, scan_cases;
+extern const case_family reduction_cases, copy_cases, conversion_cases, scan_cases;
 
 static inline bool case_is_copy(const test_case *c) {
     return c->op == TM_OP_TRANSPOSE || c->op == TM_OP_BROADCAST;
 }
 
 static inline const case_family *family_of(const test_case *c) {
+    if (c->op == OP_CONVERT)
+        return &conversion_cases;
     return c->op >= OP_SCAN_SUM ? &scan_cases : case_is_copy(c) ? &copy_cases : &reduction_cases;
 }
 

@@ -50,3 +50,20 @@ tm_context *open_planning_context(int multiprocessors) {
                         .launch = skip_launch};
     return &queue->context;
 }
+
+static tm_status (*honest_run)(tm_context *context, const tm_call *call);
+
+static tm_status run_with_short_output(tm_context *context, const tm_call *call) {
+    ((tm_view *)call->outputs[0])->high -= TM_VECTOR_BYTES;
+    return honest_run(context, call);
+}
+
+const tm_backend *shorten_outputs(tm_context *context) {
+    static tm_backend lying;
+    const tm_backend *honest = context->backend;
+    honest_run = honest->run;
+    lying = *honest;
+    lying.run = run_with_short_output;
+    context->backend = &lying;
+    return honest;
+}

@@ -26,6 +26,9 @@ tm_context *open_planning_context(int multiprocessors);
 tm_status skip_launch(tm_queue *queue, tm_step *step, const void *first, const void *second);
 extern tm_step first_step;
 
+/* Makes a context tell kernels that their output ends a vector early. Returns the backend to put back. */
+const tm_backend *shorten_outputs(tm_context *context);
+
 /* If set, check_case calls this for each step that it really launches. */
 extern void (*watch_launch)(const tm_queue *queue, const tm_step *step);
 

@@ -1,0 +1,213 @@
+#include "packed.h"
+
+#include "cuda/copy/packing.h"
+
+#include <math.h>
+
+enum {
+    LANE_STORES = 4,
+    TILE_PERCENT = 125,  /* of a copy's tile, as registers limit the resident blocks anyway */
+    MOST_GROWTH = 4,     /* from a copy's tile to what a block writes, or the last blocks would run alone */
+    PLENTY_BYTES = 2048, /* of a run: with lines of as many elements, a tile that widens is halved */
+    RAGGED_WEIGHT_PERCENT = 50, /* more than in a copy, as a run costs as many instructions as a line */
+    STACKED_STEPS = 8,          /* that share each adjustment, where a tile would otherwise use it once */
+};
+
+typedef struct {
+    tm_packing packing;
+    const tm_convert_problem *problem;
+} converted_packing;
+
+/* A tile's adjustments. Its strides in shared memory lead to the rows of the table. */
+typedef struct {
+    tm_tile tile;
+    tm_axes entries;
+    int64_t repeats, period, row_length, entry_count;
+} table_shape;
+
+static bool varies(const tm_axis *adjustments) {
+    return adjustments->source != 0 || adjustments->destination != 0;
+}
+
+static void shape_table(const converted_packing *converted, table_shape *table) {
+    const tm_packing *packing = &converted->packing;
+    tm_tile *tile = &table->tile;
+    tm_copy_tile(&packing->tile, 0, &converted->problem->adjustments, NULL, tile);
+    int line_rank = packing->writes_singly ? 0 : packing->line.rank, period_rank = line_rank;
+    while (period_rank > 0 && !varies(&tile->axis[tile->by_destination[period_rank - 1]].whole))
+        period_rank--;
+
+    int first = 0;
+    for (table->repeats = 1; first < period_rank && !varies(&tile->axis[tile->by_destination[first]].whole);
+         first++)
+        table->repeats *= tile->axis[tile->by_destination[first]].extent;
+
+    table->entries.rank = 0;
+    table->period = 1;
+    for (int i = first; i < period_rank; i++)
+        table->period *= tile->axis[tile->by_destination[i]].extent;
+    table->entry_count = table->row_length =
+        table->period + (table->period > 1 ? packing->stores.width - 1 : 0);
+    for (int i = 0; i < tile->rank; i++) {
+        tm_tile_axis *axis = &tile->axis[tile->by_destination[i]];
+        bool adds_rows = i >= line_rank && varies(&axis->whole);
+        axis->shared = adds_rows ? table->entry_count : 0;
+        table->entry_count *= adds_rows ? axis->extent : 1;
+        if ((i >= first && i < period_rank) || adds_rows)
+            tm_push_axis(&table->entries,
+                         tm_make_axis(axis->extent, axis->whole.source, axis->whole.destination));
+    }
+}
+
+static int64_t entry_bytes(const converted_packing *converted) {
+    return 2 * (int64_t)(converted->problem->conversion->needs_double ? sizeof(double) : sizeof(float));
+}
+
+static int64_t count_table_bytes(const tm_packing *packing) {
+    const converted_packing *converted = (const converted_packing *)packing;
+    table_shape table;
+    shape_table(converted, &table);
+    return TM_SKEWED(table.entry_count, entry_bytes(converted));
+}
+
+static void map_rows(const tm_packing *packing, const table_shape *shape, tm_convert_packed_args *args) {
+    tm_axes lists[2], *rows = &lists[1];
+    if (packing->writes_singly) {
+        tm_list_element_axes(&shape->tile, false, rows);
+        const tm_axis *loop = &rows->axis[rows->rank - 1];
+        args->table.round_entries =
+            (uint32_t)(args->copy.elements.round * loop->size / shape->tile.volume * loop->source);
+    } else {
+        tm_list_line_starts((const tm_tile[]){packing->tile, shape->tile}, 2, packing->line, lists);
+    }
+    tm_make_map(rows, 0, &args->table.rows);
+}
+
+static void plan_table(const converted_packing *converted, tm_convert_packed_args *args) {
+    tm_adjustment_table *table = &args->table;
+    const tm_packing *packing = &converted->packing;
+    table_shape shape;
+    shape_table(converted, &shape);
+    table->start = packing->own_start;
+    table->entry_count = (uint32_t)shape.entry_count;
+    table->repeats = tm_make_divisor(shape.repeats);
+    table->repeats_inverse = (uint32_t)tm_ceil_div(1 << TM_REPEAT_SHIFT, shape.repeats);
+    table->is_skewed = shape.repeats == 1 && shape.period * entry_bytes(converted) > TM_BANK_ROW_BYTES;
+    table->period = tm_make_divisor(shape.period);
+    table->row_length = tm_make_divisor(shape.row_length);
+    tm_fuse_axes(&shape.entries, 1);
+    tm_make_map(&shape.entries, 0, &table->entries);
+
+    map_rows(packing, &shape, args);
+    const tm_tile_axis *leading[2];
+    for (int i = 0; i < 2; i++)
+        leading[i] = packing->leading[i] ? &shape.tile.axis[packing->leading[i] - packing->tile.axis] : NULL;
+    tm_make_grid(&shape.tile, false, leading, &table->tiles);
+}
+
+/* The longest axis along which the adjustments repeat, or -1. */
+static int find_repeating_axis(const tm_axes *adjustments) {
+    int found = -1;
+    for (int i = 0; i < adjustments->rank; i++)
+        if (!varies(&adjustments->axis[i]) &&
+            (found < 0 || adjustments->axis[i].size > adjustments->axis[found].size))
+            found = i;
+    return found;
+}
+
+/* Tiles overlap, and a second conversion in place would be wrong. Only lines keep to their own tile's part.
+ */
+static bool writes_once(const tm_packing *packing) {
+    for (const tm_tile_axis *axis = packing->tile.axis; axis < packing->tile.axis + packing->tile.rank;
+         axis++)
+        if ((axis->step < axis->extent || axis->whole.size % axis->extent != 0) &&
+            (packing->writes_singly || axis != packing->line.last))
+            return false;
+    return true;
+}
+
+static bool pack(converted_packing *converted, bool insists, tm_convert_plan *plan) {
+    const tm_convert_problem *problem = converted->problem;
+    tm_packed_args *args = &TM_ARGS(plan, tm_convert_packed_args)->copy;
+    return tm_plan_packing(&problem->copy, &plan->operands.copy, insists, &converted->packing, args,
+                           &plan->step.launch) &&
+           (!problem->conversion->is_in_place || writes_once(&converted->packing));
+}
+
+static bool has_large_table(const converted_packing *converted) {
+    table_shape table;
+    shape_table(converted, &table);
+    return table.entry_count > table.tile.volume / 2;
+}
+
+/* Tries for a tile that uses each adjustment several times. */
+static bool stack(converted_packing *converted, bool insists, tm_convert_plan *plan) {
+    tm_packing *packing = &converted->packing;
+    packing->stacked_axis = find_repeating_axis(&converted->problem->adjustments);
+    if (packing->stacked_axis < 0)
+        return true;
+    packing->stacked_steps =
+        (int)tm_min(STACKED_STEPS, converted->problem->adjustments.axis[packing->stacked_axis].size);
+    if (pack(converted, insists, plan) &&
+        packing->tile.axis[packing->tile.by_destination[packing->stacked_axis]].extent > 1)
+        return true;
+    packing->stacked_steps = 0;
+    return pack(converted, insists, plan);
+}
+
+/* A line whose axes only the adjustments keep apart needs no table of its pattern. */
+static void even_out_pattern(tm_lines *lines) {
+    const tm_map *pattern = &lines->pattern;
+    for (int i = 1; i < pattern->rank; i++)
+        if (tm_axis_of(pattern, i)->source !=
+            tm_axis_of(pattern, i - 1)->source * tm_axis_of(pattern, i - 1)->size.value)
+            return;
+    lines->period = tm_make_divisor(1);
+    lines->period_bytes = (int32_t)tm_axis_of(pattern, 0)->source;
+}
+
+/* A thread's way to its first element is longer than in a copy, so tiles are as large as they can be. */
+static void start_packing(const tm_convert_problem *problem, converted_packing *converted) {
+    int x_size = problem->copy.layout.input_size, y_size = problem->copy.layout.element_size;
+    tm_packing *packing = &converted->packing;
+    converted->problem = problem;
+    tm_start_packing(packing, problem->copy.planner, y_size);
+    packing->stores = (tm_stores){TM_CONVERTED_WIDTH(y_size, problem->conversion->needs_double), LANE_STORES,
+                                  tm_is_adjusted(problem)};
+    packing->tile_bytes =
+        y_size > x_size
+            ? (int)tm_min(packing->tile_bytes, (int64_t)packing->tile_bytes * MOST_GROWTH * x_size / y_size)
+            : packing->tile_bytes * TILE_PERCENT / 100;
+    packing->output_weight = sqrt((double)y_size / x_size);
+    packing->ragged_weight = packing->output_weight * RAGGED_WEIGHT_PERCENT / 100;
+    packing->plenty = y_size > x_size ? PLENTY_BYTES / x_size : INT64_MAX;
+    packing->count_own_bytes = tm_is_adjusted(problem) ? count_table_bytes : NULL;
+}
+
+static bool plan_packed(const tm_convert_problem *problem, bool insists, tm_convert_plan *plan) {
+    const tm_copy_layout *layout = &problem->copy.layout;
+    bool is_adjusted = tm_is_adjusted(problem);
+    converted_packing converted;
+    start_packing(problem, &converted);
+    if (!pack(&converted, insists, plan) ||
+        (is_adjusted && has_large_table(&converted) && !stack(&converted, insists, plan)))
+        return false;
+    tm_convert_packed_args *args = TM_ARGS(plan, tm_convert_packed_args);
+    args->table.entry_count = 0;
+    if (is_adjusted)
+        plan_table(&converted, args);
+    plan->step.stamp = args->copy.writes_singly ? 0 : layout->element_size;
+    if (!args->copy.writes_singly)
+        even_out_pattern(&args->copy.lines);
+    return true;
+}
+
+static void describe(const tm_convert_plan *plan, tm_text *text) {
+    const tm_convert_packed_args *args = TM_ARGS(plan, const tm_convert_packed_args);
+    tm_describe_packing(&args->copy, plan->step.stamp, text);
+    if (args->table.entry_count)
+        tm_append(text, ", with a table of %u adjustments", args->table.entry_count);
+}
+
+const tm_convert_strategy tm_convert_packed_strategy = {
+    {"convert-packed", TM_FINDER(tm_convert_packed_kernel)}, plan_packed, describe};

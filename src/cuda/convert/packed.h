@@ -1,0 +1,39 @@
+/* The packed strategy, which converts any tile on its way out of shared memory: its kernels' arguments. */
+#pragma once
+
+#include "convert.h"
+#include "cuda/copy/packed.h"
+
+/* Elements in a vector that a thread stores, and the vectors that it converts at once. */
+#define TM_CONVERTED_WIDTH(y_size, is_double) ((y_size) == 8 ? 2 : (y_size) == 4 || (is_double) ? 4 : 8)
+#define TM_CONVERTED_VECTORS(x_size, y_size, is_double)                                                      \
+    (((x_size) == 8 || (y_size) == 8 ? 4 : 8) / TM_CONVERTED_WIDTH(y_size, is_double))
+
+enum { TM_REPEAT_SHIFT = 21 }; /* enough for exact quotients of TM_LONGEST_PERIOD and a vector more */
+
+/* A tile's distinct adjustments lie in a table in shared memory. Each line has a row there, which other lines
+ * may share. An entry serves `repeats` elements in succession, and the line starts over after `period`
+ * entries. A row goes on for a vector past that. */
+typedef struct {
+    int32_t start;
+    uint32_t entry_count; /* 0 if there are no adjustments */
+    tm_divisor repeats, period, row_length;
+    uint32_t repeats_inverse; /* 2^TM_REPEAT_SHIFT over `repeats`, rounded up */
+    bool is_skewed;           /* as lanes read entries that lie a vector apart, all along a row */
+    uint32_t round_entries;   /* from one round of such elements to the next */
+    tm_map rows;    /* from a line, or an element that is written singly, to its row's first entry */
+    tm_map entries; /* from a row and a place in the period, to the center and the spread */
+    tm_grid tiles;  /* and from the block to their first elements */
+} tm_adjustment_table;
+
+/* Where an entry lies in a skewed table, which skips one after each row of banks. */
+#define TM_SKEWED(entry, entry_bytes)                                                                        \
+    (((entry) + (entry) / (TM_BANK_ROW_BYTES / (entry_bytes))) * (entry_bytes))
+
+typedef struct {
+    tm_packed_args copy;
+    tm_adjustment_table table;
+} tm_convert_packed_args;
+
+/* A stamp is the size of y's elements. Stamp 0 writes any singly. */
+TM_DECLARE_FINDER(tm_convert_packed_kernel);
