@@ -1,4 +1,4 @@
-/* Transposes and broadcasts. */
+/* Transposes, broadcasts and converting copies. */
 #include "operations.h"
 
 #include "call.h"
@@ -55,5 +55,42 @@ PyObject *core_broadcast_to(PyObject *module, PyObject *arguments) {
     const tm_tensor *y;
     bool has_run = begin_call(&call, "x", object) && add_result(&call, out, &shape, NO_TYPE, x->type, &y) &&
                    check_shape(y, &shape, sizes) && RUN(&call, tm_broadcast, &x->tensor, y);
+    return end_call(&call, has_run);
+}
+
+static bool find_converted_shape(const size_list *x, const axis_list *order, size_list *result) {
+    *result = *x;
+    return order->count == TM_ALL_AXES || find_transposed_shape(x, order, result);
+}
+
+/* Integers that are scaled, or that have missing values, need a floating type. */
+static DLDataType converted_type(DLDataType x, const tm_scaling *s) {
+    bool has_fractions = s->center || s->spread || s->scale || s->offset || (s->missing && !s->replacement);
+    return result_type(has_fractions ? AVERAGE_TYPE : SAME_TYPE, x, NO_TYPE);
+}
+
+PyObject *core_convert(PyObject *module, PyObject *arguments) {
+    PyObject *object, *dtype, *axes, *center, *spread, *scale, *offset, *missing, *replacement, *out;
+    axis_list order;
+    DLDataType chosen;
+    double numbers[4];
+    tm_scaling s = {sizeof s};
+    if (!PyArg_ParseTuple(arguments, "OOOOOOOOOO", &object, &dtype, &axes, &center, &spread, &scale, &offset,
+                          &missing, &replacement, &out) ||
+        !read_type(dtype, &chosen) || !read_axes("axes", axes, &order) ||
+        !read_optional_number("scale", scale, &numbers[0], &s.scale) ||
+        !read_optional_number("offset", offset, &numbers[1], &s.offset) ||
+        !read_exact_number("missing", missing, &numbers[2], &s.missing) ||
+        !read_exact_number("replacement", replacement, &numbers[3], &s.replacement))
+        return NULL;
+    python_call call;
+    const held_array *x = &call.inputs[0];
+    const tm_tensor *y;
+    size_list shape;
+    bool has_run = begin_call(&call, "x", object) && add_optional_input(&call, "center", center, &s.center) &&
+                   add_optional_input(&call, "spread", spread, &s.spread) &&
+                   find_converted_shape(&x->shape, &order, &shape) &&
+                   add_result(&call, out, &shape, chosen, converted_type(x->type, &s), &y) &&
+                   RUN(&call, tm_convert, &x->tensor, axes == Py_None ? NULL : order.axes, &s, y);
     return end_call(&call, has_run);
 }

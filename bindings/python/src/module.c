@@ -16,6 +16,7 @@ static PyMethodDef functions[] = {
     {"scan", core_scan, METH_VARARGS},
     {"recurrence", core_recurrence, METH_VARARGS},
     {"transpose", core_transpose, METH_VARARGS},
+    {"convert", core_convert, METH_VARARGS},
     {"broadcast_to", core_broadcast_to, METH_VARARGS},
     {"synchronize", core_synchronize, METH_NOARGS},
     {NULL},

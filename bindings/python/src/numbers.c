@@ -64,3 +64,24 @@ bool read_number(const char *name, PyObject *given, double *value) {
     return is_too_large ? RAISE(ValueError, "%s is beyond the range of a float64", name)
                         : RAISE(TypeError, "%s is %R, but must be a real number", name, given);
 }
+
+bool read_optional_number(const char *name, PyObject *given, double *value, const double **place) {
+    *place = given == Py_None ? NULL : value;
+    return given == Py_None || read_number(name, given, value);
+}
+
+bool read_exact_number(const char *name, PyObject *given, double *value, const double **place) {
+    if (!read_optional_number(name, given, value, place))
+        return false;
+    PyObject *whole = PyIndex_Check(given) ? PyNumber_Index(given) : NULL;
+    PyErr_Clear(); /* a floating array has __index__, and refuses it */
+    if (!whole)
+        return true;
+    PyObject *rounded = PyLong_FromDouble(*value);
+    int is_exact = rounded ? PyObject_RichCompareBool(whole, rounded, Py_EQ) : -1;
+    Py_XDECREF(rounded);
+    Py_DECREF(whole);
+    if (is_exact == 0)
+        return RAISE(ValueError, "%s is %R, which a float64 does not hold exactly: use where", name, given);
+    return is_exact > 0;
+}

@@ -15,6 +15,11 @@ bool read_axis(PyObject *given, int *axis);
 bool read_shape(PyObject *given, size_list *shape);
 bool read_number(const char *name, PyObject *given, double *value);
 
+/* Sets `place` to `value`, or to NULL for None. The second refuses an integer that a double rounds, which
+ * would stand for the wrong elements. */
+bool read_optional_number(const char *name, PyObject *given, double *value, const double **place);
+bool read_exact_number(const char *name, PyObject *given, double *value, const double **place);
+
 /* The axis counted from the start, or -1 if there is none such. */
 static inline int resolve_axis(int axis, int rank) {
     return axis < -rank || axis >= rank ? -1 : axis < 0 ? axis + rank : axis;

@@ -9,6 +9,7 @@ PyObject *core_reduce(PyObject *module, PyObject *arguments);
 PyObject *core_scan(PyObject *module, PyObject *arguments);
 PyObject *core_recurrence(PyObject *module, PyObject *arguments);
 PyObject *core_transpose(PyObject *module, PyObject *arguments);
+PyObject *core_convert(PyObject *module, PyObject *arguments);
 PyObject *core_broadcast_to(PyObject *module, PyObject *arguments);
 
 #endif

@@ -32,26 +32,6 @@ static bool read_flag(PyObject *given, int *flag) {
     return *flag >= 0;
 }
 
-/* An integer that a double rounds would match the wrong elements. */
-static bool read_missing(PyObject *given, double *value, tm_summary *summary) {
-    if (given == Py_None)
-        return true;
-    summary->missing = value;
-    if (!read_number("missing", given, value))
-        return false;
-    PyObject *whole = PyIndex_Check(given) ? PyNumber_Index(given) : NULL;
-    PyErr_Clear(); /* a floating array has __index__, and refuses it */
-    if (!whole)
-        return true;
-    PyObject *rounded = PyLong_FromDouble(*value);
-    int is_exact = rounded ? PyObject_RichCompareBool(whole, rounded, Py_EQ) : -1;
-    Py_XDECREF(rounded);
-    Py_DECREF(whole);
-    if (is_exact == 0)
-        return RAISE(ValueError, "missing is %R, which a float64 does not hold exactly: use where", given);
-    return is_exact > 0;
-}
-
 static bool add_statistics(reduction_call *reduction, PyObject *names, PyObject *out, tm_summary *summary) {
     python_call *call = &reduction->call;
     Py_ssize_t count = PyTuple_Size(names);
@@ -101,7 +81,7 @@ PyObject *core_summarize(PyObject *module, PyObject *const *given, Py_ssize_t co
     tm_summary summary = {.struct_size = sizeof summary, .nan_if_empty = 1};
     if (!read_flag(given[KEEPDIMS], &keeps_axes) || !read_flag(given[SKIP_NAN], &summary.skip_nan) ||
         (count > CORRECTION && !read_number("correction", given[CORRECTION], &summary.correction)) ||
-        !read_missing(given[MISSING], &missing, &summary))
+        !read_exact_number("missing", given[MISSING], &missing, &summary.missing))
         return NULL;
     reduction_call reduction;
     bool has_run = begin_reduction(&reduction, given[X], given[AXIS], keeps_axes, given[DTYPE]) &&

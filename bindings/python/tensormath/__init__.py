@@ -25,7 +25,7 @@ An absent element counts for nothing, whatever it holds. Refusals raise ValueErr
 
 from . import _core
 from ._accumulation import accumulation
-from ._copies import broadcast_to, transpose
+from ._copies import broadcast_to, convert, transpose
 from ._reductions import all, any, correlation, covariance, distance, dot, logsumexp, norm, prod
 from ._scans import cummax, cummin, cumprod, cumsum, logcumsumexp, recurrence
 from ._statistics import Summary, argmax, argmin, max, mean, min, moments, std, sum, summarize, var
@@ -39,6 +39,7 @@ __all__ = [
     "argmax",
     "argmin",
     "broadcast_to",
+    "convert",
     "correlation",
     "covariance",
     "cummax",
