@@ -39,6 +39,8 @@ bool is_dense(const placement *p) {
 
 static tm_dtype result_dtype(const bench_case *c) {
     tm_dtype dtype = c->x.dtype;
+    if (c->op.to)
+        return c->op.to;
     if (finds_position(c))
         return TM_I64;
     if (c->op.kind == OP_ANY || c->op.kind == OP_ALL)
@@ -54,7 +56,7 @@ static tm_dtype result_dtype(const bench_case *c) {
 void derive_output(bench_case *c) {
     placement y = {.dtype = result_dtype(c)};
     for (int axis = 0; axis < c->x.rank; axis++) {
-        if (c->op.kind == OP_TRANSPOSE)
+        if (is_permutation(c))
             y.shape[y.rank++] = c->x.shape[c->axes[axis]];
         else if (c->op.kind == OP_BROADCAST || is_scan(c) || !lists_axis(c, axis))
             y.shape[y.rank++] = c->x.shape[axis];
@@ -66,13 +68,14 @@ void derive_output(bench_case *c) {
 }
 
 placement other_placement(const bench_case *c, other_input input) {
-    placement p = c->x;
-    p.dtype = input == IN_Z ? p.dtype : input == IN_WHERE ? TM_BOOL : p.dtype == TM_F64 ? TM_F64 : TM_F32;
+    const placement *model = input == IN_CENTER || input == IN_SPREAD ? &c->y : &c->x;
+    placement p = *model;
+    p.dtype = input == IN_Z ? p.dtype : input == IN_WHERE ? TM_BOOL : c->x.dtype == TM_F64 ? TM_F64 : TM_F32;
     p.offset = 0;
     for (int axis = 0; axis < p.rank; axis++) {
         p.strides[axis] = !(c->op.repeats[input] >> axis & 1);
         for (int inner = 0; inner < p.rank; inner++) {
-            int64_t ahead = llabs(c->x.strides[axis]) - llabs(c->x.strides[inner]);
+            int64_t ahead = llabs(model->strides[axis]) - llabs(model->strides[inner]);
             if ((ahead > 0 || (ahead == 0 && inner > axis)) && !(c->op.repeats[input] >> inner & 1))
                 p.strides[axis] *= p.shape[inner];
         }

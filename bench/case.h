@@ -60,8 +60,12 @@ void make_dense(placement *p);
 /* Halves the longest axes until there are at most that many elements. */
 void shrink_case(bench_case *c, int64_t most_elements);
 
+static inline bool is_permutation(const bench_case *c) {
+    return c->op.kind == OP_TRANSPOSE || c->op.kind == OP_CONVERT;
+}
+
 static inline bool is_copy(const bench_case *c) {
-    return c->op.kind == OP_TRANSPOSE || c->op.kind == OP_BROADCAST;
+    return is_permutation(c) || c->op.kind == OP_BROADCAST;
 }
 
 static inline bool is_scan(const bench_case *c) {
@@ -84,7 +88,7 @@ static inline tm_dtype output_dtype(const bench_case *c, int output) {
 }
 
 /* Another input lies in x's memory order, densely, with stride 0 where it is broadcast. Weights are F32, or
- * F64 for F64 x. */
+ * F64 for F64 x. A center or a spread is like weights, but has y's shape and order. */
 placement other_placement(const bench_case *c, other_input input);
 
 bool lists_axis(const bench_case *c, int axis);

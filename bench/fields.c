@@ -63,8 +63,9 @@ static bool parse_axes(source s, bench_case *c, phrase *problem) {
                           rank - 1);
         c->axes[c->axis_count++] = (int)axis;
     }
-    if (c->op.kind == OP_TRANSPOSE && count != rank)
-        return REFUSE("axes is \"%.60s\", but a transpose must list all %d", s.fields[FIELD_AXES], rank);
+    if (is_permutation(c) && count != rank)
+        return REFUSE("axes is \"%.60s\", but a %s must list all %d", s.fields[FIELD_AXES],
+                      c->op.kind == OP_CONVERT ? "conversion" : "transpose", rank);
     if (is_scan(c) && count != 1)
         return REFUSE("axes is \"%.60s\", but a scan must list one", s.fields[FIELD_AXES]);
     return true;

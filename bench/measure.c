@@ -67,6 +67,18 @@ static tm_status summarize(const described_call *call) {
     return tm_summarize(call->rig->machine->context, &call->x, c->axis_count, c->axes, &s);
 }
 
+static tm_status convert(const described_call *call) {
+    static const double scale = SCALE_VALUE, offset = OFFSET_VALUE, missing = MISSING_VALUE;
+    const bench_case *c = call->rig->c;
+    return tm_convert(call->rig->machine->context, &call->x, c->axes,
+                      TM_SCALING(.center = c->op.has[IN_CENTER] ? &call->others[IN_CENTER] : NULL,
+                                 .spread = c->op.has[IN_SPREAD] ? &call->others[IN_SPREAD] : NULL,
+                                 .scale = c->op.is_scaled ? &scale : NULL,
+                                 .offset = c->op.is_scaled ? &offset : NULL,
+                                 .missing = c->op.has_missing ? &missing : NULL),
+                      call->y);
+}
+
 static bool selects(const operation *op) {
     return op->skips_nan || op->has_missing || op->has[IN_WHERE] || op->has[IN_WEIGHTS];
 }
@@ -75,6 +87,8 @@ static tm_status try_call(const described_call *call) {
     const bench_case *c = call->rig->c;
     tm_context *context = call->rig->machine->context;
     const tm_tensor *x = &call->x, *z = &call->others[IN_Z], *y = call->y;
+    if (c->op.kind == OP_CONVERT)
+        return convert(call);
     if (c->op.kind == OP_SUMMARY || selects(&c->op))
         return summarize(call);
     switch (c->op.kind) {
@@ -156,6 +170,7 @@ static probe make_probe(const rig *r) {
     probe p = {.op = c->op.kind,
                .norm = c->op.norm,
                .has_missing = c->op.has_missing,
+               .is_scaled = c->op.is_scaled,
                .x_dtype = c->x.dtype,
                .y_dtype = c->y.dtype,
                .element_size = (int)tm_dtype_size(c->x.dtype),
@@ -164,7 +179,7 @@ static probe make_probe(const rig *r) {
                .positions = {.count = 1},
                .outputs = {.count = 1, .offset = c->y.offset}};
     for (int axis = 0; axis < c->x.rank; axis++) {
-        if (c->op.kind == OP_TRANSPOSE)
+        if (is_permutation(c))
             add_axis(&p.groups, c->y.shape[axis], c->x.strides[c->axes[axis]]);
         else if (c->op.kind == OP_BROADCAST)
             add_axis(&p.groups, c->y.shape[axis], lists_axis(c, axis) ? 0 : c->x.strides[axis]);
@@ -177,8 +192,9 @@ static probe make_probe(const rig *r) {
                                          {.count = 1},
                                          {.count = 1}};
         for (int axis = 0; axis < c->x.rank; axis++)
-            add_axis(lists_axis(c, axis) ? &p.others[input].positions : &p.others[input].groups,
-                     c->x.shape[axis], r->others[input].strides[axis]);
+            add_axis(lists_axis(c, axis) && !is_copy(c) ? &p.others[input].positions
+                                                        : &p.others[input].groups,
+                     r->others[input].shape[axis], r->others[input].strides[axis]);
     }
     for (int output = 0; output < output_count(c); output++)
         p.y[output] = y_buffer(r, 0, output);
@@ -197,8 +213,8 @@ static void run(rig *r, measurement *result) {
     m->fill(r->c->x.dtype, false, r->x, r->sets * (r->x_bytes + r->y_bytes * output_count(r->c)) / 8);
     for (other_input input = IN_WHERE; input < OTHER_INPUTS; input++)
         for (int set = 0; r->c->op.has[input] && set < r->sets; set++)
-            m->fill(r->others[input].dtype, input == IN_WEIGHTS, x_buffer(r, set) + r->other_starts[input],
-                    (buffer_bytes(&r->others[input]) + 7) / 8);
+            m->fill(r->others[input].dtype, input == IN_WEIGHTS || input == IN_SPREAD,
+                    x_buffer(r, set) + r->other_starts[input], (buffer_bytes(&r->others[input]) + 7) / 8);
     const described_call first = describe_call(r, 0);
     result->ran = try_call(&first) == TM_OK;
     if (!result->ran)

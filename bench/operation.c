@@ -10,7 +10,7 @@
 
 #define OPERATION_NAME(NAME, name) #name,
 static const char *const kind_names[] = {BENCH_OPERATIONS(OPERATION_NAME) "nansummary"};
-static const char *const input_names[OTHER_INPUTS] = {"z", "where", "weights"};
+static const char *const input_names[OTHER_INPUTS] = {"z", "where", "weights", "center", "spread"};
 static const char *const norm_names[] = {"1", "2", "max", "squared", "rms"};
 static const char *const dtype_names[] = {"f16", "bf16", "f32", "f64", "i8",  "i16",  "i32", "i64",
                                           "u8",  "u16",  "u32", "u64", "c64", "c128", "bool"};
@@ -76,7 +76,8 @@ bool may_select(operation_kind kind) {
 
 static bool parse_modifier(char *name, operation *op, phrase *problem) {
     char *value = split_at(name, ':');
-    const bool selects = may_select(op->kind), takes[OTHER_INPUTS] = {op->has[IN_Z], selects, selects};
+    const bool selects = may_select(op->kind), converts = op->kind == OP_CONVERT;
+    const bool takes[OTHER_INPUTS] = {op->has[IN_Z], selects, selects, converts, converts};
     for (int input = 0; input < OTHER_INPUTS; input++)
         if (takes[input] && strcasecmp(name, input_names[input]) == 0) {
             op->has[input] = true;
@@ -89,10 +90,13 @@ static bool parse_modifier(char *name, operation *op, phrase *problem) {
         op->norm = (tm_norm)(TM_NORM_L1 + index);
         return is_known;
     }
-    bool *flag = strcasecmp(name, "skip_nan") == 0  ? &op->skips_nan
-                 : strcasecmp(name, "missing") == 0 ? &op->has_missing
-                                                    : NULL;
-    if (!selects || !flag)
+    if (converts && strcasecmp(name, "to") == 0)
+        return parse_dtype("to", value ? value : "", &op->to, problem);
+    bool *flag = selects && strcasecmp(name, "skip_nan") == 0                ? &op->skips_nan
+                 : (selects || converts) && strcasecmp(name, "missing") == 0 ? &op->has_missing
+                 : converts && strcasecmp(name, "scaled") == 0               ? &op->is_scaled
+                                                                             : NULL;
+    if (!flag)
         return REFUSE("op has the modifier \"%.20s\", which %s does not take", name, kind_names[op->kind]);
     *flag = true;
     return !value || REFUSE("op has %s:%.20s, but nothing may follow %s", name, value, name);
@@ -118,7 +122,10 @@ phrase format_operation(const operation *op) {
     phrase p = format_phrase("%s", kind_names[op->kind == OP_SUMMARY && op->skips_nan ? OP_COUNT : op->kind]);
     if (op->norm)
         p = format_phrase("%s+ord:%s", p.text, norm_names[op->norm - TM_NORM_L1]);
-    p = format_phrase("%s%s%s", p.text, op->skips_nan && op->kind != OP_SUMMARY ? "+skip_nan" : "",
+    if (op->to)
+        p = format_phrase("%s+to:%s", p.text, dtype_name(op->to));
+    p = format_phrase("%s%s%s%s", p.text, op->is_scaled ? "+scaled" : "",
+                      op->skips_nan && op->kind != OP_SUMMARY ? "+skip_nan" : "",
                       op->has_missing ? "+missing" : "");
     for (int input = 0; input < OTHER_INPUTS; input++) {
         if (op->has[input] && (input != IN_Z || op->repeats[input]))

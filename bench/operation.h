@@ -20,7 +20,7 @@ phrase format_phrase(const char *format, ...) __attribute__((format(printf, 1, 2
     X(SUM, sum) X(MEAN, mean) X(MIN, min) X(MAX, max) X(MOMENTS, moments) X(ARGMIN, argmin) X(ARGMAX, argmax) \
     X(SUMMARY, summary) X(DOT, dot) X(COVARIANCE, covariance) X(NORM, norm) X(DISTANCE, distance) \
     X(PRODUCT, product) X(LOGSUMEXP, logsumexp) X(ANY, any) X(ALL, all) \
-    X(TRANSPOSE, transpose) X(BROADCAST, broadcast) \
+    X(TRANSPOSE, transpose) X(BROADCAST, broadcast) X(CONVERT, convert) \
     X(CUMSUM, cumsum) X(CUMPROD, cumprod) X(CUMMIN, cummin) X(CUMMAX, cummax) X(LOGCUMSUMEXP, logcumsumexp) \
     X(RECURRENCE, recurrence)
 /* clang-format on */
@@ -29,17 +29,21 @@ phrase format_phrase(const char *format, ...) __attribute__((format(printf, 1, 2
 typedef enum { BENCH_OPERATIONS(OPERATION_ENUMERATOR) OP_COUNT } operation_kind;
 
 /* The inputs that a case may have beside x. */
-typedef enum { IN_Z, IN_WHERE, IN_WEIGHTS, OTHER_INPUTS } other_input;
+typedef enum { IN_Z, IN_WHERE, IN_WEIGHTS, IN_CENTER, IN_SPREAD, OTHER_INPUTS } other_input;
 
 typedef struct {
     operation_kind kind;
     tm_norm norm;
-    bool skips_nan, has_missing;
+    tm_dtype to; /* what a conversion makes, or 0 for x's type */
+    bool skips_nan, has_missing, is_scaled;
     bool has[OTHER_INPUTS];
     unsigned repeats[OTHER_INPUTS]; /* the axes along which each is broadcast, as bits */
 } operation;
 
 enum { MISSING_VALUE = 1 }; /* which every type holds */
+
+#define SCALE_VALUE 0.375
+#define OFFSET_VALUE 2.5
 
 /* The operation with no modifiers. */
 operation plain_operation(operation_kind kind);

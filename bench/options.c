@@ -16,14 +16,14 @@ static const char help[] =
     "  tm-bench                   the suite\n"
     "  tm-bench FILE.csv ...      your own cases, in the columns of bench/cases.csv\n"
     "  tm-bench --op moments --dtype f32 --shape 256,64,56,56 --axes 0,2,3\n"
-    "  tm-bench --sweep reductions|permutations|statistics|scans [--count 200] [--seed 1]\n"
+    "  tm-bench --sweep reductions|permutations|statistics|scans|conversions [--count 200] [--seed 1]\n"
     "\n"
     "One case:\n"
     "  --op NAME         sum, mean, min, max, moments, argmin, argmax, summary, nansummary,\n"
     "                    dot, covariance, norm, distance, product, logsumexp, any, all,\n"
     "                    cumsum, cumprod, cummin, cummax, logcumsumexp, recurrence,\n"
-    "                    transpose or broadcast; modifiers may follow, as in mean+where:0\n"
-    "                    or norm+ord:max, and docs/benchmark.md lists them\n"
+    "                    transpose, broadcast or convert; modifiers may follow, as in\n"
+    "                    convert+to:f16 or norm+ord:max, and docs/benchmark.md lists them\n"
     "  --dtype NAME      f16, bf16, f32, f64, u8, i32, i64, ...; f32 if left out\n"
     "  --shape LIST      the input's; for a broadcast, the output's\n"
     "  --axes LIST       the reduced axes, the scanned one, the permutation, or the repeated axes\n"
@@ -95,7 +95,8 @@ static void add_sweep(const char *const values[OPTION_COUNT], case_list *cases) 
     while (kind < SWEEP_KINDS && strcmp(values[SWEEP], sweep_names[kind]) != 0)
         kind++;
     if (kind == SWEEP_KINDS)
-        refuse("--sweep is \"%s\", but must be reductions, permutations, statistics or scans", values[SWEEP]);
+        refuse("--sweep is \"%s\", but must be reductions, permutations, statistics, scans or conversions",
+               values[SWEEP]);
     int64_t count = read_number("count", values[COUNT], 200, 1, 100000),
             seed = read_number("seed", values[SEED], 1, 0, INT64_MAX);
     for (int i = 0; i < count; i++) {

@@ -85,7 +85,7 @@ typedef struct {
 typedef struct {
     operation_kind op;
     tm_norm norm;
-    bool has_missing;
+    bool has_missing, is_scaled;
     tm_dtype x_dtype, y_dtype;
     int element_size; /* of x */
     const char *x, *y[MOST_OUTPUTS];
@@ -219,7 +219,37 @@ ANYWHERE bool reduction_is_right(const probe *p, int64_t group, tally t) {
            (p->op != OP_SUMMARY || summary_is_right(p, output, t));
 }
 
+/* `want` rounded and saturated, within that slack. */
+ANYWHERE bool is_nearest_integer(const probe *p, int64_t output, double want, double slack) {
+    bool is_signed = p->y_dtype <= TM_I64;
+    double top = ldexp(1.0, (8 << (p->y_dtype - TM_I8) % 4) - is_signed);
+    double got = p->y_dtype == TM_U64 ? (double)((const uint64_t *)p->y[0])[output]
+                                      : value_at(p->y_dtype, p->y[0], output);
+    want = isnan(want) ? 0 : fmax(fmin(want, top - 1), is_signed ? -top : 0);
+    return fabs(got - want) <= 0.5 + slack;
+}
+
+ANYWHERE bool conversion_is_right(const probe *p, int64_t index) {
+    int64_t output = walk_to(&p->outputs, index);
+    double x = value_at(p->x_dtype, p->x, walk_to(&p->groups, index));
+    double want =
+        (x - other_at(&p->others[IN_CENTER], index, 0, 0)) / other_at(&p->others[IN_SPREAD], index, 0, 1);
+    double slack =
+        p->is_scaled || p->others[IN_CENTER].data || p->others[IN_SPREAD].data ? 0x1p-21 * fabs(want) : 0;
+    want = p->has_missing && x == MISSING_VALUE ? NAN
+           : p->is_scaled                       ? want * SCALE_VALUE + OFFSET_VALUE
+                                                : want;
+    if (p->y_dtype >= TM_I8 && p->y_dtype <= TM_U64)
+        return is_nearest_integer(p, output, want, slack);
+    double got = value_at(p->y_dtype, p->y[0], output);
+    if (p->y_dtype == TM_BOOL)
+        return got == (want != 0) || (slack > 0 && fabs(want) <= slack);
+    return fabs(got - want) <= slack || is_near(p, got, want, 0);
+}
+
 ANYWHERE bool output_is_right(const probe *p, int64_t index) {
+    if (p->op == OP_CONVERT)
+        return conversion_is_right(p, index);
     if (p->op != OP_TRANSPOSE && p->op != OP_BROADCAST)
         return reduction_is_right(p, index, tally_group(p, index, 0, 1));
     const char *from = p->x + walk_to(&p->groups, index) * p->element_size;

@@ -7,7 +7,8 @@
 
 #define PICK(state, array) (array)[random_below(state, sizeof(array) / sizeof *(array))]
 
-const char *const sweep_names[SWEEP_KINDS] = {"reductions", "permutations", "statistics", "scans"};
+const char *const sweep_names[SWEEP_KINDS] = {"reductions", "permutations", "statistics", "scans",
+                                              "conversions"};
 
 static const double least_bytes = 100e6, most_bytes = 500e6;
 
@@ -42,9 +43,9 @@ static int64_t styled_size(uint64_t *state, double wanted) {
 }
 
 /* A quarter of the axes are tiny; the others share the remaining elements at random. */
-static void choose_shape(uint64_t *state, placement *x) {
+static void choose_shape(uint64_t *state, placement *x, tm_dtype widest) {
     double left =
-        (least_bytes + fraction(state) * (most_bytes - least_bytes)) / (double)tm_dtype_size(x->dtype);
+        (least_bytes + fraction(state) * (most_bytes - least_bytes)) / (double)tm_dtype_size(widest);
     int order[TM_MAX_RANK] = {0};
     random_order(state, x->rank, order);
     for (int i = 0; i < x->rank; i++) {
@@ -145,11 +146,41 @@ static void choose_scan(uint64_t *state, bench_case *c) {
     c->axes[c->axis_count++] = (int)random_below(state, c->x.rank);
 }
 
+static tm_dtype random_real_dtype(uint64_t *state) {
+    tm_dtype dtype = (tm_dtype)(TM_F16 + random_below(state, TM_U64 + 1));
+    return dtype > TM_U64 ? TM_BOOL : dtype;
+}
+
+/* Any two real types. A third are scaled, and a fifth have a center and a spread along one axis. */
+static void choose_conversion(uint64_t *state, bench_case *c) {
+    choose_permutation(state, c);
+    c->op = plain_operation(OP_CONVERT);
+    c->x.dtype = random_real_dtype(state);
+    do
+        c->op.to = random_real_dtype(state);
+    while (c->op.to == c->x.dtype);
+    c->op.is_scaled = chance(state, 1.0 / 3);
+    if (!chance(state, 0.2))
+        return;
+    c->op.has[IN_CENTER] = c->op.has[IN_SPREAD] = true;
+    c->op.repeats[IN_CENTER] = c->op.repeats[IN_SPREAD] =
+        ((1U << c->x.rank) - 1) ^ 1U << random_below(state, c->x.rank);
+    c->group = format_phrase("adjusted");
+}
+
+static bool widens(const bench_case *c) {
+    return tm_dtype_size(c->op.to) > tm_dtype_size(c->x.dtype);
+}
+
+int64_t swept_bytes(const bench_case *c) {
+    return widens(c) ? bytes_written(c) : bytes_read(c);
+}
+
 bench_case sweep_case(sweep_kind kind, uint64_t seed, int index) {
     static void (*const choose[SWEEP_KINDS])(uint64_t *, bench_case *) = {
-        choose_reduction, choose_permutation, choose_statistic, choose_scan};
+        choose_reduction, choose_permutation, choose_statistic, choose_scan, choose_conversion};
     uint64_t state = scramble(scramble(seed) + 2 * (uint64_t)index + kind % 2 + ((uint64_t)kind / 2 << 32));
-    bool permutes = kind == SWEEP_PERMUTATIONS;
+    bool permutes = kind == SWEEP_PERMUTATIONS || kind == SWEEP_CONVERSIONS;
     bench_case chosen = {.name = format_phrase("random-%" PRIu64 "-%d", seed, index),
                          .group = format_phrase("%s", sweep_names[kind]),
                          .x.rank =
@@ -157,14 +188,14 @@ bench_case sweep_case(sweep_kind kind, uint64_t seed, int index) {
     choose[kind](&state, &chosen);
     for (;;) {
         bench_case c = chosen;
-        choose_shape(&state, &c.x);
+        choose_shape(&state, &c.x, widens(&c) ? c.op.to : c.x.dtype);
         choose_view(&state, &c.x, 0.25, true);
         derive_output(&c);
         if (permutes)
             choose_view(&state, &c.y, 0.1, false);
         if (permutes && !is_dense(&c.y))
             c.group = format_phrase("gapped-outputs");
-        if ((double)bytes_read(&c) >= least_bytes && (double)bytes_read(&c) <= most_bytes)
+        if ((double)swept_bytes(&c) >= least_bytes && (double)swept_bytes(&c) <= most_bytes)
             return c;
     }
 }

@@ -66,7 +66,9 @@ class Case:
         shape, axes, strides = (tuple(map(int, row.get(k, "").split())) for k in ("shape", "axes", "strides"))
         op, modifiers = parse_operation(row["op"], len(shape))
         axes = tuple(range(len(shape))[a] for a in axes)
-        if op == "transpose":
+        if modifiers.to and modifiers.to not in DTYPES:
+            raise ValueError(f"op converts to {modifiers.to!r}")
+        if op in ("transpose", "convert"):
             out_shape = tuple(shape[a] for a in axes)
         elif op == "broadcast":
             out_shape, shape = shape, tuple(1 if a in axes else n for a, n in enumerate(shape))
@@ -108,6 +110,8 @@ class Case:
 
     @property
     def out_dtype(self) -> torch.dtype:
+        if self.op == "convert":
+            return DTYPES.get(self.modifiers.to, self.dtype)
         if self.op in POSITIONS:
             return torch.int64
         if self.op in TRUTHS:
@@ -155,9 +159,10 @@ class Case:
     def other_forms(self) -> list[tuple[tuple[int, ...], torch.dtype]]:
         """The shape and type of each input beside x."""
         weight = torch.float64 if self.dtype == torch.float64 else torch.float32
-        dtypes = {"z": self.dtype, "where": torch.bool, "weights": weight}
+        dtypes = {"z": self.dtype, "where": torch.bool, "weights": weight, "center": weight, "spread": weight}
+        shape = self.out_shape if self.op == "convert" else self.shape
         return [
-            (tuple(1 if a in repeated else n for a, n in enumerate(self.shape)), dtypes[name])
+            (tuple(1 if a in repeated else n for a, n in enumerate(shape)), dtypes[name])
             for name, repeated in self.modifiers.others.items()
         ]
 

@@ -42,7 +42,7 @@ def make_buffer(case: Case) -> torch.Tensor:
     buffer = torch.empty(case.buffer_size, dtype=case.dtype, device="cuda")
     fill_x(case, buffer[: case.span])
     for name, other in zip(case.modifiers.others, case.others(buffer), strict=True):
-        if name == "weights" or case.op == "recurrence":
+        if name in ("weights", "spread") or case.op == "recurrence":
             other.uniform_(0.1, 1)
         else:
             fill_plainly(other)

@@ -3,8 +3,10 @@
 import math
 from typing import Any
 
+import torch
+
 from .cases import Case
-from .operation import MISSING
+from .operation import MISSING, OFFSET, SCALE
 
 
 def sum_of_repeated(case: Case, values: Any) -> Any:
@@ -68,3 +70,18 @@ def norm(case: Case, xp: Any, x: Any) -> Any:
     if order == "squared":
         return squares.sum(axes)
     return xp.sqrt(squares.mean(axes) if order == "rms" else squares.sum(axes))
+
+
+def converted(case: Case, xp: Any, x: Any, others: tuple[Any, ...]) -> Any:
+    """For x in the output's order. The result has yet to take the output's type, which holds it."""
+    modifiers, given = case.modifiers, dict(zip(case.modifiers.others, others, strict=True))
+    y = xp.where(x == MISSING, math.nan, x) if modifiers.missing else x
+    y = y - given["center"] if "center" in given else y
+    y = y / given["spread"] if "spread" in given else y
+    y = y * SCALE + OFFSET if modifiers.scaled else y
+    if case.out_dtype.is_floating_point or case.out_dtype.is_complex:
+        return y
+    if case.out_dtype == torch.bool:
+        return y != 0
+    limits = torch.iinfo(case.out_dtype)
+    return xp.clip(xp.round(xp.nan_to_num(y)), limits.min, limits.max)

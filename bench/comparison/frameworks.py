@@ -83,7 +83,27 @@ def numpy_scan(case: Case, xp: Any) -> Function:
     return lambda x: (getattr(lax, {"logcumsumexp": "cumlogsumexp"}.get(case.op, case.op))(x, axis),)
 
 
+def torch_conversion(case: Case) -> Function:
+    def convert(x: torch.Tensor, *others: torch.Tensor) -> tuple[torch.Tensor]:
+        y = formulas.converted(case, torch, x.permute(case.axes), others)
+        return (y.to(case.out_dtype, memory_format=torch.contiguous_format).contiguous(),)
+
+    return convert
+
+
+def numpy_conversion(case: Case, xp: Any) -> Function:
+    if xp is cupy and case.out_dtype == torch.bfloat16:
+        raise Unsupported
+    dtype = str(case.out_dtype).removeprefix("torch.")
+    order = {"order": "C", "copy": False} if xp is cupy else {}
+    return lambda x, *others: (
+        formulas.converted(case, xp, x.transpose(case.axes), others).astype(dtype, **order),
+    )
+
+
 def torch_function(case: Case) -> Function:
+    if case.op == "convert":
+        return torch_conversion(case)
     if case.op in SCANS:
         return torch_scan(case)
     axes = case.axes
@@ -115,6 +135,8 @@ def torch_function(case: Case) -> Function:
 
 
 def numpy_function(case: Case, xp: Any) -> Function:
+    if case.op == "convert":
+        return numpy_conversion(case, xp)
     if case.op in SCANS:
         return numpy_scan(case, xp)
     if shared := shared_function(case, xp):

@@ -12,8 +12,18 @@ PAIRS = ("dot", "distance", "covariance", "recurrence")  # a recurrence's z hold
 SCANS = ("cumsum", "cumprod", "cummin", "cummax", "logcumsumexp", "recurrence")
 TRUTHS = ("any", "all")
 FIRST_RELEASED = ("min", "max", *STATISTICS, *POSITIONS, *COPIES)
-NAMES = (*FIRST_RELEASED, "product", "logsumexp", *TRUTHS, *NORMS, *PAIRS, *SCANS)
+NAMES = (*FIRST_RELEASED, "product", "logsumexp", *TRUTHS, *NORMS, *PAIRS, *SCANS, "convert")
+# The operations that take each further input, and each flag.
+TAKERS = {
+    "z": PAIRS,
+    "where": STATISTICS,
+    "weights": STATISTICS,
+    "center": ("convert",),
+    "spread": ("convert",),
+}
+FLAG_TAKERS = {"skip_nan": STATISTICS, "missing": (*STATISTICS, "convert"), "scaled": ("convert",)}
 ORDERS: dict[str, float | str] = {"1": 1, "2": 2, "max": math.inf, "squared": "squared", "rms": "rms"}
+SCALE, OFFSET = 0.375, 2.5  # of a conversion that is scaled
 MISSING = 99  # every type but bool holds it
 
 
@@ -21,6 +31,8 @@ MISSING = 99  # every type but bool holds it
 class Modifiers:
     skip_nan: bool = False
     missing: bool = False
+    scaled: bool = False
+    to: str = ""  # the type that a conversion makes
     ord: float | str = 2
     # The inputs beside x, and the axes along which each has size 1.
     others: dict[str, tuple[int, ...]] = field(default_factory=dict)
@@ -37,10 +49,12 @@ def parse_operation(text: str, rank: int) -> tuple[str, Modifiers]:
     modifiers = Modifiers(others={"z": ()} if name in PAIRS else {})
     for word in words:
         key, *values = word.split(":")
-        if (key == "z" and name in PAIRS) or (key in ("where", "weights") and name in STATISTICS):
+        if name in TAKERS.get(key, ()):
             modifiers.others[key] = tuple(range(rank)[int(axis)] for axis in values)
-        elif word in ("skip_nan", "missing") and name in STATISTICS:
+        elif name in FLAG_TAKERS.get(word, ()):
             setattr(modifiers, word, True)
+        elif key == "to" and name == "convert":
+            modifiers.to = ":".join(values)
         elif key == "ord" and name in NORMS and ":".join(values) in ORDERS:
             modifiers.ord = ORDERS[values[0]]
         else:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from .cases import Call, Case
-from .operation import MISSING, NORMS, SCANS, SUMMARIES
+from .operation import MISSING, NORMS, OFFSET, SCALE, SCANS, SUMMARIES
 
 
 def import_package(library: str) -> Any:
@@ -28,7 +28,10 @@ def package_peer(tm: Any, case: Case, buffers: list[torch.Tensor]) -> Call:
     options: dict[str, Any] = {"axis": case.axes[0] if case.op in SCANS else case.axes}
     if case.op in NORMS:
         options["ord"] = modifiers.ord
-    if modifiers.selects:
+    if case.op == "convert":
+        options = {"axes": case.axes, "missing": MISSING if modifiers.missing else None}
+        options |= {"scale": SCALE, "offset": OFFSET} if modifiers.scaled else {}
+    elif modifiers.selects:
         options |= {"skip_nan": modifiers.skip_nan, "missing": MISSING if modifiers.missing else None}
     weight_sum = [None] if case.op in SUMMARIES and "weights" in modifiers.others else []
     names = ["b", "a"] if case.op == "recurrence" else ["x", *modifiers.others]

@@ -111,7 +111,7 @@ static void sweeps_keep_their_size_and_read_back(void **state) {
     for (int i = 0; i < 400; i++) {
         char *text;
         bench_case c = sweep_case((sweep_kind)(i % SWEEP_KINDS), 7, i);
-        assert_in_range(bytes_read(&c), 100000000, 500000000);
+        assert_in_range(swept_bytes(&c), 100000000, 500000000);
         as_csv(&c, &text);
         bench_case again = parse_one(text);
         assert_same_case(&again, &c);
@@ -137,18 +137,33 @@ static int64_t count_after_spoiling(const probe *p) {
 }
 
 static void the_result_check_finds_one_wrong_output(void **state) {
-    const char *const ops[] = {"sum",     "mean",       "min",          "max",
-                               "moments", "transpose",  "broadcast",    "dot",
-                               "dot+z:1", "covariance", "norm+ord:rms", "distance+ord:max+z:0",
-                               "product", "logsumexp",  "mean+where:0", "moments+skip_nan+missing+weights:1"};
+    const char *const ops[] = {"sum",
+                               "mean",
+                               "min",
+                               "max",
+                               "moments",
+                               "transpose",
+                               "broadcast",
+                               "dot",
+                               "dot+z:1",
+                               "covariance",
+                               "norm+ord:rms",
+                               "distance+ord:max+z:0",
+                               "product",
+                               "logsumexp",
+                               "mean+where:0",
+                               "moments+skip_nan+missing+weights:1",
+                               "convert+to:f32",
+                               "convert+scaled+center:0+spread:1"};
     machine honest, spoiling;
     open_cpu(&honest);
     spoiling = honest;
     honest_count = honest.count_wrong;
     spoiling.count_wrong = count_after_spoiling;
     for (int i = 0; i < COUNT_OF(ops); i++) {
-        bench_case c =
-            parse_one(format_phrase(HEADER "\na,g,%s,f32,7 9,%s,,\n", ops[i], i == 5 ? "1 0" : "1").text);
+        bench_case c = parse_one(format_phrase(HEADER "\na,g,%s,f32,7 9,%s,,\n", ops[i],
+                                               i == 5 || strstr(ops[i], "convert") ? "1 0" : "1")
+                                     .text);
         measurement right = measure(&honest, &c), wrong = measure(&spoiling, &c);
         assert_true(right.ran && right.wrong == 0 && wrong.wrong == 1);
     }
