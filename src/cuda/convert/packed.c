@@ -5,7 +5,7 @@
 #include <math.h>
 
 enum {
-    LANE_STORES = 4,
+    LANE_STORES = 4,     /* that pay for finding a line */
     TILE_PERCENT = 125,  /* of a copy's tile, as registers limit the resident blocks anyway */
     MOST_GROWTH = 4,     /* from a copy's tile to what a block writes, or the last blocks would run alone */
     PLENTY_BYTES = 2048, /* of a run: with lines of as many elements, a tile that widens is halved */

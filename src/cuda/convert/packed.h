@@ -20,7 +20,7 @@ typedef struct {
     tm_divisor repeats, period, row_length;
     uint32_t repeats_inverse; /* 2^TM_REPEAT_SHIFT over `repeats`, rounded up */
     bool is_skewed;           /* as lanes read entries that lie a vector apart, all along a row */
-    uint32_t round_entries;   /* from one round of such elements to the next */
+    uint32_t round_entries;   /* from one round of elements that are written singly to the next */
     tm_map rows;    /* from a line, or an element that is written singly, to its row's first entry */
     tm_map entries; /* from a row and a place in the period, to the center and the spread */
     tm_grid tiles;  /* and from the block to their first elements */
