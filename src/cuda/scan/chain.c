@@ -8,11 +8,14 @@ enum {
     /* Wider tiles have more records to read for each element. Narrower ones waste memory's time. */
     CHAIN_ALIGNED_BYTES = 128,
     CHAIN_RAGGED_BYTES = 256,
-    WIDE_TILE_BLOCKS = 3, /* with several groups, larger tiles save more records than a fourth block gains */
+    FORESIGHT_PERCENT = 6, /* of the L2 cache, that tiles prefetched for other blocks may take */
 
-    /* A team reads a level of the tree at once, within these limits. */
+    /* Up to a warp searches a tree, and takes four levels at once. The radix is as large as that allows, as
+     * each level that is posted within a round adds a wait. */
+    MOST_SEARCHER_SHIFT = 5,
+    SEARCHED_LEVELS_SHIFT = 2,
+    FEW_TREES = 64, /* see make_tree */
     LEAST_RADIX_SHIFT = 3,
-    MOST_RADIX_SHIFT = 6,
     RARE_RADIX_SHIFT = 2,
     MOST_PASSES = 1 << 14, /* far more than a GPU's memory needs: this bounds the time to launch them */
     RARE_PASS_TILES = 21,  /* in tests: enough for three levels, and few enough for several passes */
@@ -29,12 +32,22 @@ static_assert(sizeof(tm_scan_operands) + sizeof(tm_chain_args) <= 4096, "a kerne
 
 const tm_kernels tm_reset_kernels = {"reset", TM_FINDER(tm_reset_kernel)};
 
-static tm_tree make_tree(int radix_shift, int64_t tiles) {
+/* With few trees, all blocks ask for the same cache lines at once, and queue for each. So siblings then
+ * interleave, such that each request of a warp takes whole lines. That needs room for every sibling on a
+ * level. */
+static tm_tree make_tree(const tm_scan_problem *problem, int radix_shift, int64_t tiles, int32_t groups,
+                         bool interleaves) {
     tm_tree tree = {radix_shift};
     do {
         tree.level_starts[tree.levels] = tree.node_count;
-        tree.node_count += (int32_t)(tiles >> radix_shift * tree.levels++);
+        tree.node_count +=
+            (int32_t)tm_round_up(tiles >> radix_shift * tree.levels++, interleaves ? 1 << radix_shift : 1);
     } while ((tiles - 1) >> radix_shift * tree.levels > 0);
+    tree.group_stride = TM_VECTOR_BYTES << (interleaves ? radix_shift - TM_SEARCH_BATCH_SHIFT : 0);
+    tree.vector_stride = tree.group_stride * groups;
+    tree.sibling_stride =
+        tree.vector_stride * (TM_RECORD_BYTES(problem->stamp.partial_bytes) / TM_VECTOR_BYTES);
+    tree.batch_stride = interleaves ? TM_VECTOR_BYTES : tree.sibling_stride << TM_SEARCH_BATCH_SHIFT;
     return tree;
 }
 
@@ -44,26 +57,26 @@ static bool plan_chain(const tm_scan_problem *problem, bool insists, tm_scan_pla
     tm_chain_args *args = &chain->args;
     int run_bytes = tm_has_aligned_runs(problem) ? CHAIN_ALIGNED_BYTES : CHAIN_RAGGED_BYTES;
     int64_t blocks = tm_min(planner->wave_blocks, TM_CHAIN_BLOCKS(problem->stamp.partial_bytes));
-    if (tm_count_strips(problem, run_bytes) < tm_count_from(problem->layout.groups, 0))
-        blocks = tm_min(blocks, WIDE_TILE_BLOCKS);
-    const tm_tile_wishes wishes = {run_bytes, (int)blocks, TM_CHAIN_SLOTS};
+    const tm_tile_wishes wishes = {run_bytes, (int)blocks, TM_CHAIN_SLOTS, .is_chained = true};
     int64_t strips = tm_plan_scan_tiles(problem, wishes, &args->tiles);
     if (strips == 0 || args->tiles.tile_count == 1)
         return false;
 
     int64_t groups = strips * args->tiles.group_count, carry_bytes = groups * TM_CARRY_BYTES;
     int64_t node_bytes = groups * TM_RECORD_BYTES((int64_t)problem->stamp.partial_bytes);
-    int radix_shift = (int)tm_threshold(
-        planner, tm_clamp(args->tiles.teams.member_shift, LEAST_RADIX_SHIFT, MOST_RADIX_SHIFT),
-        RARE_RADIX_SHIFT);
-    int64_t most_nodes = (TM_WORKSPACE_BYTES - TM_RECORDS_AT - 2 * carry_bytes) / node_bytes;
+    args->searcher_shift = (int)tm_min(args->tiles.teams.member_shift, MOST_SEARCHER_SHIFT);
+    int radix_shift = args->searcher_shift + TM_SEARCH_BATCH_SHIFT - SEARCHED_LEVELS_SHIFT;
+    radix_shift = (int)tm_threshold(planner, tm_max(radix_shift, LEAST_RADIX_SHIFT), RARE_RADIX_SHIFT);
+    bool interleaves = groups <= FEW_TREES;
+    int64_t most_nodes = (TM_WORKSPACE_BYTES - TM_RECORDS_AT - 2 * carry_bytes) / node_bytes -
+                         (interleaves ? TM_MOST_LEVELS << radix_shift : 0);
     int64_t most_tiles = most_nodes - tm_ceil_div(tm_max(most_nodes, 0), 1 << radix_shift);
     if (most_tiles < 2 || args->tiles.tile_count / most_tiles > MOST_PASSES)
         return false;
     most_tiles = tm_min(most_tiles, tm_threshold(planner, most_tiles, RARE_PASS_TILES));
     args->pass_tiles = tm_ceil_div(args->tiles.tile_count, tm_ceil_div(args->tiles.tile_count, most_tiles));
     args->strips = tm_make_divisor(strips);
-    args->tree = make_tree(radix_shift, args->pass_tiles);
+    args->tree = make_tree(problem, radix_shift, args->pass_tiles, args->tiles.group_count, interleaves);
     chain->reset_bytes = TM_RECORDS_AT + args->tree.node_count * node_bytes;
     args->carries_in = (int32_t)chain->reset_bytes;
     args->carries_out = (int32_t)(chain->reset_bytes + carry_bytes);
@@ -74,6 +87,9 @@ static bool plan_chain(const tm_scan_problem *problem, bool insists, tm_scan_pla
     chain->reset = (tm_step){&tm_reset_kernels, .launch = {(uint32_t)reset_blocks, 1, TM_BLOCK_THREADS}};
     plan->step.launch.blocks = (uint32_t)tm_min(tm_for_device(planner, blocks), strips * args->pass_tiles);
     plan->step.launch.shared_bytes = tm_scan_shared_bytes(&args->tiles);
+    if (args->tiles.pairs[TM_X_AND_Y].stage.run_count == 1)
+        args->foresight =
+            (uint32_t)(planner->device.cache_bytes / 100 * FORESIGHT_PERCENT / args->tiles.slot_bytes);
     plan->step.may_start_early = true;
     return true;
 }

@@ -5,6 +5,9 @@
 // another in that one's place. After a round, the totals of the earlier tiles are mostly in the tree. A block
 // waits only for earlier tickets, which running blocks hold, so the earliest unfinished tile can always go
 // on, however few blocks are resident.
+//
+// All threads go over the elements. Between the two passes the first warps rake, while the last search the
+// tree.
 #include "tiles.cuh"
 #include "tree.cuh"
 
@@ -23,12 +26,12 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     }
 }
 
-// One thread works this out for the block.
+constexpr uint32_t SCOUT = TM_BLOCK_THREADS - TM_WARP_THREADS; // the thread that takes tickets
+
 struct Job {
-    bool exists;
-    Lineage lineage;
-    int64_t start;
     Tile tile;
+    Lineage lineage;
+    bool exists;
 };
 
 TM_SCAN_STEP uint32_t take_ticket(const tm_region &workspace) {
@@ -36,103 +39,155 @@ TM_SCAN_STEP uint32_t take_ticket(const tm_region &workspace) {
 }
 
 template <typename Op>
-TM_SCAN_STEP Job find_job(const tm_scan_operands &operands, const tm_chain_args &args, uint32_t ticket) {
+TM_SCAN_STEP Job find_job(const tm_scan_operands &operands, const tm_chain_args &args, uint32_t ticket,
+                          int32_t slot) {
     if (ticket >= args.ticket_count)
         return {};
     const Division d = divide(ticket, args.strips);
-    const Strip strip = find_strip<Op>(args.tiles, d.remainder);
-    return {true,
+    return {find_tile<Op>(operands, args.tiles, find_strip<Op>(args.tiles, d.remainder),
+                          args.first_tile + d.quotient, slot),
             {d.remainder, (int32_t)d.quotient},
-            strip.factors_and_start.destination,
-            find_tile(operands, args.tiles, strip, args.first_tile + d.quotient)};
+            true};
 }
 
-// What came before this pass. The pass's last tile leaves the same for the next.
+// Asks the L2 cache for a tile of one run, which some block will soon stage.
+template <typename Op>
+TM_SCAN_STEP void prefetch(const tm_scan_operands &operands, const tm_scan_tiles &tiles, const Tile &tile) {
+#if __CUDA_ARCH__ >= 900
+#pragma unroll
+    for (int input = 0; input < Op::INPUTS; input++) {
+        const tm_stage &stage = tiles.pairs[input].stage;
+        const tm_region run = moved(input_of(operands, input), tile.inputs[input] + stage.corner);
+        const int32_t lead = address_bits(run, 0) & (TM_VECTOR_BYTES - 1);
+        const int32_t bytes = (lead + stage.run_bytes + TM_VECTOR_BYTES - 1) & -TM_VECTOR_BYTES;
+        if (tile.is_lattice[input] && stage.run_count == 1 && may_access<TM_VECTOR_BYTES>(run, -lead) &&
+            may_access<TM_VECTOR_BYTES>(run, bytes - lead - TM_VECTOR_BYTES))
+            asm volatile(
+                "cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(__cvta_generic_to_global(run.data - lead)),
+                "r"(bytes));
+    }
+#endif
+}
+
+// All that comes before a tile. The last tile of a pass leaves a carry for the next pass.
 template <typename Op, typename Partial>
-TM_SCAN_STEP Partial pass_carry(const tm_chain_args &args, const Team<Op> &team, const Job &job,
-                                const Group &group, Partial earlier_tiles, Partial total) {
+TM_SCAN_STEP Partial after_carry(const Op &op, const tm_chain_args &args, const Job &job, int32_t group,
+                                 Partial earlier_tiles, Partial total) {
     using Carry = typename Op::Carry;
     struct Padded {
         Carry carry;
         char padding[TM_CARRY_BYTES - sizeof(Carry)];
     };
-    const Op &op = team.op;
-    const int32_t index = job.lineage.strip * args.tiles.group_count + team.number;
-    const Carry carry = args.first_tile > 0 && group.exists
+    const int32_t index = job.lineage.strip * args.tiles.group_count + group;
+    const Carry carry = args.first_tile > 0
                             ? load_record<Padded>(moved(args.workspace, args.carries_in), index).carry
-                            : first_carry(op, job.start, group);
-    if (job.lineage.tile + 1 == args.pass_tiles && group.exists && team.member == 0)
+                            : first_carry(op, args.tiles, job.tile, group);
+    if (job.lineage.tile + 1 == args.pass_tiles)
         store_record(moved(args.workspace, args.carries_out), index,
                      Padded{op.advance(carry, op.combine(earlier_tiles, total))});
-    return op.from_carry(carry);
+    return op.combine(op.from_carry(carry), earlier_tiles);
+}
+
+// A last child posts its parent, and so on up.
+template <typename Op, typename Partial>
+TM_SCAN_STEP void post_ancestors(Searcher<Op> &searcher, Lineage of, Partial total) {
+#pragma unroll 1
+    for (int level = 0; searcher.tree.is_last_child(of, level); level++) {
+        searcher.start(of, level, 1);
+        total = searcher.op.combine(searcher.finish(of), total);
+        if (searcher.leads())
+            searcher.tree.post(of, level + 1, searcher.group, total);
+    }
 }
 
 template <typename Op>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_CHAIN_BLOCKS(sizeof(typename Op::Partial)))
     scan_chain(TM_ARGUMENT(tm_scan_operands) operands, TM_ARGUMENT(tm_chain_args) args) {
     using Partial = typename Op::Partial;
-    __shared__ Job jobs[3]; // by round
+    constexpr int RING = 4;
+    __shared__ Job jobs[RING]; // by round
     const tm_scan_tiles &tiles = args.tiles;
     const Op op(operands);
-    Team<Op> team(op, tiles.teams, shared_start());
-    const Group group = find_group(tiles, team, 0);
-    if (threadIdx.x < 3)
-        jobs[threadIdx.x] = {};
+    const Team<Op> team(op, tiles.teams);
+    const Share share = find_share(tiles, team, 0);
+    const bool warp_searches = __any_sync(~0U, Searcher<Op>(op, args).has_group());
+    const auto prefix_of = [&](int32_t group) -> Partial & {
+        return shared_at<Partial>(shared_start() + tiles.prefixes_at + group * (int32_t)sizeof(Partial));
+    };
+    if (threadIdx.x < RING)
+        jobs[threadIdx.x].exists = false;
 #if __CUDA_ARCH__ >= 900
     cudaGridDependencySynchronize();
 #endif
 
-    Scanned<Partial> waiting = {}; // of the tile to be scanned next
+    // In the tile to be scanned next: what comes before the member's stretch, and the searcher's group's
+    // total.
+    Partial waiting = {}, waiting_total = {};
 #pragma unroll 1
     for (uint32_t round = 0;; round++) {
-        const int32_t slot = round % TM_CHAIN_SLOTS;
-        Job &staged = jobs[round % 3];
-        const Job &summed = jobs[(round + 2) % 3], &scanned = jobs[(round + 1) % 3];
+        Job &staged = jobs[round % RING];
+        const Job &summed = jobs[(round - 1) % RING], &scanned = jobs[(round - 2) % RING];
         await_copies();
-        if (round > 0 && !summed.exists && !scanned.exists)
+        const bool sums = summed.exists, scans = scanned.exists;
+        if (round > 0 && !sums && !scans)
             return;
 
-        Tree<Op> tree = {args, team, group.exists};
-        tree.search(args.tree.levels - 1, scanned.exists ? args.tree.levels : 0);
-        tree.request(scanned.lineage);
-        const Scanned<Partial> mine = waiting;
-        if (summed.exists) {
-            waiting = team.scan(Stretch<Op>(team, tiles, summed.tile, 1 - slot, group).total());
-            tree.post(summed.lineage, 0, waiting.total);
+        // A last child posts its ancestors before it waits for earlier tiles, or each wait would cause the
+        // next.
+        Searcher<Op> searcher(op, args);
+        const bool posts_ancestors = sums && searcher.tree.is_last_child(summed.lineage, 0);
+        const auto start_search = [&] {
+            if (warp_searches && scans)
+                searcher.start(scanned.lineage, args.tree.levels - 1, args.tree.levels);
+        };
+        const auto summed_total = [&] { return team.total_of(searcher.has_group() ? searcher.group : 0); };
+        if (!posts_ancestors)
+            start_search();
+        if (scans)
+            prepare_output(operands, tiles, scanned.tile);
+        if (sums) {
+            team.hand_in(Stretch<Op>(op, tiles, summed.tile, share).total());
+            team.rake(
+                [&](int32_t group, Partial total) { searcher.tree.post(summed.lineage, 0, group, total); });
         }
-
-        // The first search is for the scanned tile's prefix. Then a last child posts its parent, and so on
-        // up.
-        Partial earlier_tiles = op.identity(), subtree = waiting.total;
-#pragma unroll 1
-        for (int level = 0;; level++) {
-            const Partial found = tree.gather(level > 0 ? summed.lineage : scanned.lineage, level == 0);
-            if (level > 0)
-                tree.post(summed.lineage, level, subtree = op.combine(found, subtree));
-            else
-                earlier_tiles = found;
-            if (!summed.exists || !tree.is_last_child(summed.lineage, level))
-                break;
-            tree.search(level, 1);
+        if (posts_ancestors) {
+            __syncthreads();
+            if (warp_searches)
+                post_ancestors(searcher, summed.lineage, summed_total());
+            start_search();
         }
-
-        // No waiting comes between a ticket and its totals, or each delay would cause the next.
-        const uint32_t ticket = threadIdx.x == 0 ? take_ticket(args.workspace) : 0;
-        if (scanned.exists) {
-            const Partial carry = pass_carry(args, team, scanned, group, earlier_tiles, mine.total);
-            Stretch<Op>(team, tiles, scanned.tile, slot, group)
-                .scan(op.combine(carry, op.combine(earlier_tiles, mine.before)),
-                      output_address(operands, tiles, scanned.tile, slot) + group.y);
+        if (warp_searches && scans) {
+            const Partial earlier_tiles = searcher.finish(scanned.lineage);
+            if (searcher.leads())
+                prefix_of(searcher.group) =
+                    after_carry(op, args, scanned, searcher.group, earlier_tiles, waiting_total);
         }
         __syncthreads();
+        if (warp_searches && sums)
+            waiting_total = summed_total();
 
-        if (threadIdx.x == 0)
-            staged = find_job<Op>(operands, args, ticket);
-        if (scanned.exists)
-            store_output(operands, tiles, scanned.tile, slot);
+        // For the same reason, no waiting comes between a ticket and its totals.
+        const uint32_t ticket = threadIdx.x == SCOUT ? take_ticket(args.workspace) : 0;
+        if (scans && share.end > 0)
+            Stretch<Op>(op, tiles, scanned.tile, share).scan(op.combine(prefix_of(team.number), waiting));
+        if (sums)
+            waiting = team.before();
+        __syncthreads();
+
+        if (threadIdx.x >= SCOUT) { // the next lane prefetches for a later ticket
+            const int32_t lane = threadIdx.x - SCOUT;
+            const Job job = find_job<Op>(operands, args, __shfl_sync(~0U, ticket, 0) + lane * args.foresight,
+                                         round % TM_CHAIN_SLOTS);
+            if (lane == 0)
+                staged = job;
+            if (lane == 1 && job.exists && args.foresight > 0)
+                prefetch<Op>(operands, tiles, job.tile);
+        }
+        if (scans)
+            store_output(operands, tiles, scanned.tile);
         __syncthreads();
         if (staged.exists)
-            stage_inputs(op, tiles, staged.tile, slot);
+            stage_inputs(op, tiles, staged.tile);
     }
 }
 

@@ -6,20 +6,24 @@
 enum {
     TM_CHAIN_SLOTS = 2, /* a third would make tiles smaller, which costs more than its early start saves */
     TM_MOST_LEVELS = 12,
-    TM_CARRY_BYTES = 32, /* room for any operator's */
+    TM_SEARCH_BATCH_SHIFT = 2, /* of the records that a thread asks for at once */
+    TM_CARRY_BYTES = 32,       /* room for any operator's */
 };
 
 /* For each multiprocessor. Wider partials need more registers, and larger tiles to repay their scans. */
-#define TM_CHAIN_BLOCKS(partial_bytes) ((partial_bytes) <= 8 ? 4 : (partial_bytes) <= 12 ? 3 : 2)
+#define TM_CHAIN_BLOCKS(partial_bytes) ((partial_bytes) < TM_VECTOR_BYTES ? 3 : 2)
 
-/* Half of a record is marks, which say that the other half is ready. */
-#define TM_RECORD_BYTES(partial_bytes) (((partial_bytes) + 7) / 8 * 16)
+/* A record has a partial, and room for marks which say that it is ready. */
+#define TM_RECORD_BYTES(partial_bytes) (((partial_bytes) / TM_VECTOR_BYTES + 1) * TM_VECTOR_BYTES)
 
 /* A tree over the tiles of one strip in one pass. A node of level 0 is a tile's total, and one of a higher
  * level joins 2^radix_shift of the level below. Each node has a record for each group. */
 typedef struct {
     int radix_shift, levels;
     int32_t level_starts[TM_MOST_LEVELS], node_count;
+    /* Among the records of some siblings, the bytes from one batch of them to the next, from one of a batch
+     * to the next, from group to group, and from one vector of a record to the next. */
+    int32_t batch_stride, sibling_stride, group_stride, vector_stride;
 } tm_tree;
 
 /* The offsets are into the workspace, which starts with the counter of tickets and the records. */
@@ -27,6 +31,8 @@ typedef struct {
     tm_region workspace;
     int64_t first_tile, pass_tiles; /* of each strip: where this pass starts, and the most in any */
     uint32_t ticket_count;
+    uint32_t foresight; /* tickets from a block's own to the one that it prefetches, or 0 */
+    int searcher_shift; /* of the lanes that search a group's tree */
     tm_divisor strips;
     int32_t carries_in, carries_out;
     tm_tree tree;

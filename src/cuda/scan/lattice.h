@@ -1,14 +1,21 @@
-/* The simplest tiles to move: evenly spaced runs of whole vectors, each of which a team spans at once. */
+/* The simplest tiles to move: one run, or evenly spaced ones. */
 #pragma once
 
 #include "cuda/device/index_map.h"
 
 typedef struct {
+    int64_t global;
+    int32_t shared;
+} tm_pitch;
+
+/* Teams take turns at the runs. They are so many that all the runs of one start equally far past a boundary.
+ */
+typedef struct {
     int32_t runs; /* 0 if the tile is no lattice */
-    int32_t run_bytes, shared_pitch;
     int team_shift;
-    int64_t global_pitch;
+    int32_t boundary;           /* before a run, where its team starts */
+    tm_pitch pitch, team_pitch; /* to the next run, and to a team's next */
 } tm_lattice;
 
-/* `runs` maps to global and shared memory. A kernel must still check that the first run is aligned. */
+/* `runs` maps to global and shared memory. */
 tm_lattice tm_make_lattice(const tm_map *runs, int32_t run_bytes);

@@ -21,6 +21,7 @@ static void set_keys(const tm_scan_call *scan, tm_scan_operands *operands) {
     bool is_signed = dtype >= TM_I8 && dtype <= TM_I64, is_min = scan->op == TM_SCAN_MIN;
     uint64_t highest = dtype == TM_BOOL ? 1 : UINT64_MAX >> (64 - 8 * scan->x.element_size + is_signed);
     uint64_t lowest = is_signed ? ~highest : 0;
+    operands->sign = is_min ? -1 : 1;
     operands->order_key = (is_min ? UINT64_MAX : 0) ^ (uint64_t)(scan->y.dtype == TM_U64) << 63;
     operands->least_key = (int64_t)((is_min ? highest : lowest) ^ operands->order_key);
 }

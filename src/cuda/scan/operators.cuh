@@ -1,19 +1,21 @@
 // What a scan kernel knows of its operator, which must be associative but need not commute.
 //
-//   Value               what elements are read as, and what results are rounded from
-//   Partial             all that is needed of some consecutive elements
-//   identity()          the Partial of none
-//   extend(partial, x)  appends an element, at most TM_MOST_STRETCH times between two combines
-//   tidy(partial)       follows every TM_TIDY_PERIOD of those at most, and the last
-//   combine(a, b)       appends b's elements to a's
-//   result(partial)
-//   ABSENT              the element that changes nothing, which stands in for a skipped NaN
+//   Value                 what elements are read as, and what results are rounded from
+//   Partial               all that is needed of some consecutive elements
+//   identity()            the Partial of none
+//   combine(a, b)         appends b's elements to a's
+//   extend(run, x)        appends an element to a Run, at most TM_MOST_STRETCH times
+//   tidy(run)             follows every TM_TIDY_PERIOD of those at most
+//   result(run)
+//   absent()              the element that changes nothing, which stands in for a skipped NaN
 //
-// A Carry is a Partial that must not drift, however many others are appended one by one. Most need nothing
-// special for that, and leave it to ScanOperator.
+// A Run is what a thread keeps from one element to the next. A Carry is a Partial that must not drift,
+// however many others are appended one by one. Most operators need nothing special for either, and leave them
+// to ScanOperator.
 #pragma once
 
 #include "cuda/operators/numbers.cuh"
+#include "exponentials.cuh"
 #include "layout.h"
 
 #include <cmath>
@@ -27,18 +29,29 @@ template <typename Self, typename ValueType, typename PartialType>
 struct ScanOperator {
     using Value = ValueType;
     using Partial = PartialType;
+    using Run = Partial;
     using Carry = Partial;
     static constexpr int INPUTS = 1;
     static constexpr bool READS_INTEGERS = true;
+    static constexpr bool TAKES_BATCHES = false; // has extend_all(run, xs), for when no results are wanted
 
     const tm_scan_operands &operands;
 
-    TM_SCAN_STEP Partial tidy(Partial partial) const { return partial; }
+    TM_SCAN_STEP Run open(Partial partial) const { return partial; }
+    TM_SCAN_STEP Run tidy(Run run) const { return run; }
+    TM_SCAN_STEP Partial close(Run run) const { return run; }
+
     TM_SCAN_STEP Carry to_carry(Partial partial) const { return partial; }
     TM_SCAN_STEP Partial from_carry(Carry carry) const { return carry; }
-    TM_SCAN_STEP Carry advance(Carry carry, Partial partial) const {
-        return static_cast<const Self *>(this)->combine(carry, partial);
+    TM_SCAN_STEP Carry advance(Carry carry, Partial partial) const { return self().combine(carry, partial); }
+
+    // The same by the elements of a run that was opened from the carry.
+    template <typename AnyCarry, typename AnyRun>
+    TM_SCAN_STEP AnyCarry resume(AnyCarry, AnyRun run) const {
+        return self().to_carry(self().close(run));
     }
+
+    TM_SCAN_STEP const Self &self() const { return *static_cast<const Self *>(this); }
 };
 
 // ---- Sums ----
@@ -59,34 +72,39 @@ TM_SCAN_STEP double rounded(Compensated a) {
 }
 
 struct Sum : ScanOperator<Sum, double, double> {
+    struct Run {
+        double sum, added;
+    };
     using Carry = Compensated;
-    static constexpr double ABSENT = 0;
 
+    TM_SCAN_STEP double absent() const { return 0; }
     TM_SCAN_STEP double identity() const { return 0; }
-    TM_SCAN_STEP double extend(double sum, double x) const { return sum + x; }
     TM_SCAN_STEP double combine(double a, double b) const { return a + b; }
-    TM_SCAN_STEP double result(double sum) const { return sum; }
+
+    TM_SCAN_STEP Run open(double sum) const { return {sum, 0}; }
+    TM_SCAN_STEP Run extend(Run run, double x) const { return {run.sum + x, run.added + x}; }
+    TM_SCAN_STEP Run tidy(Run run) const { return run; }
+    TM_SCAN_STEP double result(Run run) const { return run.sum; }
+    TM_SCAN_STEP double close(Run run) const { return run.sum; }
 
     TM_SCAN_STEP Carry to_carry(double sum) const { return {sum, 0}; }
     TM_SCAN_STEP double from_carry(Carry carry) const { return rounded(carry); }
     TM_SCAN_STEP Carry advance(Carry carry, double sum) const { return plus(carry, sum); }
+    TM_SCAN_STEP Carry resume(Carry carry, Run run) const { return plus(carry, run.added); }
 };
 
 // Neighbouring results are summed in different orders. In plain doubles, F64 results would show that as steps
 // down.
 struct PreciseSum : ScanOperator<PreciseSum, double, Compensated> {
-    static constexpr double ABSENT = 0;
-
+    TM_SCAN_STEP double absent() const { return 0; }
     TM_SCAN_STEP Partial identity() const { return {}; }
     TM_SCAN_STEP Partial extend(Partial a, double x) const { return plus(a, x); }
     TM_SCAN_STEP Partial combine(Partial a, Partial b) const { return plus({a.sum, a.lost + b.lost}, b.sum); }
     TM_SCAN_STEP double result(Partial a) const { return rounded(a); }
 
     // Moves what it can of `lost` back into the sum, so that it stays small.
-    TM_SCAN_STEP Carry advance(Carry carry, Partial partial) const {
-        const Partial both = combine(carry, partial);
-        return isfinite(both.sum) ? plus({both.sum, 0}, both.lost) : both;
-    }
+    TM_SCAN_STEP Carry to_carry(Partial a) const { return isfinite(a.sum) ? plus({a.sum, 0}, a.lost) : a; }
+    TM_SCAN_STEP Carry advance(Carry carry, Partial a) const { return to_carry(combine(carry, a)); }
 };
 
 struct WrappingSum : ScanOperator<WrappingSum, uint64_t, uint64_t> {
@@ -105,6 +123,14 @@ TM_SCAN_STEP Scaled normalised(Scaled a) {
     return {fraction, a.exponent + gained};
 }
 
+// The same within a branch, for a fraction below 2^1023. If a branch changes only the high word of a double,
+// ptxas 13.0 may use the low word's register for something else. A multiplication writes both.
+TM_SCAN_STEP Scaled rescaled(Scaled a) {
+    int gained = 0;
+    take_exponent(a.fraction, gained);
+    return {a.fraction * power_of_two(-gained), a.exponent + gained};
+}
+
 TM_SCAN_STEP Scaled scaled(double x) {
     const bool is_tiny = fabs(x) < 0x1p-1022;
     return normalised({x * (is_tiny ? 0x1p64 : 1), is_tiny ? -64 : 0});
@@ -114,35 +140,57 @@ TM_SCAN_STEP Scaled times(Scaled a, Scaled b) {
     return {a.fraction * b.fraction, a.exponent + b.exponent};
 }
 
-// In two steps, as 2^exponent may be out of range where the result is not.
-TM_SCAN_STEP double unscaled(Scaled a) {
+// 2^exponent as two factors, as it may be out of range where its product with a fraction is not.
+struct Scale {
+    double first, second;
+};
+
+TM_SCAN_STEP Scale scale_of(Scaled a) {
     const int exponent = (int)min(max(a.exponent, (int64_t)-2044), (int64_t)2046), half = exponent >> 1;
-    return a.fraction * __hiloint2double((1023 + half) << 20, 0) *
-           __hiloint2double((1023 + exponent - half) << 20, 0);
+    return {power_of_two(half), power_of_two(exponent - half)};
+}
+
+TM_SCAN_STEP double unscaled(double fraction, Scale scale) {
+    return fraction * scale.first * scale.second;
+}
+
+// Whether a fraction must be normalised before it takes TM_TIDY_PERIOD more factors of float's range.
+TM_SCAN_STEP bool has_strayed(Scaled a) {
+    constexpr uint32_t LEEWAY = 200, LOWEST = (1023 - LEEWAY) << 21;
+    return ((uint32_t)__double2hiint(a.fraction) << 1) - LOWEST >= 2 * LEEWAY << 21; // without the sign
 }
 
 // A few factors in float's range cannot leave double's, so only their product needs scaling. Doubles are
 // scaled one by one. `Range` is float or double.
 template <typename Range>
-struct Factors {
-    static constexpr bool ARE_NARROW = std::is_same_v<Range, float>;
-
-    static TM_SCAN_STEP Scaled extend(Scaled a, double x) {
-        return times(a, ARE_NARROW ? Scaled{x, 0} : scaled(x));
-    }
-    static TM_SCAN_STEP Scaled tidy(Scaled a) { return ARE_NARROW ? normalised(a) : a; }
-};
+TM_SCAN_STEP Scaled times_factor(Scaled a, double x) {
+    return times(a, std::is_same_v<Range, float> ? Scaled{x, 0} : scaled(x));
+}
 
 template <typename Range>
 struct Product : ScanOperator<Product<Range>, double, Scaled> {
-    static constexpr bool READS_INTEGERS = Factors<Range>::ARE_NARROW;
-    static constexpr double ABSENT = 1;
+    static constexpr bool IS_NARROW = std::is_same_v<Range, float>, READS_INTEGERS = IS_NARROW;
+    struct Run {
+        Scaled product;
+        Scale scale;
+    };
 
+    TM_SCAN_STEP double absent() const { return 1; }
     TM_SCAN_STEP Scaled identity() const { return {1, 0}; }
-    TM_SCAN_STEP Scaled extend(Scaled a, double x) const { return Factors<Range>::extend(a, x); }
-    TM_SCAN_STEP Scaled tidy(Scaled a) const { return Factors<Range>::tidy(a); }
     TM_SCAN_STEP Scaled combine(Scaled a, Scaled b) const { return normalised(times(a, b)); }
-    TM_SCAN_STEP double result(Scaled a) const { return unscaled(a); }
+
+    TM_SCAN_STEP Run open(Scaled a) const { return {a, scale_of(a)}; }
+    TM_SCAN_STEP Run extend(Run run, double x) const {
+        const Scaled product = times_factor<Range>(run.product, x);
+        return IS_NARROW ? Run{product, run.scale} : open(product);
+    }
+    TM_SCAN_STEP Run tidy(Run run) const {
+        if (IS_NARROW && __builtin_expect(has_strayed(run.product), false))
+            run = open(rescaled(run.product));
+        return run;
+    }
+    TM_SCAN_STEP double result(Run run) const { return unscaled(run.product.fraction, run.scale); }
+    TM_SCAN_STEP Scaled close(Run run) const { return normalised(run.product); }
 };
 
 struct WrappingProduct : ScanOperator<WrappingProduct, uint64_t, uint64_t> {
@@ -154,23 +202,30 @@ struct WrappingProduct : ScanOperator<WrappingProduct, uint64_t, uint64_t> {
 
 // ---- Min and max ----
 
-// Both are the maximum of integer keys, among which -0 and +0 differ and a NaN is the greatest.
+// -0 is below +0, and a NaN above everything.
 template <typename Real>
-struct Extreme : ScanOperator<Extreme<Real>, Real, typename OrderedKey<Real>::Key> {
-    using Order = OrderedKey<Real>;
-    using Key = typename Order::Key;
-    static constexpr bool READS_INTEGERS = sizeof(Real) == 8;
-    static constexpr Real ABSENT = NAN; // as there is no other for both ends, `extend` passes over it
+TM_SCAN_STEP Real greater_of(Real a, Real b) {
+#if __CUDA_ARCH__ >= 800
+    if constexpr (std::is_same_v<Real, float>) {
+        asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+        return a;
+    }
+#endif
+    using Bits = typename OrderedKey<Real>::Bits;
+    const bool takes_b = b > a || isnan(b) || (a == b && bits_as<Bits>(a) < 0);
+    return takes_b ? b : a;
+}
 
-    TM_SCAN_STEP Key identity() const { return Order::LOWEST; }
-    TM_SCAN_STEP Key extend(Key best, Real x) const {
-        const Key for_nan = this->operands.skips_nan ? identity() : Order::ALL_ONES;
-        return max(best, isnan(x) ? for_nan : Order::of(x) ^ (Key)this->operands.order_key);
-    }
-    TM_SCAN_STEP Key combine(Key a, Key b) const { return max(a, b); }
-    TM_SCAN_STEP Real result(Key best) const {
-        return bits_as<Real>(Order::reflect(best ^ (Key)this->operands.order_key));
-    }
+// A min is the max of the negated elements.
+template <typename Real>
+struct Extreme : ScanOperator<Extreme<Real>, Real, Real> {
+    static constexpr bool READS_INTEGERS = sizeof(Real) == 8;
+
+    TM_SCAN_STEP Real absent() const { return result(identity()); }
+    TM_SCAN_STEP Real identity() const { return -INFINITY; }
+    TM_SCAN_STEP Real combine(Real a, Real b) const { return greater_of(a, b); }
+    TM_SCAN_STEP Real extend(Real best, Real x) const { return greater_of(best, x * this->operands.sign); }
+    TM_SCAN_STEP Real result(Real best) const { return best * this->operands.sign; }
 };
 
 template <typename Key>
@@ -195,32 +250,44 @@ template <typename Real>
 struct LogSumExp : ScanOperator<LogSumExp<Real>, Real, Exponentials<Real>> {
     using Partial = Exponentials<Real>;
     static constexpr bool READS_INTEGERS = false;
-    static constexpr Real ABSENT = -INFINITY;
+    static constexpr bool TAKES_BATCHES = true;
 
-    static TM_SCAN_STEP float logarithm(float x) {
-        asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
-        return x * 0.693147181F;
-    }
-    static TM_SCAN_STEP double logarithm(double x) { return log(x); }
+    static TM_SCAN_STEP Real rise_to(Real x, Partial a) { return x == a.pivot ? 0 : x - a.pivot; } // inf too
 
     // Appends weight * exp(pivot).
     static TM_SCAN_STEP Partial add(Partial a, Real pivot, Real weight) {
-        const Real rise = pivot == a.pivot ? 0 : pivot - a.pivot; // infinities too
+        const Real rise = rise_to(pivot, a);
         const bool moves = rise > 1;
-        const Real factor = quick_exp(moves ? -rise : rise), kept = moves ? factor : 1;
-        return {moves ? pivot : a.pivot, a.sum * kept, a.recent * kept + (moves ? weight : weight * factor)};
+        const Real factor = small_exp(moves ? -rise : rise);
+        return {moves ? pivot : a.pivot, moves ? a.sum * factor : a.sum,
+                moves ? fma(a.recent, factor, weight) : fma(weight, factor, a.recent)};
     }
 
+    TM_SCAN_STEP Real absent() const { return -INFINITY; }
     TM_SCAN_STEP Partial identity() const { return {-INFINITY, 0, 0}; }
+    TM_SCAN_STEP Partial combine(Partial a, Partial b) const {
+        return tidy(add(a, b.pivot, b.sum + b.recent));
+    }
+
     TM_SCAN_STEP Partial extend(Partial a, Real x) const { return add(a, x, 1); }
+    template <int COUNT>
+    TM_SCAN_STEP Partial extend_all(Partial a, const Real (&xs)[COUNT]) const {
+        Real most = xs[0], terms = -Real(0);
+        for (int i = 1; i < COUNT; i++)
+            most = fmax(most, xs[i]);
+        if (most - a.pivot > 1) {
+            const Real kept = small_exp(a.pivot - most);
+            a = {most, a.sum * kept, a.recent * kept};
+        }
+        for (Real x : xs)
+            terms += small_exp(rise_to(x, a));
+        return tidy({a.pivot, a.sum, a.recent + terms});
+    }
     TM_SCAN_STEP Partial tidy(Partial a) const {
         const Real sum = a.sum + a.recent;
         return {a.pivot, sum, a.recent - (sum - a.sum)};
     }
-    TM_SCAN_STEP Partial combine(Partial a, Partial b) const {
-        return tidy(add(a, b.pivot, b.sum + b.recent));
-    }
-    TM_SCAN_STEP Real result(Partial a) const { return a.pivot + logarithm(a.sum + a.recent); }
+    TM_SCAN_STEP Real result(Partial a) const { return a.pivot + log_of_sum(a.sum + a.recent); }
 };
 
 // ---- The recurrence ----
@@ -233,17 +300,28 @@ struct Affine {
 
 template <typename Range>
 struct Recurrence : ScanOperator<Recurrence<Range>, double, Affine> {
+    using Carry = double; // nothing comes before it, so it needs no gain
     static constexpr int INPUTS = 2;
     static constexpr bool READS_INTEGERS = false;
 
     TM_SCAN_STEP Affine identity() const { return starting_at(0); }
     TM_SCAN_STEP Affine starting_at(double y) const { return {{1, 0}, y}; }
-    TM_SCAN_STEP Affine extend(Affine f, double b, double a) const {
-        return {Factors<Range>::extend(f.gain, a), fma(a, f.offset, b)};
-    }
-    TM_SCAN_STEP Affine tidy(Affine f) const { return {Factors<Range>::tidy(f.gain), f.offset}; }
     TM_SCAN_STEP Affine combine(Affine f, Affine g) const {
-        return {normalised(times(f.gain, g.gain)), unscaled(times(g.gain, scaled(f.offset))) + g.offset};
+        const Scaled passed = times(g.gain, scaled(f.offset));
+        return {normalised(times(f.gain, g.gain)), unscaled(passed.fraction, scale_of(passed)) + g.offset};
+    }
+
+    TM_SCAN_STEP Affine extend(Affine f, double b, double a) const {
+        return {times_factor<Range>(f.gain, a), fma(a, f.offset, b)};
+    }
+    TM_SCAN_STEP Affine tidy(Affine f) const {
+        if (std::is_same_v<Range, float> && __builtin_expect(has_strayed(f.gain), false))
+            f.gain = rescaled(f.gain);
+        return f;
     }
     TM_SCAN_STEP double result(Affine f) const { return f.offset; }
+
+    TM_SCAN_STEP double to_carry(Affine f) const { return f.offset; }
+    TM_SCAN_STEP Affine from_carry(double y) const { return starting_at(y); }
+    TM_SCAN_STEP double advance(double y, Affine f) const { return combine(starting_at(y), f).offset; }
 };

@@ -21,6 +21,7 @@ static bool try_strategy(const tm_scan_strategy *strategy, const tm_scan_problem
 static void plan_scan(const tm_planner *planner, const tm_scan_call *scan, tm_scan_plan *plan) {
     tm_scan_problem problem = {planner, tm_choose_scan_stamp(scan), .operands = &plan->operands};
     tm_simplify_scan(scan, &problem.layout, &plan->operands);
+    plan->operands.types = problem.stamp.types;
     for (const tm_scan_strategy *const *s = strategies; *s; s++)
         if (&(*s)->kernels == planner->forced && try_strategy(*s, &problem, true, plan))
             return;

@@ -10,6 +10,7 @@ typedef struct {
     int along;
     int by_source[TM_MAX_RANK], by_destination[TM_MAX_RANK]; /* all axes, in x's order and in y's */
     int x_size, y_size;
+    bool has_ragged_columns;
 } tm_scan_shape;
 
 void tm_start_shape(const tm_scan_problem *problem, tm_scan_shape *shape);

@@ -5,6 +5,7 @@ enum {
     QUICK_STEPS = 2,     /* along a row, which a team takes sooner than a block stages a tile */
     MOST_STEPS = 16,     /* this bounds the drift of a plain carry, and the time of the last wave */
     LEAST_WAVES = 2,
+    BUSY_LANES_PERCENT = 80, /* with fewer, a large call has too few loads under way */
 };
 
 static bool is_aligned(const tm_scan_problem *problem, bool runs_backwards) {
@@ -32,11 +33,14 @@ static bool plan_short_scan(const tm_scan_problem *problem, bool insists, tm_sca
     int64_t blocks = tm_ceil_div(rows, (TM_BLOCK_THREADS >> team_shift) * (loads_rows ? TM_SCAN_LOADS : 1));
     bool fills_device =
         blocks >= tm_for_device(problem->planner, LEAST_WAVES * problem->planner->wave_blocks);
-    if (rows > INT32_MAX || steps > MOST_STEPS || !(insists || fills_device || steps <= QUICK_STEPS))
+    int64_t places = loads_rows ? 1 << team_shift : steps * (TM_SCAN_LOADS << team_shift);
+    bool is_quick = fills_device ? vectors * 100 >= places * BUSY_LANES_PERCENT : steps <= QUICK_STEPS;
+    if (rows > INT32_MAX || steps > MOST_STEPS || !(insists || is_quick))
         return false;
     tm_short_scan_args *args = TM_ARGS(plan, tm_short_scan_args);
     *args = (tm_short_scan_args){(int32_t)rows, (int32_t)vectors, team_shift, loads_rows, along->source < 0};
     tm_make_map(&layout->groups[TM_X_AND_Y], 0, &args->rows);
+    plan->step.stamp = problem->stamp.types;
     plan->step.launch.blocks = (uint32_t)blocks;
     return true;
 }

@@ -25,18 +25,18 @@ template <typename Op, typename T, int COUNT>
 TM_SCAN_STEP Vector<T, COUNT> scan_vectors(const Op &op, Vector<T, COUNT> vector, int lanes,
                                            typename Op::Partial &carry) {
     using Value = typename Op::Value;
-    auto partial = op.identity();
+    auto run = op.open(op.identity());
     for (int i = 0; i < COUNT; i++)
-        partial = op.extend(partial, value_of<Value>(vector.at[i]));
-    const auto scanned = scan_lanes(op, partial, lanes);
-    partial = op.combine(carry, scanned.before);
+        run = op.extend(run, value_of<Value>(vector.at[i]));
+    const auto scanned = scan_lanes(op, op.close(run), lanes);
+    run = op.open(op.combine(carry, scanned.before));
     carry = op.combine(carry, scanned.total);
 
     Vector<T, COUNT> results;
-    const auto before = partial;
+    const auto before = run;
     for (int i = 0; i < COUNT; i++) {
-        partial = op.extend(partial, value_of<Value>(vector.at[i]));
-        results.at[i] = element_of<T>(op.result(partial));
+        run = op.extend(run, value_of<Value>(vector.at[i]));
+        results.at[i] = element_of<T>(op.result(run));
     }
     if (op.operands.prefixes == TM_EXCLUSIVE) {
         for (int i = COUNT - 1; i > 0; i--)
@@ -46,10 +46,9 @@ TM_SCAN_STEP Vector<T, COUNT> scan_vectors(const Op &op, Vector<T, COUNT> vector
     return results;
 }
 
-template <typename Op>
+template <typename Op, typename T>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
     scan_short(TM_ARGUMENT(tm_scan_operands) operands, TM_ARGUMENT(tm_short_scan_args) args) {
-    using T = typename Op::Element;
     using Elements = Vector<T, TM_VECTOR_BYTES / sizeof(T)>;
     const Op op(operands);
     const int32_t lanes = 1 << args.team_shift, teams = TM_BLOCK_THREADS >> args.team_shift;
@@ -90,13 +89,22 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, 4)
     }
 }
 
+template <typename Op, typename T, bool EXISTS>
+const void *find_short_scan([[maybe_unused]] int variant) {
+    if constexpr (EXISTS)
+        return pick(variant, scan_short<Stamp<Op>, T>);
+    else
+        return nullptr;
+}
+
 } // namespace
 
+#define TYPES_CASE(NAME, X, Y, has_rows)                                                                     \
+    case TM_##NAME##_##X##_##Y: return find_short_scan<Operator##NAME, Type##X, has_rows>(variant);
+
 const void *tm_short_scan_kernel(int stamp, int variant) {
-    return for_scan_stamp(stamp, [=](auto tag) -> const void * {
-        if constexpr (decltype(tag)::HAS_ROWS)
-            return pick(variant, scan_short<typename decltype(tag)::Type>);
-        else
-            return nullptr;
-    });
+    switch (stamp) {
+        TM_QUICK_SCANS(TYPES_CASE)
+    default: return nullptr;
+    }
 }

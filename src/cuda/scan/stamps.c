@@ -20,21 +20,23 @@ static int choose_operator(int op, tm_dtype x, tm_dtype y) {
     }
 }
 
-#define PARTIAL_BYTES(NAME, Operator, bytes) bytes,
-#define TYPED_ROW(NAME, TYPE, has_rows) {TM_STAMP_##NAME, TM_##TYPE, TM_STAMP_##NAME##_##TYPE, has_rows},
+#define OPERATOR_ROW(NAME, Operator, bytes, clocks) {TM_STAMP_##NAME, bytes, clocks},
+#define QUICK_ROW(NAME, X, Y, has_rows) {TM_STAMP_##NAME, TM_##X, TM_##Y, TM_##NAME##_##X##_##Y, has_rows},
 
 tm_scan_stamp tm_choose_scan_stamp(const tm_scan_call *scan) {
-    static const int partial_bytes[] = {TM_SCAN_OPERATORS(PARTIAL_BYTES)};
+    static const tm_scan_stamp operators[] = {TM_SCAN_OPERATORS(OPERATOR_ROW)};
     static const struct {
-        int general;
-        tm_dtype dtype;
         int number;
+        tm_dtype x, y;
+        int types;
         bool has_rows;
-    } typed[] = {TM_TYPED_SCANS(TYPED_ROW)};
-    int general = choose_operator(scan->op, scan->x.dtype, scan->y.dtype);
-    bool is_plain = scan->x.dtype == scan->y.dtype && !(scan->flags & TM_SCAN_SKIP_NAN);
-    for (size_t i = 0; is_plain && i < sizeof typed / sizeof *typed; i++)
-        if (typed[i].general == general && typed[i].dtype == scan->x.dtype)
-            return (tm_scan_stamp){typed[i].number, partial_bytes[general], typed[i].has_rows};
-    return (tm_scan_stamp){general, partial_bytes[general], false};
+    } quick[] = {TM_QUICK_SCANS(QUICK_ROW)};
+    tm_scan_stamp stamp = operators[choose_operator(scan->op, scan->x.dtype, scan->y.dtype)];
+    for (size_t i = 0; !(scan->flags & TM_SCAN_SKIP_NAN) && i < sizeof quick / sizeof *quick; i++) {
+        if (quick[i].number == stamp.number && quick[i].x == scan->x.dtype && quick[i].y == scan->y.dtype) {
+            stamp.types = quick[i].types;
+            stamp.has_rows = quick[i].has_rows;
+        }
+    }
+    return stamp;
 }

@@ -87,27 +87,51 @@ TM_SCAN_STEP void with_integer_size(tm_dtype dtype, Use use) {
         use(uint8_t());
 }
 
-// Element is the type of both x and y, or void if the operands say.
-template <typename Op, typename ElementType = void>
+#define TM_NAME_OPERATOR(NAME, Struct, bytes, clocks)                                                        \
+    using Operator##NAME = Struct;                                                                           \
+    static_assert(sizeof(Struct::Partial) == bytes);
+TM_SCAN_OPERATORS(TM_NAME_OPERATOR)
+
+// Those of x and y, or void where the operands say.
+template <typename XType = void, typename YType = void>
+struct Types {
+    using X = XType;
+    using Y = YType;
+    static constexpr bool ARE_KNOWN = !std::is_void_v<X>;
+};
+
+#define TM_USE_IF_QUICK(NAME, X, Y, has_rows)                                                                \
+    if constexpr (std::is_same_v<Op, Operator##NAME>)                                                        \
+        if (this->operands.types == TM_##NAME##_##X##_##Y)                                                   \
+            return use(Types<Type##X, Type##Y>());
+
+template <typename Op>
 struct Stamp : Op {
-    using Element = ElementType;
     using Value = typename Op::Value;
-    static constexpr bool IS_TYPED = !std::is_void_v<Element>, IS_INTEGER = std::is_integral_v<Value>;
+    using Run = typename Op::Run;
+    static constexpr bool IS_INTEGER = std::is_integral_v<Value>;
 
     TM_SCAN_STEP explicit Stamp(const tm_scan_operands &given) : Op{{given}} {}
 
+    // Calls `use` with the call's Types.
+    template <typename Use>
+    TM_SCAN_STEP void with_types(Use use) const {
+        TM_QUICK_SCANS(TM_USE_IF_QUICK)
+        use(Types<>());
+    }
+
     // This and `write` move several elements in shared memory, the i-th at address(i), which share the choice
     // of a type.
-    template <int COUNT, typename Address>
-    TM_SCAN_STEP void read(Address address, Value (&values)[COUNT]) const {
+    template <typename Known, int COUNT, typename Address>
+    TM_SCAN_STEP void read(Known, Address address, Value (&values)[COUNT]) const {
         const auto read_as = [&](auto type) {
 #pragma unroll
             for (int i = 0; i < COUNT; i++)
                 values[i] = value_of<Value>(shared_at<decltype(type)>(address(i)));
         };
         const tm_dtype dtype = this->operands.x_dtype;
-        if constexpr (IS_TYPED) {
-            read_as(Element());
+        if constexpr (Known::ARE_KNOWN) {
+            read_as(typename Known::X());
         } else if constexpr (IS_INTEGER) {
             with_integer_type(dtype, read_as);
         } else {
@@ -118,33 +142,63 @@ struct Stamp : Op {
             if constexpr (Op::INPUTS == 1)
                 if (this->operands.skips_nan)
                     for (Value &value : values)
-                        value = isnan(value) ? (Value)Op::ABSENT : value;
+                        value = isnan(value) ? this->absent() : value;
         }
     }
 
     // These two let a kernel treat one input and two alike.
-    template <int COUNT, typename Address>
-    TM_SCAN_STEP void read_factors(Address address, Value (&factors)[COUNT]) const {
+    template <typename Known, int COUNT, typename Address>
+    TM_SCAN_STEP void read_factors(Known types, Address address, Value (&factors)[COUNT]) const {
         if constexpr (Op::INPUTS > 1)
-            read(address, factors);
+            read(types, address, factors);
     }
 
-    TM_SCAN_STEP auto append(typename Op::Partial partial, Value x, const Value &factor) const {
+    TM_SCAN_STEP Run append(Run run, Value x, const Value &factor) const {
         if constexpr (Op::INPUTS > 1)
-            return this->extend(partial, x, factor);
+            return this->extend(run, x, factor);
         else
-            return this->extend(partial, x);
+            return this->extend(run, x);
     }
 
-    template <int COUNT, typename Address>
-    TM_SCAN_STEP void write(Address address, const Value (&values)[COUNT]) const {
+    // For when no results are wanted.
+    template <int COUNT>
+    TM_SCAN_STEP Run append_all(Run run, const Value (&xs)[COUNT], const Value (&factors)[COUNT]) const {
+        if constexpr (Op::TAKES_BATCHES && COUNT > 1) {
+            return this->extend_all(run, xs);
+        } else {
+#pragma unroll
+            for (int i = 0; i < COUNT; i++)
+                run = tidy_after<COUNT>(i, append(run, xs[i], factors[i]));
+            return run;
+        }
+    }
+
+    // Replaces each element with its result.
+    template <int COUNT>
+    TM_SCAN_STEP Run scan_all(Run run, Value (&xs)[COUNT], const Value (&factors)[COUNT]) const {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            run = append(run, xs[i], factors[i]);
+            xs[i] = this->result(run);
+            run = tidy_after<COUNT>(i, run);
+        }
+        return run;
+    }
+
+    template <int COUNT>
+    TM_SCAN_STEP Run tidy_after(int i, Run run) const {
+        return (i + 1) % TM_TIDY_PERIOD == 0 || i + 1 == COUNT ? this->tidy(run) : run;
+    }
+
+    template <typename Known, int COUNT, typename Address>
+    TM_SCAN_STEP void write(Known, Address address, const Value (&values)[COUNT]) const {
         const auto write_as = [&](auto type) {
 #pragma unroll
             for (int i = 0; i < COUNT; i++)
                 shared_at<decltype(type)>(address(i)) = element_of<decltype(type)>(values[i]);
         };
-        if constexpr (IS_TYPED)
-            write_as(Element());
+        if constexpr (Known::ARE_KNOWN)
+            write_as(typename Known::Y());
         else if constexpr (IS_INTEGER)
             with_integer_size(this->operands.y_dtype, write_as);
         else
@@ -152,28 +206,19 @@ struct Stamp : Op {
     }
 };
 
-#define TM_NAME_OPERATOR(NAME, Struct, bytes)                                                                \
-    using Operator##NAME = Struct;                                                                           \
-    static_assert(sizeof(Struct::Partial) == bytes);
-TM_SCAN_OPERATORS(TM_NAME_OPERATOR)
-
-template <typename StampType, bool ROWS>
+template <typename Op, int CLOCKS>
 struct StampTag {
-    using Type = StampType;
-    static constexpr bool HAS_ROWS = ROWS;
+    using Type = Stamp<Op>;
+    static constexpr int STEP_CLOCKS = CLOCKS;
 };
 
-#define TM_OPERATOR_CASE(NAME, Operator, bytes)                                                              \
-    case TM_STAMP_##NAME:                                                                                    \
-        return choose(StampTag<Stamp<Operator>, false>());
-#define TM_TYPED_CASE(NAME, TYPE, has_rows)                                                                  \
-    case TM_STAMP_##NAME##_##TYPE: return choose(StampTag<Stamp<Operator##NAME, Type##TYPE>, has_rows>());
+#define TM_OPERATOR_CASE(NAME, Operator, bytes, clocks)                                                      \
+    case TM_STAMP_##NAME: return choose(StampTag<Operator, clocks>());
 
 template <typename Choose>
 static const void *for_scan_stamp(int stamp, Choose choose) {
     switch (stamp) {
         TM_SCAN_OPERATORS(TM_OPERATOR_CASE)
-        TM_TYPED_SCANS(TM_TYPED_CASE)
     default: return nullptr;
     }
 }

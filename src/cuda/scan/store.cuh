@@ -33,32 +33,50 @@ __device__ __forceinline__ bool reaches(uint64_t indices, uint64_t least) {
 struct Window {
     int32_t run_start, run_end;
     uint64_t least_indices;
+    int32_t first_run; // of the lattice, or -1 if what is written is none
 };
 
 __device__ __forceinline__ Window find_window(const tm_store &plan, const int32_t (&left_out)[TM_SCAN_CUTS]) {
-    Window window = {plan.run_start, plan.run_end, 0};
+    Window window = {plan.run_start, plan.run_end, 0, 0};
 #pragma unroll
     for (int cut = 0; cut < TM_SCAN_CUTS; cut++) {
         const int32_t bytes = left_out[cut] * plan.within_run[cut];
         window.run_start += max(bytes, 0);
         window.run_end += min(bytes, 0);
         window.least_indices |= (uint64_t)(bytes ? 0 : left_out[cut]) << cut * TM_CUT_FIELD_BITS;
+        window.first_run += bytes ? 0 : left_out[cut];
     }
+    if (plan.lattice.runs == 0 || (window.first_run > 0 && plan.indices.rank > 1))
+        window.first_run = -1;
     return window;
 }
 
-// A team takes each run, and its lanes take turns along it. `y` and `tile` are at the tile's first element.
-__device__ __forceinline__ void store_tile(const tm_store &plan, const Window window, const tm_region &y,
-                                           int32_t tile) {
-    if (plan.lattice.runs > 0 && window.run_end - window.run_start == plan.lattice.run_bytes &&
-        !window.least_indices && address_bits(y, plan.run_start) % TM_VECTOR_BYTES == 0)
-        return for_lattice_vectors(
-            plan.lattice, moved(y, plan.run_start), tile + plan.run_start,
-            [](int32_t from, const tm_region &to) { store(to, 0, shared_at<uint4>(from)); });
-    const int32_t step = TM_VECTOR_BYTES << plan.team_shift,
-                  lane = threadIdx.x & ((1 << plan.team_shift) - 1);
+// A write of part of a sector holds up the L2 cache until the rest has come from memory. So the sectors at
+// the ends of runs are asked for early.
+__device__ __forceinline__ void prefetch_run_ends(const tm_store &plan, const Window &window,
+                                                  const tm_region &y) {
 #pragma unroll 1
-    for (int32_t i = threadIdx.x >> plan.team_shift; i < plan.run_count;
+    for (int32_t i = thread_index(); plan.shares_sectors && i < plan.run_count; i += TM_BLOCK_THREADS) {
+        const tm_region run = moved(y, locate(plan.runs, i).source);
+        if (address_bits(run, window.run_start) % TM_SECTOR_BYTES != 0)
+            prefetch_sector(run, window.run_start);
+        if (address_bits(run, window.run_end) % TM_SECTOR_BYTES != 0)
+            prefetch_sector(run, window.run_end - 1);
+    }
+}
+
+// A team takes each run, and its lanes take turns along it. `y` and `tile` are at the tile's first element.
+__device__ __forceinline__ void store_tile(const tm_store &plan, const Window &window, const tm_region &y,
+                                           int32_t tile) {
+    const tm_lattice &lattice = plan.lattice;
+    if (window.first_run >= 0)
+        return store_lattice(lattice, lattice.runs - window.first_run,
+                             Cursor{y, tile}.after(window.run_start).after(lattice.pitch, window.first_run),
+                             window.run_end - window.run_start, plan.element_size);
+    const int32_t step = TM_VECTOR_BYTES << plan.team_shift,
+                  lane = thread_index() & ((1 << plan.team_shift) - 1);
+#pragma unroll 1
+    for (int32_t i = thread_index() >> plan.team_shift; i < plan.run_count;
          i += TM_BLOCK_THREADS >> plan.team_shift) {
         if (window.least_indices && !reaches(locate(plan.indices, i).source, window.least_indices))
             continue;

@@ -17,6 +17,7 @@ typedef struct {
     int32_t run_start, run_end, run_count;
     int element_size, team_shift;
     int32_t lead_mask;                /* of the boundary before a run, where its team starts */
+    bool shares_sectors;              /* the ends of runs may, with other runs */
     bool moves_singly;                /* each run is one element, and strides need not agree */
     int32_t within_run[TM_SCAN_CUTS]; /* the stride of a cut that lies within the runs, or else 0 */
     tm_lattice lattice;
@@ -27,13 +28,14 @@ typedef struct {
 /* An axis of the tile, whose `shared` is to be set. */
 typedef struct {
     int64_t extent, stride, *shared;
-    int cut; /* or -1 */
+    int cut;         /* or -1 */
+    bool starts_run; /* even if it leaves no gap */
 } tm_stored_axis;
 
 /* How the axes outside a run get their strides in shared memory. */
 typedef enum { TM_TIGHT_PITCHES, TM_PADDED_PITCHES, TM_GIVEN_PITCHES } tm_pitches;
 
-/* The axes come in y's memory order. `start_bits` has the low bits of every address at which a tile may
- * start. Returns the bytes of shared memory used. */
-int64_t tm_plan_store(const tm_stored_axis *axes, int rank, int element_size, int64_t start_bits,
-                      tm_pitches pitches, tm_store *store);
+/* The axes come in y's memory order. The first tile starts at `address`, and `stride_bits` has the low bits
+ * of the steps to the others. Returns the bytes of shared memory used. */
+int64_t tm_plan_store(const tm_stored_axis *axes, int rank, int element_size, int64_t address,
+                      int64_t stride_bits, tm_pitches pitches, tm_store *store);

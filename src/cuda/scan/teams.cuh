@@ -4,6 +4,7 @@
 #include "cuda/device/index_map.cuh"
 #include "stamps.cuh"
 #include "teams.h"
+#include "thread.cuh"
 
 template <typename T, typename Shuffle>
 TM_SCAN_STEP T shuffled(T value, Shuffle shuffle) {
@@ -55,12 +56,9 @@ struct Team {
     const Op &op;
     const tm_teams &plan;
     int32_t number, member; // a spare thread has a number past the teams' count
-    int32_t scratch;
-    int32_t warp_totals; // alternates between two arrays, which saves a barrier
 
-    TM_SCAN_STEP Team(const Op &given, const tm_teams &teams, int32_t shared)
-        : op(given), plan(teams), scratch(shared), warp_totals(0) {
-        const Division row = divide(threadIdx.x, plan.abreast);
+    TM_SCAN_STEP Team(const Op &given, const tm_teams &teams) : op(given), plan(teams) {
+        const Division row = divide(thread_index(), plan.abreast);
         member = row.quotient & (size() - 1);
         number = (row.quotient >> plan.member_shift) * plan.abreast.value + row.remainder;
     }
@@ -68,47 +66,73 @@ struct Team {
     TM_SCAN_STEP int32_t size() const { return 1 << plan.member_shift; }
 
     // All threads of the block call this together.
-    TM_SCAN_STEP Scanned<Partial> scan(Partial partial) {
-        const bool is_abreast = plan.abreast.value > 1, is_spare = number >= plan.count;
-        const int32_t first = number << plan.member_shift;
-        if (is_abreast) { // threads swap partials, so that each team's lie in adjacent lanes
-            if (!is_spare)
-                slot(0, first + member) = partial;
-            __syncthreads();
-            partial =
-                (int32_t)threadIdx.x < plan.count << plan.member_shift ? slot(0, threadIdx.x) : op.identity();
-        }
-        const Scanned<Partial> scanned = scan_adjacent(partial);
-        if (!is_abreast)
-            return scanned;
-        // A first member has nothing before it, so its slot takes the total.
-        slot(1, threadIdx.x) = threadIdx.x & (size() - 1) ? scanned.before : scanned.total;
+    TM_SCAN_STEP Scanned<Partial> scan(Partial partial) const {
+        if (!plan.rakes)
+            return scan_lanes(op, partial, size());
+        hand_in(partial);
+        rake([](int32_t, Partial) {});
         __syncthreads();
-        if (is_spare)
-            return scanned;
-        return {member > 0 ? slot(1, first + member) : op.identity(), slot(1, first)};
+        const Scanned<Partial> scanned = {before(), total_of(is_spare() ? 0 : number)};
+        __syncthreads();
+        return scanned;
+    }
+
+    // The steps of that for members that are not the lanes of one warp. They leave their partials in shared
+    // memory, where a few threads each scan a rake of consecutive ones. The first slot of a rake then takes
+    // what comes before the rake, and that of a team takes its total.
+    TM_SCAN_STEP void hand_in(Partial partial) const {
+        if (!is_spare())
+            slot(place()) = partial;
+        __syncthreads();
+    }
+
+    // One thread calls tell(number, total) for each team. A barrier must follow.
+    template <typename Tell>
+    TM_SCAN_STEP void rake(Tell tell) const {
+        const int shift = rake_shift();
+        if (threadIdx.x >= (uint32_t)TM_BLOCK_THREADS >> shift)
+            return;
+        const int32_t first = threadIdx.x << shift;
+        Partial *slots = &slot(first), sum = slots[0];
+#pragma unroll(sizeof(Partial) <= 8 ? 8 : 1)
+        for (int i = 1; i < 1 << TM_RAKE_SHIFT; i++) {
+            if (i < 1 << shift) {
+                const Partial next = slots[i];
+                slots[i] = sum;
+                sum = op.combine(sum, next);
+            }
+        }
+        const Scanned<Partial> rakes = scan_lanes(op, sum, size() >> shift);
+        const bool leads = (first & (size() - 1)) == 0;
+        slots[0] = leads ? rakes.total : rakes.before;
+        if (leads)
+            tell(first >> plan.member_shift, rakes.total);
+    }
+
+    TM_SCAN_STEP Partial before() const {
+        constexpr int32_t LENGTH = 1 << TM_RAKE_SHIFT;
+        const int32_t mine = is_spare() ? 0 : place();
+        const Partial in_rake = member % LENGTH ? slot(mine) : op.identity();
+        return member >= LENGTH ? op.combine(slot(mine & -LENGTH), in_rake) : in_rake;
+    }
+
+    TM_SCAN_STEP Partial total_of(int32_t team) const {
+        return slot(team << plan.member_shift);
     }
 
   private:
-    TM_SCAN_STEP Partial &scratch_at(int32_t index) const {
-        return shared_at<Partial>(scratch + index * (int32_t)sizeof(Partial));
+    TM_SCAN_STEP bool is_spare() const {
+        return number >= plan.count;
+    }
+    TM_SCAN_STEP int32_t place() const {
+        return (number << plan.member_shift) + member;
+    }
+    TM_SCAN_STEP int rake_shift() const {
+        return min(plan.member_shift, (int)TM_RAKE_SHIFT);
     }
 
-    TM_SCAN_STEP Partial &slot(int array, int32_t index) const {
-        return scratch_at(2 * TM_BLOCK_WARPS + array * TM_PARTIAL_SLOTS + index + (index >> 4));
-    }
-
-    TM_SCAN_STEP Scanned<Partial> scan_adjacent(Partial partial) {
-        const Scanned<Partial> lanes = scan_lanes(op, partial, min(size(), (int32_t)TM_WARP_THREADS));
-        if (size() <= TM_WARP_THREADS)
-            return lanes;
-        const int warp = threadIdx.x / TM_WARP_THREADS;
-        warp_totals ^= TM_BLOCK_WARPS;
-        if (threadIdx.x % TM_WARP_THREADS == 0)
-            scratch_at(warp_totals + warp) = lanes.total;
-        __syncthreads();
-        const Scanned<Partial> warps =
-            scan_lanes(op, scratch_at(warp_totals + threadIdx.x % TM_BLOCK_WARPS), size() / TM_WARP_THREADS);
-        return {op.combine(from_lane(warps.before, warp), lanes.before), from_lane(warps.total, warp)};
+    static TM_SCAN_STEP Partial &slot(int32_t index) {
+        return shared_at<Partial>(shared_start() +
+                                  (index + (index >> TM_RAKE_SHIFT)) * (int32_t)sizeof(Partial));
     }
 };

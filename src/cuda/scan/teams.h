@@ -4,8 +4,9 @@
 
 #include "cuda/device/hardware.h"
 #include "cuda/device/index_map.h"
+#include "scan.h"
 
-/* It bounds the rounding errors of a stretch, and the growth of a product's significand. */
+/* It bounds the rounding errors of a stretch, and the growth of a product's fraction. */
 enum { TM_MOST_STRETCH = 128 };
 
 /* Neighbouring threads take the same stretch of `abreast` groups; then come the other members, and then other
@@ -14,15 +15,15 @@ typedef struct {
     int member_shift;
     int32_t stretch, count;
     tm_divisor abreast;
+    bool rakes;       /* members meet in shared memory, as they are not the lanes of one warp */
+    bool has_bunches; /* there are no teams: each thread takes TM_BUNCH whole groups at a time */
 } tm_teams;
 
-/* Teams scan their members' partials in shared memory. With groups abreast they need two arrays of this
- * length, which has room for padding. */
-enum { TM_PARTIAL_SLOTS = TM_BLOCK_THREADS + TM_BLOCK_THREADS / 16, TM_BLOCK_WARPS = 8 };
+enum { TM_BUNCH = 4, TM_RAKE_SHIFT = 3 };
 
-static inline int64_t tm_team_scratch_bytes(int partial_bytes, bool is_abreast) {
-    return tm_round_up((2 * TM_BLOCK_WARPS + (is_abreast ? 2 * TM_PARTIAL_SLOTS : 0)) * partial_bytes,
-                       TM_BANK_ROW_BYTES);
+/* What rakes need: a partial for each thread, and padding. */
+static inline int64_t tm_rake_bytes(int partial_bytes) {
+    return (int64_t)(TM_BLOCK_THREADS + (TM_BLOCK_THREADS >> TM_RAKE_SHIFT)) * partial_bytes;
 }
 
 /* One tensor's tile in shared memory. Each axis has its stride there as its source. */
@@ -32,6 +33,15 @@ typedef struct {
     tm_axes groups;
 } tm_shared_tile;
 
-/* Returns the cost of the best teams, in no particular unit. */
-int64_t tm_choose_teams(const tm_shared_tile *x, const tm_shared_tile *y, bool may_take_turns,
-                        tm_teams *teams);
+typedef struct {
+    const tm_scan_problem *problem;
+    tm_shared_tile x, y;
+    bool has_whole_groups, is_chained, may_rake;
+} tm_team_problem;
+
+/* Rough clocks of a multiprocessor for a tile, and what they would be if no lanes met on a bank. */
+typedef struct {
+    int64_t clocks, least_clocks;
+} tm_team_cost;
+
+tm_team_cost tm_choose_teams(const tm_team_problem *work, tm_teams *teams);

@@ -6,9 +6,13 @@ enum {
     MOST_ELEMENTS = TM_BLOCK_THREADS * TM_MOST_STRETCH,
     LEAST_ELEMENTS = 2048, /* in the tiles of a call too small to fill the device */
     RARE_ELEMENTS = 700,   /* in tests: so few that small calls have many tiles */
-    LEAST_BUNCHED = 800,   /* groups in a tile: with fewer, too many places in the bunches are empty */
-    LONGEST_BUNCHED = 6,   /* positions: a longer group repays the work of finding it alone */
+    SPARE_PERCENT = 2,     /* of a budget, left for the alignment of runs so that few tries are needed */
+    CONFLICT_PERCENT = 15, /* of the least clocks, that bank conflicts must add before padding is tried */
+    RUN_CLOCKS = 3,        /* to read a short run and to write it */
 };
+
+/* A slab is what a tile has of the scan axis and of the axes inside it. */
+typedef enum { TIGHT, PADDED_RUNS, PADDED_SLABS } padding;
 
 int64_t tm_count_strips(const tm_scan_problem *problem, int run_bytes) {
     tm_scan_shape shape;
@@ -44,12 +48,39 @@ static void number_cuts(const tm_tile *tile, int cuts[TM_MAX_RANK]) {
     }
 }
 
+/* Whether the slabs of a tile would all start on a few banks, and a warp would need several. */
+static bool has_crowded_slabs(int64_t along_stride, int64_t extent, int64_t next_stride) {
+    return tm_abs(along_stride) < TM_BANK_ROW_BYTES && next_stride % TM_SECTOR_BYTES == 0 &&
+           tm_abs(next_stride) < tm_abs(along_stride) * extent + 2 * TM_SECTOR_BYTES;
+}
+
+/* The axis of x at which padding would start a new run, or -1. */
+static int axis_after_slabs(const tm_scan_shape *shape) {
+    const tm_tile_axis *along = &shape->tile.axis[shape->along], *next = along + 1;
+    return shape->along + 1 < shape->tile.rank && next->extent > 1 &&
+                   has_crowded_slabs(along->whole.source, along->extent, next->whole.source)
+               ? shape->along + 1
+               : -1;
+}
+
+/* The same for y, as a place in its order. */
+static int place_after_slabs(const tm_scan_shape *shape) {
+    const tm_tile_axis *along = &shape->tile.axis[shape->along];
+    for (int i = 1; i < shape->tile.rank; i++) {
+        const tm_tile_axis *next = &shape->tile.axis[shape->by_destination[i]];
+        if (shape->by_destination[i - 1] == shape->along && next->extent > 1 &&
+            has_crowded_slabs(along->whole.destination, along->extent, next->whole.destination))
+            return i;
+    }
+    return -1;
+}
+
 /* Gives `y`, a copy of the tile, its strides in shared memory. */
-static int64_t lay_out_output(const tm_scan_problem *problem, const tm_scan_shape *shape, tm_pitches pitches,
-                              tm_tile *y, tm_store *store) {
-    int cuts[TM_MAX_RANK], rank = 0;
+static int64_t lay_out_output(const tm_scan_problem *problem, const tm_scan_shape *shape, padding pads,
+                              tm_tile *y, tm_scan_tiles *tiles) {
+    int cuts[TM_MAX_RANK], rank = 0, padded_place = pads == PADDED_SLABS ? place_after_slabs(shape) : -1;
     tm_stored_axis axes[TM_MAX_RANK];
-    int64_t start_bits = (intptr_t)problem->operands->y.data;
+    int64_t stride_bits = 0;
     *y = shape->tile;
     number_cuts(y, cuts);
     for (int i = 0; i < y->rank; i++) {
@@ -57,11 +88,23 @@ static int64_t lay_out_output(const tm_scan_problem *problem, const tm_scan_shap
         int64_t stride = axis->whole.destination;
         int64_t extent = axis->extent + (axis->reduced && problem->operands->prefixes == TM_EVERY_PREFIX);
         if (!tm_is_whole(axis))
-            start_bits |= axis->step * stride | (axis->whole.size - axis->extent) * stride;
+            stride_bits |= axis->step * stride | (axis->whole.size - axis->extent) * stride;
         if (extent > 1)
-            axes[rank++] = (tm_stored_axis){extent, stride, &axis->shared, cuts[shape->by_destination[i]]};
+            axes[rank++] = (tm_stored_axis){extent, stride, &axis->shared, cuts[shape->by_destination[i]],
+                                            .starts_run = i == padded_place};
     }
-    return tm_plan_store(axes, rank, shape->y_size, start_bits, pitches, store);
+    tm_pitches pitches = tiles->overwrites_x ? TM_GIVEN_PITCHES
+                         : pads == TIGHT     ? TM_TIGHT_PITCHES
+                                             : TM_PADDED_PITCHES;
+    return tm_plan_store(axes, rank, shape->y_size, (intptr_t)problem->operands->y.data, stride_bits, pitches,
+                         &tiles->store);
+}
+
+static tm_steps make_steps(int64_t step) {
+    tm_steps steps;
+    for (int i = 0; i <= TM_BATCH; i++)
+        steps.to[i] = (int32_t)(i * step);
+    return steps;
 }
 
 static tm_shared_tile shared_tile(const tm_tile *tile, int element_size) {
@@ -90,94 +133,146 @@ static int64_t lay_out_factors(const tm_scan_problem *problem, const tm_tile *x,
         tm_lay_out_copy(&factors, &problem->operands->factors, -1, &tiles->pairs[TM_FACTORS_AND_START].stage);
     const tm_shared_tile shared = shared_tile(&factors, layout->x_size);
     tiles->factor_stride = layout->along[TM_FACTORS_AND_START].source;
-    tiles->factor_step = (int32_t)shared.along.source;
+    tiles->factor_steps = make_steps(shared.along.source);
     map_groups(shared.groups, &tiles->pairs[TM_FACTORS_AND_START].groups);
     tm_make_grid(&factors, false, NULL, &tiles->pairs[TM_FACTORS_AND_START].strips);
     return bytes;
 }
 
-/* Returns the cost of the teams. */
-static int64_t lay_out(const tm_scan_problem *problem, tm_scan_shape *shape, bool pads, int slots,
-                       tm_scan_tiles *tiles) {
-    const tm_tile_axis *along = &shape->tile.axis[shape->along];
-    *tiles = (tm_scan_tiles){along->whole.size,      tm_tiles_along(along),
-                             (int32_t)along->extent, (int32_t)(shape->tile.volume / along->extent),
-                             along->whole.source,    along->whole.destination};
-    tm_stage *stage = &tiles->pairs[TM_X_AND_Y].stage;
-    tm_tile y_tile;
-    int64_t x_bytes = tm_lay_out_tile(&shape->tile, &problem->operands->x, (tm_padding){pads, -1}, stage);
-    tiles->overwrites_x = tm_can_overwrite_x(problem);
-    tm_pitches pitches = tiles->overwrites_x ? TM_GIVEN_PITCHES : pads ? TM_PADDED_PITCHES : TM_TIGHT_PITCHES;
-    int64_t y_bytes = lay_out_output(problem, shape, pitches, &y_tile, &tiles->store);
+/* Divides up shared memory. */
+static void lay_out(const tm_scan_problem *problem, tm_scan_shape *shape, padding pads, tm_tile *y_tile,
+                    tm_scan_tiles *tiles) {
+    const tm_padding x_padding = {pads != TIGHT, pads == PADDED_SLABS ? axis_after_slabs(shape) : -1};
+    int64_t x_bytes =
+        tm_lay_out_tile(&shape->tile, &problem->operands->x, x_padding, &tiles->pairs[TM_X_AND_Y].stage);
+    int64_t y_bytes = lay_out_output(problem, shape, pads, y_tile, tiles);
     int64_t factor_bytes =
         problem->layout.input_count > 1 ? lay_out_factors(problem, &shape->tile, tiles) : 0;
-    for (int pair = 0; pair < problem->layout.input_count; pair++)
-        tiles->pairs[pair].lattice =
-            tm_make_lattice(&tiles->pairs[pair].stage.runs, tiles->pairs[pair].stage.run_bytes);
-
-    tm_shared_tile x = shared_tile(&shape->tile, shape->x_size), y = shared_tile(&y_tile, shape->y_size);
-    int64_t cost = tm_choose_teams(&x, &y, tm_is_whole(along), &tiles->teams);
-    tiles->has_bunches = slots == 1 && tm_is_whole(along) && along->extent <= LONGEST_BUNCHED &&
-                         tiles->teams.member_shift == 0 &&
-                         tiles->group_count >= tm_threshold(problem->planner, LEAST_BUNCHED, TM_WARP_THREADS);
-    tiles->x_step = (int32_t)x.along.source;
-    tiles->y_step = (int32_t)y.along.source;
-    for (int i = 0; i < x.groups.rank; i++)
-        x.groups.axis[i].destination = y.groups.axis[i].source;
-    map_groups(x.groups, &tiles->pairs[TM_X_AND_Y].groups);
-    tm_make_grid(&shape->tile, false, NULL, &tiles->pairs[TM_X_AND_Y].strips);
-
-    tiles->output_at =
-        (int32_t)tm_team_scratch_bytes(problem->stamp.partial_bytes, tiles->teams.abreast.value > 1);
     tiles->ring_at =
         (int32_t)tm_round_up(tiles->output_at + (tiles->overwrites_x ? 0 : y_bytes), TM_BANK_ROW_BYTES);
     tiles->factors_at = (int32_t)tm_round_up(x_bytes, TM_BANK_ROW_BYTES);
     tiles->slot_bytes = (int32_t)tm_round_up(tiles->factors_at + factor_bytes, TM_BANK_ROW_BYTES);
-    tiles->slots = slots;
+}
+
+/* Shares out a tile that has been laid out. */
+static tm_team_cost assign_threads(const tm_scan_problem *problem, const tm_scan_shape *shape,
+                                   const tm_tile *y_tile, bool is_chained, tm_scan_tiles *tiles) {
+    const tm_tile_axis *along = &shape->tile.axis[shape->along];
+    tiles->length = along->whole.size;
+    tiles->tile_count = tm_tiles_along(along);
+    tiles->extent = (int32_t)along->extent;
+    tiles->group_count = (int32_t)(shape->tile.volume / along->extent);
+    tiles->x_stride = along->whole.source;
+    tiles->y_stride = along->whole.destination;
+    for (int pair = 0; pair < problem->layout.input_count; pair++)
+        tiles->pairs[pair].lattice =
+            tm_make_lattice(&tiles->pairs[pair].stage.runs, tiles->pairs[pair].stage.run_bytes);
+    tm_make_grid(&shape->tile, false, NULL, &tiles->pairs[TM_X_AND_Y].strips);
+
+    tm_team_problem work = {problem,
+                            shared_tile(&shape->tile, shape->x_size),
+                            shared_tile(y_tile, shape->y_size),
+                            tm_is_whole(along),
+                            is_chained,
+                            .may_rake = tiles->prefixes_at > 0};
+    tm_team_cost cost = tm_choose_teams(&work, &tiles->teams);
+    tiles->x_steps = make_steps(work.x.along.source);
+    tiles->y_steps = make_steps(work.y.along.source);
+    for (int i = 0; i < work.x.groups.rank; i++)
+        work.x.groups.axis[i].destination = work.y.groups.axis[i].source;
+    map_groups(work.x.groups, &tiles->pairs[TM_X_AND_Y].groups);
     return cost;
 }
 
-static void lay_out_best(const tm_scan_problem *problem, tm_scan_shape *shape, int slots,
-                         tm_scan_tiles *tiles) {
-    int64_t cost = lay_out(problem, shape, false, slots, tiles);
-    tm_scan_tiles padded;
-    if (tiles->pairs[TM_X_AND_Y].stage.run_count + tiles->store.run_count > 2 &&
-        lay_out(problem, shape, true, slots, &padded) < cost)
-        *tiles = padded;
+/* A search for the largest tile that fits in a block's room. */
+typedef struct {
+    const tm_scan_problem *problem;
+    tm_tile_wishes wishes;
+    int64_t room, budget; /* in bytes, and in elements */
+    tm_scan_shape shape;
+    int64_t strips;
+    tm_team_cost cost;
+} fitting;
+
+static bool fit(fitting *f, padding pads, tm_scan_tiles *tiles) {
+    for (;;) {
+        if (!f->wishes.needs_whole_groups)
+            tm_shape_strip(&f->shape, f->wishes.run_bytes, f->budget);
+        else if (!tm_shape_whole_groups(&f->shape, f->wishes.run_bytes, f->budget))
+            return false;
+        f->strips = tm_tile_count(&f->shape.tile, false);
+        if (f->strips > INT32_MAX)
+            return false;
+        int64_t prefixes =
+            f->wishes.is_chained ? f->shape.tile.volume / f->shape.tile.axis[f->shape.along].extent : 0;
+        tiles->output_at = (int32_t)tm_round_up(
+            tiles->prefixes_at + prefixes * f->problem->stamp.partial_bytes, TM_SECTOR_BYTES);
+        tm_tile y_tile;
+        lay_out(f->problem, &f->shape, pads, &y_tile, tiles);
+        int64_t needed = (int64_t)tm_scan_shared_bytes(tiles) - tiles->output_at;
+        int64_t given = f->room - tiles->output_at;
+        if (needed <= given) {
+            f->cost = assign_threads(f->problem, &f->shape, &y_tile, f->wishes.is_chained, tiles);
+            return true;
+        }
+        f->budget = tm_max(f->shape.tile.volume * given * (100 - SPARE_PERCENT) / (100 * needed), 1);
+    }
+}
+
+static int64_t run_count(const tm_scan_tiles *tiles) {
+    return tiles->pairs[TM_X_AND_Y].stage.run_count + tiles->store.run_count;
+}
+
+static double clocks_for_element(const fitting *f, const tm_scan_tiles *tiles) {
+    int64_t clocks = f->cost.clocks + run_count(tiles) * RUN_CLOCKS / 2;
+    return (double)clocks / (double)f->shape.tile.volume;
+}
+
+static void try_padding(fitting *f, tm_scan_tiles *tiles) {
+    bool has_slabs = axis_after_slabs(&f->shape) >= 0 || place_after_slabs(&f->shape) >= 0;
+    if (!has_slabs && run_count(tiles) <= 2)
+        return;
+    fitting padded = *f;
+    tm_scan_tiles padded_tiles = *tiles;
+    if (fit(&padded, has_slabs ? PADDED_SLABS : PADDED_RUNS, &padded_tiles) &&
+        clocks_for_element(&padded, &padded_tiles) < clocks_for_element(f, tiles)) {
+        *f = padded;
+        *tiles = padded_tiles;
+    }
 }
 
 int64_t tm_plan_scan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, tm_scan_tiles *tiles) {
     const tm_planner *planner = problem->planner;
     const tm_scan_layout *layout = &problem->layout;
-    int64_t room = tm_min(planner->device.shared_bytes / wishes.blocks - TM_BLOCK_OVERHEAD_BYTES,
-                          planner->device.block_shared_bytes);
-    room = tm_max(room, 2 * tm_team_scratch_bytes(problem->stamp.partial_bytes, true));
-    int64_t budget = room / (wishes.slots * layout->input_count * layout->x_size +
-                             (tm_can_overwrite_x(problem) ? 0 : layout->y_size));
-    budget = tm_min(budget, tm_max(layout->count / tm_for_device(planner, wishes.blocks), LEAST_ELEMENTS));
-    budget = tm_min(budget, tm_threshold(planner, MOST_ELEMENTS, RARE_ELEMENTS));
-
-    tm_scan_shape shape;
-    tm_start_shape(problem, &shape);
-    for (;;) {
-        if (!wishes.needs_whole_groups)
-            tm_shape_strip(&shape, wishes.run_bytes, budget);
-        else if (!tm_shape_whole_groups(&shape, wishes.run_bytes, budget))
-            return 0;
-        int64_t strips = tm_tile_count(&shape.tile, false);
-        if (strips > INT32_MAX)
-            return 0;
-        lay_out_best(problem, &shape, wishes.slots, tiles);
-        int64_t needed = (int64_t)tm_scan_shared_bytes(tiles) - tiles->output_at;
-        if (tiles->output_at + needed <= room)
-            return strips;
-        budget = tm_max(shape.tile.volume * (room - tiles->output_at) / needed, 1);
-    }
+    int64_t rake_bytes = tm_round_up(tm_rake_bytes(problem->stamp.partial_bytes), TM_BANK_ROW_BYTES);
+    *tiles = (tm_scan_tiles){
+        .prefixes_at = layout->along->size > TM_WARP_THREADS || wishes.is_chained ? (int32_t)rake_bytes : 0,
+        .slots = wishes.slots,
+        .overwrites_x = tm_can_overwrite_x(problem)};
+    fitting f = {problem, wishes};
+    f.room = tm_min(planner->device.shared_bytes / wishes.blocks - TM_BLOCK_OVERHEAD_BYTES,
+                    planner->device.block_shared_bytes);
+    f.room = tm_max(f.room, 4 * rake_bytes);
+    f.budget =
+        (f.room - tiles->prefixes_at) * (100 - SPARE_PERCENT) / 100 /
+        (wishes.slots * layout->input_count * layout->x_size + (tiles->overwrites_x ? 0 : layout->y_size));
+    f.budget =
+        tm_min(f.budget, tm_max(layout->count / tm_for_device(planner, wishes.blocks), LEAST_ELEMENTS));
+    f.budget = tm_min(f.budget, tm_threshold(planner, MOST_ELEMENTS, RARE_ELEMENTS));
+    tm_start_shape(problem, &f.shape);
+    if (!fit(&f, TIGHT, tiles))
+        return 0;
+    if (f.cost.clocks * 100 > f.cost.least_clocks * (100 + CONFLICT_PERCENT))
+        try_padding(&f, tiles);
+    return f.strips;
 }
 
 void tm_describe_scan_tiles(const tm_scan_tiles *tiles, tm_text *text) {
     tm_append(text, "tiles of %d groups by %d positions, ", tiles->group_count, tiles->extent);
     tm_describe_stage(&tiles->pairs[TM_X_AND_Y].stage, text);
-    tm_append(text, "; teams of %d, %u abreast, with stretches of %d", 1 << tiles->teams.member_shift,
-              tiles->teams.abreast.value, tiles->teams.stretch);
+    if (tiles->teams.has_bunches)
+        tm_append(text, "; bunches");
+    else
+        tm_append(text, "; teams of %d, %u abreast, with stretches of %d", 1 << tiles->teams.member_shift,
+                  tiles->teams.abreast.value, tiles->teams.stretch);
 }

@@ -22,113 +22,155 @@ TM_SCAN_STEP Strip find_strip(const tm_scan_tiles &tiles, uint32_t index) {
             {first.is_last[0] ? grid.cuts[0].overlap : 0, first.is_last[1] ? grid.cuts[1].overlap : 0}};
 }
 
-struct Tile {
-    int64_t x, y, factors; // the offsets of its first element
-    int32_t repeated;      // positions, which the tile before it had too
+// Where a tile lies. One thread works this out for the block, as it takes as long as scanning many elements.
+struct alignas(TM_VECTOR_BYTES) Tile {
+    int32_t inputs_at[TM_SCAN_PAIRS], y_at;  // its first element in shared memory
+    int32_t repeated;                        // positions, which the tile before it had too
+    int64_t inputs[TM_SCAN_PAIRS], y, start; // that element's offsets in the tensors
     Window window;
+    bool is_lattice[TM_SCAN_PAIRS];
 };
 
-TM_SCAN_STEP Tile find_tile(const tm_scan_operands &operands, const tm_scan_tiles &tiles, const Strip &strip,
-                            int64_t index) {
-    const int64_t position = min(index * tiles.extent, tiles.length - tiles.extent);
-    const int32_t repeated = (int32_t)(index * tiles.extent - position);
-    // With every prefix, a tile of y is one longer, and starts with the last result of the tile before.
-    const int32_t left_out[] = {strip.shared_groups[0], strip.shared_groups[1],
-                                repeated + (operands.prefixes == TM_EVERY_PREFIX && index > 0)};
-    return {strip.x_and_y.source + position * tiles.x_stride,
-            strip.x_and_y.destination + position * tiles.y_stride,
-            strip.factors_and_start.source + position * tiles.factor_stride, repeated,
-            find_window(tiles.store, left_out)};
-}
-
-TM_SCAN_STEP int32_t slot_address(const tm_scan_tiles &tiles, int32_t slot) {
-    return shared_start() + tiles.ring_at + slot * tiles.slot_bytes;
-}
-
-// Most tiles of columns are evenly spaced runs of whole vectors, which need little of stage_tile's care.
-TM_SCAN_STEP void stage_lattice(const tm_lattice &lattice, const tm_region &input, int32_t corner) {
-    for_lattice_vectors(lattice, input, corner,
-                        [](int32_t to, const tm_region &from) { copy_vector_async<false>(to, from); });
+TM_SCAN_STEP const tm_region &input_of(const tm_scan_operands &operands, int input) {
+    return input ? operands.factors : operands.x;
 }
 
 template <typename Op>
-TM_SCAN_STEP void stage_inputs(const Op &op, const tm_scan_tiles &tiles, const Tile &tile, int32_t slot) {
+TM_SCAN_STEP Tile find_tile(const tm_scan_operands &operands, const tm_scan_tiles &tiles, const Strip &strip,
+                            int64_t index, int32_t slot) {
+    const int64_t position = min(index * tiles.extent, tiles.length - tiles.extent);
+    Tile tile = {};
+    tile.repeated = (int32_t)(index * tiles.extent - position);
+    tile.inputs[TM_X_AND_Y] = strip.x_and_y.source + position * tiles.x_stride;
+    tile.inputs[TM_FACTORS_AND_START] = strip.factors_and_start.source + position * tiles.factor_stride;
+    tile.y = strip.x_and_y.destination + position * tiles.y_stride;
+    tile.start = strip.factors_and_start.destination;
+#pragma unroll
+    for (int input = 0; input < Op::INPUTS; input++) {
+        const tm_stage &stage = tiles.pairs[input].stage;
+        const tm_region corner = moved(input_of(operands, input), tile.inputs[input] + stage.corner);
+        const int32_t buffer =
+            shared_start() + tiles.ring_at + slot * tiles.slot_bytes + input * tiles.factors_at;
+        tile.inputs_at[input] = buffer + staged_origin(stage, input_of(operands, input), tile.inputs[input]);
+        // Near an end of the tensor, a vector may straddle it.
+        tile.is_lattice[input] = tiles.pairs[input].lattice.runs > 0 && corner.low <= -TM_VECTOR_BYTES &&
+                                 corner.high >= stage.span + TM_VECTOR_BYTES;
+    }
+    tile.y_at = tiles.overwrites_x
+                    ? tile.inputs_at[TM_X_AND_Y]
+                    : stored_at(tiles.store, operands.y, tile.y, shared_start() + tiles.output_at);
+    // With every prefix, a tile of y is one longer, and starts with the last result of the tile before.
+    const int32_t left_out[] = {strip.shared_groups[0], strip.shared_groups[1],
+                                tile.repeated + (operands.prefixes == TM_EVERY_PREFIX && index > 0)};
+    tile.window = find_window(tiles.store, left_out);
+    return tile;
+}
+
+template <typename Op>
+TM_SCAN_STEP void stage_inputs(const Op &op, const tm_scan_tiles &tiles, const Tile &tile) {
     if (op.operands.is_x_empty)
         return;
-#pragma unroll 1
+    bool needs_care = false;
+#pragma unroll
     for (int input = 0; input < Op::INPUTS; input++) {
         const auto &pair = tiles.pairs[input];
-        const tm_region &tensor = input ? op.operands.factors : op.operands.x;
-        const int64_t first = input ? tile.factors : tile.x;
-        const int32_t buffer = slot_address(tiles, slot) + input * tiles.factors_at;
-        const int32_t lead = address_bits(tensor, first + pair.stage.corner) & (TM_SECTOR_BYTES - 1);
-        if (pair.lattice.runs > 0 && lead % TM_VECTOR_BYTES == 0)
-            stage_lattice(pair.lattice, moved(tensor, first + pair.stage.corner), buffer + lead);
+        if (tile.is_lattice[input])
+            stage_lattice(pair.lattice,
+                          {moved(input_of(op.operands, input), tile.inputs[input] + pair.stage.corner),
+                           tile.inputs_at[input] - pair.stage.origin},
+                          pair.stage.run_bytes);
         else
-            stage_tile(pair.stage, tensor, first, buffer);
+            needs_care = true;
+    }
+#pragma unroll 1
+    for (int input = 0; needs_care && input < Op::INPUTS; input++) {
+        const tm_stage &stage = tiles.pairs[input].stage;
+        if (!tile.is_lattice[input])
+            stage_tile(stage, input_of(op.operands, input), tile.inputs[input],
+                       (tile.inputs_at[input] - stage.origin) & -TM_SECTOR_BYTES);
     }
 }
 
-// What stage_tile returned.
-TM_SCAN_STEP int32_t staged_at(const tm_stage &stage, const tm_region &tensor, int64_t first,
-                               int32_t buffer) {
-    return buffer + (address_bits(tensor, first + stage.corner) & (TM_SECTOR_BYTES - 1)) + stage.origin;
+TM_SCAN_STEP void prepare_output(const tm_scan_operands &operands, const tm_scan_tiles &tiles,
+                                 const Tile &tile) {
+    prefetch_run_ends(tiles.store, tile.window, moved(operands.y, tile.y));
 }
 
-TM_SCAN_STEP int32_t x_address(const tm_scan_operands &operands, const tm_scan_tiles &tiles, const Tile &tile,
-                               int32_t slot) {
-    return staged_at(tiles.pairs[TM_X_AND_Y].stage, operands.x, tile.x, slot_address(tiles, slot));
+TM_SCAN_STEP void store_output(const tm_scan_operands &operands, const tm_scan_tiles &tiles,
+                               const Tile &tile) {
+    store_tile(tiles.store, tile.window, moved(operands.y, tile.y), tile.y_at);
 }
 
-TM_SCAN_STEP int32_t factor_address(const tm_scan_operands &operands, const tm_scan_tiles &tiles,
-                                    const Tile &tile, int32_t slot) {
-    return staged_at(tiles.pairs[TM_FACTORS_AND_START].stage, operands.factors, tile.factors,
-                     slot_address(tiles, slot) + tiles.factors_at);
-}
-
-TM_SCAN_STEP int32_t output_address(const tm_scan_operands &operands, const tm_scan_tiles &tiles,
-                                    const Tile &tile, int32_t slot) {
-    return tiles.overwrites_x ? x_address(operands, tiles, tile, slot)
-                              : stored_at(tiles.store, operands.y, tile.y, shared_start() + tiles.output_at);
-}
-
-TM_SCAN_STEP void store_output(const tm_scan_operands &operands, const tm_scan_tiles &tiles, const Tile &tile,
-                               int32_t slot) {
-    store_tile(tiles.store, tile.window, moved(operands.y, tile.y),
-               output_address(operands, tiles, tile, slot));
-}
-
-// A thread's group, as offsets within a tile.
+// A group's offsets within the tiles in shared memory.
 struct Group {
-    bool exists;
     int32_t x, y, factors;
-    int64_t start;
 };
 
-template <typename Op>
-TM_SCAN_STEP Group find_group(const tm_scan_tiles &tiles, int32_t index, bool exists) {
-    const Place main = locate(tiles.pairs[TM_X_AND_Y].groups, index),
-                other = Op::INPUTS > 1 ? locate(tiles.pairs[TM_FACTORS_AND_START].groups, index) : Place{};
-    return {exists, (int32_t)main.source, (int32_t)main.destination, (int32_t)other.source,
-            other.destination};
+// Calls step(i, axis, steps) for each index and axis. Shared memory needs none of locate_all's 64-bit sums.
+template <int COUNT, typename Step>
+TM_SCAN_STEP void for_each_axis(const tm_map &map, const uint32_t (&indices)[COUNT], Step step) {
+    uint32_t rest[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        rest[i] = indices[i];
+#pragma unroll 1
+    for (int axis = 0; axis < map.rank - 1; axis++) {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            const Division d = divide(rest[i], map.inner[axis].size);
+            step(i, map.inner[axis], d.remainder);
+            rest[i] = d.quotient;
+        }
+    }
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        step(i, map.outer, rest[i]);
 }
 
-// That of a team, in the turn that starts with group `first`.
+// Adds to each of `groups` the offsets of the one with that index.
+template <typename Op, int COUNT>
+TM_SCAN_STEP void step_to_groups(const tm_scan_tiles &tiles, const uint32_t (&indices)[COUNT],
+                                 Group (&groups)[COUNT]) {
+    for_each_axis(tiles.pairs[TM_X_AND_Y].groups, indices,
+                  [&](int i, const tm_map_axis &axis, uint32_t steps) {
+                      groups[i].x += steps * (uint32_t)axis.source;
+                      groups[i].y += steps * (uint32_t)axis.destination;
+                  });
+    if constexpr (Op::INPUTS > 1)
+        for_each_axis(tiles.pairs[TM_FACTORS_AND_START].groups, indices,
+                      [&](int i, const tm_map_axis &axis, uint32_t steps) {
+                          groups[i].factors += steps * (uint32_t)axis.source;
+                      });
+}
+
+// A member's positions in every tile, if it has a group.
+struct Share {
+    Group group;
+    int32_t start, end;
+};
+
+// That in the turn that starts with group `first`.
 template <typename Op>
-TM_SCAN_STEP Group find_group(const tm_scan_tiles &tiles, const Team<Op> &team, int32_t first) {
-    const int32_t index = first + team.number;
-    return find_group<Op>(tiles, index, team.number < tiles.teams.count && index < tiles.group_count);
+TM_SCAN_STEP Share find_share(const tm_scan_tiles &tiles, const Team<Op> &team, int32_t first) {
+    const int32_t index = first + team.number, start = team.member * tiles.teams.stretch;
+    const bool exists = team.number < tiles.teams.count && index < tiles.group_count;
+    Group groups[1] = {};
+    step_to_groups<Op>(tiles, {(uint32_t)index}, groups);
+    return {groups[0], start, exists ? min(start + tiles.teams.stretch, tiles.extent) : 0};
 }
 
 // What comes before a group's first element.
 template <typename Op>
-TM_SCAN_STEP typename Op::Carry first_carry(const Op &op, int64_t strip_start, const Group &group) {
+TM_SCAN_STEP typename Op::Carry first_carry(const Op &op, const tm_scan_tiles &tiles, const Tile &tile,
+                                            int32_t group) {
     if constexpr (Op::INPUTS > 1) {
         double start = 0;
-        if (op.operands.start_dtype && group.exists)
+        if (op.operands.start_dtype && group < tiles.group_count) {
+            const int64_t offset =
+                tile.start + locate(tiles.pairs[TM_FACTORS_AND_START].groups, group).destination;
             with_floating_type(op.operands.start_dtype, [&](auto type) {
-                start = value_of<double>(load<decltype(type)>(op.operands.start, strip_start + group.start));
+                start = value_of<double>(load<decltype(type)>(op.operands.start, offset));
             });
+        }
         return op.to_carry(op.starting_at(start));
     } else {
         return op.to_carry(op.identity());
@@ -139,81 +181,73 @@ TM_SCAN_STEP typename Op::Carry first_carry(const Op &op, int64_t strip_start, c
 template <typename Op>
 struct Stretch {
     using Partial = typename Op::Partial;
+    using Run = typename Op::Run;
     using Value = typename Op::Value;
-    static constexpr int BATCH = 4; // elements whose reads are under way together
 
     const Op &op;
     const tm_scan_tiles &tiles;
-    int32_t first, count, x, factors;
+    int32_t first, count;
+    Group at; // of the first
 
-    TM_SCAN_STEP Stretch(const Team<Op> &team, const tm_scan_tiles &plan, const Tile &tile, int32_t slot,
-                         const Group &group)
-        : op(team.op), tiles(plan) {
-        const int32_t start = team.member * tiles.teams.stretch;
-        first = max(start, tile.repeated);
-        count = group.exists ? min(start + tiles.teams.stretch, tiles.extent) - first : 0;
-        x = x_address(op.operands, tiles, tile, slot) + group.x + first * tiles.x_step;
-        factors = factor_address(op.operands, tiles, tile, slot) + group.factors + first * tiles.factor_step;
-    }
+    TM_SCAN_STEP Stretch(const Op &given, const tm_scan_tiles &plan, const Tile &tile, const Share &share)
+        : op(given), tiles(plan), first(max(share.start, tile.repeated)),
+          count(share.end - first), at{tile.inputs_at[TM_X_AND_Y] + share.group.x +
+                                           first * tiles.x_steps.to[1],
+                                       tile.y_at + share.group.y + first * tiles.y_steps.to[1],
+                                       tile.inputs_at[TM_FACTORS_AND_START] + share.group.factors +
+                                           first * tiles.factor_steps.to[1]} {}
 
-    TM_SCAN_STEP Partial total() const { return pass<false>(op.identity(), count, 0); }
+    TM_SCAN_STEP Partial total() const { return op.close(pass<false>(op.open(op.identity()), count, 0)); }
 
-    // `y` is the group's first position in the tile of y.
-    TM_SCAN_STEP void scan(Partial before, int32_t y) const {
-        const tm_prefixes prefixes = op.operands.prefixes;
-        y += first * tiles.y_step;
+    // An exclusive scan's run lacks the last element.
+    TM_SCAN_STEP Run scan(Partial before) const {
+        const tm_prefixes prefixes = Op::INPUTS > 1 ? TM_INCLUSIVE : op.operands.prefixes;
+        const Run run = op.open(before);
+        int32_t y = at.y;
         if (prefixes != TM_INCLUSIVE) {
             if (count > 0 && (prefixes == TM_EXCLUSIVE || first == 0)) {
-                const Value results[] = {op.result(before)};
-                op.write([=](int) { return y; }, results);
+                const Value results[] = {op.result(run)};
+                op.write(
+                    Types<>(), [=](int) { return y; }, results);
             }
-            y += tiles.y_step;
+            y += tiles.y_steps.to[1];
         }
-        pass<true>(before, count - (prefixes == TM_EXCLUSIVE), y);
+        return pass<true>(run, count - (prefixes == TM_EXCLUSIVE), y);
     }
 
   private:
     template <bool WRITES>
-    TM_SCAN_STEP Partial pass(Partial partial, int32_t left, int32_t y) const {
-        int32_t from = x, factors_from = factors;
-        const auto take = [&](auto batch, int32_t x_step, int32_t factor_step, int32_t y_step) {
+    TM_SCAN_STEP Run pass(Run run, int32_t left, int32_t y) const {
+        int32_t from = at.x, factors_from = at.factors;
+        const auto take = [&](auto types, auto batch) {
             constexpr int COUNT = decltype(batch)::value;
             Value values[COUNT], gains[COUNT];
-            op.read([&](int i) { return from + i * x_step; }, values);
-            op.read_factors([&](int i) { return factors_from + i * factor_step; }, gains);
-#pragma unroll
-            for (int i = 0; i < COUNT; i++) {
-                partial = op.append(partial, values[i], gains[i]);
-                if (WRITES)
-                    values[i] = op.result(partial);
-                if ((i + 1) % TM_TIDY_PERIOD == 0 || i + 1 == COUNT)
-                    partial = op.tidy(partial);
-            }
+            op.read(
+                types, [&](int i) { return from + (i ? tiles.x_steps.to[i] : 0); }, values);
+            op.read_factors(
+                types, [&](int i) { return factors_from + (i ? tiles.factor_steps.to[i] : 0); }, gains);
+            run = WRITES ? op.scan_all(run, values, gains) : op.append_all(run, values, gains);
             if (WRITES)
-                op.write([&](int i) { return y + i * y_step; }, values);
-            from += COUNT * x_step;
-            factors_from += COUNT * factor_step;
-            y += COUNT * y_step;
+                op.write(
+                    types, [&](int i) { return y + (i ? tiles.y_steps.to[i] : 0); }, values);
+            from += tiles.x_steps.to[COUNT];
+            factors_from += tiles.factor_steps.to[COUNT];
+            y += tiles.y_steps.to[COUNT];
             left -= COUNT;
         };
-        if constexpr (Op::IS_TYPED) { // along rows, constant steps save an instruction at each access
-            constexpr int32_t SIZE = sizeof(typename Op::Element);
-            if (tiles.x_step == SIZE && tiles.y_step == SIZE &&
-                (Op::INPUTS == 1 || tiles.factor_step == SIZE)) {
+        op.with_types([&](auto types) {
+            if constexpr (decltype(types)::ARE_KNOWN && sizeof(Partial) <= 16) {
 #pragma unroll 1
-                while (left >= 2 * BATCH)
-                    take(Constant<2 * BATCH>(), SIZE, SIZE, SIZE);
+                while (left >= TM_BATCH)
+                    take(types, Constant<TM_BATCH>());
             }
 #pragma unroll 1
-            while (sizeof(Partial) <= 8 && left >= 2 * BATCH)
-                take(Constant<2 * BATCH>(), tiles.x_step, tiles.factor_step, tiles.y_step);
-        }
+            while (left >= TM_BATCH / 2)
+                take(types, Constant<TM_BATCH / 2>());
 #pragma unroll 1
-        while (left >= BATCH)
-            take(Constant<BATCH>(), tiles.x_step, tiles.factor_step, tiles.y_step);
-#pragma unroll 1
-        while (left > 0)
-            take(Constant<1>(), tiles.x_step, tiles.factor_step, tiles.y_step);
-        return partial;
+            while (left > 0)
+                take(types, Constant<1>());
+        });
+        return run;
     }
 };

@@ -6,18 +6,24 @@
 #include "store.h"
 #include "teams.h"
 
-enum { TM_BUNCH = 4 };
+enum { TM_BATCH = 8 }; /* elements whose reads a thread has under way together, at most */
 
-/* Shared memory holds the teams' scratch, then a tile of y, then one or two slots for tiles of the inputs. */
+/* From a position in shared memory to the next few. With a table, a kernel needs no instruction to add them.
+ */
+typedef struct {
+    int32_t to[TM_BATCH + 1];
+} tm_steps;
+
+/* Shared memory holds the teams' rakes, a chain's prefix for each group, a tile of y, and one or two slots
+ * for tiles of the inputs. */
 typedef struct {
     int64_t length, tile_count; /* of a strip, whose last tile moves back to end with it */
     int32_t extent, group_count;
     int64_t x_stride, y_stride, factor_stride; /* from one position to the next */
-    int32_t x_step, y_step, factor_step;       /* the same in shared memory */
-    int32_t output_at, ring_at, slot_bytes, slots;
+    tm_steps x_steps, y_steps, factor_steps;
+    int32_t prefixes_at, output_at, ring_at, slot_bytes, slots;
     int32_t factors_at; /* within a slot */
     bool overwrites_x;  /* y has no tile of its own, as it is laid out like x */
-    bool has_bunches;   /* in place of teams, each thread takes TM_BUNCH whole groups at a time */
     tm_teams teams;
     tm_store store;
     struct {
@@ -32,7 +38,7 @@ typedef struct {
     int run_bytes; /* of x and of y, that should lie together */
     int blocks;    /* that should fit a multiprocessor */
     int slots;
-    bool needs_whole_groups;
+    bool needs_whole_groups, is_chained;
 } tm_tile_wishes;
 
 /* The strips that tiles would make if they cut the scan axis. */

@@ -23,40 +23,49 @@ TM_SCAN_STEP void store_posted(const tm_region &region, int64_t offset, ulonglon
                      "l"(__cvta_generic_to_global(region.data + offset)));
 }
 
-// Each 64-bit word has 32 bits of a partial, and a mark that vouches for them. One mark for a 128-bit word
-// would not do: ptxas 13.0 splits even a relaxed load of one, if some of its bits go unused.
+// Each 64-bit word has a mark that vouches for it. One mark for a 128-bit word would not do: ptxas 13.0
+// splits even a relaxed load of one, if some of its bits go unused. The marks take the lowest bits, whose own
+// values move to the record's last 32 bits.
 template <typename Partial>
 struct Record {
-    static constexpr int PAIRS = TM_RECORD_BYTES(sizeof(Partial)) / sizeof(ulonglong2);
-    static constexpr uint64_t MARK = 1ULL << 32;
-    ulonglong2 pairs[PAIRS];
+    static constexpr int VECTORS = TM_RECORD_BYTES(sizeof(Partial)) / TM_VECTOR_BYTES, WORDS = 2 * VECTORS;
+    struct Halves {
+        uint32_t at[2 * WORDS];
+    };
+    static_assert(sizeof(Partial) + sizeof(uint32_t) <= sizeof(Halves));
+    ulonglong2 vectors[VECTORS];
 
-    static TM_SCAN_STEP void post(const tm_region &workspace, int32_t offset, Partial partial) {
-        uint32_t data[2 * PAIRS] = {};
-        memcpy(data, &partial, sizeof partial);
-        for (int i = 0; i < PAIRS; i++)
-            store_posted(workspace, offset + i * TM_VECTOR_BYTES,
-                         {data[2 * i] | MARK, data[2 * i + 1] | MARK});
+    static TM_SCAN_STEP void post(const tm_region &workspace, int32_t offset, int32_t stride,
+                                  Partial partial) {
+        Halves halves = {};
+        memcpy(&halves, &partial, sizeof partial);
+        for (int word = 0; word < WORDS; word++) {
+            halves.at[2 * WORDS - 1] |= (halves.at[2 * word] & 1) << word;
+            halves.at[2 * word] |= 1;
+        }
+        const Record record = bits_as<Record>(halves);
+        for (int i = 0; i < VECTORS; i++)
+            store_posted(workspace, offset + i * stride, record.vectors[i]);
     }
 
-    TM_SCAN_STEP void request(const tm_region &workspace, int32_t offset) {
-        for (int i = 0; i < PAIRS; i++)
-            pairs[i] = load_posted(workspace, offset + i * TM_VECTOR_BYTES);
+    TM_SCAN_STEP void request(const tm_region &workspace, int32_t offset, int32_t stride) {
+        for (int i = 0; i < VECTORS; i++)
+            vectors[i] = load_posted(workspace, offset + i * stride);
     }
 
     TM_SCAN_STEP bool is_ready() const {
-        uint64_t marks = MARK;
-        for (const ulonglong2 &pair : pairs)
-            marks &= pair.x & pair.y;
+        uint32_t marks = 1;
+        for (const ulonglong2 &vector : vectors)
+            marks &= (uint32_t)vector.x & (uint32_t)vector.y;
         return marks;
     }
 
     TM_SCAN_STEP Partial partial() const {
-        uint32_t data[2 * PAIRS];
-        for (int i = 0; i < 2 * PAIRS; i++)
-            data[i] = (uint32_t)(i % 2 ? pairs[i / 2].y : pairs[i / 2].x);
+        Halves halves = bits_as<Halves>(*this);
+        for (int word = 0; word < WORDS; word++)
+            halves.at[2 * word] &= halves.at[2 * WORDS - 1] >> word | ~1U;
         Partial found;
-        memcpy(&found, data, sizeof found);
+        memcpy(&found, &halves, sizeof found);
         return found;
     }
 };
@@ -67,97 +76,120 @@ struct Lineage {
     int32_t tile; // within the pass
 };
 
-// A member's view of its group's trees.
-template <typename Op>
+// Where the nodes of a tile's lineage lie.
+template <typename Partial>
 struct Tree {
-    using Partial = typename Op::Partial;
-    static constexpr int BATCH = Record<Partial>::PAIRS == 1 ? 4 : 2; // requests under way together
-
     const tm_chain_args &args;
-    Team<Op> &team;
-    bool has_group;
-
-    // The member's share of a search, as a range of seats. Each level has a seat for each sibling, and the
-    // top level comes first.
-    int32_t seat, end;
-    int32_t offsets[BATCH]; // 0 for an empty seat
-    Record<Partial> records[BATCH];
 
     TM_SCAN_STEP int32_t last_digit() const { return (1 << args.tree.radix_shift) - 1; }
     TM_SCAN_STEP int32_t ancestor(Lineage of, int level) const {
         return of.tile >> level * args.tree.radix_shift;
     }
 
+    TM_SCAN_STEP int32_t digit(Lineage of, int level) const { return ancestor(of, level) & last_digit(); }
+
     TM_SCAN_STEP bool is_last_child(Lineage of, int level) const {
-        return level + 1 < args.tree.levels && (ancestor(of, level) & last_digit()) == last_digit();
+        return level + 1 < args.tree.levels && digit(of, level) == last_digit();
     }
 
-    TM_SCAN_STEP int32_t offset_of(Lineage of, int level, int32_t index) const {
-        const int32_t node = of.strip * args.tree.node_count + args.tree.level_starts[level] + index;
-        return TM_RECORDS_AT +
-               (node * args.tiles.group_count + team.number) * (int32_t)sizeof(Record<Partial>);
+    // Of the record of that sibling of an ancestor.
+    TM_SCAN_STEP int32_t offset_of(Lineage of, int level, int32_t digit, int32_t group) const {
+        const tm_tree &tree = args.tree;
+        const int32_t eldest =
+            of.strip * tree.node_count + tree.level_starts[level] + (ancestor(of, level) & ~last_digit());
+        return TM_RECORDS_AT + eldest * args.tiles.group_count * (int32_t)sizeof(Record<Partial>) +
+               (digit >> TM_SEARCH_BATCH_SHIFT) * tree.batch_stride +
+               (digit & ((1 << TM_SEARCH_BATCH_SHIFT) - 1)) * tree.sibling_stride + group * tree.group_stride;
     }
 
-    TM_SCAN_STEP void post(Lineage of, int level, Partial total) const {
-        if (has_group && team.member == 0)
-            Record<Partial>::post(args.workspace, offset_of(of, level, ancestor(of, level)), total);
+    TM_SCAN_STEP void post(Lineage of, int level, int32_t group, Partial total) const {
+        if (group < args.tiles.group_count)
+            Record<Partial>::post(args.workspace, offset_of(of, level, digit(of, level), group),
+                                  args.tree.vector_stride, total);
+    }
+};
+
+// One of the adjacent lanes that search a group's tree for the earlier siblings of a tile's ancestors. The
+// places of those, from the top level down, are cut into batches, and each lane takes consecutive batches.
+template <typename Op>
+struct Searcher {
+    using Partial = typename Op::Partial;
+    static constexpr int BATCH = 1 << TM_SEARCH_BATCH_SHIFT;
+
+    const Op &op;
+    const Tree<Partial> tree;
+    int32_t group, lane;
+
+    int32_t batch = 0, end = 0;    // what is left of the search
+    int32_t offset = 0, count = 0; // of the records that have been asked for
+    Record<Partial> records[BATCH] = {};
+
+    // They come from the last warps, as the first ones rake.
+    TM_SCAN_STEP Searcher(const Op &given, const tm_chain_args &args) : op(given), tree{args} {
+        const int32_t thread = thread_index() ^ (TM_BLOCK_THREADS - TM_WARP_THREADS);
+        group = thread >> args.searcher_shift;
+        lane = thread & (lanes() - 1);
     }
 
-    // Starts a search for the earlier siblings of a tile's ancestors, on `count` levels from `top` down.
-    TM_SCAN_STEP void search(int top, int count) {
-        const int32_t first = (args.tree.levels - 1 - top) << args.tree.radix_shift,
-                      seats = count << args.tree.radix_shift;
-        const int32_t share = (seats + team.size() - 1) >> team.plan.member_shift;
-        seat = first + team.member * share;
-        end = has_group ? min(seat + share, first + seats) : 0;
+    TM_SCAN_STEP int32_t lanes() const { return 1 << tree.args.searcher_shift; }
+    TM_SCAN_STEP bool has_group() const { return group < tree.args.tiles.group_count; }
+    TM_SCAN_STEP bool leads() const { return has_group() && lane == 0; }
+
+    // Starts a search on `levels` from `top` down, without waiting.
+    TM_SCAN_STEP void start(Lineage of, int top, int levels) {
+        const int level_shift = tree.args.tree.radix_shift - TM_SEARCH_BATCH_SHIFT;
+        const int32_t first = (tree.args.tree.levels - 1 - top) << level_shift,
+                      batches = levels << level_shift;
+        const int32_t share = (batches + lanes() - 1) >> tree.args.searcher_shift;
+        batch = first + lane * share;
+        end = has_group() ? min(batch + share, first + batches) : 0;
+        request_batch(of);
     }
 
-    // Asks for the search's next records, without waiting.
-    TM_SCAN_STEP void request(Lineage of) {
-#pragma unroll
-        for (int32_t &offset : offsets)
-            offset = 0;
-#pragma unroll
-        for (int i = 0; i < BATCH; i++, seat++) {
-            if (seat >= end)
-                break;
-            const int level = args.tree.levels - 1 - (seat >> args.tree.radix_shift);
-            const int32_t sibling = (ancestor(of, level) & ~last_digit()) | (seat & last_digit());
-            if (sibling < ancestor(of, level)) {
-                offsets[i] = offset_of(of, level, sibling);
-                records[i].request(args.workspace, offsets[i]);
-            }
-        }
-    }
-
-    // For the records that were not ready. Returns whether there were any.
-    TM_SCAN_STEP bool ask_again() {
-        bool is_late[BATCH], any = false;
-#pragma unroll
-        for (int i = 0; i < BATCH; i++)
-            any |= is_late[i] = offsets[i] && !records[i].is_ready();
-#pragma unroll
-        for (int i = 0; i < BATCH; i++)
-            if (is_late[i])
-                records[i].request(args.workspace, offsets[i]);
-        return any;
-    }
-
-    // Waits for all that the search finds, and combines it in order. The whole block calls this together.
-    TM_SCAN_STEP Partial gather(Lineage of, bool has_requested) {
-        Partial mine = team.op.identity();
+    // Waits for all that the search finds, and combines it in order. Whole warps call this together.
+    TM_SCAN_STEP Partial finish(Lineage of) {
+        Partial mine = op.identity();
 #pragma unroll 1
-        do {
-            if (!has_requested)
-                request(of);
-            has_requested = false;
-            while (ask_again())
+        for (;; request_batch(of)) {
+            while (!are_ready()) {
                 __nanosleep(20);
+                request();
+            }
 #pragma unroll
             for (int i = 0; i < BATCH; i++)
-                if (offsets[i])
-                    mine = team.op.combine(mine, records[i].partial());
-        } while (seat < end);
-        return team.scan(mine).total;
+                if (i < count)
+                    mine = op.combine(mine, records[i].partial());
+            if (batch >= end)
+                break;
+        }
+        return scan_lanes(op, mine, lanes()).total;
+    }
+
+  private:
+    TM_SCAN_STEP void request_batch(Lineage of) {
+        count = 0;
+        if (batch >= end)
+            return;
+        const int32_t place = batch++ << TM_SEARCH_BATCH_SHIFT;
+        const int level = tree.args.tree.levels - 1 - (place >> tree.args.tree.radix_shift);
+        count = tree.digit(of, level) - (place & tree.last_digit());
+        offset = tree.offset_of(of, level, place & tree.last_digit(), group);
+        request();
+    }
+
+    TM_SCAN_STEP void request() {
+#pragma unroll
+        for (int i = 0; i < BATCH; i++)
+            if (i < count)
+                records[i].request(tree.args.workspace, offset + i * tree.args.tree.sibling_stride,
+                                   tree.args.tree.vector_stride);
+    }
+
+    TM_SCAN_STEP bool are_ready() const {
+        bool all = true;
+#pragma unroll
+        for (int i = 0; i < BATCH; i++)
+            all &= i >= count || records[i].is_ready();
+        return all;
     }
 };

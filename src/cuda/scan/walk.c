@@ -6,21 +6,29 @@ enum {
     RAGGED_RUN_BYTES = 256,  /* the same, where their ends share sectors */
     SHORT_GROUP = 32,        /* positions, up to which shorter runs are better than cutting the groups */
     LEAST_WHOLE_RUN_BYTES = 64,
-    PAIR_BLOCKS = 3, /* with two inputs: the tiles of more blocks would be too small */
-    FEW_TILES = 3,   /* which one block walks sooner than a chain starts */
-    MANY_WAVES = 3,  /* after which a last, thin wave matters little */
+    PAIR_BLOCKS = 3,        /* with two inputs: the tiles of more blocks would be too small */
+    TRANSPOSING_BLOCKS = 2, /* whose tiles have room for runs along two axes besides the scan axis */
+    FEW_TILES = 3,          /* which one block walks sooner than a chain starts */
+    RING_BLOCKS = 2, /* so few cannot cover for each other, and each stages a tile while it scans another */
+    WIDENING_PERCENT = 15, /* of a strip for each multiprocessor, that wider strips may save */
+    MANY_WAVES = 3,        /* after which a last, thin wave matters little */
 };
 
 /* Blocks for every hundred multiprocessors. */
 enum {
-    LONE_PERCENT = 90,   /* for lone blocks, which stage one tile while they scan another */
-    BUSY_PERCENT = 150,  /* for blocks that take turns at memory */
-    AMPLE_PERCENT = 300, /* for heavy work, which needs more warps to hide its latencies */
+    RAGGED_LONE_PERCENT = 70, /* for lone blocks, if the alternative is shorter ragged runs */
+    LONE_PERCENT = 90,        /* for lone blocks, which stage one tile while they scan another */
+    BUSY_PERCENT = 150,       /* for blocks that take turns at memory */
+    AMPLE_PERCENT = 300,      /* for heavy work, which needs more warps to hide its latencies */
 };
 
 /* Whether memory, and not arithmetic, sets the pace even of a few warps. */
 static bool is_light(const tm_scan_problem *problem) {
     return problem->layout.x_size >= 4 && problem->stamp.partial_bytes <= 8;
+}
+
+static int most_blocks(const tm_scan_problem *problem) {
+    return (int)tm_min(problem->planner->wave_blocks, TM_WALK_BLOCKS(problem->stamp.step_clocks));
 }
 
 static bool has_percent(const tm_planner *planner, int64_t strips, int percent) {
@@ -29,7 +37,7 @@ static bool has_percent(const tm_planner *planner, int64_t strips, int percent) 
 
 static bool fills_device(const tm_scan_problem *problem, int64_t strips, int heavy_percent) {
     const tm_planner *planner = problem->planner;
-    int64_t wave = tm_for_device(planner, planner->wave_blocks);
+    int64_t wave = tm_for_device(planner, most_blocks(problem));
     if (!is_light(problem) || strips > MANY_WAVES * wave)
         return strips > wave || has_percent(planner, strips, heavy_percent);
     return strips <= planner->device.multiprocessors
@@ -37,28 +45,60 @@ static bool fills_device(const tm_scan_problem *problem, int64_t strips, int hea
                : has_percent(planner, (strips - 1) % wave + 1, BUSY_PERCENT);
 }
 
+/* Ragged runs may have any length, so they get one that gives every multiprocessor as many strips. */
+static int even_out_strips(const tm_scan_problem *problem, int run_bytes, int64_t *strips) {
+    const tm_planner *planner = problem->planner;
+    int64_t each = (*strips * 100 / planner->device.multiprocessors + 100 - WIDENING_PERCENT) / 100;
+    if (each < 1 || each > MANY_WAVES * planner->wave_blocks)
+        return run_bytes;
+    int64_t wanted = tm_for_device(planner, each);
+    int64_t size = tm_max(problem->layout.x_size, problem->layout.y_size);
+    int even_bytes = (int)tm_round_up(tm_ceil_div((run_bytes - TM_VECTOR_BYTES) * *strips, wanted), size) +
+                     TM_VECTOR_BYTES;
+    int64_t even_strips = tm_count_strips(problem, even_bytes);
+    if (even_strips > wanted || even_strips <= wanted - planner->device.multiprocessors)
+        return run_bytes;
+    *strips = even_strips;
+    return even_bytes;
+}
+
 static int64_t plan_strips(const tm_scan_problem *problem, bool insists, tm_scan_tiles *tiles) {
     const tm_planner *planner = problem->planner;
     int shortest = tm_has_aligned_runs(problem) ? ALIGNED_RUN_BYTES : RAGGED_RUN_BYTES, run_bytes = RUN_BYTES;
     int64_t strips = tm_count_strips(problem, run_bytes);
-    while (!fills_device(problem, strips, AMPLE_PERCENT) && run_bytes > shortest)
+    bool keeps_long_runs =
+        tm_has_ragged_columns(&problem->layout) && has_percent(planner, strips, RAGGED_LONE_PERCENT);
+    while (!keeps_long_runs && !fills_device(problem, strips, AMPLE_PERCENT) && run_bytes > shortest)
         strips = tm_count_strips(problem, run_bytes /= 2);
-    int blocks = (int)tm_min(tm_ceil_div(strips, planner->device.multiprocessors), planner->wave_blocks);
-    int64_t planned =
-        tm_plan_scan_tiles(problem, (tm_tile_wishes){run_bytes, blocks, blocks > 1 ? 1 : 2}, tiles);
-    bool is_quick =
-        planned > 0 && (fills_device(problem, strips, BUSY_PERCENT) || tiles->tile_count <= FEW_TILES);
-    return is_quick || insists ? planned : 0;
+    bool is_quick = keeps_long_runs || fills_device(problem, strips, BUSY_PERCENT);
+    if (tm_has_ragged_columns(&problem->layout))
+        run_bytes = even_out_strips(problem, run_bytes, &strips);
+    int64_t each = tm_ceil_div(strips, planner->device.multiprocessors);
+    int blocks = (int)tm_ceil_div(each, tm_ceil_div(each, most_blocks(problem))); /* in waves of one size */
+    bool is_x_narrower = problem->layout.x_size < problem->layout.y_size; /* so a second slot costs little */
+    int64_t planned = tm_plan_scan_tiles(
+        problem, (tm_tile_wishes){run_bytes, blocks, blocks <= RING_BLOCKS || is_x_narrower ? 2 : 1}, tiles);
+    return is_quick || insists || tiles->tile_count <= FEW_TILES ? planned : 0;
 }
 
-static int64_t plan_whole_groups(const tm_scan_problem *problem, tm_scan_tiles *tiles) {
-    int blocks = (int)tm_min(problem->planner->wave_blocks,
-                             problem->layout.input_count > 1 ? PAIR_BLOCKS : TM_WALK_BLOCKS);
-    int shortest = problem->layout.along->size <= SHORT_GROUP ? LEAST_WHOLE_RUN_BYTES : RUN_BYTES;
+static int64_t try_whole_groups(const tm_scan_problem *problem, int blocks, int shortest,
+                                tm_scan_tiles *tiles) {
     int64_t strips = 0;
     for (int run_bytes = RUN_BYTES; strips == 0 && run_bytes >= shortest; run_bytes /= 2)
         strips = tm_plan_scan_tiles(
             problem, (tm_tile_wishes){run_bytes, blocks, 1, .needs_whole_groups = true}, tiles);
+    return strips;
+}
+
+static int64_t plan_whole_groups(const tm_scan_problem *problem, tm_scan_tiles *tiles) {
+    bool is_short = problem->layout.along->size <= SHORT_GROUP;
+    int blocks = most_blocks(problem), shortest = is_short ? LEAST_WHOLE_RUN_BYTES : RUN_BYTES;
+    if (problem->layout.input_count > 1 && !is_short)
+        blocks = (int)tm_min(blocks, PAIR_BLOCKS);
+    int64_t strips = try_whole_groups(problem, blocks, shortest, tiles);
+    if (strips == 0 &&
+        is_short) /* x and y run along different axes, and strips would have even shorter runs */
+        strips = try_whole_groups(problem, (int)tm_min(blocks, TRANSPOSING_BLOCKS), TM_SECTOR_BYTES, tiles);
     return strips;
 }
 

@@ -2,7 +2,7 @@
 //
 // A block walks along one strip, staging its tiles into one slot or two by turns, and each team keeps its
 // group's carry in registers. In a strip of one tile there may be more groups than teams, which then take
-// turns.
+// turns. One thread, the scout, works out where each tile lies.
 #include "tiles.cuh"
 #include "walk.h"
 
@@ -10,87 +10,125 @@ namespace {
 
 // For many short groups. A thread takes several at once, and so shares the work of a step among them.
 template <typename Op>
-TM_SCAN_STEP void scan_in_bunches(const Op &op, const tm_scan_tiles &tiles, const Strip &strip,
-                                  const Tile &tile) {
-    const tm_prefixes prefixes = op.operands.prefixes;
+TM_SCAN_STEP void scan_in_bunches(const Op &op, const tm_scan_tiles &tiles, const Tile &tile) {
+    const tm_prefixes prefixes = Op::INPUTS > 1 ? TM_INCLUSIVE : op.operands.prefixes;
+    const Group origin = {tile.inputs_at[TM_X_AND_Y], tile.y_at, tile.inputs_at[TM_FACTORS_AND_START]};
+    const int32_t lane = threadIdx.x % TM_WARP_THREADS;
 #pragma unroll 1
-    for (int32_t first = threadIdx.x; first < tiles.group_count; first += TM_BUNCH * TM_BLOCK_THREADS) {
+    for (int32_t first = (threadIdx.x - lane) * TM_BUNCH + lane; first < tiles.group_count;
+         first += TM_BUNCH * TM_BLOCK_THREADS) {
+        uint32_t indices[TM_BUNCH];
+        for (int i = 0; i < TM_BUNCH; i++) // past the last group, a thread repeats its own first
+            indices[i] = first + (first + i * TM_WARP_THREADS < tiles.group_count ? i * TM_WARP_THREADS : 0);
         Group groups[TM_BUNCH];
-        typename Op::Partial partials[TM_BUNCH];
+        typename Op::Run runs[TM_BUNCH];
         typename Op::Value values[TM_BUNCH], gains[TM_BUNCH];
 #pragma unroll
-        for (int i = 0; i < TM_BUNCH; i++) { // past the last group, a thread repeats its own first
-            const int32_t index = first + i * TM_BLOCK_THREADS;
-            groups[i] = find_group<Op>(tiles, index < tiles.group_count ? index : first, true);
-            partials[i] = op.from_carry(first_carry(op, strip.factors_and_start.destination, groups[i]));
+        for (int i = 0; i < TM_BUNCH; i++) {
+            groups[i] = origin;
+            runs[i] = op.open(op.from_carry(first_carry(op, tiles, tile, indices[i])));
         }
-        int32_t x = x_address(op.operands, tiles, tile, 0), y = output_address(op.operands, tiles, tile, 0),
-                factors = factor_address(op.operands, tiles, tile, 0);
-        const auto write_results = [&] {
+        step_to_groups<Op>(tiles, indices, groups);
+        int32_t x = 0, y = 0, factors = 0;
+        const auto write_results = [&](auto types) {
 #pragma unroll
             for (int i = 0; i < TM_BUNCH; i++)
-                values[i] = op.result(partials[i]);
-            op.write([&](int i) { return y + groups[i].y; }, values);
-            y += tiles.y_step;
+                values[i] = op.result(runs[i]);
+            op.write(
+                types, [&](int i) { return groups[i].y + y; }, values);
+            y += tiles.y_steps.to[1];
         };
         if (prefixes != TM_INCLUSIVE)
-            write_results();
+            write_results(Types<>());
+        op.with_types([&](auto types) {
 #pragma unroll 1
-        for (int32_t left = tiles.extent - (prefixes == TM_EXCLUSIVE); left > 0; left--) {
-            op.read([&](int i) { return x + groups[i].x; }, values);
-            op.read_factors([&](int i) { return factors + groups[i].factors; }, gains);
+            for (int32_t left = tiles.extent - (prefixes == TM_EXCLUSIVE); left > 0; left--) {
+                op.read(
+                    types, [&](int i) { return groups[i].x + x; }, values);
+                op.read_factors(
+                    types, [&](int i) { return groups[i].factors + factors; }, gains);
 #pragma unroll
-            for (int i = 0; i < TM_BUNCH; i++)
-                partials[i] = op.tidy(op.append(partials[i], values[i], gains[i]));
-            write_results();
-            x += tiles.x_step;
-            factors += tiles.factor_step;
-        }
+                for (int i = 0; i < TM_BUNCH; i++)
+                    runs[i] = op.append(runs[i], values[i], gains[i]);
+                write_results(types);
+                if (left % TM_TIDY_PERIOD == 0)
+#pragma unroll
+                    for (auto &run : runs)
+                        run = op.tidy(run);
+                x += tiles.x_steps.to[1];
+                factors += tiles.factor_steps.to[1];
+            }
+        });
     }
 }
 
-template <typename Op>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_WALK_BLOCKS)
+// Returns the carry for the strip's next tile, if `goes_on`.
+template <typename Op, typename Carry>
+TM_SCAN_STEP Carry scan_in_teams(const Team<Op> &team, const Stretch<Op> &stretch, Carry carry,
+                                 bool goes_on) {
+    const Op &op = team.op;
+    auto before = op.from_carry(carry);
+    const bool resumes = team.size() == 1 && op.operands.prefixes != TM_EXCLUSIVE; // one pass is enough
+    if (team.size() > 1 || (goes_on && !resumes)) {
+        const auto scanned = team.scan(stretch.total());
+        before = op.combine(before, scanned.before);
+        if (goes_on)
+            carry = op.advance(carry, scanned.total);
+    }
+    const auto run = stretch.scan(before);
+    return resumes && goes_on ? op.resume(carry, run) : carry;
+}
+
+template <typename Op, int BLOCKS>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, BLOCKS)
     scan_walk(TM_ARGUMENT(tm_scan_operands) operands, TM_ARGUMENT(tm_scan_tiles) tiles) {
+    constexpr int RING = 4; // more than there are slots
+    __shared__ Tile ring[RING];
+    __shared__ Strip strip;
     const Op op(operands);
-    Team<Op> team(op, tiles.teams, shared_start());
-    const Strip strip = find_strip<Op>(tiles, blockIdx.x);
+    const bool is_scout = threadIdx.x == TM_BLOCK_THREADS - 1; // the likeliest to have no group
+    if (is_scout)
+        strip = find_strip<Op>(tiles, blockIdx.x);
     typename Op::Carry carry = {};
+    Share share = {};
 #pragma unroll 1
     for (int64_t index = -tiles.slots; index < tiles.tile_count; index++) {
-        const int32_t slot = (int32_t)index & (tiles.slots - 1);
-        const Tile tile = find_tile(operands, tiles, strip, index);
+        const int64_t later = index + tiles.slots;
+        const Tile &tile = ring[index & (RING - 1)];
+        Tile &later_tile = ring[later & (RING - 1)];
+        if (is_scout && later < tiles.tile_count)
+            later_tile = find_tile<Op>(operands, tiles, strip, later, (int32_t)later & (tiles.slots - 1));
         if (index >= 0) {
+            prepare_output(operands, tiles, tile);
             if (tiles.slots > 1)
                 __pipeline_wait_prior(1);
             else
                 __pipeline_wait_prior(0);
             __syncthreads();
-            if (tiles.has_bunches)
-                scan_in_bunches(op, tiles, strip, tile);
-#pragma unroll 1
-            for (int32_t first = 0; first < tiles.group_count && !tiles.has_bunches;
-                 first += tiles.teams.count) {
-                const Group group = find_group(tiles, team, first);
-                const Stretch<Op> stretch(team, tiles, tile, slot, group);
-                if (index == 0)
-                    carry = first_carry(op, strip.factors_and_start.destination, group);
-                auto before = op.from_carry(carry);
-                if (team.size() > 1 || index + 1 < tiles.tile_count) {
-                    const auto scanned = team.scan(stretch.total());
-                    before = op.combine(before, scanned.before);
-                    if (index + 1 < tiles.tile_count)
-                        carry = op.advance(carry, scanned.total);
-                }
-                stretch.scan(before, output_address(operands, tiles, tile, slot) + group.y);
+            if (tiles.teams.has_bunches) {
+                scan_in_bunches(op, tiles, tile);
+                carry = {}; // so that these take no registers meanwhile
+                share = {};
             }
-            __syncthreads();
-            store_output(operands, tiles, tile, slot);
+#pragma unroll 1
+            for (int32_t first = 0; first < tiles.group_count && !tiles.teams.has_bunches;
+                 first += tiles.teams.count) {
+                const Team<Op> team(op, tiles.teams);
+                if (index == 0) {
+                    share = find_share(tiles, team, first);
+                    carry = first_carry(op, tiles, tile, first + team.number);
+                }
+                carry = scan_in_teams(team, Stretch<Op>(op, tiles, tile, share), carry,
+                                      index + 1 < tiles.tile_count);
+            }
         }
-        if (index + tiles.slots < tiles.tile_count) {
+        __syncthreads();
+        if (index >= 0)
+            store_output(operands, tiles, tile);
+        if (later < tiles.tile_count) {
             if (index >= 0 && tiles.overwrites_x)
                 __syncthreads();
-            stage_inputs(op, tiles, find_tile(operands, tiles, strip, index + tiles.slots), slot);
+            stage_inputs(op, tiles, later_tile);
         }
         __pipeline_commit();
     }
@@ -99,6 +137,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_WALK_BLOCKS)
 } // namespace
 
 const void *tm_walk_kernel(int stamp, int variant) {
-    return for_scan_stamp(stamp,
-                          [=](auto tag) { return pick(variant, scan_walk<typename decltype(tag)::Type>); });
+    return for_scan_stamp(stamp, [=](auto tag) {
+        using Tag = decltype(tag);
+        return pick(variant, scan_walk<typename Tag::Type, TM_WALK_BLOCKS(Tag::STEP_CLOCKS)>);
+    });
 }

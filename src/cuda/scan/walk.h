@@ -3,6 +3,7 @@
 
 #include "tiles.h"
 
-enum { TM_WALK_BLOCKS = 4 }; /* that a multiprocessor's registers hold */
+/* That a multiprocessor's registers hold. */
+#define TM_WALK_BLOCKS(step_clocks) ((step_clocks) < 20 ? 4 : 3)
 
 TM_DECLARE_FINDER(tm_walk_kernel);
