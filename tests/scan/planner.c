@@ -3,6 +3,14 @@
 #include "cuda/scan/chain.h"
 #include "plan/planned.h"
 
+static void check_lattice(const test_case *c, const tm_lattice *lattice) {
+    if (lattice->runs > 1) {
+        REQUIRE(c,
+                lattice->pitch.global * (TM_BLOCK_THREADS >> lattice->team_shift) % lattice->boundary == 0);
+        REQUIRE(c, lattice->boundary <= TM_VECTOR_BYTES << lattice->team_shift);
+    }
+}
+
 static void check_tiles(const test_case *c, const tm_planner *planner, const tm_scan_plan *plan,
                         const tm_scan_tiles *tiles) {
     const tm_teams *teams = &tiles->teams;
@@ -12,6 +20,9 @@ static void check_tiles(const test_case *c, const tm_planner *planner, const tm_
     REQUIRE(c, tiles->tile_count == 1 || tiles->group_count <= teams->count);
     REQUIRE(c, tiles->tile_count == tm_ceil_div(tiles->length, tiles->extent));
     REQUIRE(c, map_count(&tiles->pairs[TM_X_AND_Y].groups) == tiles->group_count);
+    REQUIRE(c, !teams->rakes || tiles->prefixes_at > 0);
+    check_lattice(c, &tiles->store.lattice);
+    check_lattice(c, &tiles->pairs[TM_X_AND_Y].lattice);
     check_stage(c, &tiles->pairs[TM_X_AND_Y].stage, tiles->factors_at);
     if (c->op == OP_RECURRENCE)
         check_stage(c, &tiles->pairs[TM_FACTORS_AND_START].stage, tiles->slot_bytes - tiles->factors_at);
@@ -21,7 +32,8 @@ static void check_chain(const test_case *c, const tm_chain_args *args) {
     REQUIRE(c, args->workspace.high <= TM_WORKSPACE_BYTES);
     REQUIRE(c, args->tree.levels <= TM_MOST_LEVELS);
     REQUIRE(c, args->pass_tiles <= (int64_t)1 << args->tree.levels * args->tree.radix_shift);
-    REQUIRE(c, args->tiles.slots == TM_CHAIN_SLOTS);
+    REQUIRE(c, args->tiles.slots == TM_CHAIN_SLOTS && args->tiles.teams.rakes);
+    REQUIRE(c, args->tiles.group_count << args->searcher_shift <= TM_BLOCK_THREADS);
 }
 
 static void random_plans_fit_the_device(void **state) {
@@ -52,7 +64,8 @@ static void each_kind_of_layout_has_its_strategy(void **state) {
     } rows[] = {
         {{SHAPE(1LL << 34), AXES(0)}, &tm_chain_strategy},
         {{SHAPE(3000001, 50), AXES(0)}, &tm_chain_strategy},
-        {{SHAPE(100000, 640), AXES(1)}, &tm_short_scan_strategy},
+        {{SHAPE(100000, 500), AXES(1)}, &tm_short_scan_strategy},
+        {{SHAPE(100000, 640), AXES(1)}, &tm_walk_strategy},
         {{SHAPE(100000, 641), AXES(1)}, &tm_walk_strategy},
         {{SHAPE(2000, 100000), AXES(0)}, &tm_walk_strategy},
         {{SHAPE(3001), AXES(0)}, &tm_walk_strategy},

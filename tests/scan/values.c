@@ -167,6 +167,59 @@ static void long_scans_do_not_drift(void **state) {
     }
 }
 
+/* Along one row, down long columns and down short ones. */
+static void check_three_layouts(test_case c) {
+    const int64_t shapes[][2] = {{9000, 1}, {300, 260}, {23, 1100}};
+    c.rank = 2;
+    c.axis_count = 1;
+    for (int i = 0; i < COUNT_OF(shapes); i++) {
+        c.shape[0] = shapes[i][0];
+        c.shape[1] = shapes[i][1];
+        check_case(&c);
+    }
+}
+
+static void values_far_apart(void **state) {
+    for (tm_dtype y_dtype = TM_F32; y_dtype <= TM_F64; y_dtype++) {
+        check_three_layouts((test_case){OP_SCAN_PRODUCT, TM_F32, y_dtype, VALUES(3e38)});
+        check_three_layouts((test_case){OP_SCAN_PRODUCT, TM_F32, y_dtype, VALUES(0x1p-149, 3e38, 3e6)});
+        check_three_layouts((test_case){OP_SCAN_PRODUCT, TM_BF16, y_dtype, VALUES(0x1p-133)});
+        check_three_layouts((test_case){OP_SCAN_LOGSUMEXP, y_dtype, VALUES(-1e30, -709, -0.35, -745)});
+        check_three_layouts((test_case){OP_SCAN_LOGSUMEXP, y_dtype, VALUES(-31, -1, -0.001, 0.9)});
+    }
+}
+
+/* The product swings between 2^1500 and 2^-1500. */
+static void products_return_from_out_of_range(void **state) {
+    enum { LENGTH = 4000 };
+    static long double x[LENGTH], y[LENGTH];
+    for (int i = 0, exponent = 0; i < LENGTH; i++) {
+        int step = (i + 12) / 24 % 2 ? -125 : 125;
+        x[i] = ldexpl(1, step);
+        y[i] = (double)ldexpl(1, exponent += step);
+    }
+    for (int way = 0; next_way(&way);)
+        check_near(TM_SCAN_PRODUCT, 0, TM_F32, (list){LENGTH, x}, TM_F64, (list){LENGTH, y}, 0);
+}
+
+/* A plain double would lose every 1. The columns are so many that a thread may take one alone. */
+static void long_columns_keep_small_terms(void **state) {
+    enum { LENGTH = 6000, WIDTH = 128 };
+    static float x[LENGTH][WIDTH];
+    for (int i = 0; i < LENGTH; i++)
+        for (int column = 0; column < WIDTH; column++)
+            x[i][column] = i == 0 ? 0x1p54F : i == LENGTH - 1 ? -0x1p54F : 1;
+    float *input = upload_new(x, sizeof x), *output = upload_new(x, sizeof x), last;
+    for (int way = 0; next_way(&way);) {
+        assert_ok(tm_scan(tested, TM_SCAN_SUM, TENSOR(input, TM_F32, LENGTH, WIDTH), 0, 0,
+                          TENSOR(output, TM_F32, LENGTH, WIDTH)));
+        assert_ok(tm_download(tested, &last, output + (ptrdiff_t)LENGTH * WIDTH - 1, sizeof last));
+        assert_true(fabsf(last - (LENGTH - 2)) <= 0x1p-44F * 0x1p55F);
+    }
+    assert_ok(tm_free(tested, input));
+    assert_ok(tm_free(tested, output));
+}
+
 /* Half of the elements are 0, and the others span many binades, so that every sum rounds. */
 static void check_never_steps_down(tm_dtype x_dtype, tm_dtype y_dtype, int64_t length, int64_t width) {
     int64_t count = length * width, x_size = (int64_t)tm_dtype_size(x_dtype),
@@ -272,6 +325,9 @@ int scan_values_suite(void) {
         cmocka_unit_test(complex_sums),
         cmocka_unit_test(recurrences),
         cmocka_unit_test(long_scans_do_not_drift),
+        cmocka_unit_test(values_far_apart),
+        cmocka_unit_test(products_return_from_out_of_range),
+        cmocka_unit_test(long_columns_keep_small_terms),
         cmocka_unit_test(sums_never_step_down),
         cmocka_unit_test(refusals_name_the_cause_and_write_nothing),
     };
