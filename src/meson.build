@@ -32,6 +32,7 @@ sources = files(
   'cuda/device/index_map.c',
   'cuda/merge/merge.c',
   'cuda/plan/cache.c',
+  'cuda/plan/choice.c',
   'cuda/plan/planner.c',
   'cuda/plan/queue.c',
   'cuda/reduce/columns.c',

@@ -1,13 +1,15 @@
 /* Simplifies a converting copy, chooses its strategy, and launches it. */
 #include "convert.h"
 
+#include "cuda/plan/choice.h"
+
 #include <assert.h>
 
 static_assert(sizeof(tm_convert_plan) <= TM_MOST_PLAN_BYTES, "a plan fits the cache");
 
-#define STRATEGY_ROW(name) &tm_convert_##name##_strategy,
 #define KERNELS_ROW(name) &tm_convert_##name##_strategy.kernels,
-static const tm_convert_strategy *const strategies[] = {TM_CONVERT_STRATEGIES(STRATEGY_ROW) NULL};
+static const tm_kernels *const kernels[] = {TM_CONVERT_STRATEGIES(KERNELS_ROW) NULL};
+enum { STRATEGY_COUNT = sizeof kernels / sizeof *kernels - 1 };
 
 enum { X, Y, CENTER, SPREAD, OPERANDS };
 
@@ -37,8 +39,10 @@ static void simplify(const operand_list *operands, tm_convert_problem *problem) 
     problem->adjustments = lists[1];
 }
 
-static bool try_strategy(const tm_convert_strategy *strategy, const tm_convert_problem *problem, bool insists,
-                         tm_convert_plan *plan) {
+static bool try_strategy(int number, const void *given, bool insists, void *planned) {
+    const tm_convert_strategy *strategy = (const tm_convert_strategy *)kernels[number];
+    const tm_convert_problem *problem = given;
+    tm_convert_plan *plan = planned;
     const tm_copy_layout *layout = &problem->copy.layout;
     plan->step = (tm_step){&strategy->kernels,
                            TM_CONVERT_STAMP(layout->input_size, layout->element_size),
@@ -56,12 +60,7 @@ static void plan_conversion(const tm_planner *planner, const tm_conversion *conv
     simplify(operands, &problem);
     problem.copy.has_matrices =
         tm_find_matrices(&problem.copy.layout, &plan->operands.copy, &problem.copy.matrices);
-    for (const tm_convert_strategy *const *s = strategies; *s; s++)
-        if (&(*s)->kernels == planner->forced && try_strategy(*s, &problem, true, plan))
-            return;
-    for (const tm_convert_strategy *const *s = strategies; *s; s++)
-        if (try_strategy(*s, &problem, false, plan))
-            return;
+    tm_choose_strategy(planner, kernels, STRATEGY_COUNT, try_strategy, &problem, plan);
 }
 
 static void describe(const void *described, tm_text *text) {
@@ -94,5 +93,4 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
     return queue->launch(queue, &plan->step, &plan->operands, plan->args);
 }
 
-static const tm_kernels *const kernels[] = {TM_CONVERT_STRATEGIES(KERNELS_ROW) NULL};
 const tm_family tm_convert_family = {enqueue, kernels};

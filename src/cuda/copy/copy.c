@@ -3,6 +3,7 @@
 
 #include "core/dtype.h"
 #include "core/error.h"
+#include "cuda/plan/choice.h"
 
 #include <assert.h>
 
@@ -10,9 +11,9 @@ static_assert(sizeof(tm_copy_plan) <= TM_MOST_PLAN_BYTES, "a plan fits the cache
 
 enum { LEAST_REPEATS = 8 }; /* with fewer, the input is still a large share of the traffic */
 
-#define STRATEGY_ROW(name) &tm_##name##_strategy,
 #define KERNELS_ROW(name) &tm_##name##_strategy.kernels,
-static const tm_copy_strategy *const strategies[] = {TM_COPY_STRATEGIES(STRATEGY_ROW) NULL};
+static const tm_kernels *const kernels[] = {TM_COPY_STRATEGIES(KERNELS_ROW) NULL};
+enum { STRATEGY_COUNT = sizeof kernels / sizeof *kernels - 1 };
 
 bool tm_repeats_input(const tm_copy_problem *problem, const tm_copy_operands *operands) {
     const tm_copy_layout *layout = &problem->layout;
@@ -25,8 +26,10 @@ bool tm_copy_reads_bursts(const tm_copy_problem *problem, const tm_region *input
                            tm_saturating_product(elements_between, layout->input_size));
 }
 
-static bool try_strategy(const tm_copy_strategy *strategy, const tm_copy_problem *problem, bool insists,
-                         tm_copy_plan *plan) {
+static bool try_strategy(int number, const void *given, bool insists, void *planned) {
+    const tm_copy_strategy *strategy = (const tm_copy_strategy *)kernels[number];
+    const tm_copy_problem *problem = given;
+    tm_copy_plan *plan = planned;
     plan->step = (tm_step){&strategy->kernels, problem->layout.element_size,
                            .launch = {.splits = 1, .threads = TM_BLOCK_THREADS}};
     return strategy->plan(problem, insists, plan);
@@ -38,15 +41,7 @@ void tm_plan_copy(const tm_planner *planner, const tm_copy *copy, tm_copy_plan *
     tm_simplify_copy(copy, &problem.layout, &plan->operands);
     problem.has_matrices = tm_find_matrices(&problem.layout, &plan->operands, &problem.matrices);
 
-    for (const tm_copy_strategy *const *s = strategies; *s; s++)
-        if (&(*s)->kernels == planner->forced && try_strategy(*s, &problem, true, plan))
-            return;
-    for (const tm_copy_strategy *const *s = strategies; *s; s++)
-        if (try_strategy(*s, &problem, false, plan))
-            return;
-    for (const tm_copy_strategy *const *s = strategies; *s; s++)
-        if ((*s)->is_fallback && try_strategy(*s, &problem, true, plan))
-            return;
+    tm_choose_strategy(planner, kernels, STRATEGY_COUNT, try_strategy, &problem, plan);
 }
 
 static const tm_copy_strategy *strategy_of(const tm_copy_plan *plan) {
@@ -94,5 +89,4 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
     return enqueue_part(queue, *copy, TM_IMAGINARY_PART);
 }
 
-static const tm_kernels *const kernels[] = {TM_COPY_STRATEGIES(KERNELS_ROW) NULL};
 const tm_family tm_copy_family = {enqueue, kernels};

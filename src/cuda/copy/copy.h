@@ -29,7 +29,6 @@ typedef struct {
      */
     bool (*plan)(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan);
     void (*describe)(const tm_copy_plan *plan, tm_text *text);
-    bool is_fallback;      /* it is insisted on, once all have declined */
     bool takes_args_first; /* as they are shorter than the operands */
 } tm_copy_strategy;
 

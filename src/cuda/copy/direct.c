@@ -68,6 +68,6 @@ static void describe(const tm_copy_plan *plan, tm_text *text) {
 }
 
 const tm_copy_strategy tm_direct_strategy = {
-    {"direct", TM_FINDER(tm_direct_kernel)}, plan_direct, describe, .is_fallback = true};
+    {"direct", TM_FINDER(tm_direct_kernel), .is_fallback = true}, plan_direct, describe};
 const tm_copy_strategy tm_direct_wide_strategy = {
-    {"direct-wide", TM_FINDER(tm_direct_wide_kernel)}, plan_wide, describe, .is_fallback = true};
+    {"direct-wide", TM_FINDER(tm_direct_wide_kernel), .is_fallback = true}, plan_wide, describe};

@@ -13,6 +13,7 @@ enum { TM_MOST_STAMPS = 256, TM_MOST_VARIANTS = 32 };
 typedef struct {
     const char *name;
     tm_kernel_finder *find; /* NULL in a build without CUDA */
+    bool is_fallback;       /* their strategy is insisted on, once all have declined */
 } tm_kernels;
 
 #ifdef __cplusplus

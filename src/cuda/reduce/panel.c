@@ -142,4 +142,4 @@ static void describe(const tm_reduce_plan *plan, tm_text *text) {
 }
 
 const tm_reduce_strategy tm_panel_strategy = {
-    {"panel", TM_FINDER(tm_panel_kernel)}, plan_panel, describe, .is_fallback = true};
+    {"panel", TM_FINDER(tm_panel_kernel), .is_fallback = true}, plan_panel, describe};

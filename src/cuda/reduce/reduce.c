@@ -3,6 +3,7 @@
 
 #include "core/dtype.h"
 #include "core/error.h"
+#include "cuda/plan/choice.h"
 #include "split.h"
 
 #include <assert.h>
@@ -14,9 +15,9 @@ enum {
     SCATTER_GROUP_BYTES = 32 * TM_SECTOR_BYTES
 }; /* from here on, a sector for each output is 3% of the traffic */
 
-#define STRATEGY_ROW(NAME, name) [TM_##NAME] = &tm_##name##_strategy,
 #define KERNELS_ROW(NAME, name) &tm_##name##_strategy.kernels,
-static const tm_reduce_strategy *const strategies[] = {TM_REDUCE_STRATEGIES(STRATEGY_ROW)};
+static const tm_kernels *const kernels[] = {TM_REDUCE_STRATEGIES(KERNELS_ROW) & tm_fold_kernels,
+                                            &tm_small_fold_kernels, NULL};
 enum { STRATEGY_COUNT = TM_STRIDED_BY_RANK };
 
 bool tm_scatters_outputs(const tm_reduce_problem *problem) {
@@ -36,12 +37,15 @@ bool tm_reduction_reads_bursts(const tm_reduce_problem *problem, const tm_region
                            tm_saturating_product(layout->groups * layout->length, layout->sizes[0]), 0);
 }
 
-static bool try_strategy(int id, const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
-    if (!(problem->op->strategies >> id & 1))
+static bool try_strategy(int number, const void *given, bool insists, void *planned) {
+    const tm_reduce_strategy *strategy = (const tm_reduce_strategy *)kernels[number];
+    const tm_reduce_problem *problem = given;
+    tm_reduce_plan *plan = planned;
+    if (!(problem->op->strategies >> number & 1))
         return false;
-    plan->step = (tm_step){&strategies[id]->kernels, (int)(problem->op - tm_operators),
-                           .launch.threads = TM_BLOCK_THREADS};
-    return strategies[id]->plan(problem, insists, plan);
+    plan->step =
+        (tm_step){&strategy->kernels, (int)(problem->op - tm_operators), .launch.threads = TM_BLOCK_THREADS};
+    return strategy->plan(problem, insists, plan);
 }
 
 void tm_plan_reduction(const tm_planner *planner, const tm_reduction *reduction, const tm_operator *op,
@@ -63,15 +67,7 @@ void tm_plan_reduction(const tm_planner *planner, const tm_reduction *reduction,
     problem.wave_blocks = (int)tm_min(planner->wave_blocks, TM_OPERATOR_BLOCKS(*op));
     problem.is_light = op->traits & TM_ONLY_ADDS && reduction->x.element_size >= TM_BANK_BYTES;
 
-    for (int id = 0; id < STRATEGY_COUNT; id++)
-        if (&strategies[id]->kernels == planner->forced && try_strategy(id, &problem, true, plan))
-            return;
-    for (int id = 0; id < STRATEGY_COUNT; id++)
-        if (try_strategy(id, &problem, false, plan))
-            return;
-    for (int id = 0; id < STRATEGY_COUNT; id++)
-        if (strategies[id]->is_fallback && try_strategy(id, &problem, true, plan))
-            return;
+    tm_choose_strategy(planner, kernels, STRATEGY_COUNT, try_strategy, &problem, plan);
 }
 
 static void describe(const void *described, tm_text *text) {
@@ -183,6 +179,4 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
     return enqueue_part(queue, *reduction, TM_IMAGINARY_PART);
 }
 
-static const tm_kernels *const kernels[] = {TM_REDUCE_STRATEGIES(KERNELS_ROW) & tm_fold_kernels,
-                                            &tm_small_fold_kernels, NULL};
 const tm_family tm_reduce_family = {enqueue, kernels};

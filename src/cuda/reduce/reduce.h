@@ -32,7 +32,6 @@ typedef struct {
      */
     bool (*plan)(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan);
     void (*describe)(const tm_reduce_plan *plan, tm_text *text);
-    bool is_fallback; /* it is insisted on, once all have declined */
 } tm_reduce_strategy;
 
 #define TM_DECLARE_REDUCE_STRATEGY(NAME, name) extern const tm_reduce_strategy tm_##name##_strategy;

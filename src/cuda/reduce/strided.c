@@ -59,4 +59,4 @@ static void describe(const tm_reduce_plan *plan, tm_text *text) {
 const tm_reduce_strategy tm_strided_strategy = {
     {"strided", TM_FINDER(tm_strided_kernel)}, plan_strided, describe};
 const tm_reduce_strategy tm_strided_wide_strategy = {
-    {"strided-wide", TM_FINDER(tm_strided_wide_kernel)}, plan_strided_wide, describe, .is_fallback = true};
+    {"strided-wide", TM_FINDER(tm_strided_wide_kernel), .is_fallback = true}, plan_strided_wide, describe};

@@ -1,17 +1,20 @@
 /* Chooses the strategy of a scan or a recurrence, and launches it. */
 #include "chain.h"
 #include "core/error.h"
+#include "cuda/plan/choice.h"
 
 #include <assert.h>
 
 static_assert(sizeof(tm_scan_plan) <= TM_MOST_PLAN_BYTES, "a plan fits the cache");
 
-#define STRATEGY_ROW(name) &tm_##name##_strategy,
 #define KERNELS_ROW(name) &tm_##name##_strategy.kernels,
-static const tm_scan_strategy *const strategies[] = {TM_SCAN_STRATEGIES(STRATEGY_ROW) NULL};
+static const tm_kernels *const kernels[] = {TM_SCAN_STRATEGIES(KERNELS_ROW) & tm_reset_kernels, NULL};
+enum { STRATEGY_COUNT = sizeof kernels / sizeof *kernels - 2 };
 
-static bool try_strategy(const tm_scan_strategy *strategy, const tm_scan_problem *problem, bool insists,
-                         tm_scan_plan *plan) {
+static bool try_strategy(int number, const void *given, bool insists, void *planned) {
+    const tm_scan_strategy *strategy = (const tm_scan_strategy *)kernels[number];
+    const tm_scan_problem *problem = given;
+    tm_scan_plan *plan = planned;
     plan->step = (tm_step){&strategy->kernels, problem->stamp.number,
                            .launch = {.splits = 1, .threads = TM_BLOCK_THREADS}};
     return strategy->plan(problem, insists, plan);
@@ -22,13 +25,7 @@ static void plan_scan(const tm_planner *planner, const tm_scan_call *scan, tm_sc
     tm_scan_problem problem = {planner, tm_choose_scan_stamp(scan), .operands = &plan->operands};
     tm_simplify_scan(scan, &problem.layout, &plan->operands);
     plan->operands.types = problem.stamp.types;
-    for (const tm_scan_strategy *const *s = strategies; *s; s++)
-        if (&(*s)->kernels == planner->forced && try_strategy(*s, &problem, true, plan))
-            return;
-    for (const tm_scan_strategy *const *s = strategies; *s; s++)
-        if (try_strategy(*s, &problem, false, plan))
-            return;
-    if (!try_strategy(&tm_walk_strategy, &problem, true, plan))
+    if (!tm_choose_strategy(planner, kernels, STRATEGY_COUNT, try_strategy, &problem, plan))
         plan->step.kernels = NULL;
 }
 
@@ -76,5 +73,4 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
                                      : queue->launch(queue, &plan->step, operands, plan->args);
 }
 
-static const tm_kernels *const kernels[] = {&tm_reset_kernels, TM_SCAN_STRATEGIES(KERNELS_ROW) NULL};
 const tm_family tm_scan_family = {enqueue, kernels};

@@ -117,4 +117,5 @@ static void describe(const tm_scan_plan *plan, tm_text *text) {
     tm_describe_scan_tiles(TM_ARGS(plan, const tm_scan_tiles), text);
 }
 
-const tm_scan_strategy tm_walk_strategy = {{"walk", TM_FINDER(tm_walk_kernel)}, plan_walk, describe};
+const tm_scan_strategy tm_walk_strategy = {
+    {"walk", TM_FINDER(tm_walk_kernel), .is_fallback = true}, plan_walk, describe};
