@@ -1,6 +1,8 @@
 /* The geometry of a case. */
 #include "case.h"
 
+#include "indices.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,7 +49,7 @@ static tm_dtype result_dtype(const bench_case *c) {
         return TM_BOOL;
     if (dtype == TM_C64 || dtype == TM_C128)
         return !c->op.norm ? dtype : dtype == TM_C64 ? TM_F32 : TM_F64;
-    if (dtype <= TM_F64 || is_copy(c) || c->op.kind == OP_MIN || c->op.kind == OP_MAX ||
+    if (dtype <= TM_F64 || is_copy(c) || moves_slices(c) || c->op.kind == OP_MIN || c->op.kind == OP_MAX ||
         c->op.kind == OP_CUMMIN || c->op.kind == OP_CUMMAX)
         return dtype;
     return (c->op.kind == OP_SUM && !c->op.has[IN_WEIGHTS]) || is_scan(c) ? TM_I64 : TM_F32;
@@ -58,8 +60,10 @@ void derive_output(bench_case *c) {
     for (int axis = 0; axis < c->x.rank; axis++) {
         if (is_permutation(c))
             y.shape[y.rank++] = c->x.shape[c->axes[axis]];
-        else if (c->op.kind == OP_BROADCAST || is_scan(c) || !lists_axis(c, axis))
+        else if (c->op.kind == OP_BROADCAST || is_scan(c) || moves_slices(c) || !lists_axis(c, axis))
             y.shape[y.rank++] = c->x.shape[axis];
+        else if (c->op.mean_length)
+            y.shape[y.rank++] = offset_count(c) - 1;
     }
     for (int i = 0; c->op.kind == OP_BROADCAST && i < c->axis_count; i++)
         c->x.shape[c->axes[i]] = 1;
@@ -147,7 +151,9 @@ int64_t bytes_read(const bench_case *c) {
         const placement p = other_placement(c, input);
         bytes += c->op.has[input] ? buffer_bytes(&p) : 0;
     }
-    return bytes;
+    if (c->op.order_entries)
+        bytes = bytes / c->x.shape[c->axes[0]] * c->op.order_entries;
+    return bytes + (offset_count(c) + index_count(c)) * (int64_t)sizeof(int64_t);
 }
 
 int64_t bytes_written(const bench_case *c) {

@@ -68,6 +68,14 @@ static inline bool is_copy(const bench_case *c) {
     return is_permutation(c) || c->op.kind == OP_BROADCAST;
 }
 
+static inline bool moves_slices(const bench_case *c) {
+    return c->op.kind == OP_GATHER || c->op.kind == OP_SCATTER;
+}
+
+static inline bool is_indexed(const bench_case *c) {
+    return moves_slices(c) || c->op.mean_length > 0;
+}
+
 static inline bool is_scan(const bench_case *c) {
     return c->op.kind >= OP_CUMSUM;
 }

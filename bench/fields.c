@@ -68,6 +68,11 @@ static bool parse_axes(source s, bench_case *c, phrase *problem) {
                       c->op.kind == OP_CONVERT ? "conversion" : "transpose", rank);
     if (is_scan(c) && count != 1)
         return REFUSE("axes is \"%.60s\", but a scan must list one", s.fields[FIELD_AXES]);
+    if (is_indexed(c) && count != 1)
+        return REFUSE("axes is \"%.60s\", but segments, gather and scatter take one", s.fields[FIELD_AXES]);
+    if (c->op.order_entries > c->x.shape[c->axes[0]])
+        return REFUSE("op has order:%" PRId64 ", but the axis has only %" PRId64 " slices",
+                      c->op.order_entries, c->x.shape[c->axes[0]]);
     return true;
 }
 

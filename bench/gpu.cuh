@@ -21,4 +21,6 @@ static inline void require_cuda(cudaError_t error, const char *call) {
 constexpr size_t SCRATCH_BYTES = 64 << 20;
 extern void *bench_scratch;
 
-void reduce_with_cub(operation_kind op, tm_dtype dtype, const void *x, int64_t rows, int64_t length, void *y);
+// Rows have one length, unless there are offsets.
+void reduce_with_cub(operation_kind op, tm_dtype dtype, const void *x, int64_t rows, int64_t length,
+                     const int64_t *offsets, void *y);

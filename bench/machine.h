@@ -32,7 +32,8 @@ typedef struct {
 
     /* Both are NULL on the CPU. */
     double (*host_overhead)(series s); /* microseconds that a call costs the host beyond bare launches */
-    void (*cub)(operation_kind op, tm_dtype dtype, const void *x, int64_t rows, int64_t length, void *y);
+    void (*cub)(operation_kind op, tm_dtype dtype, const void *x, int64_t rows, int64_t length,
+                const int64_t *offsets, void *y);
 } machine;
 
 /* False, with the reason in tm_last_error, if there is no GPU to use. */

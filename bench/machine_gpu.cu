@@ -46,6 +46,30 @@ __global__ void judge(const __grid_constant__ probe p, int64_t parts, const tall
     }
 }
 
+// A thread judges an output whose segment is short, and the block then takes the others in turn.
+__global__ void judge_segments(const __grid_constant__ probe p, unsigned *wrong) {
+    constexpr int SHORT_LENGTH = 4096;
+    __shared__ tally tallies[THREADS];
+    for (int64_t first = blockIdx.x * THREADS; first < p.outputs.count; first += ALL_THREADS) {
+        const auto is_long = [&](int64_t i) {
+            return i < p.outputs.count && group_length(&p, i) > SHORT_LENGTH;
+        };
+        const int64_t mine = first + threadIdx.x;
+        tally total = mine < p.outputs.count && !is_long(mine) ? tally_group(&p, mine, 0, 1) : empty_tally();
+        for (int64_t i = first, end = first + THREADS * !!__syncthreads_or(is_long(mine)); i < end; i++) {
+            if (!is_long(i))
+                continue;
+            tallies[threadIdx.x] = tally_group(&p, i, threadIdx.x, THREADS);
+            __syncthreads();
+            for (int part = 0; i == mine && part < THREADS; part++)
+                merge_tally(&total, tallies[part]);
+            __syncthreads();
+        }
+        if (mine < p.outputs.count && !reduction_is_right(&p, mine, total))
+            atomicAdd(wrong, 1);
+    }
+}
+
 __global__ void tally_scan_parts(const __grid_constant__ probe p, int64_t parts, scan_tally *tallies) {
     int64_t i = thread_number();
     scan_tally t = empty_scan_tally(p.op);
@@ -76,7 +100,10 @@ int64_t count_wrong(const probe *p) {
         parts = std::clamp<int64_t>(parts, 1, 1 << 13);
         tally_scan_parts<<<BLOCKS, THREADS, 0, bench_stream>>>(*p, parts, (scan_tally *)tallies);
         judge_scan<<<BLOCKS, THREADS, 0, bench_stream>>>(*p, parts, (scan_tally *)tallies, counter);
+    } else if (p->indices.offsets) {
+        judge_segments<<<BLOCKS, THREADS, 0, bench_stream>>>(*p, counter);
     } else {
+        parts = p->indices.order ? 0 : parts;
         tally_parts<<<BLOCKS, THREADS, 0, bench_stream>>>(*p, parts, tallies);
         judge<<<BLOCKS, THREADS, 0, bench_stream>>>(*p, parts, tallies, counter);
     }

@@ -1,5 +1,9 @@
 #include "measure.h"
 
+#include "indices.h"
+
+#include <stdlib.h>
+
 enum { ALIGNMENT = 256, MOST_SETS = 100 };
 
 /* Calls rotate among several sets of buffers, so that none finds its data in the cache. */
@@ -10,11 +14,16 @@ typedef struct {
     int64_t x_bytes, y_bytes; /* of one buffer; the first holds every input */
     placement others[OTHER_INPUTS];
     int64_t other_starts[OTHER_INPUTS];
+    int64_t offset_count, index_count, indices_start; /* the offsets come first */
     char *x, *y;
 } rig;
 
 static char *x_buffer(const rig *r, int index) {
     return r->x + index % r->sets * r->x_bytes;
+}
+
+static int64_t *offsets_in(const rig *r, int index) {
+    return (int64_t *)(x_buffer(r, index) + r->indices_start);
 }
 
 static char *y_buffer(const rig *r, int index, int output) {
@@ -40,7 +49,7 @@ static tm_tensor output_tensor(const rig *r, int index, int output) {
 /* A call with its tensors at hand. */
 typedef struct {
     const rig *rig;
-    tm_tensor x, others[OTHER_INPUTS], y[MOST_OUTPUTS];
+    tm_tensor x, others[OTHER_INPUTS], y[MOST_OUTPUTS], offsets, indices;
 } described_call;
 
 static described_call describe_call(const rig *r, int index) {
@@ -49,6 +58,8 @@ static described_call describe_call(const rig *r, int index) {
         call.others[input] = tensor_in(x_buffer(r, index) + r->other_starts[input], &r->others[input]);
     for (int output = 0; output < output_count(r->c); output++)
         call.y[output] = output_tensor(r, index, output);
+    call.offsets = (tm_tensor){{offsets_in(r, index)}, TM_I64, 1, &r->offset_count};
+    call.indices = (tm_tensor){{offsets_in(r, index) + r->offset_count}, TM_I64, 1, &r->index_count};
     return call;
 }
 
@@ -60,10 +71,21 @@ static tm_status summarize(const described_call *call) {
                     .where = c->op.has[IN_WHERE] ? &call->others[IN_WHERE] : NULL,
                     .weights = c->op.has[IN_WEIGHTS] ? &call->others[IN_WEIGHTS] : NULL,
                     .missing = c->op.has_missing ? &missing : NULL};
-    const tm_tensor **const fields[MOST_OUTPUTS] = {
-        c->op.kind == OP_SUM ? &s.sum : &s.mean, &s.variance, &s.deviation, &s.sum, &s.min, &s.max, &s.count};
+    const tm_tensor **const fields[MOST_OUTPUTS] = {c->op.kind == OP_SUM   ? &s.sum
+                                                    : c->op.kind == OP_MIN ? &s.min
+                                                    : c->op.kind == OP_MAX ? &s.max
+                                                                           : &s.mean,
+                                                    &s.variance,
+                                                    &s.deviation,
+                                                    &s.sum,
+                                                    &s.min,
+                                                    &s.max,
+                                                    &s.count};
     for (int output = 0; output < output_count(c); output++)
         *fields[output] = &y[output];
+    if (c->op.mean_length)
+        return tm_summarize_segments(call->rig->machine->context, &call->x, c->axes[0], &call->offsets,
+                                     c->op.has_order ? &call->indices : NULL, &s);
     return tm_summarize(call->rig->machine->context, &call->x, c->axis_count, c->axes, &s);
 }
 
@@ -89,7 +111,7 @@ static tm_status try_call(const described_call *call) {
     const tm_tensor *x = &call->x, *z = &call->others[IN_Z], *y = call->y;
     if (c->op.kind == OP_CONVERT)
         return convert(call);
-    if (c->op.kind == OP_SUMMARY || selects(&c->op))
+    if (c->op.kind == OP_SUMMARY || selects(&c->op) || c->op.mean_length)
         return summarize(call);
     switch (c->op.kind) {
     case OP_SUM: return tm_reduce_sum(context, x, c->axis_count, c->axes, y);
@@ -109,6 +131,8 @@ static tm_status try_call(const described_call *call) {
     case OP_ALL: return tm_reduce_all(context, x, c->axis_count, c->axes, y);
     case OP_TRANSPOSE: return tm_transpose(context, x, c->axes, y);
     case OP_BROADCAST: return tm_broadcast(context, x, y);
+    case OP_GATHER: return tm_gather(context, x, c->axes[0], &call->indices, y);
+    case OP_SCATTER: return tm_scatter(context, x, c->axes[0], &call->indices, y);
     case OP_RECURRENCE: return tm_recurrence(context, z, x, NULL, c->axes[0], 0, y);
     default:
         return tm_scan(context, (tm_scan_operator)(TM_SCAN_SUM + c->op.kind - OP_CUMSUM), x, c->axes[0], 0,
@@ -142,13 +166,14 @@ static void call_stream(const void *state, int index) {
                        bytes_written(r->c));
 }
 
-/* CUB takes dense rows: the reduced axes are the last ones. It scans only one row. */
+/* CUB takes dense rows: the reduced axes are the last ones. It scans only one row, and has segments
+ * only of a vector. */
 static bool cub_can_run(const bench_case *c) {
     if (c->op.kind == OP_CUMSUM)
         return c->x.rank == 1 && c->x.dtype <= TM_F64 && is_dense(&c->x);
     bool can = c->op.kind <= OP_MAX && !selects(&c->op) && c->axis_count > 0 && is_dense(&c->x);
     for (int i = 0; i < c->axis_count; i++)
-        can &= c->axes[i] >= c->y.rank;
+        can &= c->op.mean_length ? c->x.rank == 1 && !c->op.has_order : c->axes[i] >= c->y.rank;
     return can && tm_dtype_size(c->y.dtype) >= tm_dtype_size(c->x.dtype);
 }
 
@@ -156,13 +181,28 @@ static void call_cub(const void *state, int index) {
     const rig *r = state;
     int64_t rows = is_scan(r->c) ? 1 : element_count(&r->c->y);
     r->machine->cub(r->c->op.kind, r->c->x.dtype, tensor_in(x_buffer(r, index), &r->c->x).data, rows,
-                    element_count(&r->c->x) / rows, y_buffer(r, index, 0));
+                    element_count(&r->c->x) / rows, r->offset_count ? offsets_in(r, index) : NULL,
+                    y_buffer(r, index, 0));
 }
 
 static void add_axis(walk *w, int64_t size, int64_t stride) {
     w->shape[w->rank] = size;
     w->strides[w->rank++] = stride;
     w->count *= size;
+}
+
+/* The axis of the segments or indices is among the groups' too, where it moves no input. */
+static void add_indexed_axis(const rig *r, int axis, walk *groups) {
+    if (is_indexed(r->c) && axis == r->c->axes[0])
+        add_axis(groups, r->c->y.shape[axis], 0);
+}
+
+static probed_indices probe_indices(const rig *r) {
+    probed_indices indices = {r->offset_count ? offsets_in(r, 0) : NULL,
+                              r->index_count ? offsets_in(r, 0) + r->offset_count : NULL, 1, 1};
+    for (int axis = r->c->axes[0]; is_indexed(r->c) && axis < r->c->y.rank; axis++)
+        *(axis == r->c->axes[0] ? &indices.size : &indices.inner_count) *= r->c->y.shape[axis];
+    return indices;
 }
 
 static probe make_probe(const rig *r) {
@@ -177,8 +217,10 @@ static probe make_probe(const rig *r) {
                .x = x_buffer(r, 0),
                .groups = {.count = 1, .offset = c->x.offset},
                .positions = {.count = 1},
-               .outputs = {.count = 1, .offset = c->y.offset}};
+               .outputs = {.count = 1, .offset = c->y.offset},
+               .indices = probe_indices(r)};
     for (int axis = 0; axis < c->x.rank; axis++) {
+        add_indexed_axis(r, axis, &p.groups);
         if (is_permutation(c))
             add_axis(&p.groups, c->y.shape[axis], c->x.strides[c->axes[axis]]);
         else if (c->op.kind == OP_BROADCAST)
@@ -191,20 +233,28 @@ static probe make_probe(const rig *r) {
                                          r->others[input].dtype,
                                          {.count = 1},
                                          {.count = 1}};
-        for (int axis = 0; axis < c->x.rank; axis++)
+        for (int axis = 0; axis < c->x.rank; axis++) {
+            add_indexed_axis(r, axis, &p.others[input].groups);
             add_axis(lists_axis(c, axis) && !is_copy(c) ? &p.others[input].positions
                                                         : &p.others[input].groups,
                      r->others[input].shape[axis], r->others[input].strides[axis]);
+        }
     }
+    p.output_step = c->y.strides[c->axes[0]];
     for (int output = 0; output < output_count(c); output++)
         p.y[output] = y_buffer(r, 0, output);
-    for (int axis = 0; axis < c->y.rank; axis++) {
-        if (is_scan(c) && axis == c->axes[0])
-            p.output_step = c->y.strides[axis];
-        else
+    for (int axis = 0; axis < c->y.rank; axis++)
+        if (!is_scan(c) || axis != c->axes[0])
             add_axis(&p.outputs, c->y.shape[axis], c->y.strides[axis]);
-    }
     return p;
+}
+
+static void upload_indices(const rig *r) {
+    int64_t *indices = make_indices(r->c);
+    for (int set = 0; set < r->sets; set++)
+        require_ok(tm_upload(r->machine->context, offsets_in(r, set), indices,
+                             (size_t)(r->offset_count + r->index_count) * sizeof *indices));
+    free(indices);
 }
 
 static void run(rig *r, measurement *result) {
@@ -215,6 +265,8 @@ static void run(rig *r, measurement *result) {
         for (int set = 0; r->c->op.has[input] && set < r->sets; set++)
             m->fill(r->others[input].dtype, input == IN_WEIGHTS || input == IN_SPREAD,
                     x_buffer(r, set) + r->other_starts[input], (buffer_bytes(&r->others[input]) + 7) / 8);
+    if (is_indexed(r->c))
+        upload_indices(r);
     const described_call first = describe_call(r, 0);
     result->ran = try_call(&first) == TM_OK;
     if (!result->ran)
@@ -250,6 +302,11 @@ measurement measure(const machine *m, const bench_case *c) {
         r.other_starts[input] = r.x_bytes;
         r.x_bytes += c->op.has[input] ? aligned_bytes(&r.others[input]) : 0;
     }
+    r.offset_count = offset_count(c);
+    r.index_count = index_count(c);
+    r.indices_start = r.x_bytes;
+    if (is_indexed(c))
+        r.x_bytes += aligned_bytes(&(placement){TM_I64, 1, {r.offset_count + r.index_count}, {1}});
     int64_t moved = bytes_read(c) > bytes_written(c) ? bytes_read(c) : bytes_written(c);
     int64_t sets = moved > 2 * m->cold_bytes ? 1 : m->cold_bytes / moved + 1 + (moved > m->cold_bytes);
     r.sets = (int)(sets < MOST_SETS ? sets : MOST_SETS);

@@ -7,6 +7,7 @@ bench_parts = static_library(
   'case.c',
   'case_file.c',
   'fields.c',
+  'indices.c',
   'machine_cpu.c',
   'measure.c',
   'operation.c',

@@ -1,7 +1,9 @@
 #include "operation.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -12,6 +14,7 @@
 static const char *const kind_names[] = {BENCH_OPERATIONS(OPERATION_NAME) "nansummary"};
 static const char *const input_names[OTHER_INPUTS] = {"z", "where", "weights", "center", "spread"};
 static const char *const norm_names[] = {"1", "2", "max", "squared", "rms"};
+static const char *const length_names[] = {"exponential", "even", "skewed", "giant"};
 static const char *const dtype_names[] = {"f16", "bf16", "f32", "f64", "i8",  "i16",  "i32", "i64",
                                           "u8",  "u16",  "u32", "u64", "c64", "c128", "bool"};
 
@@ -74,6 +77,23 @@ bool may_select(operation_kind kind) {
     return kind == OP_SUM || kind == OP_MEAN || kind == OP_MOMENTS || kind == OP_SUMMARY;
 }
 
+static bool parse_count(const char *name, const char *text, int64_t *count, phrase *problem) {
+    char *end;
+    *count = strtoll(text, &end, 10);
+    return (*end == '\0' && *count > 0 && *count < (int64_t)1 << 50) ||
+           REFUSE("op has %s:%.20s, but %s takes a positive whole number below 2^50", name, text, name);
+}
+
+static bool parse_segments(char *value, operation *op, phrase *problem) {
+    const char *kind = value ? split_at(value, ':') : NULL;
+    int index = LENGTHS_EXPONENTIAL;
+    bool is_known = parse_count("segments", value ? value : "", &op->mean_length, problem) &&
+                    (!kind || parse_name("the kind of segments", kind, length_names, COUNT_OF(length_names),
+                                         &index, problem));
+    op->lengths = (length_kind)index;
+    return is_known;
+}
+
 static bool parse_modifier(char *name, operation *op, phrase *problem) {
     char *value = split_at(name, ':');
     const bool selects = may_select(op->kind), converts = op->kind == OP_CONVERT;
@@ -83,6 +103,12 @@ static bool parse_modifier(char *name, operation *op, phrase *problem) {
             op->has[input] = true;
             return parse_repeats(name, value, &op->repeats[input], problem);
         }
+    if ((selects || op->kind == OP_MIN || op->kind == OP_MAX) && strcasecmp(name, "segments") == 0)
+        return parse_segments(value, op, problem);
+    if (op->mean_length && strcasecmp(name, "order") == 0) {
+        op->has_order = true;
+        return !value || parse_count("order", value, &op->order_entries, problem);
+    }
     if (op->norm && strcasecmp(name, "ord") == 0) {
         int index;
         bool is_known =
@@ -133,5 +159,8 @@ phrase format_operation(const operation *op) {
         for (int axis = 0; axis < TM_MAX_RANK; axis++)
             p = op->repeats[input] >> axis & 1 ? format_phrase("%s:%d", p.text, axis) : p;
     }
-    return p;
+    if (op->mean_length)
+        p = format_phrase("%s+segments:%" PRId64 "%s%s%s", p.text, op->mean_length, op->lengths ? ":" : "",
+                          op->lengths ? length_names[op->lengths] : "", op->has_order ? "+order" : "");
+    return op->order_entries ? format_phrase("%s:%" PRId64, p.text, op->order_entries) : p;
 }

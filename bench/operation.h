@@ -20,7 +20,7 @@ phrase format_phrase(const char *format, ...) __attribute__((format(printf, 1, 2
     X(SUM, sum) X(MEAN, mean) X(MIN, min) X(MAX, max) X(MOMENTS, moments) X(ARGMIN, argmin) X(ARGMAX, argmax) \
     X(SUMMARY, summary) X(DOT, dot) X(COVARIANCE, covariance) X(NORM, norm) X(DISTANCE, distance) \
     X(PRODUCT, product) X(LOGSUMEXP, logsumexp) X(ANY, any) X(ALL, all) \
-    X(TRANSPOSE, transpose) X(BROADCAST, broadcast) X(CONVERT, convert) \
+    X(TRANSPOSE, transpose) X(BROADCAST, broadcast) X(CONVERT, convert) X(GATHER, gather) X(SCATTER, scatter) \
     X(CUMSUM, cumsum) X(CUMPROD, cumprod) X(CUMMIN, cummin) X(CUMMAX, cummax) X(LOGCUMSUMEXP, logcumsumexp) \
     X(RECURRENCE, recurrence)
 /* clang-format on */
@@ -31,6 +31,9 @@ typedef enum { BENCH_OPERATIONS(OPERATION_ENUMERATOR) OP_COUNT } operation_kind;
 /* The inputs that a case may have beside x. */
 typedef enum { IN_Z, IN_WHERE, IN_WEIGHTS, IN_CENTER, IN_SPREAD, OTHER_INPUTS } other_input;
 
+/* How the lengths of segments vary. Skewed ones follow a Pareto law of exponent 1.1, and a giant has all. */
+typedef enum { LENGTHS_EXPONENTIAL, LENGTHS_EVEN, LENGTHS_SKEWED, LENGTHS_GIANT } length_kind;
+
 typedef struct {
     operation_kind kind;
     tm_norm norm;
@@ -38,6 +41,10 @@ typedef struct {
     bool skips_nan, has_missing, is_scaled;
     bool has[OTHER_INPUTS];
     unsigned repeats[OTHER_INPUTS]; /* the axes along which each is broadcast, as bits */
+    int64_t mean_length;            /* of segments; 0 for none */
+    length_kind lengths;
+    bool has_order;
+    int64_t order_entries; /* 0 for one for each slice */
 } operation;
 
 enum { MISSING_VALUE = 1 }; /* which every type holds */

@@ -83,6 +83,12 @@ typedef struct {
 } probed_input;
 
 typedef struct {
+    const int64_t *offsets,
+        *order;                /* either may be NULL; the second also holds a gather's or scatter's indices */
+    int64_t size, inner_count; /* of their axis in the output, and of the axes after it */
+} probed_indices;
+
+typedef struct {
     operation_kind op;
     tm_norm norm;
     bool has_missing, is_scaled;
@@ -90,9 +96,20 @@ typedef struct {
     int element_size; /* of x */
     const char *x, *y[MOST_OUTPUTS];
     walk groups, positions, outputs; /* a copy has groups of one position */
-    int64_t output_step;             /* along a scan's axis, which `outputs` leaves out */
+    int64_t output_step;             /* along a scan's axis, which `outputs` leaves out, or a scatter's */
     probed_input others[OTHER_INPUTS];
+    probed_indices indices;
 } probe;
+
+/* An output element's segment, or its place among the indices. */
+ANYWHERE int64_t place_on_axis(const probe *p, int64_t group) {
+    return group / p->indices.inner_count % p->indices.size;
+}
+
+ANYWHERE int64_t group_length(const probe *p, int64_t group) {
+    const int64_t *offsets = p->indices.offsets, segment = place_on_axis(p, group);
+    return offsets ? offsets[segment + 1] - offsets[segment] : p->positions.count;
+}
 
 /* Sums over the terms of a group. The squares are about its first element, but for a covariance are x z. */
 typedef struct {
@@ -145,7 +162,10 @@ ANYWHERE tally tally_group(const probe *p, int64_t group, int64_t first, int64_t
     int64_t start = walk_to(&p->groups, group);
     double pivot = value_at(p->x_dtype, p->x, start);
     tally t = empty_tally();
-    for (int64_t i = first; i < p->positions.count; i += step) {
+    const int64_t first_entry = p->indices.offsets ? p->indices.offsets[place_on_axis(p, group)] : 0;
+    for (int64_t entry = first_entry + first, end = first_entry + group_length(p, group); entry < end;
+         entry += step) {
+        int64_t i = p->indices.order ? p->indices.order[entry] : entry;
         int64_t at = start + walk_to(&p->positions, i);
         double x = value_at(p->x_dtype, p->x, at), z = other_at(second, group, i, 0);
         if (other_at(&p->others[IN_WHERE], group, i, 1) == 0 || (p->has_missing && x == MISSING_VALUE))
@@ -188,9 +208,9 @@ ANYWHERE bool reduction_is_right(const probe *p, int64_t group, tally t) {
     double got = value_at(p->y_dtype, p->y[0], output), n = t.weight, want;
     switch (p->op) {
     case OP_MIN:
-    case OP_ALL: return got == t.low;
+    case OP_ALL: return t.count == 0 || got == t.low;
     case OP_MAX:
-    case OP_ANY: return got == t.high;
+    case OP_ANY: return t.count == 0 || got == t.high;
     case OP_ARGMIN:
     case OP_ARGMAX:
         return got >= 0 && got < n &&
@@ -250,10 +270,15 @@ ANYWHERE bool conversion_is_right(const probe *p, int64_t index) {
 ANYWHERE bool output_is_right(const probe *p, int64_t index) {
     if (p->op == OP_CONVERT)
         return conversion_is_right(p, index);
-    if (p->op != OP_TRANSPOSE && p->op != OP_BROADCAST)
+    if (p->op != OP_TRANSPOSE && p->op != OP_BROADCAST && p->op != OP_GATHER && p->op != OP_SCATTER)
         return reduction_is_right(p, index, tally_group(p, index, 0, 1));
     const char *from = p->x + walk_to(&p->groups, index) * p->element_size;
     const char *to = p->y[0] + walk_to(&p->outputs, index) * p->element_size;
+    if (p->indices.order) {
+        const int64_t k = place_on_axis(p, index), slice = p->indices.order[k];
+        from += walk_to(&p->positions, p->op == OP_GATHER ? slice : k) * p->element_size;
+        to += (p->op == OP_GATHER ? 0 : slice - k) * p->output_step * p->element_size;
+    }
     bool same = true;
     for (int i = 0; i < p->element_size; i++)
         same &= from[i] == to[i];

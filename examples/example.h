@@ -5,6 +5,15 @@
 #include <stdlib.h>
 #include <tensormath/tensormath.h>
 
+/* A pointer to a dense tensor of that shape. */
+#define TENSOR(memory, type, ...)                                                                            \
+    &(tm_tensor) {                                                                                           \
+        .data = (memory), .dtype = (type), .rank = sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t),       \
+        .shape = (int64_t[]) {                                                                               \
+            __VA_ARGS__                                                                                      \
+        }                                                                                                    \
+    }
+
 static inline void check(tm_status status) {
     if (status == TM_OK)
         return;

@@ -6,6 +6,7 @@ endif
 test('example-prepare-images', executable('prepare-images', 'prepare_images.c', dependencies: [tensormath_dep, math_dep]))
 test('example-streaming', executable('streaming', 'streaming.c', dependencies: [tensormath_dep, math_dep]))
 test('example-sea-temperature', executable('sea-temperature', 'sea_temperature.c', dependencies: [tensormath_dep, math_dep]))
+test('example-climatology', executable('climatology', 'climatology.c', dependencies: [tensormath_dep, math_dep]))
 
 mpi_dep = dependency('mpi', language: 'c', required: get_option('mpi'), include_type: 'system')
 mpirun = find_program('mpirun', required: get_option('mpi'))

@@ -28,14 +28,6 @@ static void read_data(data_set *data) {
     }
 }
 
-#define TENSOR(memory, type, ...)                                                                            \
-    &(tm_tensor) {                                                                                           \
-        .data = (memory), .dtype = (type), .rank = sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t),       \
-        .shape = (int64_t[]) {                                                                               \
-            __VA_ARGS__                                                                                      \
-        }                                                                                                    \
-    }
-
 int main(void) {
     static data_set host;
     read_data(&host);

@@ -80,6 +80,7 @@ endif
 
 subdir('cuda/convert')
 subdir('cuda/scan')
+subdir('cuda/segment')
 
 version_arg = '-DTM_VERSION_TEXT="@0@"'.format(meson.project_version())
 

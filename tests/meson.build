@@ -26,11 +26,13 @@ suites = {
   'convert_values': ['cpu', 'gpu'],
   'copy_planner': ['cpu'],
   'errors': ['cpu', 'gpu'],
+  'garbage': ['cpu', 'gpu'],
   'large': ['gpu'],
   'layouts': ['cpu', 'gpu'],
   'long_accuracy': ['gpu'],
   'long_conversions': ['gpu'],
   'long_scans': ['gpu'],
+  'long_segments': ['gpu'],
   'merge': ['cpu', 'gpu'],
   'overlap': ['cpu', 'gpu'],
   'planner': ['cpu'],
@@ -39,6 +41,9 @@ suites = {
   'scan_layouts': ['cpu', 'gpu'],
   'scan_planner': ['cpu'],
   'scan_values': ['cpu', 'gpu'],
+  'segment_layouts': ['cpu', 'gpu'],
+  'segment_planner': ['cpu'],
+  'segment_values': ['cpu', 'gpu'],
   'statistics': ['cpu', 'gpu'],
   'values': ['cpu', 'gpu'],
 }
@@ -83,6 +88,14 @@ test_sources = files(
   'scan/oracle.c',
   'scan/planner.c',
   'scan/values.c',
+  'segments/cases.c',
+  'segments/garbage.c',
+  'segments/group_cases.c',
+  'segments/layouts.c',
+  'segments/long.c',
+  'segments/move_cases.c',
+  'segments/planner.c',
+  'segments/values.c',
 )
 test_libraries = []
 if has_cuda

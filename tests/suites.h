@@ -7,7 +7,8 @@
     X(accuracy) X(bench) X(cache) X(copy_planner) X(errors) X(large) X(layouts) X(long_accuracy) \
     X(convert_layouts) X(convert_planner) X(convert_values) X(long_conversions) \
     X(long_scans) X(merge) X(overlap) X(planner) X(reduce_planner) X(reference) X(scan_layouts) \
-    X(scan_planner) X(scan_values) X(statistics) X(values)
+    X(scan_planner) X(scan_values) X(statistics) X(values) \
+    X(garbage) X(long_segments) X(segment_layouts) X(segment_planner) X(segment_values)
 /* clang-format on */
 #if TM_HAS_CUDA
 #define SUITES(X) HOST_SUITES(X) X(crowding) X(devices) X(execution) X(guest) X(kernels) X(strategies)

@@ -6,7 +6,7 @@ import torch
 
 from .cases import Case
 from .frameworks import torch_function
-from .operation import COPIES, POSITIONS, TRUTHS
+from .operation import COPIES, MOVES, POSITIONS, TRUTHS
 
 
 def widen(x: torch.Tensor) -> torch.Tensor:
@@ -26,10 +26,12 @@ def answer(case: Case, buffer: torch.Tensor) -> list[torch.Tensor]:
     back = [a for a, s in enumerate(case.strides) if s < 0]
     start = case.offset + sum((case.shape[a] - 1) * case.strides[a] for a in back)
     x = buffer.as_strided(case.shape, [abs(s) for s in case.strides], start).flip(back)
-    others = [other if other.dtype == torch.bool else widen(other) for other in case.others(buffer)]
+    others = [
+        other if other.dtype in (torch.bool, torch.int64) else widen(other) for other in case.others(buffer)
+    ]
     if case.op == "recurrence":
         return [recurrence(others[0], widen(x), case.axes[0])]
-    return list(torch_function(case)(x if case.op in (*COPIES, *TRUTHS) else widen(x), *others))
+    return list(torch_function(case)(x if case.op in (*COPIES, *MOVES, *TRUTHS) else widen(x), *others))
 
 
 def agrees(case: Case, got: Any, want: list[torch.Tensor]) -> bool:
@@ -37,7 +39,7 @@ def agrees(case: Case, got: Any, want: list[torch.Tensor]) -> bool:
     tolerance = 2e-2 if case.out_dtype.itemsize == 2 else 1e-3
     for g, w in zip(got, want, strict=True):
         g = torch.from_dlpack(g).reshape(w.shape)
-        if case.op in (*COPIES, *POSITIONS, *TRUTHS, "min", "max", "cummin", "cummax"):
+        if case.op in (*COPIES, *MOVES, *POSITIONS, *TRUTHS, "min", "max", "cummin", "cummax"):
             if not torch.equal(g.to(w.dtype), w):
                 return False
             continue

@@ -14,6 +14,8 @@ import torch
 from .operation import (
     COPIES,
     FIRST_RELEASED,
+    INDICES,
+    MOVES,
     NORMS,
     POSITIONS,
     SCANS,
@@ -72,10 +74,13 @@ class Case:
             out_shape = tuple(shape[a] for a in axes)
         elif op == "broadcast":
             out_shape, shape = shape, tuple(1 if a in axes else n for a, n in enumerate(shape))
-        elif op in SCANS:
+        elif op in SCANS or modifiers.is_indexed:
             if len(axes) != 1:
                 raise ValueError(f"{op} takes one axis")
             out_shape = shape
+            if modifiers.mean_length:
+                entries, mean = modifiers.order_entries or shape[axes[0]], modifiers.mean_length
+                out_shape = (*shape[: axes[0]], max((entries + mean // 2) // mean, 1), *shape[axes[0] + 1 :])
         else:
             out_shape = tuple(n for a, n in enumerate(shape) if a not in axes)
         packed = tuple(math.prod(shape[i + 1 :]) for i in range(len(shape)))
@@ -96,7 +101,12 @@ class Case:
     @property
     def is_first_released(self) -> bool:
         """Whether every version of the library has the call."""
-        return self.op in FIRST_RELEASED and not self.modifiers.selects
+        return self.op in FIRST_RELEASED and not self.modifiers.selects and not self.modifiers.is_indexed
+
+    @property
+    def entries(self) -> int:
+        """What a case's offsets count, and the length of its other indices."""
+        return self.modifiers.order_entries or self.shape[self.axes[0]]
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -118,7 +128,7 @@ class Case:
             return torch.bool
         if self.dtype.is_complex:
             return self.dtype.to_real() if self.op in NORMS else self.dtype
-        if self.dtype.is_floating_point or self.op in (*COPIES, "min", "max", "cummin", "cummax"):
+        if self.dtype.is_floating_point or self.op in (*COPIES, *MOVES, "min", "max", "cummin", "cummax"):
             return self.dtype
         is_exact = (
             self.op in ("sum", "product", "cumsum", "cumprod") and "weights" not in self.modifiers.others
@@ -143,6 +153,8 @@ class Case:
             else:
                 runs *= n
         others = sum(math.prod(shape) * dtype.itemsize for shape, dtype in self.other_forms)
+        if self.modifiers.order_entries:
+            return int(run * runs // self.shape[self.axes[0]] * self.entries + others)
         return int(min(run * runs, self.span * self.dtype.itemsize) + others)
 
     @property
@@ -162,7 +174,9 @@ class Case:
         dtypes = {"z": self.dtype, "where": torch.bool, "weights": weight, "center": weight, "spread": weight}
         shape = self.out_shape if self.op == "convert" else self.shape
         return [
-            (tuple(1 if a in repeated else n for a, n in enumerate(shape)), dtypes[name])
+            ((self.out_shape[self.axes[0]] + 1 if name == "offsets" else self.entries,), torch.int64)
+            if name in INDICES
+            else (tuple(1 if a in repeated else n for a, n in enumerate(shape)), dtypes[name])
             for name, repeated in self.modifiers.others.items()
         ]
 

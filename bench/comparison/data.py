@@ -5,7 +5,8 @@ import math
 import torch
 
 from .cases import Case
-from .operation import MISSING, TRUTHS
+from .indexed import make_indices
+from .operation import INDICES, MISSING, TRUTHS
 
 COLD_BYTES = 300e6  # several times any L2 cache
 
@@ -42,7 +43,9 @@ def make_buffer(case: Case) -> torch.Tensor:
     buffer = torch.empty(case.buffer_size, dtype=case.dtype, device="cuda")
     fill_x(case, buffer[: case.span])
     for name, other in zip(case.modifiers.others, case.others(buffer), strict=True):
-        if name in ("weights", "spread") or case.op == "recurrence":
+        if name in INDICES:
+            other.copy_(make_indices(case, name, len(other)))
+        elif name in ("weights", "spread") or case.op == "recurrence":
             other.uniform_(0.1, 1)
         else:
             fill_plainly(other)

@@ -11,6 +11,7 @@ import torch
 
 from . import formulas
 from .cases import Call, Case, Unsupported
+from .indexed import numpy_indexed, torch_indexed
 from .operation import NORMS, POSITIONS, SCANS, SUMMARIES, TRUTHS
 
 Function = Callable[..., tuple[Any, ...]]  # from a case's inputs to its outputs
@@ -104,6 +105,8 @@ def numpy_conversion(case: Case, xp: Any) -> Function:
 def torch_function(case: Case) -> Function:
     if case.op == "convert":
         return torch_conversion(case)
+    if case.modifiers.is_indexed:
+        return torch_indexed(case)
     if case.op in SCANS:
         return torch_scan(case)
     axes = case.axes
@@ -137,6 +140,8 @@ def torch_function(case: Case) -> Function:
 def numpy_function(case: Case, xp: Any) -> Function:
     if case.op == "convert":
         return numpy_conversion(case, xp)
+    if case.modifiers.is_indexed:
+        return numpy_indexed(case, xp)
     if case.op in SCANS:
         return numpy_scan(case, xp)
     if shared := shared_function(case, xp):

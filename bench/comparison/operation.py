@@ -10,9 +10,12 @@ STATISTICS = ("sum", "mean", "moments", *SUMMARIES)  # these can be taken of som
 NORMS = ("norm", "distance")
 PAIRS = ("dot", "distance", "covariance", "recurrence")  # a recurrence's z holds its factors
 SCANS = ("cumsum", "cumprod", "cummin", "cummax", "logcumsumexp", "recurrence")
+MOVES = ("gather", "scatter")
+INDICES = ("offsets", "order", "indices")
+LENGTHS = ("exponential", "even", "skewed", "giant")
 TRUTHS = ("any", "all")
 FIRST_RELEASED = ("min", "max", *STATISTICS, *POSITIONS, *COPIES)
-NAMES = (*FIRST_RELEASED, "product", "logsumexp", *TRUTHS, *NORMS, *PAIRS, *SCANS, "convert")
+NAMES = (*FIRST_RELEASED, "product", "logsumexp", *TRUTHS, *NORMS, *PAIRS, *SCANS, *MOVES, "convert")
 # The operations that take each further input, and each flag.
 TAKERS = {
     "z": PAIRS,
@@ -34,8 +37,15 @@ class Modifiers:
     scaled: bool = False
     to: str = ""  # the type that a conversion makes
     ord: float | str = 2
+    mean_length: int = 0  # of segments
+    lengths: str = LENGTHS[0]
+    order_entries: int = 0  # 0 for one for each slice
     # The inputs beside x, and the axes along which each has size 1.
     others: dict[str, tuple[int, ...]] = field(default_factory=dict)
+
+    @property
+    def is_indexed(self) -> bool:
+        return any(name in INDICES for name in self.others)
 
     @property
     def selects(self) -> bool:
@@ -46,7 +56,7 @@ def parse_operation(text: str, rank: int) -> tuple[str, Modifiers]:
     name, *words = text.lower().split("+")
     if name not in NAMES:
         raise ValueError(f"op is {name!r}")
-    modifiers = Modifiers(others={"z": ()} if name in PAIRS else {})
+    modifiers = Modifiers(others={"z": ()} if name in PAIRS else {"indices": ()} if name in MOVES else {})
     for word in words:
         key, *values = word.split(":")
         if name in TAKERS.get(key, ()):
@@ -55,10 +65,21 @@ def parse_operation(text: str, rank: int) -> tuple[str, Modifiers]:
             setattr(modifiers, word, True)
         elif key == "to" and name == "convert":
             modifiers.to = ":".join(values)
+        elif key == "segments" and name in ("sum", "mean", "moments") and len(values) in (1, 2):
+            modifiers.mean_length, modifiers.lengths = int(values[0]), (*values, LENGTHS[0])[1]
+            modifiers.others["offsets"] = ()
+        elif key == "order" and modifiers.mean_length and len(values) < 2:
+            modifiers.order_entries, modifiers.others["order"] = int(values[0]) if values else 0, ()
         elif key == "ord" and name in NORMS and ":".join(values) in ORDERS:
             modifiers.ord = ORDERS[values[0]]
         else:
             raise ValueError(f"op has the modifier {word!r}, which {name} does not take")
+    if "offsets" in modifiers.others and (
+        modifiers.selects or modifiers.mean_length < 1 or modifiers.lengths not in LENGTHS
+    ):
+        raise ValueError(
+            "the peers take segments of a positive mean length and a known kind, and no selection"
+        )
     if name == "nansummary" and modifiers.selects:
         modifiers.skip_nan = True
     return name, modifiers

@@ -10,6 +10,8 @@ import torch
 from .cases import Call, Case
 from .operation import MISSING, NORMS, OFFSET, SCALE, SCANS, SUMMARIES
 
+FUNCTIONS = {"product": "prod", "gather": "take", "scatter": "put"}
+
 
 def import_package(library: str) -> Any:
     """The package of the library's own build, or else an installed one."""
@@ -23,9 +25,11 @@ def import_package(library: str) -> Any:
 
 
 def package_peer(tm: Any, case: Case, buffers: list[torch.Tensor]) -> Call:
-    function = getattr(tm, "summarize" if case.op in SUMMARIES else {"product": "prod"}.get(case.op, case.op))
+    function = getattr(tm, "summarize" if case.op in SUMMARIES else FUNCTIONS.get(case.op, case.op))
     modifiers, outputs = case.modifiers, case.make_outputs(len(buffers))
-    options: dict[str, Any] = {"axis": case.axes[0] if case.op in SCANS else case.axes}
+    options: dict[str, Any] = {
+        "axis": case.axes[0] if case.op in SCANS or modifiers.is_indexed else case.axes
+    }
     if case.op in NORMS:
         options["ord"] = modifiers.ord
     if case.op == "convert":
@@ -37,7 +41,7 @@ def package_peer(tm: Any, case: Case, buffers: list[torch.Tensor]) -> Call:
     names = ["b", "a"] if case.op == "recurrence" else ["x", *modifiers.others]
     arguments = [
         dict(zip(names, case.inputs(buffer), strict=True))
-        | {"out": ys[0] if len(ys) == 1 else (*ys, *weight_sum)}
+        | {"y" if case.op == "scatter" else "out": ys[0] if len(ys) == 1 else (*ys, *weight_sum)}
         for buffer, ys in zip(buffers, outputs, strict=True)
     ]
 

@@ -10,6 +10,7 @@ extension_sources = files(
   'src/driver.c',
   'src/dtypes.c',
   'src/framework.c',
+  'src/indices.c',
   'src/module.c',
   'src/numbers.c',
   'src/reduce.c',

@@ -332,5 +332,6 @@ TM_API size_t tm_dtype_size(tm_dtype dtype);
 
 #include "convert.h"
 #include "scan.h"
+#include "segments.h"
 
 #endif

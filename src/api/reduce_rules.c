@@ -64,10 +64,10 @@ static tm_status check_input_type(const char *function, tm_statistic statistic, 
     }
 }
 
-static tm_status check_position_type(const tm_reduction *reduction, const tm_view *y) {
+static tm_status check_position_type(const tm_reduction *reduction, const tm_view *y, int64_t positions) {
     const char *function = reduction->call.function;
     TM_TRY(tm_check_type(function, y, y->dtype == TM_I32 || y->dtype == TM_I64, "I32 or I64"));
-    int64_t last = y->count > 0 ? reduction->x.count / y->count - 1 + reduction->options.index_base : 0;
+    int64_t last = positions - 1 + reduction->options.index_base;
     if (y->dtype == TM_I32 && last > INT32_MAX)
         return TM_FAIL(TM_ERROR_UNSUPPORTED, function,
                        "%s has type I32, but positions reach %" PRId64 ", so it must be I64", y->name, last);
@@ -75,13 +75,13 @@ static tm_status check_position_type(const tm_reduction *reduction, const tm_vie
 }
 
 static tm_status check_output_type(const tm_reduction *reduction, tm_statistic statistic, const tm_view *x,
-                                   const tm_view *y) {
+                                   const tm_view *y, int64_t positions) {
     const char *function = reduction->call.function;
     bool floats = tm_dtype_is_floating(y->dtype);
     switch (statistic) {
     case TM_STAT_COUNT: return tm_check_type(function, y, y->dtype == TM_I64, "I64");
     case TM_STAT_ARGMIN:
-    case TM_STAT_ARGMAX: return check_position_type(reduction, y);
+    case TM_STAT_ARGMAX: return check_position_type(reduction, y, positions);
     case TM_STAT_EXTREME: return tm_check_same_type(function, y, x);
     case TM_STAT_MIN:
     case TM_STAT_MAX:
@@ -129,7 +129,15 @@ tm_status tm_add_statistic_of(const tm_view *source, tm_reduction *reduction, tm
     TM_TRY(check_input_type(reduction->call.function, statistic, source));
     TM_TRY(tm_add_output(&reduction->call, name, y, &output->view));
     TM_TRY(match_reduced_shape(reduction, &output->view));
-    return check_output_type(reduction, statistic, source, &output->view);
+    int64_t groups = output->view.count;
+    return check_output_type(reduction, statistic, source, &output->view,
+                             groups > 0 ? reduction->x.count / groups : 0);
+}
+
+tm_status tm_check_statistic_types(const tm_reduction *reduction, tm_statistic statistic, const tm_view *y,
+                                   int64_t positions) {
+    TM_TRY(check_input_type(reduction->call.function, statistic, &reduction->x));
+    return check_output_type(reduction, statistic, &reduction->x, y, positions);
 }
 
 tm_status tm_check_groups_filled(const tm_reduction *reduction) {

@@ -24,5 +24,9 @@ static inline tm_status tm_add_statistic(tm_reduction *reduction, tm_statistic s
     return tm_add_statistic_of(&reduction->x, reduction, statistic, name, y);
 }
 
+/* The types alone, for an output of another shape. A group has that many positions. */
+tm_status tm_check_statistic_types(const tm_reduction *reduction, tm_statistic statistic, const tm_view *y,
+                                   int64_t positions);
+
 /* Refuses a call for a position if its groups are empty. */
 tm_status tm_check_groups_filled(const tm_reduction *reduction);

@@ -44,6 +44,13 @@ tm_status tm_resolve_axes(const char *function, const char *name, int count, con
     return TM_OK;
 }
 
+tm_status tm_resolve_axis(const char *function, const tm_view *view, int axis, int *resolved) {
+    if (axis < -view->rank || axis >= view->rank)
+        return TM_INVALID(function, "axis is %d, but %s has rank %d", axis, view->name, view->rank);
+    *resolved = axis < 0 ? axis + view->rank : axis;
+    return TM_OK;
+}
+
 bool tm_has_shape(const tm_view *view, int rank, const int64_t *shape) {
     return view->rank == rank && memcmp(view->shape, shape, (size_t)rank * sizeof *shape) == 0;
 }

@@ -26,6 +26,9 @@ static inline tm_status tm_check_places(const tm_call *call) {
 tm_status tm_resolve_axes(const char *function, const char *name, int count, const int *axes, int rank,
                           int resolved[TM_MAX_RANK]);
 
+/* The same for one axis of a view. */
+tm_status tm_resolve_axis(const char *function, const tm_view *view, int axis, int *resolved);
+
 bool tm_has_shape(const tm_view *view, int rank, const int64_t *shape);
 
 /* Arranges a view to another's shape, with stride 0 where it repeats. */

@@ -11,10 +11,7 @@ static tm_status begin_scan(const char *function, const char *name, const tm_ten
     TM_TRY(tm_add_input(&scan->call, name, x, &scan->x));
     TM_TRY(tm_add_output(&scan->call, "y", y, &scan->y));
     scan->factors.element_size = scan->start.element_size = 0;
-    if (axis < -x->rank || axis >= x->rank)
-        return TM_INVALID(function, "axis is %d, but %s has rank %d", axis, name, x->rank);
-    scan->axis = axis < 0 ? axis + x->rank : axis;
-    return TM_OK;
+    return tm_resolve_axis(function, &scan->x, axis, &scan->axis);
 }
 
 static tm_status check_floating(const char *function, const tm_view *view) {

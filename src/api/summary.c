@@ -87,15 +87,19 @@ static tm_status add_selection(tm_reduction *reduction, const tm_summary *summar
     return summary->missing ? set_missing(reduction, *summary->missing) : TM_OK;
 }
 
+tm_status tm_take_summary_options(tm_reduction *reduction, const tm_summary *summary) {
+    TM_TRY(tm_set_correction(reduction, summary->correction));
+    reduction->options.nan_if_empty = summary->nan_if_empty != 0;
+    return add_selection(reduction, summary);
+}
+
 tm_status tm_summarize(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                        const tm_summary *summary) {
     tm_summary wanted;
     tm_reduction reduction;
     TM_TRY(tm_read_output_summary(__func__, "summary", summary, &wanted));
     TM_TRY(tm_begin_reduction(context, __func__, x, axis_count, axes, &reduction));
-    TM_TRY(tm_set_correction(&reduction, wanted.correction));
-    TM_TRY(add_selection(&reduction, &wanted));
-    reduction.options.nan_if_empty = wanted.nan_if_empty != 0;
+    TM_TRY(tm_take_summary_options(&reduction, &wanted));
     for (tm_statistic statistic = 0; (int)statistic < TM_MAX_OUTPUTS; statistic++)
         if (tm_field_of(&wanted, statistic))
             TM_TRY(tm_add_statistic(&reduction, statistic, tm_field_name(statistic),

@@ -14,5 +14,8 @@ tm_status tm_read_output_summary(const char *function, const char *name, const t
 /* The value of that type which `missing` stands for. One outside the type's range is refused. */
 tm_status tm_round_missing(const char *function, tm_dtype dtype, double missing, double *rounded);
 
+/* Checks all of a summary but its outputs into the reduction. */
+tm_status tm_take_summary_options(tm_reduction *reduction, const tm_summary *summary);
+
 const char *tm_field_name(tm_statistic statistic);
 const tm_tensor *tm_field_of(const tm_summary *summary, tm_statistic statistic);

@@ -5,7 +5,11 @@
 #include "view.h"
 
 /* X(NAME, name). A family's CPU reference is tm_reference_name, and its GPU side is tm_name_family. */
-#define TM_FAMILIES(X) X(REDUCE, reduce) X(MERGE, merge) X(COPY, copy) X(CONVERT, convert) X(SCAN, scan)
+/* clang-format off */
+#define TM_FAMILIES(X) \
+    X(REDUCE, reduce) X(MERGE, merge) X(COPY, copy) X(CONVERT, convert) X(SCAN, scan) \
+    X(SEGMENT, segment) X(GROUP, group) X(INDEX, index)
+/* clang-format on */
 
 #define TM_FAMILY_ENUMERATOR(NAME, name) TM_FAMILY_##NAME,
 typedef enum { TM_FAMILIES(TM_FAMILY_ENUMERATOR) TM_FAMILY_COUNT } tm_family_id;

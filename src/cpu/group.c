@@ -1,8 +1,7 @@
 #include "group.h"
 
 #include "core/dtype.h"
-#include "element.h"
-#include "reference.h"
+#include "indices.h"
 
 #include <math.h>
 
@@ -52,14 +51,20 @@ bool tm_next_piece(const tm_group_walk *group, tm_piece *piece) {
               where = row_in(&r->where, group, piece);
     for (piece->count = 0; piece->count < TM_PIECE_LENGTH && piece->along < group->row_length;
          piece->along++) {
+        int64_t along = group->first_entry + piece->along;
+        if (group->order)
+            along = tm_index_in(group->order, along, r->options.index_base, r->x.shape[group->row_axis]);
+        const int64_t row_start = piece->passed++ - piece->along;
+        if (along < 0)
+            continue;
         tm_element *e = &piece->at[piece->count];
-        e->x_bytes = x.start + piece->along * x.step;
-        e->second_bytes = second.start + piece->along * second.step;
-        e->position = piece->passed++;
+        e->x_bytes = x.start + along * x.step;
+        e->second_bytes = second.start + along * second.step;
+        e->position = row_start + along;
         e->x = tm_read_element(tm_real_dtype(r->x.dtype), e->x_bytes);
         e->weight = r->options.has_weights ? tm_read_element(r->second.dtype, e->second_bytes) : 1;
         e->weight = e->weight < 0 ? NAN : e->weight;
-        bool is_masked = tm_is_given(&r->where) && where.start[piece->along * where.step] == 0;
+        bool is_masked = tm_is_given(&r->where) && where.start[along * where.step] == 0;
         bool is_missing =
             (r->options.skips_nan && isnan(e->x)) || (r->options.has_missing && e->x == r->options.missing);
         piece->count += !is_masked && !is_missing && e->weight != 0;

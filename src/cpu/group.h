@@ -13,6 +13,8 @@ typedef struct {
     int64_t length, row_length;
     int64_t row_shape[TM_MAX_RANK]; /* 1 on all but the outer reduced axes */
     int row_axis;
+    int64_t first_entry;  /* of a segment, which is one row */
+    const tm_view *order; /* from its entries to places in the row, or NULL */
 } tm_group_walk;
 
 typedef struct {
@@ -34,6 +36,9 @@ tm_piece *tm_first_piece(tm_piece *piece);
 
 /* False at the group's end. A piece may be empty. */
 bool tm_next_piece(const tm_group_walk *group, tm_piece *piece);
+
+/* Writes each of the group's statistics at that index of its output. */
+void tm_write_outputs(const tm_group_walk *group, const int64_t *index);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments name variables */
 #define TM_FOR_PIECES(group, piece)                                                                          \

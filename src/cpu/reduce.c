@@ -230,14 +230,19 @@ static void write_statistic(const tm_group_walk *g, tm_statistic statistic, tm_d
                              statistic_of(g, statistic, real, part));
 }
 
+void tm_write_outputs(const tm_group_walk *group, const int64_t *index) {
+    const tm_reduction *reduction = group->reduction;
+    for (int i = 0; i < reduction->output_count; i++) {
+        const tm_view *y = &reduction->outputs[i].view;
+        write_statistic(group, reduction->outputs[i].statistic, y->dtype,
+                        y->data + tm_offset_of(y->rank, y->strides, index));
+    }
+}
+
 void tm_reference_reduce(const tm_call *call, tm_failures *failures) {
     const tm_reduction *reduction = (const tm_reduction *)call;
     tm_group_walk group = tm_walk_groups(reduction);
     do {
-        for (int i = 0; i < reduction->output_count; i++) {
-            const tm_view *y = &reduction->outputs[i].view;
-            write_statistic(&group, reduction->outputs[i].statistic, y->dtype,
-                            y->data + tm_offset_of(y->rank, y->strides, group.index));
-        }
+        tm_write_outputs(&group, group.index);
     } while (tm_next_index(reduction->x.rank, reduction->outputs[0].view.shape, group.index));
 }

@@ -329,9 +329,66 @@ static void names_and_sizes(void **state) {
     assert_string_equal(tm_version(), TM_VERSION_TEXT);
 }
 
+static void segments_that_do_not_fit(void **state) {
+    const tm_tensor *offsets = TENSOR(z, TM_I64, 3), *sum = TENSOR(y, TM_F32, 4, 2, 6);
+    const tm_summary *sums = TM_SUMMARY(.sum = sum);
+    invalid(tm_summarize_segments(NULL, X456, 1, offsets, NULL, sums), "context is NULL");
+    invalid(tm_summarize_segments(tested, X456, 1, NULL, NULL, sums), "offsets is NULL");
+    invalid(tm_summarize_segments(tested, X456, -4, offsets, NULL, sums), "axis is -4, but x has rank 3");
+    invalid(tm_summarize_segments(tested, X456, 0, offsets, NULL, sums),
+            "sum has shape (4, 2, 6), but x (4, 5, 6) with 2 segments on axis 0 gives (2, 5, 6)");
+    invalid(tm_summarize_segments(tested, X456, 1, TENSOR(z, TM_I64, 0), NULL, sums), "offsets is empty");
+    invalid(tm_summarize_segments(tested, X456, 1, TENSOR(y, TM_I64, 3), NULL, sums), "offsets");
+    invalid(tm_summarize_segments(tested, X456, 1, offsets, TENSOR(z, TM_I32, 2, 2), sums),
+            "order has rank 2");
+    unsupported(tm_summarize_segments(tested, X456, 1, TENSOR(z, TM_U32, 3), NULL, sums),
+                "offsets has type U32");
+    unsupported(tm_summarize_segments(tested, X456, 1, offsets, NULL, TM_SUMMARY(.count = sum)),
+                "must be I64");
+    unsupported(tm_summarize_segments(tested, X456, 1, offsets, NULL, TM_SUMMARY(.sum = sum, .total = sum)),
+                "total");
+    unsupported(tm_summarize_segments(tested, STRIDED(x, TM_F32, LIST(1LL << 32), LIST(0)), 0, offsets, NULL,
+                                      TM_SUMMARY(.argmax = TENSOR(y, TM_I32, 2))),
+                "positions reach 4294967295");
+}
+
+static void slices_that_do_not_fit(void **state) {
+    const tm_tensor *indices = TENSOR(z, TM_I32, 2), *two = TENSOR(y, TM_F32, 2, 5, 6);
+    invalid(tm_gather(NULL, X456, 0, indices, two), "tm_gather: context is NULL");
+    invalid(tm_gather(tested, X456, 2, indices, two), "with 2 indices on axis 2 gives (4, 5, 2)");
+    invalid(tm_scatter(tested, X456, 0, indices, two),
+            "x has shape (4, 5, 6), but y (2, 5, 6) with 2 indices");
+    invalid(tm_scatter(tested, two, 3, indices, X456), "axis is 3, but y has rank 3");
+    invalid(tm_scatter(tested, two, 0, indices, TENSOR(x, TM_F32, 0, 5, 6)), "no index can be in range");
+    invalid(tm_gather(tested, two, 0, indices, two), "overlap");
+    unsupported(tm_gather(tested, X456, 0, TENSOR(z, TM_I16, 2), two), "indices has type I16");
+    unsupported(tm_gather(tested, X456, 0, indices, TENSOR(y, TM_I32, 2, 5, 6)), "must have x's type");
+}
+
+static void groups_that_do_not_fit(void **state) {
+    const tm_tensor *labels = TENSOR(x, TM_I32, 5), *offsets = TENSOR(y, TM_I32, 3);
+    size_t bytes;
+    assert_ok(tm_group_scratch_size(tested, labels, offsets, NULL, &bytes));
+    invalid(tm_group_scratch_size(tested, labels, offsets, NULL, NULL), "bytes is NULL");
+    invalid(tm_group(tested, labels, offsets, NULL, z, bytes - 1), "as tm_group_scratch_size says");
+    invalid(tm_group(tested, labels, offsets, NULL, NULL, bytes), "scratch is NULL");
+    invalid(tm_group(tested, labels, offsets, NULL, x, bytes), "overlap");
+    invalid(tm_group(tested, labels, offsets, TENSOR(z, TM_I32, 4), z, bytes),
+            "order has 4 entries, but labels has 5");
+    unsupported(tm_group(tested, TENSOR(x, TM_F32, 5), offsets, NULL, z, bytes), "labels has type F32");
+    unsupported(tm_group(tested, STRIDED(x, TM_I8, LIST(1LL << 31), LIST(0)), offsets, NULL, z, bytes),
+                "offsets has type I32, but its values reach 2147483648");
+    unsupported(tm_group_scratch_size(tested, TENSOR(x, TM_I8, 1LL << 40), TENSOR(y, TM_I64, 1LL << 30), NULL,
+                                      &bytes),
+                "too many to sort");
+}
+
 int errors_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(null_arguments),
+        cmocka_unit_test(segments_that_do_not_fit),
+        cmocka_unit_test(slices_that_do_not_fit),
+        cmocka_unit_test(groups_that_do_not_fit),
         cmocka_unit_test(bad_tensors),
         cmocka_unit_test(counts_and_spans_past_the_limit),
         cmocka_unit_test(bad_axes),

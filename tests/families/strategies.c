@@ -9,6 +9,7 @@
 #include "harness/family.h"
 #include "harness/launches.h"
 #include "scan/cases.h"
+#include "segments/cases.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -157,6 +158,13 @@ static void conversions_of_several_tiles(void **state) {
 static void scans_of_several_tiles(void **state) {
     check_every_scan_stamp((test_case){SHAPE(3, 4000), AXES(1)}, 0);
     check_every_scan_stamp((test_case){SHAPE(701, 19), AXES(0)}, 1);
+}
+
+static void segments_of_several_tiles(void **state) {
+    check_every_segment_stamp((test_case){SHAPE(9001), AXES(0), .indexing = {SKEWED_SEGMENTS, 200}});
+    check_every_segment_stamp(
+        (test_case){SHAPE(50, 150), AXES(0), .indexing = {RANDOM_SEGMENTS, 7, true, 90, true}});
+    check_every_index_kernel();
 }
 
 /* Gaps between all axes keep them from fusing. */
@@ -322,6 +330,7 @@ int strategies_suite(void) {
         cmocka_unit_test(broadcasts_of_several_blocks),
         cmocka_unit_test(conversions_of_several_tiles),
         cmocka_unit_test(scans_of_several_tiles),
+        cmocka_unit_test(segments_of_several_tiles),
         cmocka_unit_test(the_remaining_kernels),
         cmocka_unit_test(a_merge),
         cmocka_unit_test(every_kernel_and_path_has_run),

@@ -81,6 +81,36 @@ static void fuzz_conversion(reader *r, tm_context *context, const described *x, 
         given & 128 ? &in_place : &y->tensor);
 }
 
+static described take_vector(reader *r) {
+    described vector = {{.dtype = (tm_dtype)(take(r) % 8 ? TM_I32 + take(r) % 2 : take(r) % 16), .rank = 1}};
+    vector.shape[0] = take_number(r);
+    return vector;
+}
+
+static void fuzz_indices(reader *r, tm_context *context, const described *x, tm_dtype y_dtype) {
+    int rank = x->tensor.rank, axis = take(r) % (2 * TM_MAX_RANK + 2) - TM_MAX_RANK - 1, given = take(r);
+    described indices = take_vector(r), order = take_vector(r), y = {{.dtype = y_dtype, .rank = rank}};
+    described mask = {{.dtype = TM_BOOL}}, weights = {{.dtype = TM_F32}};
+    for (int i = 0; i < rank; i++)
+        y.shape[i] =
+            i == axis || i == axis + rank ? (int64_t)((uint64_t)indices.shape[0] - (given & 1)) : x->shape[i];
+    take_tensor(r, &y, (uintptr_t)7 << 61);
+    take_tensor(r, &indices, (uintptr_t)1 << 61);
+    take_tensor(r, &order, (uintptr_t)1 << 60);
+    const tm_tensor *some_order = given & 2 ? &order.tensor : NULL;
+    (void)tm_gather(context, &x->tensor, axis, &indices.tensor, &y.tensor);
+    (void)tm_scatter(context, &y.tensor, axis, &indices.tensor, &x->tensor);
+    (void)tm_group(context, &x->tensor, &indices.tensor, some_order, take_address(r, (uintptr_t)5 << 61),
+                   SIZE_MAX);
+    take_repeating_tensor(r, &mask, x, (uintptr_t)3 << 61);
+    take_repeating_tensor(r, &weights, x, (uintptr_t)5 << 61);
+    tm_summary summary = {sizeof summary, .where = given & 4 ? &mask.tensor : NULL,
+                          .weights = given & 8 ? &weights.tensor : NULL};
+    const tm_tensor **const outputs[] = {&summary.sum, &summary.variance, &summary.min, &summary.argmax};
+    *outputs[given >> 6] = &y.tensor;
+    (void)tm_summarize_segments(context, &x->tensor, axis, &indices.tensor, some_order, &summary);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     reader r = {data, data + size};
     static tm_context *context;
@@ -97,9 +127,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int rank = x.tensor.rank = take(&r) % (TM_MAX_RANK + 2), axes[TM_MAX_RANK + 1], axis_count = 0;
     for (int axis = 0; axis < rank; axis++)
         x.shape[axis] = take_number(&r);
-    if (take(&r) % 8 == 1) {
+    const int family = take(&r) % 8;
+    if (family == 1 || family == 7) {
         take_tensor(&r, &x, (uintptr_t)1 << 62);
-        fuzz_scans(&r, context, &x, y.tensor.dtype);
+        (family == 1 ? fuzz_scans : fuzz_indices)(&r, context, &x, y.tensor.dtype);
         return 0;
     }
 

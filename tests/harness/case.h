@@ -19,6 +19,9 @@ enum {
     OP_END
 };
 
+/* Or it reads indices or labels. */
+enum { OP_GATHER = 90, OP_SCATTER, OP_GROUP };
+
 /* Or it is a scan, along its one listed axis. These follow the order of tm_scan_operator. */
 enum { OP_SCAN_SUM = 100, OP_SCAN_PRODUCT, OP_SCAN_MIN, OP_SCAN_MAX, OP_SCAN_LOGSUMEXP, OP_RECURRENCE };
 
@@ -57,6 +60,23 @@ typedef struct {
     const long double *values;
 } value_list;
 
+typedef enum {
+    NO_SEGMENTS,
+    EVEN_SEGMENTS,
+    RANDOM_SEGMENTS,
+    SKEWED_SEGMENTS,
+    MOSTLY_EMPTY_SEGMENTS
+} segment_lengths;
+
+/* A reduction that has lengths runs by segment, along its one listed axis. */
+typedef struct {
+    segment_lengths lengths;
+    int64_t segments; /* or groups */
+    bool has_order;
+    int64_t entries; /* of the order, or of a gather's or a scatter's indices */
+    bool has_bad_indices;
+} test_indexing;
+
 typedef struct {
     int op;
     tm_dtype dtype, out_dtype; /* 0 for the usual output type */
@@ -85,6 +105,8 @@ typedef struct {
     /* A conversion's. Its center lies as z does and its spread as the mask does, but over y's axes. */
     tm_dtype center_dtype, spread_dtype; /* 0 for none */
     double scale, offset, replacement;   /* likewise */
+
+    test_indexing indexing;
 
     data_kind data;
     uint64_t seed;

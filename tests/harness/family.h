@@ -9,6 +9,7 @@ enum { MOST_INPUTS = 5, MOST_OUTPUTS = 11 };
 typedef struct {
     int input_count, output_count;
     buffer_layout inputs[MOST_INPUTS], outputs[MOST_OUTPUTS];
+    bool is_reported; /* the call meets a bad index */
 } case_layout;
 
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
 } case_family;
 
 extern const case_family reduction_cases, copy_cases, conversion_cases, scan_cases;
+extern const case_family segment_cases, move_cases, group_cases;
 
 static inline bool case_is_copy(const test_case *c) {
     return c->op == TM_OP_TRANSPOSE || c->op == TM_OP_BROADCAST;
@@ -30,6 +32,8 @@ static inline bool case_is_copy(const test_case *c) {
 static inline const case_family *family_of(const test_case *c) {
     if (c->op == OP_CONVERT)
         return &conversion_cases;
+    if (c->indexing.lengths || (c->op >= OP_GATHER && c->op <= OP_GROUP))
+        return c->indexing.lengths ? &segment_cases : c->op == OP_GROUP ? &group_cases : &move_cases;
     return c->op >= OP_SCAN_SUM ? &scan_cases : case_is_copy(c) ? &copy_cases : &reduction_cases;
 }
 

@@ -72,6 +72,8 @@ static void run_once(trial *t) {
     if (status != TM_OK)
         FAIL_TRIAL(t, "%s", tm_last_error());
     assert_ok(tm_describe_last_call(tested, t->plan, sizeof t->plan));
+    if (t->layout.is_reported && tm_synchronize(tested) != TM_ERROR_ASSERTION)
+        FAIL_TRIAL(t, "%s", "a bad index was not reported");
     for (int i = 0; i < block_count(t); i++)
         if (tm_download(tested, t->result + t->starts[i], t->outputs[i], block_bytes(t, i)) != TM_OK)
             FAIL_TRIAL(t, "%s", tm_last_error());

@@ -225,7 +225,7 @@ static void prepare(const test_case *c, const case_layout *layout, char **inputs
     }
 }
 
-static tm_status summarize(tm_context *context, const test_case *c, const tm_tensor *x, const tm_tensor *y) {
+tm_summary summary_of_case(const test_case *c, const tm_tensor *x, const tm_tensor *y) {
     const output_list outputs = outputs_of(c);
     tm_summary s = {sizeof s,
                     .correction = c->correction,
@@ -238,6 +238,11 @@ static tm_status summarize(tm_context *context, const test_case *c, const tm_ten
                                         &s.variance, &s.deviation, &s.weight_sum, &s.argmin, &s.argmax};
     for (int i = 0; i < outputs.count; i++)
         *fields[outputs.statistic[i]] = &y[i];
+    return s;
+}
+
+static tm_status summarize(tm_context *context, const test_case *c, const tm_tensor *x, const tm_tensor *y) {
+    const tm_summary s = summary_of_case(c, x, y);
     return tm_summarize(context, x, c->axis_count, c->axes, &s);
 }
 

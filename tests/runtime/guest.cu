@@ -75,6 +75,11 @@ void after_preloading_no_call_waits(void **) {
     const int axis = 1;
     assert_ok(tm_transpose(context, &input, nullptr, &turned));
     assert_ok(tm_reduce_dot(context, &input, &input, 1, &axis, &rows));
+    for (const int64_t count : {10, 20000}) { // the sort has kernels for each
+        const int64_t ends = 257;
+        const tm_tensor labels = {{x}, TM_U8, 1, &count}, offsets = {{y}, TM_I32, 1, &ends};
+        assert_ok(tm_group(context, &labels, &offsets, nullptr, y + ends, 1 << 20));
+    }
     assert_ok(enqueue_sum(context, x));
     assert_true(sum_in(context, x) == LENGTH);
     gate.assert_nothing_waited();

@@ -61,18 +61,27 @@ bool add_optional_input(python_call *call, const char *name, PyObject *object, c
     return object == Py_None || add_input(call, name, object, tensor);
 }
 
-bool add_result(python_call *call, PyObject *out, const size_list *shape, DLDataType chosen, DLDataType usual,
-                const tm_tensor **tensor) {
-    call->is_new[call->result_count] = out == Py_None;
+static held_array *next_result(python_call *call, bool is_new, const tm_tensor **tensor) {
+    call->is_new[call->result_count] = is_new;
     held_array *result = &call->results[call->result_count++];
     *tensor = &result->tensor;
+    return result;
+}
+
+bool add_target(python_call *call, const char *name, PyObject *object, const tm_tensor **tensor) {
+    held_array *result = next_result(call, false, tensor);
+    return open_array(name, object, result) && check_belongs(call, name, result) &&
+           (result->is_writable || RAISE(ValueError, "%s is read-only, but must be writable", name));
+}
+
+bool add_result(python_call *call, PyObject *out, const size_list *shape, DLDataType chosen, DLDataType usual,
+                const tm_tensor **tensor) {
     if (out == Py_None)
-        return make_array(&call->inputs[0], shape, chosen.bits ? chosen : usual, result);
-    if (!open_array("out", out, result) || !check_belongs(call, "out", result))
+        return make_array(&call->inputs[0], shape, chosen.bits ? chosen : usual,
+                          next_result(call, true, tensor));
+    if (!add_target(call, "out", out, tensor))
         return false;
-    if (!result->is_writable)
-        return RAISE(ValueError, "out is read-only, but must be writable");
-    if (chosen.bits && type_number(chosen) != type_number(result->type))
+    if (chosen.bits && type_number(chosen) != type_number(call->results[call->result_count - 1].type))
         return RAISE(TypeError, "dtype differs from the type of out: give only one of them");
     return true;
 }

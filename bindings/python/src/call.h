@@ -11,7 +11,7 @@
 #include "contexts.h"
 #include "dtypes.h"
 
-enum { MOST_INPUTS = 3, MOST_RESULTS = 10 };
+enum { MOST_INPUTS = 5, MOST_RESULTS = 10 };
 
 typedef struct python_call {
     const char *first_name;
@@ -32,6 +32,9 @@ bool add_optional_input(python_call *call, const char *name, PyObject *object, c
 /* Takes `out`, or makes an array if that is None. `chosen` is the caller's dtype, or NO_TYPE. */
 bool add_result(python_call *call, PyObject *out, const size_list *shape, DLDataType chosen, DLDataType usual,
                 const tm_tensor **tensor);
+
+/* An array of the caller's to write to. */
+bool add_target(python_call *call, const char *name, PyObject *object, const tm_tensor **tensor);
 
 /* Calls a function of the library with a context, and without the GIL. */
 #define RUN(call, function, ...)                                                                             \

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Learning when a stream is idle costs each call an event, so the first few keep their contexts for good. */
@@ -149,9 +150,30 @@ outcome borrow_context(int device, stream_handle stream, context_loan *loan) {
     return lent;
 }
 
+/* A host context ends with its call, so the first bad index that one met is kept for the next wait. */
+static char host_report[512];
+
+static void keep_host_report(tm_context *context) {
+    if (tm_synchronize(context) == TM_OK)
+        return;
+    pthread_mutex_lock(&pool_lock);
+    if (!*host_report)
+        snprintf(host_report, sizeof host_report, "%s", tm_last_error());
+    pthread_mutex_unlock(&pool_lock);
+}
+
+/* Needs the pool's lock. */
+static outcome take_host_report(void) {
+    static _Thread_local char taken[sizeof host_report];
+    snprintf(taken, sizeof taken, "%s", host_report);
+    *host_report = '\0';
+    return *taken ? (outcome){TM_ERROR_ASSERTION, NULL, taken} : SUCCESS;
+}
+
 outcome return_context(const context_loan *loan) {
     pooled_context *entry = loan->source;
     if (!entry) {
+        keep_host_report(loan->context);
         tm_context_destroy(loan->context);
         return SUCCESS;
     }
@@ -188,6 +210,7 @@ outcome wait_for_contexts(void) {
         put_back(entry);
         pthread_mutex_lock(&pool_lock);
     }
+    waited = waited.status == TM_OK ? take_host_report() : waited;
     pthread_mutex_unlock(&pool_lock);
     return waited;
 }

@@ -25,4 +25,14 @@ static inline int resolve_axis(int axis, int rank) {
     return axis < -rank || axis >= rank ? -1 : axis < 0 ? axis + rank : axis;
 }
 
+/* The shape with another size on one axis. A bad axis gives rank 0, so that little is allocated before the
+ * library refuses it. */
+static inline size_list resized_shape(size_list shape, int axis, int64_t size) {
+    axis = resolve_axis(axis, shape.rank);
+    if (axis < 0)
+        return (size_list){0};
+    shape.sizes[axis] = size;
+    return shape;
+}
+
 #endif

@@ -56,10 +56,35 @@ static bool add_statistics(reduction_call *reduction, PyObject *names, PyObject 
     return true;
 }
 
+typedef struct segmenting {
+    const tm_tensor *offsets, *order;
+    int axis;
+} segmenting;
+
+/* With offsets, the results keep the axis, with a place for each segment. */
+static bool add_segments(reduction_call *reduction, PyObject *offsets, PyObject *order,
+                         segmenting *segments) {
+    const size_list *x = &reduction->call.inputs[0].shape;
+    segments->offsets = NULL;
+    if (offsets == Py_None)
+        return order == Py_None || RAISE(ValueError, "order needs offsets, which say where its segments lie");
+    if (reduction->axes.count != 1 && (reduction->axes.count != TM_ALL_AXES || x->rank != 1))
+        return RAISE(ValueError, "with offsets, axis must be one axis, or None for a vector");
+    segments->axis = reduction->axes.count == 1 ? reduction->axes.axes[0] : 0;
+    if (!add_input(&reduction->call, "offsets", offsets, &segments->offsets))
+        return false;
+    const int64_t ends = segments->offsets->rank == 1 ? segments->offsets->shape[0] : 0;
+    reduction->result_shape = resized_shape(*x, segments->axis, ends > 0 ? ends - 1 : 0);
+    return add_optional_input(&reduction->call, "order", order, &segments->order);
+}
+
 /* Where nothing can be absent, an empty group has no position: an error, as in NumPy, rather than -1. A sum
  * just costs the host less through its own function. */
-static bool run(reduction_call *reduction, const tm_summary *summary) {
+static bool run(reduction_call *reduction, const segmenting *segments, const tm_summary *summary) {
     python_call *call = &reduction->call;
+    if (segments->offsets)
+        return RUN(call, tm_summarize_segments, X_OF(reduction), segments->axis, segments->offsets,
+                   segments->order, summary);
     bool is_plain =
         call->input_count == 1 && call->result_count == 1 && !summary->missing && !summary->skip_nan;
     if (is_plain && summary->sum)
@@ -73,9 +98,24 @@ static bool run(reduction_call *reduction, const tm_summary *summary) {
 
 /* It does without PyArg_ParseTuple, which would cost a small sum its lead over the frameworks' own. */
 PyObject *core_summarize(PyObject *module, PyObject *const *given, Py_ssize_t count) {
-    enum { NAMES, X, AXIS, KEEPDIMS, DTYPE, OUT, WHERE, WEIGHTS, MISSING, SKIP_NAN, CORRECTION, ARGUMENTS };
+    enum {
+        NAMES,
+        X,
+        AXIS,
+        KEEPDIMS,
+        DTYPE,
+        OUT,
+        WHERE,
+        WEIGHTS,
+        MISSING,
+        SKIP_NAN,
+        OFFSETS,
+        ORDER,
+        CORRECTION,
+        ARGUMENTS
+    };
     if (count < CORRECTION || count > ARGUMENTS || !PyTuple_Check(given[NAMES]))
-        return PyErr_Format(PyExc_TypeError, "summarize takes a tuple of names and 9 or 10 more arguments");
+        return PyErr_Format(PyExc_TypeError, "summarize takes a tuple of names and 11 or 12 more arguments");
     int keeps_axes;
     double missing;
     tm_summary summary = {.struct_size = sizeof summary, .nan_if_empty = 1};
@@ -84,10 +124,12 @@ PyObject *core_summarize(PyObject *module, PyObject *const *given, Py_ssize_t co
         !read_exact_number("missing", given[MISSING], &missing, &summary.missing))
         return NULL;
     reduction_call reduction;
+    segmenting segments;
     bool has_run = begin_reduction(&reduction, given[X], given[AXIS], keeps_axes, given[DTYPE]) &&
+                   add_segments(&reduction, given[OFFSETS], given[ORDER], &segments) &&
                    add_optional_input(&reduction.call, "where", given[WHERE], &summary.where) &&
                    add_optional_input(&reduction.call, "weights", given[WEIGHTS], &summary.weights) &&
                    add_statistics(&reduction, given[NAMES], given[OUT], &summary) &&
-                   run(&reduction, &summary);
+                   run(&reduction, &segments, &summary);
     return end_call(&reduction.call, has_run);
 }

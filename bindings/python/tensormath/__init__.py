@@ -13,6 +13,8 @@ where     Booleans that broadcast to x. An element is absent where they are fals
 weights   Floating weights that broadcast to x. An element of weight 0 is absent.
 missing   Elements equal to this number are absent.
 skip_nan  NaNs are absent.
+offsets   S + 1 integers that cut one axis into S segments. The result keeps that axis, with size S.
+order     With offsets, which then count its entries: entry k stands for slice order[k]. `group` makes both.
 
 Each element of a scan is the reduction of its prefix along one axis, and `out` may be x. Scans also take:
 
@@ -26,6 +28,7 @@ An absent element counts for nothing, whatever it holds. Refusals raise ValueErr
 from . import _core
 from ._accumulation import accumulation
 from ._copies import broadcast_to, convert, transpose
+from ._indices import group, put, take
 from ._reductions import all, any, correlation, covariance, distance, dot, logsumexp, norm, prod
 from ._scans import cummax, cummin, cumprod, cumsum, logcumsumexp, recurrence
 from ._statistics import Summary, argmax, argmin, max, mean, min, moments, std, sum, summarize, var
@@ -48,6 +51,7 @@ __all__ = [
     "cumsum",
     "distance",
     "dot",
+    "group",
     "logcumsumexp",
     "logsumexp",
     "max",
@@ -56,16 +60,21 @@ __all__ = [
     "moments",
     "norm",
     "prod",
+    "put",
     "recurrence",
     "std",
     "sum",
     "summarize",
     "synchronize",
+    "take",
     "transpose",
     "var",
 ]
 
 
 def synchronize() -> None:
-    """Wait for all work on each GPU that the package has used, and raise if a call has failed there."""
+    """Wait for all work on each GPU that the package has used, and raise if a call has failed.
+
+    A bad index, offset or label raises IndexError here, for host arrays too.
+    """
     _core.synchronize()

@@ -30,10 +30,12 @@ def sum(
     weights: SupportsDLPack | None = None,
     missing: float | None = None,
     skip_nan: bool = False,
+    offsets: SupportsDLPack | None = None,
+    order: SupportsDLPack | None = None,
 ) -> Array:
     """The sum, or sum(weights * x). Integers are summed exactly, modulo the range of the result."""
     result: Array = _core.summarize(
-        ("sum",), x, axis, keepdims, dtype, out, where, weights, missing, skip_nan
+        ("sum",), x, axis, keepdims, dtype, out, where, weights, missing, skip_nan, offsets, order
     )
     return result
 
@@ -49,10 +51,12 @@ def mean(
     weights: SupportsDLPack | None = None,
     missing: float | None = None,
     skip_nan: bool = False,
+    offsets: SupportsDLPack | None = None,
+    order: SupportsDLPack | None = None,
 ) -> Array:
     """The mean, or sum(weights * x) / sum(weights). An empty group gives NaN."""
     result: Array = _core.summarize(
-        ("mean",), x, axis, keepdims, dtype, out, where, weights, missing, skip_nan
+        ("mean",), x, axis, keepdims, dtype, out, where, weights, missing, skip_nan, offsets, order
     )
     return result
 
@@ -68,10 +72,12 @@ def min(
     weights: SupportsDLPack | None = None,
     missing: float | None = None,
     skip_nan: bool = False,
+    offsets: SupportsDLPack | None = None,
+    order: SupportsDLPack | None = None,
 ) -> Array:
     """The least element. An empty group gives NaN, or an integer type's greatest value."""
     result: Array = _core.summarize(
-        ("min",), x, axis, keepdims, dtype, out, where, weights, missing, skip_nan
+        ("min",), x, axis, keepdims, dtype, out, where, weights, missing, skip_nan, offsets, order
     )
     return result
 
@@ -87,10 +93,12 @@ def max(
     weights: SupportsDLPack | None = None,
     missing: float | None = None,
     skip_nan: bool = False,
+    offsets: SupportsDLPack | None = None,
+    order: SupportsDLPack | None = None,
 ) -> Array:
     """The greatest element. An empty group gives NaN, or an integer type's least value."""
     result: Array = _core.summarize(
-        ("max",), x, axis, keepdims, dtype, out, where, weights, missing, skip_nan
+        ("max",), x, axis, keepdims, dtype, out, where, weights, missing, skip_nan, offsets, order
     )
     return result
 
@@ -106,6 +114,8 @@ def var(
     weights: SupportsDLPack | None = None,
     missing: float | None = None,
     skip_nan: bool = False,
+    offsets: SupportsDLPack | None = None,
+    order: SupportsDLPack | None = None,
     correction: float = 0,
 ) -> Array:
     """The variance: squared deviations over n - correction, or NaN if that is not positive.
@@ -113,7 +123,19 @@ def var(
     With weights, n is their sum. `correction` is NumPy's `ddof`: 0 for a population, 1 for a sample.
     """
     result: Array = _core.summarize(
-        ("variance",), x, axis, keepdims, dtype, out, where, weights, missing, skip_nan, correction
+        ("variance",),
+        x,
+        axis,
+        keepdims,
+        dtype,
+        out,
+        where,
+        weights,
+        missing,
+        skip_nan,
+        offsets,
+        order,
+        correction,
     )
     return result
 
@@ -129,11 +151,25 @@ def std(
     weights: SupportsDLPack | None = None,
     missing: float | None = None,
     skip_nan: bool = False,
+    offsets: SupportsDLPack | None = None,
+    order: SupportsDLPack | None = None,
     correction: float = 0,
 ) -> Array:
     """The standard deviation: the root of `var`."""
     result: Array = _core.summarize(
-        ("deviation",), x, axis, keepdims, dtype, out, where, weights, missing, skip_nan, correction
+        ("deviation",),
+        x,
+        axis,
+        keepdims,
+        dtype,
+        out,
+        where,
+        weights,
+        missing,
+        skip_nan,
+        offsets,
+        order,
+        correction,
     )
     return result
 
@@ -149,11 +185,25 @@ def moments(
     weights: SupportsDLPack | None = None,
     missing: float | None = None,
     skip_nan: bool = False,
+    offsets: SupportsDLPack | None = None,
+    order: SupportsDLPack | None = None,
     correction: float = 0,
 ) -> tuple[Array, Array]:
     """`(mean, variance)`, from one read of x. `out` is a pair, in which None asks for a new array."""
     result: tuple[Array, Array] = _core.summarize(
-        ("mean", "variance"), x, axis, keepdims, dtype, out, where, weights, missing, skip_nan, correction
+        ("mean", "variance"),
+        x,
+        axis,
+        keepdims,
+        dtype,
+        out,
+        where,
+        weights,
+        missing,
+        skip_nan,
+        offsets,
+        order,
+        correction,
     )
     return result
 
@@ -169,13 +219,16 @@ def argmin(
     weights: SupportsDLPack | None = None,
     missing: float | None = None,
     skip_nan: bool = False,
+    offsets: SupportsDLPack | None = None,
+    order: SupportsDLPack | None = None,
 ) -> Array:
     """The row-major position of the first least element among the reduced axes, or of the first NaN.
 
-    An empty group gives -1 if an argument can make elements absent, and is otherwise refused.
+    An empty group gives -1 if an argument can make elements absent, and is otherwise refused. With offsets
+    a position is an index along the axis, and an empty segment gives -1.
     """
     result: Array = _core.summarize(
-        ("argmin",), x, axis, keepdims, dtype, out, where, weights, missing, skip_nan
+        ("argmin",), x, axis, keepdims, dtype, out, where, weights, missing, skip_nan, offsets, order
     )
     return result
 
@@ -191,13 +244,16 @@ def argmax(
     weights: SupportsDLPack | None = None,
     missing: float | None = None,
     skip_nan: bool = False,
+    offsets: SupportsDLPack | None = None,
+    order: SupportsDLPack | None = None,
 ) -> Array:
     """The row-major position of the first greatest element among the reduced axes, or of the first NaN.
 
-    An empty group gives -1 if an argument can make elements absent, and is otherwise refused.
+    An empty group gives -1 if an argument can make elements absent, and is otherwise refused. With offsets
+    a position is an index along the axis, and an empty segment gives -1.
     """
     result: Array = _core.summarize(
-        ("argmax",), x, axis, keepdims, dtype, out, where, weights, missing, skip_nan
+        ("argmax",), x, axis, keepdims, dtype, out, where, weights, missing, skip_nan, offsets, order
     )
     return result
 
@@ -213,6 +269,8 @@ def summarize(
     weights: SupportsDLPack | None = None,
     missing: float | None = None,
     skip_nan: bool = False,
+    offsets: SupportsDLPack | None = None,
+    order: SupportsDLPack | None = None,
     correction: float = 0,
 ) -> Summary:
     """Count, sum, min, max, mean, variance and deviation from one read of x, and the sum of any weights.
@@ -226,5 +284,19 @@ def summarize(
         if isinstance(out, Summary):
             out = out[:-1]
     return Summary(
-        *_core.summarize(names, x, axis, keepdims, dtype, out, where, weights, missing, skip_nan, correction)
+        *_core.summarize(
+            names,
+            x,
+            axis,
+            keepdims,
+            dtype,
+            out,
+            where,
+            weights,
+            missing,
+            skip_nan,
+            offsets,
+            order,
+            correction,
+        )
     )

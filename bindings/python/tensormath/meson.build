@@ -6,6 +6,7 @@ package_files = files(
   '_core.pyi',
   '_dtypes.py',
   '_frameworks.py',
+  '_indices.py',
   '_reductions.py',
   '_scans.py',
   '_statistics.py',

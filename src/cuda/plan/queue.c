@@ -37,6 +37,7 @@ tm_status tm_describe_queued(tm_context *context, const tm_call *call, char *tex
         queue.plans = NULL;
         queue.spare_plan = plan;
         queue.launch = launch_nothing;
+        queue.sort = NULL;
         TM_TRY(tm_enqueue(&queue, call));
     }
     queue.describe_last(queue.last_plan, &(tm_text){text, size});

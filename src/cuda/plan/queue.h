@@ -7,6 +7,7 @@
 #include "cuda/device/region.h"
 
 typedef struct tm_queue tm_queue;
+struct tm_sort;
 typedef void tm_describer(const void *plan, tm_text *text);
 
 struct tm_queue {
@@ -19,6 +20,9 @@ struct tm_queue {
 
     /* Every kernel takes two structs. The shorter comes first, so that what it reads first lies together. */
     tm_status (*launch)(tm_queue *queue, tm_step *step, const void *first, const void *second);
+
+    /* The one step that launches kernels of its own. NULL in a queue that only plans. */
+    tm_status (*sort)(tm_queue *queue, struct tm_sort *sort);
 
     const void *last_plan;
     tm_describer *describe_last;

@@ -9,7 +9,8 @@ static_assert((int)TM_OPERATOR_COUNT <= TM_MOST_STAMPS, "tm_context_preload find
 
 const tm_operator tm_operators[TM_OPERATOR_COUNT] = {TM_OPERATORS(TM_OPERATOR_FACTS)};
 
-const tm_operator *tm_choose_operator(const tm_reduction *reduction, tm_accumulation accumulation) {
+const tm_operator *tm_next_operator(const tm_operator *first, const tm_reduction *reduction,
+                                    tm_accumulation accumulation) {
     const tm_reduce_options *options = &reduction->options;
     unsigned statistics = 0, traits = 0, barred = 0;
     traits |= options->skips_nan ? TM_SKIPS_NAN : 0;
@@ -22,7 +23,7 @@ const tm_operator *tm_choose_operator(const tm_reduction *reduction, tm_accumula
                       ? TM_ROUNDS_SUMS
                       : 0;
     }
-    for (const tm_operator *op = tm_operators; op < tm_operators + TM_OPERATOR_COUNT; op++)
+    for (const tm_operator *op = first; op < tm_operators + TM_OPERATOR_COUNT; op++)
         if (op->dtypes >> reduction->x.dtype & 1 && (statistics & ~op->statistics) == 0 &&
             (traits & ~op->traits) == 0 && (barred & op->traits) == 0 &&
             (traits & TM_TAKES_Z) == (op->traits & TM_TAKES_Z) &&

@@ -73,8 +73,14 @@ enum { TM_OPERATORS(TM_OPERATOR_ENUMERATOR) TM_OPERATOR_COUNT };
 
 extern const tm_operator tm_operators[TM_OPERATOR_COUNT];
 
-/* NULL if there is none for the call. */
-const tm_operator *tm_choose_operator(const tm_reduction *reduction, tm_accumulation accumulation);
+/* The first that can make the call, from `first` on in tm_operators. NULL if there is none. */
+const tm_operator *tm_next_operator(const tm_operator *first, const tm_reduction *reduction,
+                                    tm_accumulation accumulation);
+
+static inline const tm_operator *tm_choose_operator(const tm_reduction *reduction,
+                                                    tm_accumulation accumulation) {
+    return tm_next_operator(tm_operators, reduction, accumulation);
+}
 
 static inline int tm_input_count(const tm_operator *op) {
     return op->traits & TM_SELECTS ? 3 : op->traits & TM_TAKES_Z ? 2 : 1;

@@ -48,6 +48,15 @@ static bool try_strategy(int number, const void *given, bool insists, void *plan
     return strategy->plan(problem, insists, plan);
 }
 
+void tm_brief_operator(const tm_reduction *reduction, tm_reduce_operands *operands) {
+    operands->wants_min = tm_asks_for(reduction, TM_STAT_ARGMIN);
+    operands->wants_count = tm_asks_for(reduction, TM_STAT_COUNT) || tm_asks_for(reduction, TM_STAT_MIN) ||
+                            tm_asks_for(reduction, TM_STAT_MAX) || reduction->x.dtype == TM_U64;
+    operands->selection.x_bytes = reduction->x.element_size;
+    for (int i = 0; i < TM_MAX_INPUTS; i++)
+        operands->selection.dtypes[i] = tm_is_given(&reduction->inputs[i]) ? reduction->inputs[i].dtype : 0;
+}
+
 void tm_plan_reduction(const tm_planner *planner, const tm_reduction *reduction, const tm_operator *op,
                        tm_reduce_plan *plan) {
     tm_reduce_problem problem;
@@ -55,14 +64,7 @@ void tm_plan_reduction(const tm_planner *planner, const tm_reduction *reduction,
     problem.op = op;
     tm_simplify_reduction(reduction, op, &problem.layout, &plan->operands);
     plan->operands.workspace = (tm_region){.high = TM_WORKSPACE_BYTES};
-    plan->operands.wants_min = tm_asks_for(reduction, TM_STAT_ARGMIN);
-    plan->operands.wants_count = tm_asks_for(reduction, TM_STAT_COUNT) ||
-                                 tm_asks_for(reduction, TM_STAT_MIN) || tm_asks_for(reduction, TM_STAT_MAX) ||
-                                 reduction->x.dtype == TM_U64;
-    plan->operands.selection.x_bytes = reduction->x.element_size;
-    for (int i = 0; i < TM_MAX_INPUTS; i++)
-        plan->operands.selection.dtypes[i] =
-            tm_is_given(&reduction->inputs[i]) ? reduction->inputs[i].dtype : 0;
+    tm_brief_operator(reduction, &plan->operands);
     problem.output_bytes = reduction->outputs[0].view.element_size;
     problem.wave_blocks = (int)tm_min(planner->wave_blocks, TM_OPERATOR_BLOCKS(*op));
     problem.is_light = op->traits & TM_ONLY_ADDS && reduction->x.element_size >= TM_BANK_BYTES;
@@ -93,7 +95,7 @@ static void make_key(const tm_reduction *reduction, tm_plan_key *key) {
         tm_key_view(key, &reduction->outputs[i].view, TM_MAX_INPUTS + (int)reduction->outputs[i].statistic);
 }
 
-static void set_scalars(const tm_reduce_options *options, tm_reduce_operands *operands) {
+void tm_set_scalars(const tm_reduce_options *options, tm_reduce_operands *operands) {
     tm_selection *selection = &operands->selection;
     selection->has_missing = options->has_missing;
     if (options->has_missing && selection->dtypes[0] == TM_F64)
@@ -131,7 +133,7 @@ static tm_status enqueue_pass(tm_queue *queue, const tm_reduction *reduction) {
     }
 
     tm_reduce_operands *operands = &plan->operands;
-    set_scalars(&reduction->options, operands);
+    tm_set_scalars(&reduction->options, operands);
     tm_bind_memory(queue, &plan->step, &operands->workspace, queue->workspace);
     for (int i = 0; i < TM_MAX_INPUTS; i++)
         if (tm_is_given(&reduction->inputs[i]))

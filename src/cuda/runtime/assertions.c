@@ -3,10 +3,12 @@
 #include "assertions.h"
 
 #include "core/error.h"
+#include "cuda/device/indices.h"
 
 #include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 static_assert(sizeof(tm_assertion_state) <= TM_DEVICE_BYTES - TM_WORKSPACE_BYTES,
               "the state follows the workspace");
@@ -30,6 +32,14 @@ tm_status tm_open_assertions(const tm_device_scope *scope) {
     return status;
 }
 
+static tm_status report_bad_index(const char *function, const tm_assertion_record *record, uint64_t further) {
+    tm_bad_index bad;
+    char text[256];
+    memcpy(&bad, record->condition, sizeof bad);
+    tm_describe_bad_index(record->site.caller, &bad, &(tm_text){text, sizeof text});
+    return TM_FAIL(TM_ERROR_ASSERTION, function, "%s; %" PRIu64 " further failures", text, further);
+}
+
 tm_status tm_report_assertions(const tm_device_scope *scope) {
     const tm_checks *checks = &scope->gpu->queue.checks;
     if (!checks->record->is_filled)
@@ -39,6 +49,8 @@ tm_status tm_report_assertions(const tm_device_scope *scope) {
     TM_TRY(TM_CUDA(scope, cudaMemcpyAsync, &state, checks->state, sizeof state, cudaMemcpyDeviceToHost,
                    tm_stream_of(scope->gpu)));
     TM_TRY(reset(scope, tm_stream_of(scope->gpu)));
+    if (r.line == TM_BAD_INDEX_LINE)
+        return report_bad_index(scope->function, &r, state.failures - 1);
     char line[16] = "";
     if (r.site.line > 0)
         snprintf(line, sizeof line, ":%d", r.site.line);

@@ -4,6 +4,7 @@
 #include "cuda/merge/merge.h"
 #include "launch.h"
 #include "memory.h"
+#include "sort.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -128,8 +129,10 @@ tm_status tm_context_create_cuda(int device, struct CUstream_st *stream, tm_cont
     tm_gpu *gpu = malloc(sizeof *gpu);
     if (!gpu)
         return TM_FAIL(TM_ERROR_OUT_OF_MEMORY, __func__, "no host memory for the context");
-    *gpu =
-        (tm_gpu){{{&cuda_backend, device, stream}, .plans = tm_new_plan_cache(), .launch = tm_launch_step}};
+    *gpu = (tm_gpu){{{&cuda_backend, device, stream},
+                     .plans = tm_new_plan_cache(),
+                     .launch = tm_launch_step,
+                     .sort = tm_launch_sort}};
     tm_status status = gpu->queue.plans
                            ? find_device(__func__, gpu)
                            : TM_FAIL(TM_ERROR_OUT_OF_MEMORY, __func__, "no host memory for the context");

@@ -1,6 +1,7 @@
 #include "launch.h"
 
 #include "core/error.h"
+#include "sort.h"
 #include "stream.h"
 
 static tm_status find_kernel(const tm_queue *queue, tm_step *step) {
@@ -65,7 +66,8 @@ static tm_status load_kernel(const tm_step *step, void *scope) {
 tm_status tm_cuda_preload(tm_context *context, const char *function) {
     tm_device_scope scope;
     tm_status status = tm_enter_relaxed(&scope, (tm_gpu *)context, function);
-    return tm_leave(&scope, status == TM_OK ? tm_for_each_kernel(load_kernel, &scope) : status);
+    status = status == TM_OK ? tm_for_each_kernel(load_kernel, &scope) : status;
+    return tm_leave(&scope, status == TM_OK ? tm_preload_sort(&scope) : status);
 }
 
 static tm_status check_views(const tm_device_scope *scope, int count, const tm_view *const *views) {

@@ -1,0 +1,65 @@
+/* The entry point for statistics by segment. */
+#include "core/dtype.h"
+#include "index_rules.h"
+#include "reduce_rules.h"
+#include "summary.h"
+
+static tm_status add_indices(tm_segments_call *segments, const tm_tensor *offsets, const tm_tensor *order) {
+    tm_call *call = &segments->reduction.call;
+    TM_TRY(tm_add_input(call, "offsets", offsets, &segments->offsets));
+    TM_TRY(tm_check_offsets(call->function, &segments->offsets));
+    segments->order.element_size = 0;
+    if (!order)
+        return TM_OK;
+    TM_TRY(tm_add_input(call, "order", order, &segments->order));
+    return tm_check_index_vector(call->function, &segments->order);
+}
+
+static tm_status add_output(tm_segments_call *segments, tm_statistic statistic, const tm_tensor *y) {
+    tm_reduction *reduction = &segments->reduction;
+    tm_reduced_output *output = &reduction->outputs[reduction->output_count++];
+    output->statistic = statistic;
+    TM_TRY(tm_add_output(&reduction->call, tm_field_name(statistic), y, &output->view));
+    TM_TRY(tm_check_resized(reduction->call.function, &output->view, &reduction->x, segments->axis,
+                            tm_segment_count(segments), "segments"));
+    return tm_check_statistic_types(reduction, statistic, &output->view, reduction->x.shape[segments->axis]);
+}
+
+/* A complex sum is a real one of each part. The call's lists point into `segments`, so it changes in place.
+ */
+static tm_status run_part(tm_context *context, tm_segments_call *segments, tm_complex_part part) {
+    tm_reduction *reduction = &segments->reduction;
+    const tm_reduction whole = *reduction;
+    for (int i = 0; i < TM_MAX_INPUTS; i++)
+        if (tm_is_given(&reduction->inputs[i]))
+            tm_take_part(&reduction->inputs[i], part);
+    for (int i = 0; i < reduction->output_count; i++)
+        tm_take_part(&reduction->outputs[i].view, part);
+    tm_status status = tm_run(context, &reduction->call);
+    *reduction = whole;
+    return status;
+}
+
+tm_status tm_summarize_segments(tm_context *context, const tm_tensor *x, int axis, const tm_tensor *offsets,
+                                const tm_tensor *order, const tm_summary *summary) {
+    tm_summary wanted;
+    tm_segments_call segments;
+    tm_reduction *reduction = &segments.reduction;
+    TM_TRY(tm_read_output_summary(__func__, "summary", summary, &wanted));
+    TM_TRY(tm_begin_reduction(context, __func__, x, 0, NULL, reduction));
+    TM_TRY(tm_resolve_axis(__func__, &reduction->x, axis, &segments.axis));
+    reduction->call.family = TM_FAMILY_SEGMENT;
+    reduction->reduced[segments.axis] = true;
+    TM_TRY(add_indices(&segments, offsets, order));
+    TM_TRY(tm_take_summary_options(reduction, &wanted));
+    for (tm_statistic statistic = 0; (int)statistic < TM_MAX_OUTPUTS; statistic++)
+        if (tm_field_of(&wanted, statistic))
+            TM_TRY(add_output(&segments, statistic, tm_field_of(&wanted, statistic)));
+    TM_TRY(tm_check_places(&reduction->call));
+    if (!tm_dtype_is_complex(x->dtype))
+        return tm_run(context, &reduction->call);
+    if (x->rank < TM_MAX_RANK)
+        return run_part(context, &segments, TM_BOTH_PARTS);
+    TM_TRY(run_part(context, &segments, TM_REAL_PART));
+    return run_part(context, &segments, TM_IMAGINARY_PART);
+}

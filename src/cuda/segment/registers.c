@@ -1,0 +1,101 @@
+#include "registers.h"
+
+enum {
+    SHARED_BYTES = 228 << 10, /* of a multiprocessor; one with less holds fewer blocks */
+    /* Of shared memory. Beside elements, much of that must stay a cache, for the loads in flight. */
+    WALKER_BYTES = 5632,
+    HEAVY_WALKER_BYTES = 9 << 10,
+    LEAST_ADJACENT_ROWS = 128, /* for a strip of one column */
+    END_COST = 10,             /* in rows, where a warp ends 32 segments at once */
+    WIDE_END_COST = 5,
+};
+
+/* The widest strip that keeps three lanes in four busy. */
+static int choose_width(const tm_segment_input *x, const tm_path *path) {
+    if (tm_rows_are_inner(x) && path->entries >= LEAST_ADJACENT_ROWS)
+        return 1;
+    for (int chunks = 1;; chunks++) {
+        const int64_t width = tm_min(TM_WARP_THREADS / chunks, path->columns);
+        const int64_t columns = tm_min(path->columns, INT32_MAX),
+                      lanes = tm_ceil_div(columns, width) * TM_WARP_THREADS;
+        if (chunks == 4 || 4 * columns * (TM_WARP_THREADS / width) >= 3 * lanes)
+            return (int)width;
+    }
+}
+
+/* What the rows pass through on their way to registers. */
+static int staged_bytes(int lane_rows, bool has_vectors, const tm_registers_args *args) {
+    if (args->path.order.bytes)
+        return args->chunks * TM_TABLE_CHUNK_BYTES(lane_rows);
+    return has_vectors || args->has_short_rows ? TM_STAGED_BYTES(lane_rows, args->x.element_size) : 0;
+}
+
+static void divide_shared_memory(const tm_segment_problem *problem, int lane_rows, bool has_vectors,
+                                 tm_registers_args *args) {
+    const tm_operator *op = problem->op;
+    const int slot_bytes = args->path.width * op->partial_bytes,
+              flags_bytes = TM_WARP_THREADS * (int)sizeof(uint32_t),
+              carries_bytes = args->path.width * TM_CARRY_BYTES(*op);
+    const int staged = staged_bytes(lane_rows, has_vectors, args),
+              slots_at = has_vectors && TM_STAGES_EARLY(*op) ? staged : 0;
+    const int whole_share =
+        (SHARED_BYTES / TM_REGISTER_BLOCKS(*op, has_vectors) - TM_BLOCK_OVERHEAD_BYTES) / TM_WALKER_WARPS;
+    const int wanted = has_vectors                 ? whole_share
+                       : op->traits & TM_ONLY_ADDS ? WALKER_BYTES
+                                                   : HEAVY_WALKER_BYTES;
+    const int room =
+        wanted - slots_at - flags_bytes - carries_bytes - TM_SPARE_SLOTS * slot_bytes - TM_VECTOR_BYTES;
+    args->most_ends = (int32_t)tm_threshold(
+        problem->planner, tm_clamp(room / (slot_bytes + (int)sizeof(uint32_t)), 1, TM_MOST_ENDS), 3);
+    args->flags_at = (int32_t)tm_round_up(
+        tm_max(slots_at + (args->most_ends + TM_SPARE_SLOTS) * slot_bytes, staged), TM_VECTOR_BYTES);
+    args->carries_at = args->flags_at + flags_bytes;
+    args->ends_at = args->carries_at + carries_bytes;
+    args->walker_bytes =
+        (int32_t)tm_round_up(args->ends_at + args->most_ends * (int64_t)sizeof(uint32_t), TM_VECTOR_BYTES);
+}
+
+static bool has_short_rows(const tm_segment_input *x, const tm_path *path) {
+    return !path->order.bytes && x->element_size == TM_BANK_BYTES && path->width == path->columns &&
+           x->columns.rank == 1 && x->columns.axis[0].source == x->element_size &&
+           x->stride == path->columns * x->element_size && x->stride <= TM_SHORT_ROW_BYTES;
+}
+
+static bool plan_registers(const tm_segment_problem *problem, tm_segment_plan *plan) {
+    tm_registers_args *args = TM_ARGS(plan, tm_registers_args);
+    tm_path *path = &args->path;
+    const tm_segment_input *x = problem->inputs;
+    const int lane_rows = TM_LANE_ROWS(*problem->op, x->element_size);
+    path->width = choose_width(x, path);
+    path->end_cost = path->width > 1 ? WIDE_END_COST : END_COST;
+    const int64_t strips = tm_ceil_div(path->columns, path->width);
+    if (strips > INT32_MAX / 2 || (!path->order.bytes && (uint64_t)x->stride > UINT32_MAX))
+        return false;
+    args->x = *x;
+    args->lanes = tm_make_divisor(path->width);
+    args->strips = tm_make_divisor(strips);
+    args->chunks = TM_WARP_THREADS / path->width;
+    if (path->order.bytes)
+        args->chunks = (int32_t)tm_min(args->chunks, WALKER_BYTES / TM_TABLE_CHUNK_BYTES(lane_rows));
+    args->has_short_rows = has_short_rows(x, path);
+    args->stride = (uint32_t)x->stride;
+    plan->step.variant = path->width == 1 && x->stride == x->element_size && !path->order.bytes;
+    divide_shared_memory(problem, lane_rows, plan->step.variant, args);
+    const int shared_bytes = TM_WALKER_WARPS * args->walker_bytes;
+    const int blocks = tm_resident_blocks(problem->planner,
+                                          TM_REGISTER_BLOCKS(*problem->op, plan->step.variant), shared_bytes);
+    tm_cut_path(problem, args->chunks * lane_rows, blocks * TM_WALKER_WARPS, plan);
+    plan->step.launch = (tm_launch){(uint32_t)tm_ceil_div(strips * path->shares, TM_WALKER_WARPS), 1,
+                                    TM_WALKER_WARPS * TM_WARP_THREADS, (uint32_t)shared_bytes};
+    /* The kernel counts a share in 32 bits. After bad offsets, one share may have every segment. */
+    return tm_max(tm_path_length(path) / path->shares, path->segments) < INT32_MAX / 2;
+}
+
+static void describe(const tm_segment_plan *plan, tm_text *text) {
+    const tm_registers_args *args = TM_ARGS(plan, const tm_registers_args);
+    tm_append(text, "%s, up to %d segments a step", plan->step.variant ? "vectors" : "elements",
+              args->most_ends);
+}
+
+const tm_segment_strategy tm_registers_strategy = {
+    {"registers", TM_FINDER(tm_registers_kernel)}, plan_registers, describe};
