@@ -75,6 +75,7 @@ endif
 
 public_include = include_directories('include')
 subdir('src')
+subdir('bindings/fortran')
 if get_option('python') != ''
   subdir('bindings/python')
 endif

@@ -123,18 +123,14 @@ install_subdir('../include/tensormath', install_dir: get_option('includedir'))
 
 import('pkgconfig').generate(tensormath, description: 'Reductions, moments and transposes of strided tensors')
 # CMake gets the shared library; pkg-config knows what the static one needs.
+cmake_dir = get_option('libdir') / 'cmake/tensormath'
+cmake_values = {
+  'version': meson.project_version(),
+  'libdir_to_includedir': import('fs').relative_to(
+    get_option('prefix') / get_option('includedir'),
+    get_option('prefix') / get_option('libdir'),
+  ),
+}
 foreach name : get_option('default_library') == 'static' ? [] : ['tensormathConfig.cmake', 'tensormathConfigVersion.cmake']
-  configure_file(
-    input: f'../cmake/@name@.in',
-    output: name,
-    configuration: {
-      'version': meson.project_version(),
-      'libdir_to_includedir': import('fs').relative_to(
-        get_option('prefix') / get_option('includedir'),
-        get_option('prefix') / get_option('libdir'),
-      ),
-    },
-    format: 'cmake@',
-    install_dir: get_option('libdir') / 'cmake/tensormath',
-  )
+  configure_file(input: f'../cmake/@name@.in', output: name, configuration: cmake_values, format: 'cmake@', install_dir: cmake_dir)
 endforeach
