@@ -5,8 +5,28 @@ endif
 
 test('example-prepare-images', executable('prepare-images', 'prepare_images.c', dependencies: [tensormath_dep, math_dep]))
 test('example-streaming', executable('streaming', 'streaming.c', dependencies: [tensormath_dep, math_dep]))
-test('example-sea-temperature', executable('sea-temperature', 'sea_temperature.c', dependencies: [tensormath_dep, math_dep]))
 test('example-climatology', executable('climatology', 'climatology.c', dependencies: [tensormath_dep, math_dep]))
+
+if get_option('python') != '' and not get_option('tests').disabled()
+  test(
+    'example-ragged-batch',
+    python,
+    args: files('ragged_batch.py'),
+    env: {'PYTHONPATH': meson.project_build_root() / 'bindings/python'},
+    depends: package,
+  )
+endif
+
+if has_fortran
+  channel_flow = executable(
+    'channel-flow',
+    'channel_flow.f90',
+    dependencies: tensormath_fortran_dep,
+    link_language: 'fortran',
+    override_options: fortran_options,
+  )
+  test('example-channel-flow', channel_flow)
+endif
 
 mpi_dep = dependency('mpi', language: 'c', required: get_option('mpi'), include_type: 'system')
 mpirun = find_program('mpirun', required: get_option('mpi'))
