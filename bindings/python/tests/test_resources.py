@@ -1,6 +1,7 @@
 """The GIL, threads and memory."""
 
 import contextlib
+import ctypes
 import gc
 import os
 import sys
@@ -37,6 +38,19 @@ def resident_bytes():
         return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
+class HeapInfo(ctypes.Structure):
+    """glibc's struct mallinfo2."""
+
+    _fields_ = (("fields", ctypes.c_size_t * 10),)
+
+
+def heap_bytes():
+    mallinfo2 = ctypes.CDLL(None).mallinfo2
+    mallinfo2.restype = HeapInfo
+    fields = mallinfo2().fields
+    return fields[4] + fields[7]  # in use, in mappings of their own and in arenas
+
+
 def test_nothing_leaks_over_100000_calls(kit):
     x, mask = kit.put(np.ones((2, 3))), kit.put(np.ones(3, bool))
 
@@ -50,8 +64,13 @@ def test_nothing_leaks_over_100000_calls(kit):
                 tm.sum(x, 5, where=mask)
 
     five_calls(1000)
-    before = resident_bytes(), sys.getallocatedblocks(), sys.getrefcount(x), sys.getrefcount(mask)
-    five_calls(20_000)
-    assert resident_bytes() - before[0] < 20_000 * 32  # the smallest block that malloc gives
+    resident = [resident_bytes()]
+    before = heap_bytes(), sys.getallocatedblocks(), sys.getrefcount(x), sys.getrefcount(mask)
+    for _ in range(4):
+        five_calls(5000)
+        resident.append(resident_bytes())
+    assert heap_bytes() - before[0] < 20_000 * 32  # the smallest block that malloc gives
+    # This covers memory that is not from malloc. It can jump once by a huge page, where a leak keeps growing.
+    assert sorted(np.diff(resident))[-2] < 5000 * 32
     assert sys.getallocatedblocks() - before[1] < 2000
     assert (sys.getrefcount(x), sys.getrefcount(mask)) == before[2:]

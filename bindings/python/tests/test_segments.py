@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import kits
 import tensormath as tm
 from views import COMPLEX, FLOATS, REALS, assert_matches, shapes, views, widen
 
@@ -81,11 +82,17 @@ def test_put(kit):
 
 def test_synchronize_reports_a_bad_index_once(kit):
     x = kit.put(np.array([10.0, 20, 30]))
-    got = tm.take(x, kit.put(np.array([1, 3])))
-    with pytest.raises(IndexError, match=r"tm_gather, indices\[1\] is 3, but must be from 0 to 2"):
-        tm.synchronize()
+    indices = kit.put(np.array([1, 3]))
+    report = pytest.raises(IndexError, match=r"tm_gather, indices\[1\] is 3, but must be from 0 to 2")
+    if isinstance(kit, kits.JaxKit) and kit.device.platform == "gpu":  # such a call waits for its result
+        with report:
+            tm.take(x, indices)
+    else:
+        got = tm.take(x, indices)
+        with report:
+            tm.synchronize()
+        assert kit.get(got).tolist() == [20, 0]
     tm.synchronize()
-    assert kit.get(got).tolist() == [20, 0]
 
 
 def test_refusals():
