@@ -145,10 +145,11 @@ if has_cuda
 endif
 
 add_test_setup('usual', exclude_suites: 'large', is_default: true)
+# The sanitizer counts the instructions that set up barriers, and feed.cuh sets up two with one.
 foreach tool : ['memcheck', 'racecheck', 'initcheck', 'synccheck']
   add_test_setup(
     tool,
-    exe_wrapper: [find_program('env'), 'compute-sanitizer', '--tool', tool, '--error-exitcode', '1'],
+    exe_wrapper: [find_program('env'), 'compute-sanitizer', '--tool', tool, '--num-cuda-barriers', '2', '--error-exitcode', '1'],
     env: ['TM_TEST_EXACT_SIZES=1', 'TM_REQUIRE_GPU=1'],
   )
 endforeach
