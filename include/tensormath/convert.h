@@ -1,8 +1,8 @@
-/* Converting copies: a change of layout, type and scale in one pass. tensormath.h includes this. */
-#include "tensormath.h"
-
+/* Converting copies: a change of layout, type and scale in one pass. */
 #ifndef TENSORMATH_CONVERT_H
 #define TENSORMATH_CONVERT_H
+
+#include "context.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,8 +1,8 @@
-/* Scans: running sums and their kin, along one axis. tensormath.h includes this. */
-#include "tensormath.h"
-
+/* Scans: running sums and their kin, along one axis. */
 #ifndef TENSORMATH_SCAN_H
 #define TENSORMATH_SCAN_H
+
+#include "context.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,13 +1,13 @@
-/* Segments, groups, gather and scatter: the operations that read indices. tensormath.h includes this.
+/* Segments, groups, gather and scatter: the operations that read indices.
  *
  * Offsets, orders and indices have rank 1 and type I32 or I64. They and labels count from the context's index
  * base, and lie where the context computes. The host never reads them, so a captured call follows their
  * values at each replay. A bad one causes no access outside a tensor: the next tm_synchronize or tm_download
  * returns TM_ERROR_ASSERTION with its position and value, and the context lives. See docs/segments.md. */
-#include "tensormath.h"
-
 #ifndef TENSORMATH_SEGMENTS_H
 #define TENSORMATH_SEGMENTS_H
+
+#include "summary.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,4 +1,4 @@
-! tensormath for Fortran. docs/fortran.md is the manual, and tensormath.h says what each operation computes.
+! tensormath for Fortran. docs/fortran.md is the manual, and the C headers say what each operation computes.
 !
 ! The subroutines are the C functions beside this file, called directly. A wrapper in Fortran would make gfortran
 ! copy a component such as cells%density on the host. Each has an interface body of its own, as gfortran 12
