@@ -35,6 +35,13 @@ static inline int64_t tm_read_integer(tm_dtype dtype, const void *element) {
     }
 }
 
+__extension__ typedef __int128 wide_integer;
+
+static inline wide_integer read_wide_integer(tm_dtype dtype, const void *element) {
+    int64_t value = tm_read_integer(dtype, element);
+    return dtype == TM_U64 ? (wide_integer)(uint64_t)value : value;
+}
+
 static inline long double tm_read_element(tm_dtype dtype, const void *element) {
     switch (dtype) {
     case TM_F16: return tm_f16_value(tm_read_bits16(element));

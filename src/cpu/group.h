@@ -3,7 +3,7 @@
 
 #include "core/reduction.h"
 
-/* Terms that are summed plainly before they join a compensated total: the error stays below 2^-58 S. */
+/* Terms that are summed plainly before they join a compensated sum: the error stays below 2^-58 S. */
 enum { TM_PIECE_LENGTH = 64 };
 
 /* The reduced axes, as rows along the last of them. */

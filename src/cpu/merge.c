@@ -1,9 +1,9 @@
 /* The reference merge of summaries: one group at a time, one pass over the parts for each statistic. */
+#include "compensated.h"
 #include "core/dtype.h"
 #include "core/reduction.h"
 #include "element.h"
 #include "reference.h"
-#include "total.h"
 
 #include <inttypes.h>
 
@@ -44,7 +44,7 @@ static long double weight_of(const stack *s, int64_t part) {
 }
 
 static long double total_weight(const stack *s) {
-    total sum = {0};
+    compensated sum = {0};
     FOR_FILLED_PARTS (s) {
         add_to(&sum, weight_of(s, part));
     }
@@ -52,7 +52,7 @@ static long double total_weight(const stack *s) {
 }
 
 static long double real_sum(const stack *s, tm_statistic statistic, bool weighted) {
-    total sum = {0};
+    compensated sum = {0};
     FOR_FILLED_PARTS (s) {
         add_to(&sum, field(s, statistic, part) * (weighted ? weight_of(s, part) : 1));
     }
@@ -78,7 +78,7 @@ static long double merged(const stack *s, tm_statistic statistic, tm_dtype dtype
     long double mean = weight > 0 ? real_sum(s, TM_STAT_MEAN, true) / weight : NAN;
     if (statistic == TM_STAT_MEAN)
         return mean;
-    total sum = {0}, squares = {0};
+    compensated sum = {0}, squares = {0};
     FOR_FILLED_PARTS (s) {
         long double n = weight_of(s, part), deviation = field(s, TM_STAT_MEAN, part) - (double)mean;
         add_to(&sum, n * deviation);

@@ -1,9 +1,9 @@
 /* Reference reductions: one group at a time, and a pass or two for each statistic. */
+#include "compensated.h"
 #include "core/dtype.h"
 #include "element.h"
 #include "group.h"
 #include "reference.h"
-#include "total.h"
 
 /* The sum of an expression in the element `e`, over a group. */
 #define SUM_OVER(group, sum, term)                                                                           \
@@ -50,7 +50,7 @@ static long double z_of(const tm_group_walk *g, const tm_element *e, int part) {
 }
 
 static long double weight_of(const tm_group_walk *g) {
-    total sum = {0};
+    compensated sum = {0};
     SUM_OVER(g, sum, e->weight)
     return value_of(sum);
 }
@@ -58,7 +58,7 @@ static long double weight_of(const tm_group_walk *g) {
 static long double sum_of(const tm_group_walk *g, int part_index) {
     if (tm_dtype_is_integer(type_of(g)) && !g->reduction->options.has_weights)
         return (long double)integer_sum(g);
-    total sum = {0};
+    compensated sum = {0};
     SUM_OVER(g, sum, e->weight * (part_index ? part_of(g, e->x_bytes, 1) : e->x))
     return value_of(sum);
 }
@@ -71,10 +71,10 @@ static long double centre_near(const tm_group_walk *g, long double mean) {
 
 static long double variance_of(const tm_group_walk *g) {
     long double weight = weight_of(g), centre = centre_near(g, sum_of(g, 0) / weight);
-    total sum = {0}, squares = {0};
+    compensated sum = {0}, squares = {0};
     SUM_OVER(g, sum, e->weight * (e->x - centre))
     centre = centre_near(g, centre + value_of(sum) / weight); /* the first may miss a 64-bit integer */
-    sum = (total){0};
+    sum = (compensated){0};
     SUM_OVER(g, sum, e->weight * (e->x - centre))
     SUM_OVER(g, squares, e->weight * (e->x - centre) * (e->x - centre))
     return variance_from(sum, squares, weight, g->reduction->options.correction);
@@ -82,9 +82,9 @@ static long double variance_of(const tm_group_walk *g) {
 
 static long double covariance_of(const tm_group_walk *g, tm_statistic statistic) {
     long double n = (long double)g->length, freedom = n - g->reduction->options.correction;
-    total z_total = {0}, x_sum = {0}, z_sum = {0}, products = {0}, x_squares = {0}, z_squares = {0};
-    SUM_OVER(g, z_total, z_of(g, e, 0))
-    long double x_centre = centre_near(g, sum_of(g, 0) / n), z_centre = centre_near(g, value_of(z_total) / n);
+    compensated z_plain = {0}, x_sum = {0}, z_sum = {0}, products = {0}, x_squares = {0}, z_squares = {0};
+    SUM_OVER(g, z_plain, z_of(g, e, 0))
+    long double x_centre = centre_near(g, sum_of(g, 0) / n), z_centre = centre_near(g, value_of(z_plain) / n);
     SUM_OVER(g, x_sum, e->x - x_centre)
     SUM_OVER(g, z_sum, z_of(g, e, 0) - z_centre)
     SUM_OVER(g, products, (e->x - x_centre) * (z_of(g, e, 0) - z_centre))
@@ -99,7 +99,7 @@ static long double covariance_of(const tm_group_walk *g, tm_statistic statistic)
 }
 
 static long double dot_of(const tm_group_walk *g, int part_index) {
-    total sum = {0};
+    compensated sum = {0};
     SUM_OVER(g, sum, e->x * z_of(g, e, part_index))
     if (tm_dtype_is_complex(type_of(g)))
         SUM_OVER(g, sum, (part_index ? -1 : 1) * part_of(g, e->x_bytes, 1) * z_of(g, e, !part_index))
@@ -123,7 +123,7 @@ static long double norm_of(const tm_group_walk *g) {
         }
         return sqrtl(most);
     }
-    total sum = {0};
+    compensated sum = {0};
     SUM_OVER(g, sum, norm == TM_NORM_L1 ? sqrtl(squared_distance(g, e)) : squared_distance(g, e))
     return norm == TM_NORM_L2    ? sqrtl(value_of(sum))
            : norm == TM_NORM_RMS ? sqrtl(value_of(sum) / (long double)g->length)
@@ -177,7 +177,7 @@ static long double logsumexp_of(const tm_group_walk *g) {
     long double most = extreme_of(g, 1, false);
     if (!isfinite(most))
         return most;
-    total sum = {0};
+    compensated sum = {0};
     SUM_OVER(g, sum, expl(e->x - most))
     return most + logl(value_of(sum));
 }

@@ -1,14 +1,14 @@
 /* The reference scan and recurrence: one group after another, element by element. */
 #include "core/scan.h"
+#include "compensated.h"
 #include "core/arithmetic.h"
 #include "core/dtype.h"
 #include "element.h"
 #include "reference.h"
-#include "total.h"
 
 /* What is known of a prefix. */
 typedef struct {
-    total sum;         /* for logsumexp, of exp(x - value) */
+    compensated sum;   /* for logsumexp, of exp(x - value) */
     long double value; /* the extreme, a product's significand, or a recurrence's last result */
     int64_t exponent;  /* a product's */
     uint64_t wrapped;  /* a sum or a product modulo 2^64 */
@@ -36,7 +36,7 @@ static void multiply(prefix *p, long double x) {
 
 static void add_exponential(prefix *p, long double x) {
     if (x > p->value) {
-        p->sum = (total){value_of(p->sum) * expl(p->value - x)};
+        p->sum = (compensated){value_of(p->sum) * expl(p->value - x)};
         p->value = x;
     }
     add_to(&p->sum, x == p->value ? 1 : expl(x - p->value));

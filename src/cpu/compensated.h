@@ -1,33 +1,25 @@
 /* Sums of any length that do not drift. */
 #pragma once
 
-#include "element.h"
-
 #include <math.h>
-
-__extension__ typedef __int128 wide_integer;
-
-static inline wide_integer read_wide_integer(tm_dtype dtype, const void *element) {
-    int64_t value = tm_read_integer(dtype, element);
-    return dtype == TM_U64 ? (wide_integer)(uint64_t)value : value;
-}
 
 typedef struct {
     long double rounded, lost;
-} total;
+} compensated;
 
-static inline void add_to(total *t, long double term) {
+static inline void add_to(compensated *t, long double term) {
     long double rounded = t->rounded + term;
     t->lost += term - (rounded - t->rounded);
     t->rounded = rounded;
 }
 
-static inline long double value_of(total t) {
+static inline long double value_of(compensated t) {
     return isfinite(t.rounded) ? t.rounded + t.lost : t.rounded;
 }
 
 /* The variance from sums of deviations about any centre near the mean. */
-static inline long double variance_from(total sum, total squares, long double count, double correction) {
+static inline long double variance_from(compensated sum, compensated squares, long double count,
+                                        double correction) {
     if (!(count - correction > 0))
         return NAN;
     long double about_mean = value_of(squares) - value_of(sum) * value_of(sum) / count;
