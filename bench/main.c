@@ -37,7 +37,7 @@ static machine open_machine(options *o, FILE *table) {
     }
     if (o->on_cpu)
         open_cpu(&m);
-    m.accumulation = o->fast ? TM_ACCUMULATE_FAST : TM_ACCUMULATE_WIDE;
+    m.accumulation = o->accumulation;
     require_ok(tm_context_set_accumulation(m.context, m.accumulation));
     fprintf(table, "tensormath %s on %s\n", tm_version(), m.name.text);
     if (o->on_cpu && (o->is_suite || o->is_sweep)) {

@@ -35,13 +35,14 @@ static const char help[] =
     "  --csv [FILE]      write the results as CSV, to FILE or to the standard output\n"
     "  --cpu             use the CPU backend even if there is a GPU\n"
     "  --fast            use TM_ACCUMULATE_FAST\n"
+    "  --reproducible    use TM_ACCUMULATE_REPRODUCIBLE\n"
     "  --help            show this text\n"
     "\n"
     "Columns: % limit is the time of a plain kernel that moves as many bytes, over ours; x CUB is CUB's\n"
     "time over ours; host us is what a call costs the host beyond its bare launches, and first us\n"
     "the same for a shape that the context has yet to plan.\n";
 
-enum { ONLY = FIELD_COUNT, CSV, CPU, FAST, SWEEP, COUNT, SEED, HELP, OPTION_COUNT };
+enum { ONLY = FIELD_COUNT, CSV, CPU, FAST, REPRODUCIBLE, SWEEP, COUNT, SEED, HELP, OPTION_COUNT };
 
 void refuse(const char *format, ...) {
     va_list arguments;
@@ -55,11 +56,15 @@ void refuse(const char *format, ...) {
 
 /* Sets values[option] to each given option's value, or to "" if it takes none. */
 static void read_flags(int argc, char **argv, const char *values[OPTION_COUNT]) {
-    struct option known[OPTION_COUNT + 1] = {
-        [ONLY] = {"only", required_argument},   [CSV] = {"csv", optional_argument},
-        [CPU] = {"cpu", no_argument},           [FAST] = {"fast", no_argument},
-        [SWEEP] = {"sweep", required_argument}, [COUNT] = {"count", required_argument},
-        [SEED] = {"seed", required_argument},   [HELP] = {"help", no_argument}};
+    struct option known[OPTION_COUNT + 1] = {[ONLY] = {"only", required_argument},
+                                             [CSV] = {"csv", optional_argument},
+                                             [CPU] = {"cpu", no_argument},
+                                             [FAST] = {"fast", no_argument},
+                                             [SWEEP] = {"sweep", required_argument},
+                                             [COUNT] = {"count", required_argument},
+                                             [SEED] = {"seed", required_argument},
+                                             [HELP] = {"help", no_argument},
+                                             [REPRODUCIBLE] = {"reproducible", no_argument}};
     for (int option = 0; option < OPTION_COUNT; option++) {
         if (option < FIELD_COUNT)
             known[option] = (struct option){.name = field_names[option], .has_arg = required_argument};
@@ -157,7 +162,12 @@ options read_options(int argc, char **argv) {
         fputs(help, stdout);
         exit(EXIT_SUCCESS);
     }
-    options o = {.csv = values[CSV], .on_cpu = values[CPU], .fast = values[FAST], .is_sweep = values[SWEEP]};
+    options o = {.csv = values[CSV], .on_cpu = values[CPU], .is_sweep = values[SWEEP]};
+    if (values[FAST] && values[REPRODUCIBLE])
+        refuse("--fast and --reproducible are two accumulations: give one");
+    o.accumulation = values[FAST]           ? TM_ACCUMULATE_FAST
+                     : values[REPRODUCIBLE] ? TM_ACCUMULATE_REPRODUCIBLE
+                                            : TM_ACCUMULATE_WIDE;
     for (int i = optind; i < argc; i++)
         add_file(argv[i], &o.cases);
     add_flagged_case(values, &o.cases);

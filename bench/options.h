@@ -6,7 +6,8 @@
 typedef struct {
     case_list cases;
     const char *csv; /* NULL, a path, or "-" for the standard output */
-    bool on_cpu, fast;
+    tm_accumulation accumulation;
+    bool on_cpu;
     bool is_sweep, is_suite; /* cases that are ours to shrink on the CPU */
 } options;
 

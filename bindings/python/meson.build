@@ -17,6 +17,7 @@ extension_sources = files(
   'src/reduction.c',
   'src/scans.c',
   'src/summarize.c',
+  'src/totals.c',
 )
 subdir('tensormath')
 

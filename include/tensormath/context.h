@@ -54,11 +54,16 @@ static inline struct CUstream_st *tm_context_named_stream(const tm_context *cont
 #endif
 
 typedef enum tm_accumulation {
-    TM_ACCUMULATE_WIDE = 0, /* the default: F32 input is summed in double */
-    TM_ACCUMULATE_FAST      /* short runs in float, with BF16's error bounds and range */
+    TM_ACCUMULATE_WIDE = 0,    /* the default: F32 input is summed in double */
+    TM_ACCUMULATE_FAST,        /* F32 in short runs of float, with BF16's error bounds and range */
+    TM_ACCUMULATE_REPRODUCIBLE /* a result's bits depend on its group's values alone */
 } tm_accumulation;
 
-/* Chooses how F32 input is summed. FAST is for GPUs with slow double arithmetic; the CPU ignores it. */
+/* Chooses how sums are kept. FAST is for GPUs with slow double arithmetic; the CPU ignores it.
+ *
+ * REPRODUCIBLE covers sums, means, moments, dot products, norms and summaries, whatever their order, layout
+ * or batch. What is exact anyway runs as usual, and any other call is refused with TM_ERROR_UNSUPPORTED. In
+ * this version a CUDA context runs only what is exact anyway. See docs/reproducibility.md. */
 TM_API tm_status tm_context_set_accumulation(tm_context *context, tm_accumulation accumulation);
 
 /* Makes positions in tensors count from 0, the default, or from 1. Axes always count from 0. */

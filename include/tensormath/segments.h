@@ -40,7 +40,8 @@ TM_API tm_status tm_gather(tm_context *context, const tm_tensor *x, int axis, co
                            const tm_tensor *y);
 
 /* Slice indices[k] of y becomes slice k of x, unless that index is bad. Other slices stay as they were. Where
- * indices repeat, each element gets one of the candidates, which may differ from run to run. */
+ * indices repeat, each element gets one of the candidates, which may differ from run to run. The two parts of
+ * a complex element may then come from different ones, unless x and y are aligned to the whole element. */
 TM_API tm_status tm_scatter(tm_context *context, const tm_tensor *x, int axis, const tm_tensor *indices,
                             const tm_tensor *y);
 

@@ -9,6 +9,8 @@
 extern "C" {
 #endif
 
+#define TM_TOTAL_WORDS 10
+
 /* Which statistics are wanted, where they go, and which elements count. Each output follows the rules of its
  * own operation, and they may interleave like fields in an array of structs. NULL means not wanted, or not
  * given. */
@@ -33,8 +35,12 @@ typedef struct tm_summary {
     /* As tm_reduce_argmin's indices, or the index base less 1 for an empty group. Each reads x again. */
     const tm_tensor *argmin, *argmax;
 
-    const tm_tensor *total; /* reserved: must be NULL */
-    int nan_if_empty;       /* a floating min or max of an empty group is NaN */
+    /* The sum before rounding, from which parts merge to the same bits however the data was divided. It is
+     * I64, with a further last axis of TM_TOTAL_WORDS, and may be stored: see docs/totals.md. It works in any
+     * accumulation, but in this version on a CPU context only. */
+    const tm_tensor *total;
+
+    int nan_if_empty; /* a floating min or max of an empty group is NaN */
 } tm_summary;
 #define TM_SUMMARY(...) TM_SIZED_STRUCT(tm_summary, __VA_ARGS__)
 
@@ -49,7 +55,11 @@ TM_API tm_status tm_summarize(tm_context *context, const tm_tensor *x, int axis_
  * weight_sum if they have one, else their count, and both of these broadcast to the other fields. A field of
  * the whole may be exactly part 0 of the same field, for a running total. where, weights, missing and
  * positions are refused. A part with count 0 is ignored, whatever it holds. So is one with a negative count,
- * which the next tm_synchronize or tm_download reports as TM_ERROR_ASSERTION. */
+ * which the next tm_synchronize or tm_download reports as TM_ERROR_ASSERTION.
+ *
+ * Parts that have a total need no sum or mean. The whole's total, sum and unweighted mean then have the bits
+ * of one reproducible call on all the data. A total that is damaged or of an unknown version is reported like
+ * a negative count. Its group gets NaNs, or is left as it was in a running total. */
 TM_API tm_status tm_summary_merge(tm_context *context, const tm_summary *parts, const tm_summary *whole);
 
 #ifdef __cplusplus

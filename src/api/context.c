@@ -29,9 +29,10 @@ tm_status tm_context_set_stream(tm_context *context, struct CUstream_st *stream)
 
 tm_status tm_context_set_accumulation(tm_context *context, tm_accumulation accumulation) {
     TM_TRY(tm_require(__func__, "context", context));
-    if (accumulation != TM_ACCUMULATE_WIDE && accumulation != TM_ACCUMULATE_FAST)
+    if ((unsigned)accumulation > TM_ACCUMULATE_REPRODUCIBLE)
         return TM_INVALID(__func__,
-                          "accumulation is %d, but must be TM_ACCUMULATE_WIDE or TM_ACCUMULATE_FAST",
+                          "accumulation is %d, but must be TM_ACCUMULATE_WIDE, TM_ACCUMULATE_FAST or "
+                          "TM_ACCUMULATE_REPRODUCIBLE",
                           (int)accumulation);
     context->accumulation = accumulation;
     return TM_OK;

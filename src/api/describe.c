@@ -1,12 +1,14 @@
 /* Entry points that say how a call runs. */
 #include "copy.h"
 #include "reduce_rules.h"
+#include "reproducible.h"
 
 #include <stdio.h>
 
 static const char empty_output[] = "nothing: the output is empty";
 
 static tm_status describe(tm_context *context, const tm_call *call, char *text, size_t size) {
+    TM_TRY(tm_check_mode(context, call));
     if (call->outputs[0]->count > 0)
         return context->backend->describe(context, call, text, size);
     snprintf(text, size, "%s", empty_output);

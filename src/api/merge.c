@@ -1,6 +1,7 @@
 /* The entry point for merging summaries. */
 #include "core/dtype.h"
 #include "reduce_rules.h"
+#include "reproducible.h"
 #include "summary.h"
 
 static const char *const part_names[TM_MERGED_STATISTICS] = {
@@ -8,9 +9,14 @@ static const char *const part_names[TM_MERGED_STATISTICS] = {
     "parts->mean",  "parts->variance", NULL,         "parts->weight_sum"};
 
 /* None needs the parts of one before it, so each may replace part 0 as it is written. */
-static const tm_statistic merge_order[TM_MERGED_STATISTICS] = {
-    TM_STAT_SUM,      TM_STAT_MIN,  TM_STAT_MAX,        TM_STAT_DEVIATION,
-    TM_STAT_VARIANCE, TM_STAT_MEAN, TM_STAT_WEIGHT_SUM, TM_STAT_COUNT};
+static const tm_statistic merge_order[] = {TM_STAT_SUM,        TM_STAT_MIN,      TM_STAT_MAX,
+                                           TM_STAT_DEVIATION,  TM_STAT_VARIANCE, TM_STAT_MEAN,
+                                           TM_STAT_WEIGHT_SUM, TM_STAT_TOTAL,    TM_STAT_COUNT};
+enum { MERGED_FIELDS = sizeof merge_order / sizeof *merge_order };
+
+static tm_view *parts_of(tm_merge *merge, tm_statistic statistic) {
+    return statistic == TM_STAT_TOTAL ? &merge->totals : &merge->parts[statistic];
+}
 
 static tm_status refuse_selection(const char *function, const char *name, const tm_summary *s) {
     const char *field = s->where     ? "where"
@@ -25,13 +31,19 @@ static tm_status refuse_selection(const char *function, const char *name, const 
 /* `wanted` names what needs the statistic. */
 static tm_status add_part(tm_merge *merge, const tm_summary *parts, tm_statistic statistic,
                           const char *wanted) {
-    const char *function = merge->whole.call.function, *name = part_names[statistic];
-    tm_view *view = &merge->parts[statistic];
+    tm_call *call = &merge->whole.call;
+    const char *function = call->function;
+    const char *name = statistic == TM_STAT_TOTAL ? "parts->total" : part_names[statistic];
+    tm_view *view = parts_of(merge, statistic);
     if (tm_is_given(view))
         return TM_OK;
     if (!tm_field_of(parts, statistic))
         return TM_INVALID(function, "%s is NULL, but %s needs it", name, wanted);
-    TM_TRY(tm_add_input(&merge->whole.call, name, tm_field_of(parts, statistic), view));
+    if (statistic == TM_STAT_TOTAL) {
+        TM_TRY(tm_add_input(call, name, parts->total, &merge->total_words));
+        return tm_view_totals(function, &merge->total_words, "parts->total, without its words,", view);
+    }
+    TM_TRY(tm_add_input(call, name, tm_field_of(parts, statistic), view));
     tm_dtype dtype = view->dtype;
     bool floats = tm_dtype_is_floating(dtype);
     switch (statistic) {
@@ -45,23 +57,32 @@ static tm_status add_part(tm_merge *merge, const tm_summary *parts, tm_statistic
     }
 }
 
+/* A weighted part's mean is better known than its total over its rounded weight. */
 static tm_statistic source_of(const tm_summary *parts, tm_statistic statistic) {
-    return statistic == TM_STAT_DEVIATION                          ? TM_STAT_VARIANCE
-           : statistic == TM_STAT_WEIGHT_SUM && !parts->weight_sum ? TM_STAT_COUNT
-                                                                   : statistic;
+    switch (statistic) {
+    case TM_STAT_SUM: return parts->total ? TM_STAT_TOTAL : statistic;
+    case TM_STAT_MEAN: return parts->total && !(parts->weight_sum && parts->mean) ? TM_STAT_TOTAL : statistic;
+    case TM_STAT_DEVIATION: return TM_STAT_VARIANCE;
+    case TM_STAT_WEIGHT_SUM: return parts->weight_sum ? statistic : TM_STAT_COUNT;
+    default: return statistic;
+    }
+}
+
+static tm_status add_sources(tm_merge *merge, const tm_summary *parts, tm_statistic statistic) {
+    const tm_statistic source = source_of(parts, statistic);
+    TM_TRY(add_part(merge, parts, source, tm_field_name(statistic)));
+    return source == TM_STAT_VARIANCE
+               ? add_part(merge, parts, source_of(parts, TM_STAT_MEAN), tm_field_name(statistic))
+               : TM_OK;
 }
 
 static tm_status add_parts(tm_merge *merge, const tm_summary *parts, const tm_summary *whole) {
-    for (int statistic = 0; statistic < TM_MERGED_STATISTICS; statistic++)
-        merge->parts[statistic].element_size = 0;
+    for (int i = 0; i < MERGED_FIELDS; i++)
+        parts_of(merge, merge_order[i])->element_size = 0;
     TM_TRY(add_part(merge, parts, TM_STAT_COUNT, "every merge"));
-    for (tm_statistic statistic = 0; (int)statistic < TM_MERGED_STATISTICS; statistic++) {
-        if (!tm_field_of(whole, statistic))
-            continue;
-        TM_TRY(add_part(merge, parts, source_of(parts, statistic), tm_field_name(statistic)));
-        if (source_of(parts, statistic) == TM_STAT_VARIANCE)
-            TM_TRY(add_part(merge, parts, TM_STAT_MEAN, tm_field_name(statistic)));
-    }
+    for (int i = 0; i < MERGED_FIELDS; i++)
+        if (tm_field_of(whole, merge_order[i]))
+            TM_TRY(add_sources(merge, parts, merge_order[i]));
     return parts->weight_sum ? add_part(merge, parts, TM_STAT_WEIGHT_SUM, "a weighted merge") : TM_OK;
 }
 
@@ -72,15 +93,21 @@ static tm_status match_shapes(tm_merge *merge) {
     const tm_view *model =
         tm_is_given(weights) && (weights->count > counts->count || weights->rank > counts->rank) ? weights
                                                                                                  : counts;
-    for (const tm_view *view = weights - 1; view > counts; view--)
-        model = tm_is_given(view) ? view : model;
+    const tm_view *others[MERGED_FIELDS];
+    int other_count = 0;
+    for (int i = 0; i < MERGED_FIELDS; i++) {
+        const tm_view *view = parts_of(merge, merge_order[i]);
+        if (view != counts && view != weights && tm_is_given(view))
+            others[other_count++] = view;
+    }
+    model = other_count > 0 ? others[0] : model;
     if (model->rank == 0)
         return TM_INVALID(function, "%s has rank 0, but the parts are stacked along axis 0", model->name);
     merge->whole.x = *model;
-    for (const tm_view *view = counts + 1; view < weights; view++)
-        if (tm_is_given(view) && !tm_has_shape(view, model->rank, model->shape))
-            return TM_INVALID(function, "%s has shape (%s), but must have that of %s, (%s)", view->name,
-                              tm_list(view->rank, view->shape).text, model->name,
+    for (int i = 1; i < other_count; i++)
+        if (!tm_has_shape(others[i], model->rank, model->shape))
+            return TM_INVALID(function, "%s has shape (%s), but must have that of %s, (%s)", others[i]->name,
+                              tm_list(others[i]->rank, others[i]->shape).text, model->name,
                               tm_list(model->rank, model->shape).text);
     TM_TRY(tm_broadcast_to(function, counts, &merge->whole.x));
     return tm_is_given(weights) ? tm_broadcast_to(function, weights, &merge->whole.x) : TM_OK;
@@ -91,6 +118,27 @@ static bool is_first_part(const tm_view *output, const tm_view *parts) {
     for (int axis = 1; is_same && axis < parts->rank; axis++)
         is_same = output->strides[axis] == parts->strides[axis];
     return is_same;
+}
+
+static int64_t word_stride(const tm_view *words) {
+    return words->strides[words->rank - 1];
+}
+
+/* `replaced` gets the input that the output may overlap, or NULL. */
+static tm_status add_whole(tm_merge *merge, const tm_summary *parts, tm_statistic statistic,
+                           const tm_tensor *y, const tm_view **replaced) {
+    tm_reduction *whole = &merge->whole;
+    const int output = whole->output_count;
+    const tm_view *own_parts = parts_of(merge, statistic);
+    const bool is_total = statistic == TM_STAT_TOTAL;
+    TM_TRY(is_total ? tm_add_total(whole, y)
+                    : tm_add_statistic_of(parts_of(merge, source_of(parts, statistic)), whole, statistic,
+                                          tm_field_name(statistic), y));
+    merge->replaces_part[output] =
+        is_first_part(&whole->outputs[output].view, own_parts) &&
+        (!is_total || word_stride(&whole->total_words) == word_stride(&merge->total_words));
+    *replaced = !merge->replaces_part[output] ? NULL : is_total ? &merge->total_words : own_parts;
+    return TM_OK;
 }
 
 tm_status tm_summary_merge(tm_context *context, const tm_summary *parts, const tm_summary *whole) {
@@ -111,16 +159,14 @@ tm_status tm_summary_merge(tm_context *context, const tm_summary *parts, const t
     TM_TRY(tm_mark_reduced_axes(merged, 1, (int[]){0}));
     TM_TRY(tm_set_correction(merged, to.correction));
     merged->options.nan_if_empty = to.nan_if_empty != 0;
+    merged->options.index_base = context->index_base;
     const tm_view *replaced[TM_MAX_TENSORS];
-    for (const tm_statistic *next = merge_order; next < merge_order + TM_MERGED_STATISTICS; next++) {
-        if (!tm_field_of(&to, *next))
-            continue;
-        int output = merged->output_count;
-        TM_TRY(tm_add_statistic_of(&merge.parts[source_of(&from, *next)], merged, *next, tm_field_name(*next),
-                                   tm_field_of(&to, *next)));
-        replaced[output] =
-            is_first_part(&merged->outputs[output].view, &merge.parts[*next]) ? &merge.parts[*next] : NULL;
-    }
+    for (int i = 0; i < MERGED_FIELDS; i++)
+        if (tm_field_of(&to, merge_order[i]))
+            TM_TRY(add_whole(&merge, &from, merge_order[i], tm_field_of(&to, merge_order[i]),
+                             &replaced[merged->output_count]));
     TM_TRY(tm_check_places_but(&merged->call, replaced));
+    if (tm_is_given(&merge.totals))
+        TM_TRY(tm_check_has_totals(context, __func__, "parts->total"));
     return tm_run(context, &merged->call);
 }

@@ -1,6 +1,7 @@
 #include "reduce_rules.h"
 
 #include "core/dtype.h"
+#include "reproducible.h"
 
 #include <inttypes.h>
 
@@ -9,6 +10,7 @@ tm_status tm_mark_reduced_axes(tm_reduction *reduction, int axis_count, const in
     int rank = reduction->x.rank, resolved[TM_MAX_RANK];
     reduction->second.element_size = reduction->where.element_size = 0;
     reduction->options = (tm_reduce_options){0};
+    reduction->is_reproducible = false;
     reduction->output_count = 0;
     for (int axis = 0; axis < TM_MAX_RANK; axis++)
         reduction->reduced[axis] = axis_count == TM_ALL_AXES && axis < rank;
@@ -31,6 +33,7 @@ tm_status tm_begin_reduction(const tm_context *context, const char *function, co
     TM_TRY(tm_add_input(&reduction->call, "x", x, &reduction->x));
     TM_TRY(tm_mark_reduced_axes(reduction, axis_count, axes));
     reduction->options.index_base = context ? context->index_base : 0;
+    reduction->is_reproducible = context && context->accumulation == TM_ACCUMULATE_REPRODUCIBLE;
     return TM_OK;
 }
 
@@ -132,6 +135,22 @@ tm_status tm_add_statistic_of(const tm_view *source, tm_reduction *reduction, tm
     int64_t groups = output->view.count;
     return check_output_type(reduction, statistic, source, &output->view,
                              groups > 0 ? reduction->x.count / groups : 0);
+}
+
+tm_status tm_list_total(tm_reduction *reduction, const tm_tensor *total, tm_view **view) {
+    tm_reduced_output *output = &reduction->outputs[reduction->output_count++];
+    output->statistic = TM_STAT_TOTAL;
+    *view = &output->view;
+    TM_TRY(check_input_type(reduction->call.function, TM_STAT_TOTAL, &reduction->x));
+    TM_TRY(tm_add_output(&reduction->call, "total", total, &reduction->total_words));
+    return tm_view_totals(reduction->call.function, &reduction->total_words, "total, without its words,",
+                          *view);
+}
+
+tm_status tm_add_total(tm_reduction *reduction, const tm_tensor *total) {
+    tm_view *view;
+    TM_TRY(tm_list_total(reduction, total, &view));
+    return match_reduced_shape(reduction, view);
 }
 
 tm_status tm_check_statistic_types(const tm_reduction *reduction, tm_statistic statistic, const tm_view *y,

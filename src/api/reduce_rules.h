@@ -24,6 +24,11 @@ static inline tm_status tm_add_statistic(tm_reduction *reduction, tm_statistic s
     return tm_add_statistic_of(&reduction->x, reduction, statistic, name, y);
 }
 
+tm_status tm_add_total(tm_reduction *reduction, const tm_tensor *total);
+
+/* The same, but the caller checks the shape of `view`, which lacks the axis of words. */
+tm_status tm_list_total(tm_reduction *reduction, const tm_tensor *total, tm_view **view);
+
 /* The types alone, for an output of another shape. A group has that many positions. */
 tm_status tm_check_statistic_types(const tm_reduction *reduction, tm_statistic statistic, const tm_view *y,
                                    int64_t positions);

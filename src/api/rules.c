@@ -2,6 +2,7 @@
 
 #include "core/dtype.h"
 #include "core/overlap.h"
+#include "reproducible.h"
 
 #include <string.h>
 
@@ -128,6 +129,7 @@ tm_status tm_read_struct(const char *function, const char *name, const void *giv
 
 tm_status tm_run(tm_context *context, const tm_call *call) {
     TM_TRY(tm_require(call->function, "context", context));
+    TM_TRY(tm_check_mode(context, call));
     if (call->outputs[0]->count == 0) {
         context->last_call = TM_EMPTY_CALL;
         return TM_OK;

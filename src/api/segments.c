@@ -2,6 +2,7 @@
 #include "core/dtype.h"
 #include "index_rules.h"
 #include "reduce_rules.h"
+#include "reproducible.h"
 #include "summary.h"
 
 static tm_status add_indices(tm_segments_call *segments, const tm_tensor *offsets, const tm_tensor *order) {
@@ -15,13 +16,17 @@ static tm_status add_indices(tm_segments_call *segments, const tm_tensor *offset
     return tm_check_index_vector(call->function, &segments->order);
 }
 
+static tm_status check_shape(const tm_segments_call *segments, const tm_view *output) {
+    return tm_check_resized(segments->reduction.call.function, output, &segments->reduction.x, segments->axis,
+                            tm_segment_count(segments), "segments");
+}
+
 static tm_status add_output(tm_segments_call *segments, tm_statistic statistic, const tm_tensor *y) {
     tm_reduction *reduction = &segments->reduction;
     tm_reduced_output *output = &reduction->outputs[reduction->output_count++];
     output->statistic = statistic;
     TM_TRY(tm_add_output(&reduction->call, tm_field_name(statistic), y, &output->view));
-    TM_TRY(tm_check_resized(reduction->call.function, &output->view, &reduction->x, segments->axis,
-                            tm_segment_count(segments), "segments"));
+    TM_TRY(check_shape(segments, &output->view));
     return tm_check_statistic_types(reduction, statistic, &output->view, reduction->x.shape[segments->axis]);
 }
 
@@ -55,6 +60,12 @@ tm_status tm_summarize_segments(tm_context *context, const tm_tensor *x, int axi
     for (tm_statistic statistic = 0; (int)statistic < TM_MAX_OUTPUTS; statistic++)
         if (tm_field_of(&wanted, statistic))
             TM_TRY(add_output(&segments, statistic, tm_field_of(&wanted, statistic)));
+    if (wanted.total) {
+        tm_view *totals;
+        TM_TRY(tm_list_total(reduction, wanted.total, &totals));
+        TM_TRY(check_shape(&segments, totals));
+        TM_TRY(tm_check_has_totals(context, __func__, "total"));
+    }
     TM_TRY(tm_check_places(&reduction->call));
     if (!tm_dtype_is_complex(x->dtype))
         return tm_run(context, &reduction->call);

@@ -4,6 +4,7 @@
 #include "core/dtype.h"
 #include "cpu/element.h"
 #include "reduce_rules.h"
+#include "reproducible.h"
 
 #include <math.h>
 
@@ -14,23 +15,20 @@ static_assert(offsetof(tm_summary, where) == FIRST_SUMMARY_BYTES,
 const char *tm_field_name(tm_statistic statistic) {
     static const char *const names[TM_MAX_OUTPUTS] = {
         "count", "sum", "min", "max", "mean", "variance", "deviation", "weight_sum", "argmin", "argmax"};
-    return names[statistic];
+    return statistic == TM_STAT_TOTAL ? "total" : names[statistic];
 }
 
 const tm_tensor *tm_field_of(const tm_summary *s, tm_statistic statistic) {
     const tm_tensor *const tensors[TM_MAX_OUTPUTS] = {s->count,  s->sum,      s->min,       s->max,
                                                       s->mean,   s->variance, s->deviation, s->weight_sum,
                                                       s->argmin, s->argmax};
-    return tensors[statistic];
+    return statistic == TM_STAT_TOTAL ? s->total : tensors[statistic];
 }
 
 tm_status tm_read_summary(const char *function, const char *name, const tm_summary *given,
                           tm_summary *summary) {
     const tm_growing_struct kind = {"tm_summary", "TM_SUMMARY", FIRST_SUMMARY_BYTES, sizeof *summary};
-    TM_TRY(tm_read_struct(function, name, given, kind, summary));
-    return summary->total ? TM_FAIL(TM_ERROR_UNSUPPORTED, function,
-                                    "%s->total is set, but this version has no totals", name)
-                          : TM_OK;
+    return tm_read_struct(function, name, given, kind, summary);
 }
 
 tm_status tm_read_output_summary(const char *function, const char *name, const tm_summary *given,
@@ -39,7 +37,8 @@ tm_status tm_read_output_summary(const char *function, const char *name, const t
     for (int statistic = 0; statistic < TM_MAX_OUTPUTS; statistic++)
         if (tm_field_of(summary, (tm_statistic)statistic))
             return TM_OK;
-    return TM_INVALID(function, "all outputs of %s are NULL, but one is needed", name);
+    return summary->total ? TM_OK
+                          : TM_INVALID(function, "all outputs of %s are NULL, but one is needed", name);
 }
 
 tm_status tm_round_missing(const char *function, tm_dtype dtype, double missing, double *rounded) {
@@ -104,6 +103,10 @@ tm_status tm_summarize(tm_context *context, const tm_tensor *x, int axis_count, 
         if (tm_field_of(&wanted, statistic))
             TM_TRY(tm_add_statistic(&reduction, statistic, tm_field_name(statistic),
                                     tm_field_of(&wanted, statistic)));
+    if (wanted.total) {
+        TM_TRY(tm_add_total(&reduction, wanted.total));
+        TM_TRY(tm_check_has_totals(context, __func__, "total"));
+    }
     TM_TRY(tm_check_places(&reduction.call));
     return tm_run(context, &reduction.call);
 }

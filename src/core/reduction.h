@@ -23,7 +23,8 @@ typedef enum {
     TM_STAT_NORM, /* of x, or of x - z if there is a z */
     TM_STAT_DOT,
     TM_STAT_COVARIANCE,
-    TM_STAT_CORRELATION
+    TM_STAT_CORRELATION,
+    TM_STAT_TOTAL /* a summary's field too, but with a further axis. Its view is of the first words */
 } tm_statistic;
 
 enum {
@@ -57,17 +58,27 @@ typedef struct {
     };
     bool reduced[TM_MAX_RANK];
     tm_reduce_options options;
+    bool is_reproducible;
     int output_count;
-    tm_reduced_output outputs[TM_MAX_OUTPUTS];
+    tm_reduced_output outputs[TM_MAX_OUTPUTS + 1]; /* the further one is a total */
+    tm_view total_words;                           /* all of that output, if there is one */
 } tm_reduction;
 
 typedef struct {
     tm_reduction whole;                  /* its x has the shape of the parts, and is reduced over axis 0 */
     tm_view parts[TM_MERGED_STATISTICS]; /* by statistic; absent where none is needed */
+    tm_view totals, total_words;         /* the parts' first words and all of them; absent likewise */
+    bool replaces_part[TM_MAX_OUTPUTS];  /* for each output, whether it is part 0 of its field */
 } tm_merge;
 
 static inline bool tm_is_position(tm_statistic statistic) {
     return statistic == TM_STAT_ARGMIN || statistic == TM_STAT_ARGMAX;
+}
+
+/* Whether TM_ACCUMULATE_REPRODUCIBLE defines the statistic through totals. */
+static inline bool tm_is_summed(tm_statistic statistic) {
+    return statistic == TM_STAT_SUM || (statistic >= TM_STAT_MEAN && statistic <= TM_STAT_WEIGHT_SUM) ||
+           statistic == TM_STAT_NORM || statistic == TM_STAT_DOT || statistic == TM_STAT_TOTAL;
 }
 
 static inline bool tm_asks_for(const tm_reduction *reduction, tm_statistic statistic) {

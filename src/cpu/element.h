@@ -36,6 +36,7 @@ static inline int64_t tm_read_integer(tm_dtype dtype, const void *element) {
 }
 
 __extension__ typedef __int128 wide_integer;
+__extension__ typedef unsigned __int128 wide_natural;
 
 static inline wide_integer read_wide_integer(tm_dtype dtype, const void *element) {
     int64_t value = tm_read_integer(dtype, element);

@@ -71,3 +71,21 @@ bool tm_next_piece(const tm_group_walk *group, tm_piece *piece) {
     }
     return true;
 }
+
+int64_t tm_count_present(const tm_group_walk *group) {
+    int64_t count = 0;
+    TM_FOR_PIECES (group, piece) {
+        count += piece->count;
+    }
+    return count;
+}
+
+long double tm_part_of(const tm_group_walk *group, const char *element, int part) {
+    const tm_dtype dtype = group->reduction->x.dtype, real = tm_real_dtype(dtype);
+    return part > 0 && real == dtype ? 0
+                                     : tm_read_element(real, element + (size_t)part * tm_dtype_size(real));
+}
+
+long double tm_z_of(const tm_group_walk *group, const tm_element *e, int part) {
+    return tm_is_given(&group->reduction->second) ? tm_part_of(group, e->second_bytes, part) : 0;
+}

@@ -37,6 +37,14 @@ tm_piece *tm_first_piece(tm_piece *piece);
 /* False at the group's end. A piece may be empty. */
 bool tm_next_piece(const tm_group_walk *group, tm_piece *piece);
 
+int64_t tm_count_present(const tm_group_walk *group);
+
+/* Part 0 of a complex element of x's type is its real part. A real element has 0 as part 1. */
+long double tm_part_of(const tm_group_walk *group, const char *element, int part);
+
+/* The same for the second input, or 0 if there is none. */
+long double tm_z_of(const tm_group_walk *group, const tm_element *e, int part);
+
 /* Writes each of the group's statistics at that index of its output. */
 void tm_write_outputs(const tm_group_walk *group, const int64_t *index);
 

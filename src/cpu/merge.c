@@ -4,6 +4,7 @@
 #include "core/reduction.h"
 #include "element.h"
 #include "reference.h"
+#include "total.h"
 
 #include <inttypes.h>
 
@@ -11,12 +12,21 @@ typedef struct {
     const tm_merge *merge;
     const int64_t *index; /* of the group; 0 on the axis of the parts */
     int64_t parts;
+    tm_total total; /* of the parts' totals, if they have any; NaN if one was refused */
+    bool has_bad_total;
 } stack;
+
+static const char *place_in(const stack *s, const tm_view *view, int64_t part) {
+    return view->data + tm_offset_of(view->rank, view->strides, s->index) + part * view->strides[0];
+}
 
 static long double field(const stack *s, tm_statistic statistic, int64_t part) {
     const tm_view *view = &s->merge->parts[statistic];
-    return tm_read_element(view->dtype, view->data + tm_offset_of(view->rank, view->strides, s->index) +
-                                            part * view->strides[0]);
+    return tm_read_element(view->dtype, place_in(s, view, part));
+}
+
+static bool has(const stack *s, tm_statistic statistic) {
+    return tm_is_given(&s->merge->parts[statistic]);
 }
 
 /* The first part from this one on that is not empty, or the number of parts. */
@@ -38,8 +48,7 @@ static wide_integer integer_sum(const stack *s, tm_statistic statistic) {
 }
 
 static long double weight_of(const stack *s, int64_t part) {
-    long double weight = field(
-        s, tm_is_given(&s->merge->parts[TM_STAT_WEIGHT_SUM]) ? TM_STAT_WEIGHT_SUM : TM_STAT_COUNT, part);
+    long double weight = field(s, has(s, TM_STAT_WEIGHT_SUM) ? TM_STAT_WEIGHT_SUM : TM_STAT_COUNT, part);
     return weight < 0 ? NAN : weight;
 }
 
@@ -59,54 +68,122 @@ static long double real_sum(const stack *s, tm_statistic statistic, bool weighte
     return value_of(sum);
 }
 
-static long double merged(const stack *s, tm_statistic statistic, tm_dtype dtype) {
-    long double weight = total_weight(s);
-    if (statistic == TM_STAT_WEIGHT_SUM)
-        return weight;
-    if (statistic == TM_STAT_SUM)
-        return tm_dtype_is_integer(s->merge->parts[statistic].dtype) ? (long double)integer_sum(s, statistic)
-                                                                     : real_sum(s, statistic, false);
-    if (statistic == TM_STAT_MIN || statistic == TM_STAT_MAX) {
-        long double sign = statistic == TM_STAT_MAX ? 1 : -1, best = -INFINITY;
-        FOR_FILLED_PARTS (s) {
-            best = greater(best, sign * field(s, statistic, part));
-        }
-        bool is_empty = filled_from(s, 0) == s->parts;
-        return is_empty && s->merge->whole.options.nan_if_empty && tm_dtype_is_floating(dtype) ? NAN
-                                                                                               : sign * best;
+static long double extreme_of(const stack *s, int sign, tm_dtype dtype) {
+    long double best = -INFINITY;
+    FOR_FILLED_PARTS (s) {
+        best = greater(best, sign * field(s, sign > 0 ? TM_STAT_MAX : TM_STAT_MIN, part));
     }
-    long double mean = weight > 0 ? real_sum(s, TM_STAT_MEAN, true) / weight : NAN;
-    if (statistic == TM_STAT_MEAN)
-        return mean;
+    bool is_empty = filled_from(s, 0) == s->parts;
+    return is_empty && s->merge->whole.options.nan_if_empty && tm_dtype_is_floating(dtype) ? NAN
+                                                                                           : sign * best;
+}
+
+static bool load_total(const stack *s, int64_t part, tm_total *total, tm_total_fault *fault) {
+    return tm_load_total(&s->merge->total_words, place_in(s, &s->merge->totals, part), total, fault);
+}
+
+static long double sum_of(const stack *s) {
+    if (!has(s, TM_STAT_SUM))
+        return tm_exact_value(tm_total_value(&s->total));
+    return tm_dtype_is_integer(s->merge->parts[TM_STAT_SUM].dtype) ? (long double)integer_sum(s, TM_STAT_SUM)
+                                                                   : real_sum(s, TM_STAT_SUM, false);
+}
+
+static long double mean_of(const stack *s) {
+    const long double weight = total_weight(s);
+    if (has(s, TM_STAT_MEAN))
+        return weight > 0 ? real_sum(s, TM_STAT_MEAN, true) / weight : NAN;
+    return weight > 0 ? tm_exact_value(tm_exact_quotient(tm_total_value(&s->total), tm_exact_from(weight)))
+                      : NAN;
+}
+
+/* How far a part's mean lies from the centre. From a total, nothing is rounded before the subtraction. */
+static long double deviation_of(const stack *s, int64_t part, long double centre) {
+    if (has(s, TM_STAT_MEAN))
+        return field(s, TM_STAT_MEAN, part) - centre;
+    tm_total total;
+    if (!load_total(s, part, &total, &(tm_total_fault){0}))
+        return NAN;
+    const long double weight = weight_of(s, part);
+    const tm_exact at_centre = tm_exact_product(tm_exact_from(weight), tm_exact_from(centre));
+    return weight == 0 ? 0 : tm_exact_value(tm_exact_difference(tm_total_value(&total), at_centre)) / weight;
+}
+
+static long double variance_of(const stack *s) {
+    const long double mean = mean_of(s), centre = has(s, TM_STAT_MEAN) ? (double)mean : mean;
     compensated sum = {0}, squares = {0};
     FOR_FILLED_PARTS (s) {
-        long double n = weight_of(s, part), deviation = field(s, TM_STAT_MEAN, part) - (double)mean;
+        long double n = weight_of(s, part), deviation = deviation_of(s, part, centre);
         add_to(&sum, n * deviation);
         add_to(&squares, n * (field(s, TM_STAT_VARIANCE, part) + deviation * deviation));
     }
-    long double variance = variance_from(sum, squares, weight, s->merge->whole.options.correction);
-    return statistic == TM_STAT_DEVIATION ? sqrtl(variance) : variance;
+    return variance_from(sum, squares, total_weight(s), s->merge->whole.options.correction);
+}
+
+static long double merged(const stack *s, tm_statistic statistic, tm_dtype dtype) {
+    switch (statistic) {
+    case TM_STAT_SUM: return sum_of(s);
+    case TM_STAT_MIN: return extreme_of(s, -1, dtype);
+    case TM_STAT_MAX: return extreme_of(s, 1, dtype);
+    case TM_STAT_MEAN: return mean_of(s);
+    case TM_STAT_VARIANCE: return variance_of(s);
+    case TM_STAT_DEVIATION: return sqrtl(variance_of(s));
+    default: return total_weight(s);
+    }
+}
+
+static void write_merged(const stack *s, tm_statistic statistic, tm_dtype dtype, char *output) {
+    if (statistic == TM_STAT_TOTAL && s->has_bad_total)
+        tm_store_no_total(&s->merge->whole.total_words, output);
+    else if (statistic == TM_STAT_TOTAL)
+        tm_store_total(&s->total, &s->merge->whole.total_words, output);
+    else if (tm_dtype_is_integer(dtype) && statistic <= TM_STAT_SUM)
+        tm_write_wrapped(dtype, output,
+                         has(s, statistic) ? (uint64_t)integer_sum(s, statistic)
+                                           : tm_wrapped_total(&s->total));
+    else
+        tm_write_element(dtype, output, merged(s, statistic, dtype));
+}
+
+static bool wants_integer_sum(const tm_reduction *whole) {
+    return whole->outputs[0].statistic == TM_STAT_SUM && tm_dtype_is_integer(whole->outputs[0].view.dtype);
+}
+
+static void add_totals(stack *s, int64_t group, tm_failures *failures) {
+    const tm_reduction *whole = &s->merge->whole;
+    FOR_FILLED_PARTS (s) {
+        tm_total total;
+        tm_total_fault fault = {"is of floating terms, but sum has an integer type"};
+        if (load_total(s, part, &total, &fault) && !(total.is_floating && wants_integer_sum(whole))) {
+            tm_join_totals(&s->total, total);
+            continue;
+        }
+        tm_note_failure(failures, "%s: the total of part %" PRId64 " in group %" PRId64 " %s",
+                        whole->call.function, part + whole->options.index_base,
+                        group + whole->options.index_base, fault.text);
+        s->total.special = NAN;
+        s->has_bad_total = true;
+    }
 }
 
 void tm_reference_merge(const tm_call *call, tm_failures *failures) {
     const tm_merge *merge = (const tm_merge *)call;
     const tm_reduction *whole = &merge->whole;
-    int64_t index[TM_MAX_RANK] = {0};
-    stack s = {merge, index, whole->x.shape[0]};
+    int64_t index[TM_MAX_RANK] = {0}, group = 0;
     do {
+        stack s = {merge, index, whole->x.shape[0], tm_start_total(0, false)};
         for (int64_t part = 0; part < s.parts; part++)
             if (field(&s, TM_STAT_COUNT, part) < 0)
                 tm_note_failure(failures,
                                 "assertion `count >= 0` failed with value %" PRId64 ", launched by %s",
                                 (int64_t)field(&s, TM_STAT_COUNT, part), call->function);
+        if (tm_is_given(&merge->totals))
+            add_totals(&s, group++, failures);
         for (int i = 0; i < whole->output_count; i++) {
-            tm_statistic statistic = whole->outputs[i].statistic;
             const tm_view *y = &whole->outputs[i].view;
-            char *output = y->data + tm_offset_of(y->rank, y->strides, index);
-            if (tm_dtype_is_integer(y->dtype) && statistic <= TM_STAT_SUM)
-                tm_write_wrapped(y->dtype, output, (uint64_t)integer_sum(&s, statistic));
-            else
-                tm_write_element(y->dtype, output, merged(&s, statistic, y->dtype));
+            if (!s.has_bad_total || !merge->replaces_part[i])
+                write_merged(&s, whole->outputs[i].statistic, y->dtype,
+                             y->data + tm_offset_of(y->rank, y->strides, index));
         }
     } while (tm_next_index(whole->x.rank, whole->outputs[0].view.shape, index));
 }

@@ -4,6 +4,7 @@
 #include "element.h"
 #include "group.h"
 #include "reference.h"
+#include "reproducible.h"
 
 /* The sum of an expression in the element `e`, over a group. */
 #define SUM_OVER(group, sum, term)                                                                           \
@@ -19,14 +20,6 @@ static tm_dtype type_of(const tm_group_walk *g) {
     return g->reduction->x.dtype;
 }
 
-static int64_t count_of(const tm_group_walk *g) {
-    int64_t count = 0;
-    TM_FOR_PIECES (g, piece) {
-        count += piece->count;
-    }
-    return count;
-}
-
 static wide_integer integer_sum(const tm_group_walk *g) {
     wide_integer sum = 0;
     TM_FOR_PIECES (g, piece) {
@@ -35,18 +28,6 @@ static wide_integer integer_sum(const tm_group_walk *g) {
         }
     }
     return sum;
-}
-
-/* A real element is its own part 0, and has 0 as part 1. */
-static long double part_of(const tm_group_walk *g, const char *element, int part) {
-    tm_dtype real = tm_real_dtype(type_of(g));
-    return part > 0 && real == type_of(g)
-               ? 0
-               : tm_read_element(real, element + (size_t)part * tm_dtype_size(real));
-}
-
-static long double z_of(const tm_group_walk *g, const tm_element *e, int part) {
-    return tm_is_given(&g->reduction->second) ? part_of(g, e->second_bytes, part) : 0;
 }
 
 static long double weight_of(const tm_group_walk *g) {
@@ -59,7 +40,7 @@ static long double sum_of(const tm_group_walk *g, int part_index) {
     if (tm_dtype_is_integer(type_of(g)) && !g->reduction->options.has_weights)
         return (long double)integer_sum(g);
     compensated sum = {0};
-    SUM_OVER(g, sum, e->weight * (part_index ? part_of(g, e->x_bytes, 1) : e->x))
+    SUM_OVER(g, sum, e->weight * (part_index ? tm_part_of(g, e->x_bytes, 1) : e->x))
     return value_of(sum);
 }
 
@@ -83,16 +64,16 @@ static long double variance_of(const tm_group_walk *g) {
 static long double covariance_of(const tm_group_walk *g, tm_statistic statistic) {
     long double n = (long double)g->length, freedom = n - g->reduction->options.correction;
     compensated z_plain = {0}, x_sum = {0}, z_sum = {0}, products = {0}, x_squares = {0}, z_squares = {0};
-    SUM_OVER(g, z_plain, z_of(g, e, 0))
+    SUM_OVER(g, z_plain, tm_z_of(g, e, 0))
     long double x_centre = centre_near(g, sum_of(g, 0) / n), z_centre = centre_near(g, value_of(z_plain) / n);
     SUM_OVER(g, x_sum, e->x - x_centre)
-    SUM_OVER(g, z_sum, z_of(g, e, 0) - z_centre)
-    SUM_OVER(g, products, (e->x - x_centre) * (z_of(g, e, 0) - z_centre))
+    SUM_OVER(g, z_sum, tm_z_of(g, e, 0) - z_centre)
+    SUM_OVER(g, products, (e->x - x_centre) * (tm_z_of(g, e, 0) - z_centre))
     long double about_means = value_of(products) - value_of(x_sum) * value_of(z_sum) / n;
     if (statistic == TM_STAT_COVARIANCE)
         return freedom > 0 ? about_means / freedom : NAN;
     SUM_OVER(g, x_squares, (e->x - x_centre) * (e->x - x_centre))
-    SUM_OVER(g, z_squares, (z_of(g, e, 0) - z_centre) * (z_of(g, e, 0) - z_centre))
+    SUM_OVER(g, z_squares, (tm_z_of(g, e, 0) - z_centre) * (tm_z_of(g, e, 0) - z_centre))
     long double r = about_means / n /
                     sqrtl(variance_from(x_sum, x_squares, n, 0) * variance_from(z_sum, z_squares, n, 0));
     return r > 1 ? 1 : r < -1 ? -1 : r;
@@ -100,15 +81,15 @@ static long double covariance_of(const tm_group_walk *g, tm_statistic statistic)
 
 static long double dot_of(const tm_group_walk *g, int part_index) {
     compensated sum = {0};
-    SUM_OVER(g, sum, e->x * z_of(g, e, part_index))
+    SUM_OVER(g, sum, e->x * tm_z_of(g, e, part_index))
     if (tm_dtype_is_complex(type_of(g)))
-        SUM_OVER(g, sum, (part_index ? -1 : 1) * part_of(g, e->x_bytes, 1) * z_of(g, e, !part_index))
+        SUM_OVER(g, sum, (part_index ? -1 : 1) * tm_part_of(g, e->x_bytes, 1) * tm_z_of(g, e, !part_index))
     return value_of(sum);
 }
 
 /* A long double holds the square of any double. */
 static long double squared_distance(const tm_group_walk *g, const tm_element *e) {
-    long double real = e->x - z_of(g, e, 0), imaginary = part_of(g, e->x_bytes, 1) - z_of(g, e, 1);
+    long double real = e->x - tm_z_of(g, e, 0), imaginary = tm_part_of(g, e->x_bytes, 1) - tm_z_of(g, e, 1);
     return real * real + imaginary * imaginary;
 }
 
@@ -170,7 +151,7 @@ static long double extreme_of(const tm_group_walk *g, int sign, bool is_floating
             best = greater(best, sign * e->x);
         }
     }
-    return g->reduction->options.nan_if_empty && is_floating && count_of(g) == 0 ? NAN : sign * best;
+    return g->reduction->options.nan_if_empty && is_floating && tm_count_present(g) == 0 ? NAN : sign * best;
 }
 
 static long double logsumexp_of(const tm_group_walk *g) {
@@ -196,8 +177,10 @@ static tm_element first_extreme(const tm_group_walk *g, tm_statistic which) {
 
 /* `part` is that of a complex result. */
 static long double statistic_of(const tm_group_walk *g, tm_statistic statistic, tm_dtype dtype, int part) {
+    if (g->reduction->is_reproducible && tm_is_summed(statistic))
+        return tm_reproducible_statistic(g, statistic, part);
     switch (statistic) {
-    case TM_STAT_COUNT: return (long double)count_of(g);
+    case TM_STAT_COUNT: return (long double)tm_count_present(g);
     case TM_STAT_SUM: return sum_of(g, part);
     case TM_STAT_MEAN: return sum_of(g, part) / weight_of(g);
     case TM_STAT_MIN: return extreme_of(g, -1, tm_dtype_is_floating(dtype));
@@ -221,13 +204,17 @@ static long double statistic_of(const tm_group_walk *g, tm_statistic statistic, 
 
 static void write_statistic(const tm_group_walk *g, tm_statistic statistic, tm_dtype dtype, char *output) {
     tm_dtype real = tm_real_dtype(dtype);
-    if (tm_dtype_is_integer(dtype) && (statistic == TM_STAT_SUM || statistic == TM_STAT_PRODUCT))
+    if (statistic == TM_STAT_TOTAL) {
+        const tm_total total = tm_total_of(g, 0);
+        tm_store_total(&total, &g->reduction->total_words, output);
+    } else if (tm_dtype_is_integer(dtype) && (statistic == TM_STAT_SUM || statistic == TM_STAT_PRODUCT)) {
         tm_write_wrapped(dtype, output,
                          statistic == TM_STAT_SUM ? (uint64_t)integer_sum(g) : wrapped_product(g));
-    else
+    } else {
         for (int part = 0; part <= tm_dtype_is_complex(dtype); part++)
             tm_write_element(real, output + (size_t)part * tm_dtype_size(real),
                              statistic_of(g, statistic, real, part));
+    }
 }
 
 void tm_write_outputs(const tm_group_walk *group, const int64_t *index) {

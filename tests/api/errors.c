@@ -192,7 +192,8 @@ static void masks_weights_and_fill_values(void **state) {
     invalid(tm_summarize(tested, TENSOR(x, TM_F16, 4, 5, 6), AXIS(1),
                          TM_SUMMARY(.sum = Y46, .missing = &(double){1e20})),
             "missing is 1e+20, which is outside the range of x's type, F16");
-    unsupported(tm_summarize(tested, X456, AXIS(1), TM_SUMMARY(.sum = Y46, .total = mask)), "has no totals");
+    unsupported(tm_summarize(tested, X456, AXIS(1), TM_SUMMARY(.sum = Y46, .total = mask)),
+                "total has type BOOL, but must be I64");
 }
 
 static void bad_settings(void **state) {
@@ -200,7 +201,7 @@ static void bad_settings(void **state) {
     invalid(tm_reduce_norm(tested, X456, AXIS(1), 0, Y46), "norm is 0");
     invalid(tm_moments(tested, X456, AXIS(1), -1, Y46, NULL), "correction is -1");
     invalid(tm_moments(tested, X456, AXIS(1), NAN, NULL, Y46), "correction is nan");
-    invalid(tm_context_set_accumulation(tested, (tm_accumulation)2), "accumulation is 2");
+    invalid(tm_context_set_accumulation(tested, (tm_accumulation)3), "accumulation is 3");
     invalid(tm_describe_plan(tested, 0, X456, AXIS(1), Y46, (char[8]){0}, 8), "operation is 0");
 }
 
@@ -346,7 +347,7 @@ static void segments_that_do_not_fit(void **state) {
     unsupported(tm_summarize_segments(tested, X456, 1, offsets, NULL, TM_SUMMARY(.count = sum)),
                 "must be I64");
     unsupported(tm_summarize_segments(tested, X456, 1, offsets, NULL, TM_SUMMARY(.sum = sum, .total = sum)),
-                "total");
+                "total has type F32");
     unsupported(tm_summarize_segments(tested, STRIDED(x, TM_F32, LIST(1LL << 32), LIST(0)), 0, offsets, NULL,
                                       TM_SUMMARY(.argmax = TENSOR(y, TM_I32, 2))),
                 "positions reach 4294967295");

@@ -5,7 +5,7 @@
 
 #include "message.h"
 
-enum { TMF_MOST_ARRAYS = 16 };
+enum { TMF_MOST_ARRAYS = 17 };
 
 typedef struct {
     tm_context *handle;

@@ -8,9 +8,10 @@
     .count = TMF_OUTPUT(call, count), .sum = TMF_OUTPUT(call, sum), .min = TMF_OUTPUT(call, min),            \
     .max = TMF_OUTPUT(call, max), .mean = TMF_OUTPUT(call, mean), .variance = TMF_OUTPUT(call, variance),    \
     .deviation = TMF_OUTPUT(call, deviation), .weight_sum = TMF_OUTPUT(call, weight_sum),                    \
-    .correction = correction ? *correction : 0, .nan_if_empty = TMF_FLAG(call, nan_if_empty)
+    .total = TMF_OUTPUT(call, total), .correction = correction ? *correction : 0,                            \
+    .nan_if_empty = TMF_FLAG(call, nan_if_empty)
 
-#define OUTPUTS MERGED_OUTPUTS, tmf_descriptor argmin, tmf_descriptor argmax
+#define OUTPUTS MERGED_OUTPUTS, tmf_descriptor argmin, tmf_descriptor argmax, tmf_descriptor total
 #define OPTIONS                                                                                              \
     const double *correction, tmf_descriptor skip_nan, tmf_descriptor where, tmf_descriptor weights,         \
         const double *missing, tmf_descriptor nan_if_empty
@@ -43,10 +44,11 @@ TMF_SUBROUTINE(summarize_segments, const tmf_context *context, tmf_descriptor x,
 TMF_SUBROUTINE(summary_merge, const tmf_context *context, tmf_descriptor part_count, tmf_descriptor part_sum,
                tmf_descriptor part_min, tmf_descriptor part_max, tmf_descriptor part_mean,
                tmf_descriptor part_variance, tmf_descriptor part_weight_sum, MERGED_OUTPUTS,
-               const double *correction, tmf_descriptor nan_if_empty) {
+               tmf_descriptor part_total, tmf_descriptor total, const double *correction,
+               tmf_descriptor nan_if_empty) {
     tmf_call call;
     tmf_begin(&call, "tm_summary_merge", context);
-    const tm_summary *parts =
+    tm_summary *parts =
         TM_SUMMARY(.count = TMF_INPUT(&call, part_count), .sum = TMF_INPUT(&call, part_sum),
                    .min = TMF_INPUT(&call, part_min), .max = TMF_INPUT(&call, part_max),
                    .mean = TMF_INPUT(&call, part_mean), .variance = TMF_INPUT(&call, part_variance),
@@ -54,6 +56,9 @@ TMF_SUBROUTINE(summary_merge, const tmf_context *context, tmf_descriptor part_co
     for (int i = 0; i < call.array_count; i++) /* some parts may broadcast to others */
         if (call.arrays[i].tensor.rank > call.rank)
             call.rank = call.arrays[i].tensor.rank;
+    parts->total = TMF_INPUT(&call, part_total);
+    if (parts->total && parts->total->rank > call.rank)
+        call.rank = parts->total->rank - 1;
     const tm_summary *whole = TM_SUMMARY(MERGED_FIELDS(&call));
     TMF_RUN(&call, tm_summary_merge(call.context, parts, whole));
 }

@@ -17,10 +17,12 @@ module tensormath
     enum, bind(c)
         enumerator :: TM_OK = 0, TM_ERROR_INVALID_ARGUMENT, TM_ERROR_UNSUPPORTED, TM_ERROR_NO_DEVICE, &
                       TM_ERROR_OUT_OF_MEMORY, TM_ERROR_CUDA, TM_ERROR_ASSERTION
-        enumerator :: TM_ACCUMULATE_WIDE = 0, TM_ACCUMULATE_FAST
+        enumerator :: TM_ACCUMULATE_WIDE = 0, TM_ACCUMULATE_FAST, TM_ACCUMULATE_REPRODUCIBLE
         enumerator :: TM_NORM_L1 = 1, TM_NORM_L2, TM_NORM_MAX, TM_NORM_SQUARED, TM_NORM_RMS
         enumerator :: TM_SCAN_SUM = 1, TM_SCAN_PRODUCT, TM_SCAN_MIN, TM_SCAN_MAX, TM_SCAN_LOGSUMEXP
     end enum
+
+    integer, parameter :: TM_TOTAL_WORDS = 10 ! the first dim of a total
 
     ! Contexts and memory
     interface
@@ -313,13 +315,13 @@ module tensormath
         end subroutine
 
         subroutine tm_summarize(context, x, count, sum, min, max, mean, variance, deviation, weight_sum, &
-                argmin, argmax, dim, correction, skip_nan, where, weights, missing, nan_if_empty, stat, &
-                errmsg) bind(c, name='tm_fortran_summarize')
+                argmin, argmax, total, dim, correction, skip_nan, where, weights, missing, nan_if_empty, &
+                stat, errmsg) bind(c, name='tm_fortran_summarize')
             import
             type(tm_context), intent(in) :: context
             type(*), dimension(..), target, intent(in) :: x
             type(*), dimension(..), target, intent(inout), optional :: count, sum, min, max, mean, &
-                variance, deviation, weight_sum, argmin, argmax
+                variance, deviation, weight_sum, argmin, argmax, total
             integer(c_int), dimension(..), intent(in), optional :: dim
             real(c_double), intent(in), optional :: correction, missing
             type(*), dimension(..), intent(in), optional :: skip_nan, nan_if_empty
@@ -330,14 +332,15 @@ module tensormath
 
         subroutine tm_summary_merge(context, part_count, part_sum, part_min, part_max, part_mean, &
                 part_variance, part_weight_sum, count, sum, min, max, mean, variance, deviation, &
-                weight_sum, correction, nan_if_empty, stat, errmsg) bind(c, name='tm_fortran_summary_merge')
+                weight_sum, part_total, total, correction, nan_if_empty, stat, errmsg) &
+                bind(c, name='tm_fortran_summary_merge')
             import
             type(tm_context), intent(in) :: context
             type(*), dimension(..), target, intent(in) :: part_count
             type(*), dimension(..), target, intent(in), optional :: part_sum, part_min, part_max, &
-                part_mean, part_variance, part_weight_sum
+                part_mean, part_variance, part_weight_sum, part_total
             type(*), dimension(..), target, intent(inout), optional :: count, sum, min, max, mean, &
-                variance, deviation, weight_sum
+                variance, deviation, weight_sum, total
             real(c_double), intent(in), optional :: correction
             type(*), dimension(..), intent(in), optional :: nan_if_empty
             integer(c_int), intent(out), optional :: stat
@@ -376,13 +379,13 @@ module tensormath
     ! Segments, groups, gather and scatter
     interface
         subroutine tm_summarize_segments(context, x, offsets, count, sum, min, max, mean, variance, &
-                deviation, weight_sum, argmin, argmax, dim, order, correction, skip_nan, where, weights, &
-                missing, nan_if_empty, stat, errmsg) bind(c, name='tm_fortran_summarize_segments')
+                deviation, weight_sum, argmin, argmax, total, dim, order, correction, skip_nan, where, &
+                weights, missing, nan_if_empty, stat, errmsg) bind(c, name='tm_fortran_summarize_segments')
             import
             type(tm_context), intent(in) :: context
             type(*), dimension(..), target, intent(in) :: x, offsets
             type(*), dimension(..), target, intent(inout), optional :: count, sum, min, max, mean, &
-                variance, deviation, weight_sum, argmin, argmax
+                variance, deviation, weight_sum, argmin, argmax, total
             integer(c_int), intent(in), optional :: dim
             type(*), dimension(..), target, intent(in), optional :: order, where, weights
             real(c_double), intent(in), optional :: correction, missing

@@ -12,6 +12,7 @@ static PyObject *core_synchronize(PyObject *module, PyObject *nothing) {
 
 static PyMethodDef functions[] = {
     {"summarize", (PyCFunction)(void (*)(void))core_summarize, METH_FASTCALL},
+    {"merge", core_merge, METH_VARARGS},
     {"reduce", core_reduce, METH_VARARGS},
     {"scan", core_scan, METH_VARARGS},
     {"recurrence", core_recurrence, METH_VARARGS},
@@ -30,9 +31,9 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tensormath._c
 
 static bool add_constants(PyObject *module) {
 #define ADD(name) (PyModule_AddIntConstant(module, #name, TM_##name) == 0)
-    return ADD(ACCUMULATE_WIDE) && ADD(ACCUMULATE_FAST) && ADD(NORM_L1) && ADD(NORM_L2) && ADD(NORM_MAX) &&
-           ADD(NORM_SQUARED) && ADD(NORM_RMS) && ADD(SCAN_SUM) && ADD(SCAN_PRODUCT) && ADD(SCAN_MIN) &&
-           ADD(SCAN_MAX) && ADD(SCAN_LOGSUMEXP) &&
+    return ADD(ACCUMULATE_WIDE) && ADD(ACCUMULATE_FAST) && ADD(ACCUMULATE_REPRODUCIBLE) && ADD(NORM_L1) &&
+           ADD(NORM_L2) && ADD(NORM_MAX) && ADD(NORM_SQUARED) && ADD(NORM_RMS) && ADD(SCAN_SUM) &&
+           ADD(SCAN_PRODUCT) && ADD(SCAN_MIN) && ADD(SCAN_MAX) && ADD(SCAN_LOGSUMEXP) &&
            PyModule_AddStringConstant(module, "VERSION", tm_version()) == 0;
 }
 

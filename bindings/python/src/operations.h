@@ -5,6 +5,7 @@
 #include "python.h"
 
 PyObject *core_summarize(PyObject *module, PyObject *const *given, Py_ssize_t count);
+PyObject *core_merge(PyObject *module, PyObject *arguments);
 PyObject *core_reduce(PyObject *module, PyObject *arguments);
 PyObject *core_scan(PyObject *module, PyObject *arguments);
 PyObject *core_recurrence(PyObject *module, PyObject *arguments);

@@ -24,3 +24,12 @@ bool begin_reduction(reduction_call *reduction, PyObject *x, PyObject *axis, boo
     reduction->result_shape = reduced_shape(&reduction->call.inputs[0].shape, &reduction->axes, keeps_axes);
     return true;
 }
+
+bool add_total_result(python_call *call, const size_list *groups, const tm_tensor **tensor) {
+    if (groups->rank == TM_MAX_RANK)
+        return RAISE(ValueError, "a total needs a further axis, but the result has %d, the most, without it",
+                     TM_MAX_RANK);
+    size_list shape = *groups;
+    shape.sizes[shape.rank++] = TM_TOTAL_WORDS;
+    return add_result(call, Py_None, &shape, NO_TYPE, result_type(INDEX_TYPE, NO_TYPE, NO_TYPE), tensor);
+}

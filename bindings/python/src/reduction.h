@@ -20,4 +20,7 @@ typedef struct reduction_call {
 bool begin_reduction(reduction_call *reduction, PyObject *x, PyObject *axis, bool keeps_axes,
                      PyObject *dtype);
 
+/* A new array with a total for each of those groups. */
+bool add_total_result(python_call *call, const size_list *groups, const tm_tensor **tensor);
+
 #endif

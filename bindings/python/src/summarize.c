@@ -11,12 +11,13 @@ typedef struct statistic {
 
 #define STATISTIC(name, rule)                                                                                \
     { #name, offsetof(tm_summary, name), rule }
-static const statistic statistics[MOST_RESULTS] = {
+static const statistic statistics[] = {
     STATISTIC(sum, TOTAL_TYPE),          STATISTIC(mean, AVERAGE_TYPE),
     STATISTIC(min, SAME_TYPE),           STATISTIC(max, SAME_TYPE),
     STATISTIC(variance, MAGNITUDE_TYPE), STATISTIC(deviation, MAGNITUDE_TYPE),
     STATISTIC(argmin, INDEX_TYPE),       STATISTIC(argmax, INDEX_TYPE),
     STATISTIC(count, INDEX_TYPE),        STATISTIC(weight_sum, MAGNITUDE_TYPE),
+    STATISTIC(total, INDEX_TYPE),
 };
 
 static const statistic *find_statistic(PyObject *name) {
@@ -36,7 +37,7 @@ static bool add_statistics(reduction_call *reduction, PyObject *names, PyObject 
     python_call *call = &reduction->call;
     Py_ssize_t count = PyTuple_Size(names);
     if (count > MOST_RESULTS)
-        return RAISE(ValueError, "there are only %d statistics", MOST_RESULTS);
+        return RAISE(ValueError, "a call gives at most %d statistics", MOST_RESULTS);
     bool is_list = count > 1 && out != Py_None;
     if (is_list && (!PyTuple_Check(out) || PyTuple_Size(out) != count))
         return RAISE(TypeError, "out must be a tuple with an array or None for each of %R", names);
@@ -47,10 +48,14 @@ static bool add_statistics(reduction_call *reduction, PyObject *names, PyObject 
             return false;
         /* Among several, a count and the extremes keep their exact types. */
         bool keeps_type = count > 1 && (wanted->rule == INDEX_TYPE || wanted->rule == SAME_TYPE);
-        if (!add_result(call, is_list ? PyTuple_GetItem(out, i) : out, &reduction->result_shape,
-                        keeps_type ? NO_TYPE : reduction->chosen_type,
-                        result_type(wanted->rule, call->inputs[0].type, weights),
-                        (const tm_tensor **)((char *)summary + wanted->field)))
+        const tm_tensor **field = (const tm_tensor **)((char *)summary + wanted->field);
+        const bool is_added =
+            field == &summary->total
+                ? add_total_result(call, &reduction->result_shape, field)
+                : add_result(call, is_list ? PyTuple_GetItem(out, i) : out, &reduction->result_shape,
+                             keeps_type ? NO_TYPE : reduction->chosen_type,
+                             result_type(wanted->rule, call->inputs[0].type, weights), field);
+        if (!is_added)
             return false;
     }
     return true;

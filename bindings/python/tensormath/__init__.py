@@ -32,9 +32,11 @@ from ._indices import group, put, take
 from ._reductions import all, any, correlation, covariance, distance, dot, logsumexp, norm, prod
 from ._scans import cummax, cummin, cumprod, cumsum, logcumsumexp, recurrence
 from ._statistics import Summary, argmax, argmin, max, mean, min, moments, std, sum, summarize, var
+from ._totals import Merged, merge, total
 
 __version__ = _core.VERSION
 __all__ = [
+    "Merged",
     "Summary",
     "accumulation",
     "all",
@@ -56,6 +58,7 @@ __all__ = [
     "logsumexp",
     "max",
     "mean",
+    "merge",
     "min",
     "moments",
     "norm",
@@ -67,6 +70,7 @@ __all__ = [
     "summarize",
     "synchronize",
     "take",
+    "total",
     "transpose",
     "var",
 ]

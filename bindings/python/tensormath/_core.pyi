@@ -3,6 +3,7 @@ from typing import Any
 VERSION: str
 ACCUMULATE_WIDE: int
 ACCUMULATE_FAST: int
+ACCUMULATE_REPRODUCIBLE: int
 NORM_L1: int
 NORM_L2: int
 NORM_MAX: int
@@ -30,6 +31,7 @@ def summarize(
     correction: float = 0,
     /,
 ) -> Any: ...
+def merge(counts: object, totals: object, dtype: object, /) -> Any: ...
 def reduce(
     name: str,
     x: object,

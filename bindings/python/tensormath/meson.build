@@ -10,6 +10,7 @@ package_files = files(
   '_reductions.py',
   '_scans.py',
   '_statistics.py',
+  '_totals.py',
   '_typing.py',
   'py.typed',
 )

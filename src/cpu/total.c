@@ -1,0 +1,153 @@
+#include "total.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* Stored totals depend on every one of these. */
+enum { BIN_BITS = 40, UNIT_OF_BIN_0 = -20, BELOW_ALL_BINS = -128, HIGHEST_STORED_BIN = 51 };
+enum { FORMAT_VERSION = 1, FORMAT_MARK = 0x746d746f, CHECK_WORD = TM_TOTAL_WORDS - 1 };
+enum { HAS_PLUS_INFINITY = 1, HAS_MINUS_INFINITY = 2, IS_FLOATING = 4 };
+static_assert(1 + 2 * TM_MOST_BINS == CHECK_WORD, "a record is a header, two words a bin, and a check");
+
+static int unit_of(int bin) {
+    return BIN_BITS * bin + UNIT_OF_BIN_0;
+}
+
+tm_total tm_start_total(int depth, bool is_floating) {
+    return (tm_total){depth, BELOW_ALL_BINS, is_floating};
+}
+
+/* Bins that fall off the low end are dropped whole. No carry has left them, so order plays no part. */
+static void raise_top(tm_total *total, int top) {
+    const int rise = top - total->top;
+    if (rise <= 0)
+        return;
+    for (int k = total->depth - 1; k >= 0; k--)
+        total->sums[k] = k >= rise ? total->sums[k - rise] : 0;
+    total->top = top;
+}
+
+/* The integer nearest to magnitude / 2^bits, ties to even, modulo 2^64. */
+static uint64_t nearest(wide_natural magnitude, int bits) {
+    if (bits <= 0 || bits > 128)
+        return bits > -64 && bits <= 0 ? (uint64_t)magnitude << -bits : 0;
+    const wide_natural halves = magnitude >> (bits - 1);
+    const bool is_tie = halves << (bits - 1) == magnitude;
+    const uint64_t whole = (uint64_t)(halves >> 1);
+    return whole + (halves & 1 && (!is_tie || whole & 1));
+}
+
+void tm_add_term(tm_total *total, tm_exact term) {
+    const int width = tm_exact_width(&term);
+    total->special += term.special;
+    if (width == 0)
+        return;
+    /* A term reaches the bins whose unit is at most twice its magnitude. */
+    raise_top(total, BELOW_ALL_BINS + (term.exponent + width - unit_of(BELOW_ALL_BINS)) / BIN_BITS);
+    const wide_natural magnitude = (wide_natural)term.magnitude.limbs[1] << 64 | term.magnitude.limbs[0];
+    uint64_t coarser = 0;
+    for (int k = 0; k < total->depth; k++) {
+        const uint64_t units = nearest(magnitude, unit_of(total->top - k) - term.exponent);
+        const int64_t digit = (int64_t)(units - (coarser << BIN_BITS));
+        const wide_integer signed_digit = term.is_negative ? -digit : digit;
+        total->sums[k] += (wide_natural)signed_digit;
+        coarser = units;
+    }
+}
+
+void tm_join_totals(tm_total *total, tm_total part) {
+    total->depth = part.depth = total->depth > part.depth ? total->depth : part.depth;
+    total->is_floating |= part.is_floating;
+    total->special += part.special;
+    raise_top(total, part.top);
+    raise_top(&part, total->top);
+    for (int k = 0; k < total->depth; k++)
+        total->sums[k] += part.sums[k];
+}
+
+tm_exact tm_total_value(const tm_total *total) {
+    tm_exact value = tm_exact_from(total->special);
+    for (int k = 0; k < total->depth; k++)
+        value =
+            tm_exact_sum(value, tm_exact_from_integer((wide_integer)total->sums[k], unit_of(total->top - k)));
+    return value;
+}
+
+uint64_t tm_wrapped_total(const tm_total *total) {
+    const tm_exact value = tm_round_to_integer(tm_total_value(total));
+    const uint64_t magnitude = nearest(value.magnitude.limbs[0], -value.exponent);
+    return value.is_negative ? -magnitude : magnitude;
+}
+
+/* Each step is one to one, so a change to any one word changes the result. */
+static uint64_t check_of(const uint64_t record[TM_TOTAL_WORDS]) {
+    uint64_t check = 0;
+    for (int i = 0; i < CHECK_WORD; i++) {
+        check = (check ^ record[i]) * 0x9e3779b97f4a7c15;
+        check ^= check >> 32;
+    }
+    return check;
+}
+
+static void encode(const tm_total *total, uint64_t record[TM_TOTAL_WORDS]) {
+    const bool is_finite = total->special == 0;
+    const unsigned flags = (total->special <= 0 ? 0 : HAS_PLUS_INFINITY) |
+                           (total->special >= 0 ? 0 : HAS_MINUS_INFINITY) |
+                           (total->is_floating ? IS_FLOATING : 0);
+    const uint8_t top = (uint8_t)(is_finite ? total->top : BELOW_ALL_BINS);
+    record[0] = (uint64_t)FORMAT_MARK << 32 | flags << 24 | (unsigned)top << 16 |
+                (unsigned)total->depth << 8 | FORMAT_VERSION;
+    for (int k = 0; k < TM_MOST_BINS; k++) {
+        const wide_natural sum = is_finite && k < total->depth ? total->sums[k] : 0;
+        record[1 + 2 * k] = (uint64_t)sum;
+        record[2 + 2 * k] = (uint64_t)(sum >> 64);
+    }
+    record[CHECK_WORD] = check_of(record);
+}
+
+static tm_total decode(const uint64_t record[TM_TOTAL_WORDS]) {
+    const unsigned flags = (uint8_t)(record[0] >> 24);
+    const int top = (uint8_t)(record[0] >> 16);
+    tm_total total = {(uint8_t)(record[0] >> 8), top < 128 ? top : top - 256, flags & IS_FLOATING,
+                      (flags & HAS_PLUS_INFINITY ? INFINITY : 0) -
+                          (flags & HAS_MINUS_INFINITY ? INFINITY : 0)};
+    for (int k = 0; k < TM_MOST_BINS; k++)
+        total.sums[k] = (wide_natural)record[2 + 2 * k] << 64 | record[1 + 2 * k];
+    return total;
+}
+
+static void store(const uint64_t record[TM_TOTAL_WORDS], const tm_view *words, char *first) {
+    for (int i = 0; i < TM_TOTAL_WORDS; i++)
+        tm_write_wrapped(TM_I64, first + i * words->strides[words->rank - 1], record[i]);
+}
+
+void tm_store_total(const tm_total *total, const tm_view *words, char *first) {
+    uint64_t record[TM_TOTAL_WORDS];
+    encode(total, record);
+    store(record, words, first);
+}
+
+void tm_store_no_total(const tm_view *words, char *first) {
+    store((const uint64_t[TM_TOTAL_WORDS]){0}, words, first);
+}
+
+#define REFUSE(...) (snprintf(fault->text, sizeof fault->text, __VA_ARGS__), false)
+
+bool tm_load_total(const tm_view *words, const char *first, tm_total *total, tm_total_fault *fault) {
+    uint64_t record[TM_TOTAL_WORDS], again[TM_TOTAL_WORDS];
+    for (int i = 0; i < TM_TOTAL_WORDS; i++)
+        record[i] = (uint64_t)tm_read_integer(TM_I64, first + i * words->strides[words->rank - 1]);
+    if (record[0] >> 32 != FORMAT_MARK)
+        return __builtin_bswap64(record[0]) >> 32 == FORMAT_MARK
+                   ? REFUSE("has the other byte order: swap the bytes of each word")
+                   : REFUSE("is no total: it was never written, or is damaged, or was stored in another type "
+                            "than I64");
+    if ((uint8_t)record[0] != FORMAT_VERSION)
+        return REFUSE("has format version %d, but this release reads only version %d", (uint8_t)record[0],
+                      FORMAT_VERSION);
+    *total = decode(record);
+    encode(total, again);
+    return (total->depth <= TM_MOST_BINS && total->top <= HIGHEST_STORED_BIN &&
+            memcmp(record, again, sizeof record) == 0) ||
+           REFUSE("is damaged: its words do not agree with its check word");
+}
