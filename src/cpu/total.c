@@ -137,7 +137,8 @@ bool tm_load_total(const tm_view *words, const char *first, tm_total *total, tm_
     uint64_t record[TM_TOTAL_WORDS], again[TM_TOTAL_WORDS];
     for (int i = 0; i < TM_TOTAL_WORDS; i++)
         record[i] = (uint64_t)tm_read_integer(TM_I64, first + i * words->strides[words->rank - 1]);
-    if (record[0] >> 32 != FORMAT_MARK)
+    /* A double keeps the mark but not the version. */
+    if (record[0] >> 32 != FORMAT_MARK || (uint8_t)record[0] == 0)
         return __builtin_bswap64(record[0]) >> 32 == FORMAT_MARK
                    ? REFUSE("has the other byte order: swap the bytes of each word")
                    : REFUSE("is no total: it was never written, or is damaged, or was stored in another type "

@@ -2,6 +2,7 @@
 #include "harness/launches.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     const uint8_t *next, *end;
@@ -111,6 +112,24 @@ static void fuzz_indices(reader *r, tm_context *context, const described *x, tm_
     (void)tm_summarize_segments(context, &x->tensor, axis, &indices.tensor, some_order, &summary);
 }
 
+/* A planning context refuses totals, but only after all their checks. */
+static void fuzz_totals(reader *r, tm_context *context, const described *x, int axis_count, const int *axes,
+                        const described *y) {
+    described words = {{.dtype = TM_I64, .rank = y->tensor.rank + (y->tensor.rank <= TM_MAX_RANK)}};
+    memcpy(words.shape, y->shape, sizeof words.shape);
+    words.shape[words.tensor.rank - 1] = take(r) % 8 ? TM_TOTAL_WORDS : take_number(r);
+    take_tensor(r, &words, (uintptr_t)5 << 61);
+    const tm_summary *total = TM_SUMMARY(.total = &words.tensor);
+    (void)tm_summarize(context, &x->tensor, axis_count, axes, total);
+    tm_tensor counts = y->tensor, first_part = words.tensor;
+    counts.dtype = TM_I64;
+    first_part.rank--;
+    first_part.shape++;
+    first_part.strides = first_part.strides ? first_part.strides + 1 : NULL;
+    (void)tm_summary_merge(context, TM_SUMMARY(.count = &counts, .total = &words.tensor),
+                           take(r) % 2 ? TM_SUMMARY(.total = &first_part) : TM_SUMMARY(.sum = &x->tensor));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     reader r = {data, data + size};
     static tm_context *context;
@@ -122,6 +141,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     FOR_ALL_KERNELS (kernels) {
         planner->forced = forced-- == 0 ? *kernels : planner->forced;
     }
+    (void)tm_context_set_accumulation(context,
+                                      take(&r) % 8 == 7 ? TM_ACCUMULATE_REPRODUCIBLE : TM_ACCUMULATE_WIDE);
     tm_operation op = (tm_operation)(1 + take(&r) % TM_OP_SUMMARIZE);
     described x = {{.dtype = (tm_dtype)(take(&r) % 16)}}, y = {{.dtype = (tm_dtype)(take(&r) % 16)}};
     int rank = x.tensor.rank = take(&r) % (TM_MAX_RANK + 2), axes[TM_MAX_RANK + 1], axis_count = 0;
@@ -151,6 +172,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     take_tensor(&r, &y, (uintptr_t)7 << 61);
     if (op == TM_OP_TRANSPOSE)
         fuzz_conversion(&r, context, &x, axes, &y);
+    if (family == 2)
+        fuzz_totals(&r, context, &x, axis_count, axes, &y);
 
     char text[256];
     if (tm_describe_plan(context, op, &x.tensor, axis_count, axes, &y.tensor, text, sizeof text) != TM_OK ||

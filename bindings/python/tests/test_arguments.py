@@ -105,7 +105,7 @@ def test_refusals_name_their_cause(kind, message, call):
 
 
 def test_every_function_is_documented_and_annotated():
-    for name in set(tm.__all__) - {"Summary"}:
+    for name in set(tm.__all__) - {"Summary", "Merged"}:
         function = getattr(tm, name)
         assert function.__doc__, name
         assert set(function.__annotations__) == {*inspect.signature(function).parameters, "return"}, name
