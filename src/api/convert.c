@@ -76,14 +76,6 @@ static tm_status run_as_copy(tm_context *context, const tm_conversion *c) {
     return tm_run(context, &copy.call);
 }
 
-static tm_status run_part(tm_context *context, tm_conversion c, tm_complex_part part) {
-    tm_take_part(&c.x, part);
-    tm_take_part(&c.y, part);
-    c.call.inputs[0] = &c.x;
-    c.call.outputs[0] = &c.y;
-    return tm_run(context, &c.call);
-}
-
 tm_status tm_convert(tm_context *context, const tm_tensor *x, const int *permutation,
                      const tm_scaling *scaling, const tm_tensor *y) {
     tm_conversion c;
@@ -91,10 +83,5 @@ tm_status tm_convert(tm_context *context, const tm_tensor *x, const int *permuta
     TM_TRY(validate(__func__, x, permutation, scaling, y, &c));
     if (keeps_bits(&c))
         return run_as_copy(context, &c);
-    if (!tm_dtype_is_complex(x->dtype))
-        return tm_run(context, &c.call);
-    if (x->rank < TM_MAX_RANK)
-        return run_part(context, c, TM_BOTH_PARTS);
-    TM_TRY(run_part(context, c, TM_REAL_PART));
-    return run_part(context, c, TM_IMAGINARY_PART);
+    return tm_run_on_parts(context, &c.call, (tm_view *[]){&c.x, &c.y, NULL});
 }

@@ -138,3 +138,22 @@ tm_status tm_run(tm_context *context, const tm_call *call) {
     context->last_call = TM_BACKEND_CALL;
     return TM_OK;
 }
+
+tm_status tm_run_on_parts(tm_context *context, const tm_call *call, tm_view *const views[]) {
+    if (!tm_dtype_is_complex(views[0]->dtype))
+        return tm_run(context, call);
+    tm_view whole[TM_MAX_TENSORS];
+    const bool has_room = views[0]->rank < TM_MAX_RANK;
+    for (int i = 0; views[i]; i++) {
+        whole[i] = *views[i];
+        tm_take_part(views[i], has_room ? TM_BOTH_PARTS : TM_REAL_PART);
+    }
+    TM_TRY(tm_run(context, call));
+    if (has_room)
+        return TM_OK;
+    for (int i = 0; views[i]; i++) {
+        *views[i] = whole[i];
+        tm_take_part(views[i], TM_IMAGINARY_PART);
+    }
+    return tm_run(context, call);
+}

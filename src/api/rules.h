@@ -52,6 +52,11 @@ tm_status tm_read_struct(const char *function, const char *name, const void *giv
 /* Hands a validated call to the context's backend, unless its output is empty. */
 tm_status tm_run(tm_context *context, const tm_call *call);
 
+/* The same for a call that treats each part of a complex element as a real one. `views` lists those of its
+ * views that go element by element, x first and up to a NULL; complex calls have few. They are changed in
+ * place. */
+tm_status tm_run_on_parts(tm_context *context, const tm_call *call, tm_view *const views[]);
+
 /* The two shapes that are left of a tensor when some of its axes are reduced. */
 typedef struct {
     int kept_count;

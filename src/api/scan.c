@@ -75,14 +75,6 @@ static tm_status check_places(const tm_scan_call *scan) {
     return tm_check_places_but(&scan->call, replaced);
 }
 
-static tm_status run_part(tm_context *context, tm_scan_call scan, tm_complex_part part) {
-    tm_take_part(&scan.x, part);
-    tm_take_part(&scan.y, part);
-    scan.call.inputs[0] = &scan.x;
-    scan.call.outputs[0] = &scan.y;
-    return tm_run(context, &scan.call);
-}
-
 tm_status tm_scan(tm_context *context, tm_scan_operator op, const tm_tensor *x, int axis, unsigned flags,
                   const tm_tensor *y) {
     TM_TRY(tm_require(__func__, "context", context));
@@ -100,12 +92,7 @@ tm_status tm_scan(tm_context *context, tm_scan_operator op, const tm_tensor *x, 
     TM_TRY(check_types(&scan));
     TM_TRY(check_scanned_shape(&scan));
     TM_TRY(check_places(&scan));
-    if (!tm_dtype_is_complex(x->dtype))
-        return tm_run(context, &scan.call);
-    if (x->rank < TM_MAX_RANK)
-        return run_part(context, scan, TM_BOTH_PARTS);
-    TM_TRY(run_part(context, scan, TM_REAL_PART));
-    return run_part(context, scan, TM_IMAGINARY_PART);
+    return tm_run_on_parts(context, &scan.call, (tm_view *[]){&scan.x, &scan.y, NULL});
 }
 
 static tm_status add_start(tm_scan_call *scan, const tm_tensor *tensor) {

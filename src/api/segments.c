@@ -30,19 +30,15 @@ static tm_status add_output(tm_segments_call *segments, tm_statistic statistic, 
     return tm_check_statistic_types(reduction, statistic, &output->view, reduction->x.shape[segments->axis]);
 }
 
-/* A complex sum is a real one of each part. The call's lists point into `segments`, so it changes in place.
- */
-static tm_status run_part(tm_context *context, tm_segments_call *segments, tm_complex_part part) {
-    tm_reduction *reduction = &segments->reduction;
-    const tm_reduction whole = *reduction;
+static tm_status run(tm_context *context, tm_reduction *reduction) {
+    tm_view *views[TM_MAX_INPUTS + TM_MAX_TENSORS + 1], **next = views;
     for (int i = 0; i < TM_MAX_INPUTS; i++)
         if (tm_is_given(&reduction->inputs[i]))
-            tm_take_part(&reduction->inputs[i], part);
+            *next++ = &reduction->inputs[i];
     for (int i = 0; i < reduction->output_count; i++)
-        tm_take_part(&reduction->outputs[i].view, part);
-    tm_status status = tm_run(context, &reduction->call);
-    *reduction = whole;
-    return status;
+        *next++ = &reduction->outputs[i].view;
+    *next = NULL;
+    return tm_run_on_parts(context, &reduction->call, views);
 }
 
 tm_status tm_summarize_segments(tm_context *context, const tm_tensor *x, int axis, const tm_tensor *offsets,
@@ -67,10 +63,5 @@ tm_status tm_summarize_segments(tm_context *context, const tm_tensor *x, int axi
         TM_TRY(tm_check_has_totals(context, __func__, "total"));
     }
     TM_TRY(tm_check_places(&reduction->call));
-    if (!tm_dtype_is_complex(x->dtype))
-        return tm_run(context, &reduction->call);
-    if (x->rank < TM_MAX_RANK)
-        return run_part(context, &segments, TM_BOTH_PARTS);
-    TM_TRY(run_part(context, &segments, TM_REAL_PART));
-    return run_part(context, &segments, TM_IMAGINARY_PART);
+    return run(context, reduction);
 }
