@@ -134,10 +134,13 @@ static tm_status add_whole(tm_merge *merge, const tm_summary *parts, tm_statisti
     TM_TRY(is_total ? tm_add_total(whole, y)
                     : tm_add_statistic_of(parts_of(merge, source_of(parts, statistic)), whole, statistic,
                                           tm_field_name(statistic), y));
-    merge->replaces_part[output] =
+    const bool is_in_place =
         is_first_part(&whole->outputs[output].view, own_parts) &&
         (!is_total || word_stride(&whole->total_words) == word_stride(&merge->total_words));
-    *replaced = !merge->replaces_part[output] ? NULL : is_total ? &merge->total_words : own_parts;
+    *replaced = !is_in_place ? NULL : is_total ? &merge->total_words : own_parts;
+    /* A running sum or mean is part 0 too, though totals leave it unread. */
+    const tm_tensor *field = tm_field_of(parts, statistic);
+    merge->replaces_part[output] = field && field->data == y->data;
     return TM_OK;
 }
 

@@ -93,6 +93,8 @@ static long double mean_of(const stack *s) {
     const long double weight = total_weight(s);
     if (has(s, TM_STAT_MEAN))
         return weight > 0 ? real_sum(s, TM_STAT_MEAN, true) / weight : NAN;
+    if (s->total.is_weighted && !has(s, TM_STAT_WEIGHT_SUM))
+        return NAN;
     return weight > 0 ? tm_exact_value(tm_exact_quotient(tm_total_value(&s->total), tm_exact_from(weight)))
                       : NAN;
 }
@@ -149,18 +151,28 @@ static bool wants_integer_sum(const tm_reduction *whole) {
     return whole->outputs[0].statistic == TM_STAT_SUM && tm_dtype_is_integer(whole->outputs[0].view.dtype);
 }
 
+/* NULL, or the end of a sentence that says why a sound total has no place in this merge. */
+static const char *misfit_of(const stack *s, const tm_total *total) {
+    if (total->is_floating && wants_integer_sum(&s->merge->whole))
+        return "is of floating terms, but sum has an integer type";
+    return tm_can_join_totals(&s->total, total)
+               ? NULL
+               : "has another depth than the parts before it: make all from x and weights of the same types";
+}
+
 static void add_totals(stack *s, int64_t group, tm_failures *failures) {
     const tm_reduction *whole = &s->merge->whole;
     FOR_FILLED_PARTS (s) {
         tm_total total;
-        tm_total_fault fault = {"is of floating terms, but sum has an integer type"};
-        if (load_total(s, part, &total, &fault) && !(total.is_floating && wants_integer_sum(whole))) {
+        tm_total_fault fault;
+        const char *reason = load_total(s, part, &total, &fault) ? misfit_of(s, &total) : fault.text;
+        if (!reason) {
             tm_join_totals(&s->total, total);
             continue;
         }
         tm_note_failure(failures, "%s: the total of part %" PRId64 " in group %" PRId64 " %s",
                         whole->call.function, part + whole->options.index_base,
-                        group + whole->options.index_base, fault.text);
+                        group + whole->options.index_base, reason);
         s->total.special = NAN;
         s->has_bad_total = true;
     }

@@ -5,13 +5,14 @@
 
 #include <math.h>
 
-/* Adds a term for each element `e` of a group. */
-#define ADD_TERMS(group, total, term)                                                                        \
+/* Runs a statement for each element `e` of a group. */
+#define FOR_EACH(group, statement)                                                                           \
     TM_FOR_PIECES (group, piece) {                                                                           \
         TM_FOR_ELEMENTS (piece, e) {                                                                         \
-            tm_add_term(&(total), term);                                                                     \
+            statement;                                                                                       \
         }                                                                                                    \
     }
+#define ADD_TERMS(group, total, term) FOR_EACH (group, tm_add_term(&(total), term))
 
 static bool has_weights(const tm_group_walk *g) {
     return g->reduction->options.has_weights;
@@ -26,19 +27,26 @@ static tm_total start(const tm_group_walk *g) {
     const tm_dtype x = g->reduction->x.dtype;
     if (!has_weights(g))
         return tm_start_total(depth_for(x), !tm_dtype_is_integer(x));
-    return tm_start_total((int)tm_max(3, tm_max(depth_for(x), depth_for(g->reduction->second.dtype))), true);
+    const int64_t depth = tm_max(3, tm_max(depth_for(x), depth_for(g->reduction->second.dtype)));
+    tm_total total = tm_start_total((int)depth, true);
+    total.is_weighted = true;
+    return total;
 }
 
 static tm_exact x_of(const tm_group_walk *g, const tm_element *e, int part) {
     return tm_exact_from(tm_part_of(g, e->x_bytes, part));
 }
 
-static tm_exact weighted(const tm_group_walk *g, const tm_element *e, tm_exact value) {
-    return has_weights(g) ? tm_exact_product(tm_exact_from(e->weight), value) : value;
+static tm_exact rounded_product(tm_exact a, tm_exact b) {
+    return tm_round_to_53_bits(tm_exact_product(a, b));
+}
+
+static tm_exact weighted(const tm_element *e, tm_exact value) {
+    return rounded_product(tm_exact_from(e->weight), value);
 }
 
 static tm_exact rounded_square(tm_exact a) {
-    return tm_round_to_53_bits(tm_exact_product(a, a));
+    return rounded_product(a, a);
 }
 
 static tm_exact rounded_difference(tm_exact a, tm_exact b) {
@@ -53,11 +61,31 @@ static tm_exact rounded_root(tm_exact a) {
     return tm_round_to_53_bits(tm_exact_root(tm_round_to_53_bits(a)));
 }
 
+/* As two terms that doubles hold, which is how a fused multiply-add gives it. */
+static void add_product(tm_total *total, tm_exact a, tm_exact b) {
+    const tm_exact high = rounded_product(a, b);
+    tm_add_term(total, high);
+    if (high.special == 0)
+        tm_add_term(total, tm_exact_difference(tm_exact_product(a, b), high));
+}
+
+/* An integer may be too long for one double. */
+static void add_weighted(tm_total *total, tm_exact weight, tm_exact x) {
+    const tm_exact high = tm_round_to_53_bits(x);
+    add_product(total, weight, high);
+    if (high.special == 0 && weight.special == 0)
+        add_product(total, weight, tm_exact_difference(x, high));
+}
+
 tm_total tm_total_of(const tm_group_walk *g, int part) {
     if (tm_count_present(g) == 0)
         return tm_start_total(0, false);
     tm_total total = start(g);
-    ADD_TERMS(g, total, weighted(g, e, x_of(g, e, part)))
+    if (has_weights(g)) {
+        FOR_EACH (g, add_weighted(&total, tm_exact_from(e->weight), x_of(g, e, part)))
+    } else {
+        ADD_TERMS(g, total, x_of(g, e, part))
+    }
     return total;
 }
 
@@ -84,6 +112,15 @@ static tm_exact round_to_type(tm_dtype dtype, tm_exact mean) {
     return tm_exact_from(tm_read_element(dtype, element));
 }
 
+/* The sum of w (x - centre). The roundings of weighted sums can swamp a variance that light elements make. */
+static tm_exact excess_over(const tm_group_walk *g, tm_exact centre, tm_exact sum, tm_exact weight) {
+    if (!has_weights(g))
+        return rounded_difference(sum, tm_exact_product(weight, centre));
+    tm_total total = start(g);
+    ADD_TERMS(g, total, weighted(e, rounded_difference(x_of(g, e, 0), centre)))
+    return tm_round_to_53_bits(tm_total_value(&total));
+}
+
 static tm_exact variance_of(const tm_group_walk *g) {
     const tm_exact sum = sum_of(g, 0), weight = weight_of(g), rounded_weight = tm_round_to_53_bits(weight);
     const tm_exact freedom =
@@ -92,24 +129,20 @@ static tm_exact variance_of(const tm_group_walk *g) {
         return tm_exact_from(NAN);
     const tm_exact centre = round_to_type(g->reduction->x.dtype, tm_exact_quotient(sum, weight));
     tm_total squares = start(g);
-    ADD_TERMS(g, squares,
-              tm_round_to_53_bits(weighted(g, e, rounded_square(rounded_difference(x_of(g, e, 0), centre)))))
-    const tm_exact excess = rounded_difference(sum, tm_exact_product(weight, centre));
+    ADD_TERMS(g, squares, weighted(e, rounded_square(rounded_difference(x_of(g, e, 0), centre))))
+    const tm_exact excess = excess_over(g, centre, sum, weight);
     const tm_exact about_mean = rounded_difference(tm_round_to_53_bits(tm_total_value(&squares)),
                                                    rounded_quotient(rounded_square(excess), rounded_weight));
     return tm_exact_value(about_mean) < 0 ? tm_exact_from(0) : rounded_quotient(about_mean, freedom);
 }
 
-static tm_exact product_of(const tm_group_walk *g, const tm_element *e, int x_part, int z_part, int sign) {
-    return tm_exact_product(x_of(g, e, x_part), tm_exact_from(sign * tm_z_of(g, e, z_part)));
-}
-
 static tm_exact dot_of(const tm_group_walk *g, int part) {
     tm_total total = start(g);
-    ADD_TERMS(g, total, product_of(g, e, 0, part, 1))
-    if (tm_dtype_is_complex(g->reduction->x.dtype))
-        ADD_TERMS(g, total, product_of(g, e, 1, !part, part ? -1 : 1))
-    return tm_total_value(&total);
+    FOR_EACH (g, add_product(&total, x_of(g, e, 0), tm_exact_from(tm_z_of(g, e, part))))
+        if (tm_dtype_is_complex(g->reduction->x.dtype))
+            FOR_EACH (
+                g, add_product(&total, x_of(g, e, 1), tm_exact_from((part ? -1 : 1) * tm_z_of(g, e, !part))))
+                return tm_total_value(&total);
 }
 
 static tm_exact difference_of(const tm_group_walk *g, const tm_element *e, int part) {
@@ -147,7 +180,7 @@ static tm_exact norm_of(const tm_group_walk *g) {
     }
     const tm_exact sum = tm_total_value(&total);
     return norm == TM_NORM_L2    ? rounded_root(sum)
-           : norm == TM_NORM_RMS ? rounded_root(tm_exact_quotient(sum, weight_of(g)))
+           : norm == TM_NORM_RMS ? rounded_root(tm_exact_quotient(tm_round_to_53_bits(sum), weight_of(g)))
                                  : sum;
 }
 

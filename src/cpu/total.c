@@ -6,7 +6,7 @@
 /* Stored totals depend on every one of these. */
 enum { BIN_BITS = 40, UNIT_OF_BIN_0 = -20, BELOW_ALL_BINS = -128, HIGHEST_STORED_BIN = 51 };
 enum { FORMAT_VERSION = 1, FORMAT_MARK = 0x746d746f, CHECK_WORD = TM_TOTAL_WORDS - 1 };
-enum { HAS_PLUS_INFINITY = 1, HAS_MINUS_INFINITY = 2, IS_FLOATING = 4 };
+enum { HAS_PLUS_INFINITY = 1, HAS_MINUS_INFINITY = 2, IS_FLOATING = 4, IS_WEIGHTED = 8 };
 static_assert(1 + 2 * TM_MOST_BINS == CHECK_WORD, "a record is a header, two words a bin, and a check");
 
 static int unit_of(int bin) {
@@ -55,8 +55,13 @@ void tm_add_term(tm_total *total, tm_exact term) {
     }
 }
 
+bool tm_can_join_totals(const tm_total *a, const tm_total *b) {
+    return a->depth == b->depth || a->depth == 0 || b->depth == 0;
+}
+
 void tm_join_totals(tm_total *total, tm_total part) {
-    total->depth = part.depth = total->depth > part.depth ? total->depth : part.depth;
+    total->depth = total->depth ? total->depth : part.depth;
+    total->is_weighted |= part.is_weighted;
     total->is_floating |= part.is_floating;
     total->special += part.special;
     raise_top(total, part.top);
@@ -93,7 +98,7 @@ static void encode(const tm_total *total, uint64_t record[TM_TOTAL_WORDS]) {
     const bool is_finite = total->special == 0;
     const unsigned flags = (total->special <= 0 ? 0 : HAS_PLUS_INFINITY) |
                            (total->special >= 0 ? 0 : HAS_MINUS_INFINITY) |
-                           (total->is_floating ? IS_FLOATING : 0);
+                           (total->is_floating ? IS_FLOATING : 0) | (total->is_weighted ? IS_WEIGHTED : 0);
     const uint8_t top = (uint8_t)(is_finite ? total->top : BELOW_ALL_BINS);
     record[0] = (uint64_t)FORMAT_MARK << 32 | flags << 24 | (unsigned)top << 16 |
                 (unsigned)total->depth << 8 | FORMAT_VERSION;
@@ -108,9 +113,9 @@ static void encode(const tm_total *total, uint64_t record[TM_TOTAL_WORDS]) {
 static tm_total decode(const uint64_t record[TM_TOTAL_WORDS]) {
     const unsigned flags = (uint8_t)(record[0] >> 24);
     const int top = (uint8_t)(record[0] >> 16);
-    tm_total total = {(uint8_t)(record[0] >> 8), top < 128 ? top : top - 256, flags & IS_FLOATING,
-                      (flags & HAS_PLUS_INFINITY ? INFINITY : 0) -
-                          (flags & HAS_MINUS_INFINITY ? INFINITY : 0)};
+    tm_total total = {
+        (uint8_t)(record[0] >> 8), top < 128 ? top : top - 256, flags & IS_FLOATING, flags & IS_WEIGHTED,
+        (flags & HAS_PLUS_INFINITY ? INFINITY : 0) - (flags & HAS_MINUS_INFINITY ? INFINITY : 0)};
     for (int k = 0; k < TM_MOST_BINS; k++)
         total.sums[k] = (wide_natural)record[2 + 2 * k] << 64 | record[1 + 2 * k];
     return total;

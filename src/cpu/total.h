@@ -10,7 +10,7 @@ enum { TM_MOST_BINS = 4 };
 typedef struct {
     int depth; /* the number of bins kept */
     int top;   /* the highest bin that a term reaches */
-    bool is_floating;
+    bool is_floating, is_weighted;
     float special;                   /* the sum of the terms that are not finite */
     wide_natural sums[TM_MOST_BINS]; /* of the digits in bins top, top - 1, ...; two's complement */
 } tm_total;
@@ -20,6 +20,8 @@ tm_total tm_start_total(int depth, bool is_floating);
 /* The term has up to 128 bits. */
 void tm_add_term(tm_total *total, tm_exact term);
 
+/* Which bins a join drops follows the depth, so two depths would make the order of the joins matter. */
+bool tm_can_join_totals(const tm_total *a, const tm_total *b);
 void tm_join_totals(tm_total *total, tm_total part);
 
 tm_exact tm_total_value(const tm_total *total);

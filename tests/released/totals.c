@@ -31,7 +31,7 @@ static const struct {
      (const double[]){2, 1e-30, 3e+20, 2, 1},
      true,
      {5,
-      {0x746d746f040d0401, 0, 0, 0, 0, 0x12ef5, 0, 0x5383d5ef4, 0, 0x77434019b882bc54},
+      {0x746d746f0c0d0401, 0, 0, 0, 0, 0x12ef5, 0, 0x5383d5ef4, 0, 0x1bc679fc1f4cabca},
       0x1.2ef505383d5efp+436,
       0x1.2a0ea3ecdc25ep+368,
       0x1.7815088b8e5eap+930,
@@ -98,14 +98,14 @@ static void the_same_data_gives_the_stored_bits(void **state) {
 }
 
 static void stored_totals_merge(void **state) {
+    results whole;
     for (int i = 0; i < COUNT_OF(stored); i++) {
-        results whole;
         assert_ok(merge_results((results[]){empty, stored[i].want}, 2, &whole));
         assert_same_results(&whole, &stored[i].want,
                             stored[i].is_weighted ? offsetof(results, mean) : offsetof(results, variance));
-        assert_ok(merge_results((results[]){stored[i].want, minus_infinity}, 2, &whole));
-        assert_true(whole.count == LENGTH + 1 && whole.sum == -INFINITY);
     }
+    assert_ok(merge_results((results[]){stored[0].want, minus_infinity}, 2, &whole));
+    assert_true(whole.count == LENGTH + 1 && whole.sum == -INFINITY);
 }
 
 int released_totals_suite(void) {

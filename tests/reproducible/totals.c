@@ -38,16 +38,6 @@ static void a_total_does_not_depend_on_the_mode(void **state) {
     }
 }
 
-static void parts_of_different_types_merge(void **state) {
-    const results parts[] = {results_of(TM_U8, (uint8_t[]){200, 100}, 2),
-                             results_of(TM_F64, (double[]){0x1p-100, -300}, 2), results_of(TM_F32, NULL, 0)};
-    const results want = results_of(TM_F64, (double[]){200, 100, 0x1p-100, -300}, 4);
-    results whole;
-    assert_ok(merge_results(parts, 3, &whole));
-    assert_same_results(&whole, &want, offsetof(results, sum));
-    assert_true(whole.sum == 0x1p-100);
-}
-
 static void assert_reported(tm_status status, const char *reason) {
     assert_int_equal(status, TM_ERROR_ASSERTION);
     if (!strstr(tm_last_error(), reason))
@@ -92,13 +82,27 @@ static void common_mishaps_are_named(void **state) {
     assert_bad_part((results){.count = 1}, "never written");
 }
 
+/* An empty part has no depth, and I64 has F64's. */
+static void depths_must_agree(void **state) {
+    assert_bad_part(results_of(TM_F32, (float[]){0x1p-30F}, 1), "has another depth");
+    const results parts[] = {results_of(TM_F32, NULL, 0), results_of(TM_I64, (int64_t[]){200, 100}, 2),
+                             results_of(TM_F64, (double[]){0x1p-100, -300}, 2)};
+    const results want = results_of(TM_F64, (double[]){200, 100, 0x1p-100, -300}, 4);
+    results whole;
+    assert_ok(merge_results(parts, 3, &whole));
+    assert_same_results(&whole, &want, offsetof(results, sum));
+    assert_true(whole.sum == 0x1p-100);
+}
+
 /* Merges two parts into the first. */
 static tm_status add_to_running_total(results pair[2], tm_dtype sum_dtype) {
     results *memory = upload_new(pair, sizeof(results[2]));
     tm_tensor sum = *FIELD(memory, 1, sum);
     sum.dtype = sum_dtype;
     assert_ok(tm_summary_merge(
-        tested, TM_SUMMARY(.count = FIELD(memory, 2, count), .total = FIELD(memory, 2, total)),
+        tested,
+        TM_SUMMARY(.count = FIELD(memory, 2, count), .sum = FIELD(memory, 2, sum),
+                   .total = FIELD(memory, 2, total)),
         TM_SUMMARY(.count = FIELD(memory, 1, count), .sum = &sum, .total = FIELD(memory, 1, total))));
     const tm_status status = tm_download(tested, pair, memory, sizeof(results[2]));
     assert_ok(tm_free(tested, memory));
@@ -110,7 +114,9 @@ static void a_running_total_survives_a_bad_part(void **state) {
     for (int i = 0; i < 3; i++) {
         pair[1] = results_of(TM_F64, few_terms + i, 1);
         pair[1].total[3]++;
+        const results before = pair[0];
         assert_reported(add_to_running_total(pair, TM_F64), "is damaged");
+        assert_same_results(pair, &before, sizeof before);
         pair[1].total[3]--;
         assert_ok(add_to_running_total(pair, TM_F64));
     }
@@ -119,10 +125,11 @@ static void a_running_total_survives_a_bad_part(void **state) {
 }
 
 static void an_integer_sum_wraps_and_needs_integers(void **state) {
-    results pair[] = {results_of(TM_I64, (int64_t[]){INT64_MAX, 5}, 2), results_of(TM_I8, (int8_t[]){-2}, 1)};
+    results pair[] = {results_of(TM_I64, (int64_t[]){INT64_MAX, 5}, 2),
+                      results_of(TM_I64, (int64_t[]){-2}, 1)};
     assert_ok(add_to_running_total(pair, TM_I64));
     assert_memory_equal(&pair[0].sum, &(int64_t){INT64_MIN + 2}, sizeof(int64_t));
-    pair[1] = results_of(TM_F32, (float[]){1}, 1);
+    pair[1] = results_of(TM_F64, (double[]){1}, 1);
     assert_reported(add_to_running_total(pair, TM_I64), "is of floating terms");
 }
 
@@ -130,7 +137,7 @@ int totals_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_merged_variance_of_timestamps_keeps_its_digits),
         cmocka_unit_test(a_total_does_not_depend_on_the_mode),
-        cmocka_unit_test(parts_of_different_types_merge),
+        cmocka_unit_test(depths_must_agree),
         cmocka_unit_test(any_flipped_bit_is_reported),
         cmocka_unit_test(common_mishaps_are_named),
         cmocka_unit_test(a_running_total_survives_a_bad_part),

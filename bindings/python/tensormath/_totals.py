@@ -7,7 +7,7 @@ from ._typing import Array, Integers, SupportsDLPack
 
 
 class Merged(NamedTuple):
-    """What `merge` gives. `mean` is sum / count, so it takes no account of weights."""
+    """What `merge` gives. `mean` is sum / count, and NaN for weighted totals."""
 
     count: Any
     total: Any

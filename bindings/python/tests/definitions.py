@@ -78,7 +78,7 @@ def record(depth, top, flags, sums):
     return [signed(word) for word in [*words, check]]
 
 
-def total_of(terms, depth, is_floating):
+def total_of(terms, depth, flags):
     if not terms:
         return record(0, -128, 0, [])
     top = top_of(terms)
@@ -89,26 +89,32 @@ def total_of(terms, depth, is_floating):
         )
 
     sums = [sum(digit(term, top - k) for term in terms) for k in range(depth)]
-    return record(depth, top, 4 * is_floating, sums)
+    return record(depth, top, flags, sums)
 
 
 def fractions(array):
     return [Fraction(value) for value in array.tolist()]
 
 
+def halves(value):
+    return [r53(value), value - r53(value)]
+
+
 def summary(x, weights=None, correction=0):
     """Of a real vector. None stands for NaN."""
     depth, values = depth_of(x, weights), fractions(x)
     w = [Fraction(1)] * len(values) if weights is None else fractions(weights)
-    terms = [a * b for a, b in zip(w, values, strict=True) if a]
+    pairs = [(a, b) for a, b in zip(w, values, strict=True) if a]
+    terms = values if weights is None else [t for a, b in pairs for h in halves(b) for t in halves(a * h)]
     total, mass = sum_of(terms, depth), sum_of(w, depth)
-    words = total_of(terms, depth, x.dtype.kind == "f" or weights is not None)
+    words = total_of(terms, depth, 12 if weights is not None else 4 * (x.dtype.kind == "f"))
     freedom = r53(r53(mass) - Fraction(correction))
     variance = None
     if freedom > 0:
         centre = to_type(total / mass, x.dtype)
-        squares = sum_of([r53(a * r53(r53(b - centre) ** 2)) for a, b in zip(w, values, strict=True)], depth)
-        excess = r53(total - mass * centre)
+        squares = sum_of([r53(a * r53(r53(b - centre) ** 2)) for a, b in pairs], depth)
+        weighted_excess = sum_of([r53(a * r53(b - centre)) for a, b in pairs], depth)
+        excess = r53(total - mass * centre if weights is None else weighted_excess)
         variance = r53(max(Fraction(0), r53(r53(squares) - r53(r53(excess**2) / r53(mass)))) / freedom)
     deviation = None if variance is None else root53(variance)
     mean = total / mass if mass else None
@@ -125,7 +131,7 @@ def dot(x, z):
     """The real part and the imaginary one."""
     a, b, c, d = map(fractions, (x.real, x.imag, z.real, z.imag))
     pairs = [zip(a + b, c + d, strict=True), zip(a + b, d + [-value for value in c], strict=True)]
-    return [sum_of([p * q for p, q in part], depth_of(x)) for part in pairs]
+    return [sum_of([t for p, q in part for t in halves(p * q)], depth_of(x)) for part in pairs]
 
 
 def distance(x, z, norm):
@@ -141,5 +147,5 @@ def distance(x, z, norm):
         return sum_of(magnitudes, depth_of(x)) if norm == 1 else max(magnitudes, default=Fraction(0))
     squares = sum_of([r53(value * value) for value in real + imaginary], depth_of(x))
     if norm == "rms":
-        return root53(r53(squares / len(x))) if len(x) else None
+        return root53(r53(r53(squares) / len(x))) if len(x) else None
     return squares if norm == "squared" else root53(r53(squares))

@@ -96,7 +96,8 @@ def test_ordinary_sums_equal_fsum(dtype):
 @given(vectors(FLOATS), st.data())
 @reproducible
 def test_variances_keep_the_digits_of_a_double(x, data):
-    weights = np.random.default_rng(data.draw(st.integers(0, 99))).uniform(1, 2, len(x) + 1) ** 66
+    spread = data.draw(st.sampled_from([66, 1000]))
+    weights = np.random.default_rng(data.draw(st.integers(0, 99))).uniform(1, 2, len(x) + 1) ** spread
     x = np.append(x, 1).astype(x.dtype) if len(x) == 0 else x
     for w in (None, weights[: len(x)]):
         values = definitions.fractions(x)
@@ -107,6 +108,12 @@ def test_variances_keep_the_digits_of_a_double(x, data):
         slack = 2.0**-33 if definitions.depth_of(x, w) == 2 else 2.0**-48
         assert abs(got - want) <= want * Fraction(slack) or want < Fraction(2) ** -2040
         assert tm.var(np.full_like(x, x[0]), weights=w) == 0
+
+
+@reproducible
+def test_a_variance_that_only_a_light_element_makes():
+    x, weights = np.array([0.1, 0.1, 5]), np.array([1, 1e-30, 1e-100])
+    assert tm.var(x, weights=weights) == pytest.approx(4.9**2 * 1e-100, rel=1e-15, abs=0)
 
 
 @given(vectors(["float64"]))
@@ -144,6 +151,11 @@ def test_totals_come_in_each_framework(name):
     whole = tm.merge(*tm.total(kit.put(x), 2, where=kit.put(x != 5)), dtype="float32")
     np.testing.assert_array_equal(kit.get(whole.sum), np.float32([60, 87, 124]), strict=True)
     assert kit.get(whole.count).tolist() == [8, 7, 8] and kit.get(whole.total).shape == (3, 10)
+
+
+def test_the_count_does_not_divide_a_weighted_total():
+    whole = tm.merge(*tm.total(np.array([[1.0, 3]]), 1, weights=np.array([10.0, 10])))
+    assert whole.sum == 40 and np.isnan(whole.mean)
 
 
 def test_jax_may_not_cut_a_total_short():
