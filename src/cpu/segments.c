@@ -33,14 +33,14 @@ void tm_reference_segment(const tm_call *call, tm_failures *failures) {
     const tm_segments_call *segments = (const tm_segments_call *)call;
     const tm_reduction *reduction = &segments->reduction;
     const tm_view *order = tm_is_given(&segments->order) ? &segments->order : NULL;
-    if (!check_offsets(segments, failures))
-        return;
-    if (order)
+    const bool are_good = check_offsets(segments, failures); /* else every segment is empty */
+    if (order && are_good)
         check_order(segments, failures);
     int64_t index[TM_MAX_RANK] = {0};
     do {
-        const int64_t start = tm_entry_of(&segments->offsets, index[segments->axis]);
-        const int64_t length = tm_entry_of(&segments->offsets, index[segments->axis] + 1) - start;
+        const int64_t start = are_good ? tm_entry_of(&segments->offsets, index[segments->axis]) : 0;
+        const int64_t length =
+            are_good ? tm_entry_of(&segments->offsets, index[segments->axis] + 1) - start : 0;
         tm_group_walk group = {reduction,
                                .length = length,
                                .row_length = length,

@@ -137,7 +137,12 @@ bool finish_work(python_call *call, tm_status status) {
         from_library(status == TM_OK && call->waits ? tm_synchronize(call->loan.context) : status);
     outcome returned = return_context(&call->loan);
     PyEval_RestoreThread(call->thread);
-    return check_outcome(worked) && check_outcome(returned);
+    if (!check_outcome(worked))
+        return false;
+    /* NumPy's users seldom call synchronize(). */
+    return returned.status == TM_ERROR_ASSERTION
+               ? PyErr_WarnEx(PyExc_RuntimeWarning, returned.message, 2) == 0
+               : check_outcome(returned);
 }
 
 static PyObject *hand_over(const python_call *call, int index) {

@@ -153,13 +153,15 @@ outcome borrow_context(int device, stream_handle stream, context_loan *loan) {
 /* A host context ends with its call, so the first bad index that one met is kept for the next wait. */
 static char host_report[512];
 
-static void keep_host_report(tm_context *context) {
-    if (tm_synchronize(context) == TM_OK)
-        return;
+static outcome keep_host_report(tm_context *context) {
+    const outcome report = from_library(tm_synchronize(context));
+    if (report.status == TM_OK)
+        return report;
     pthread_mutex_lock(&pool_lock);
     if (!*host_report)
-        snprintf(host_report, sizeof host_report, "%s", tm_last_error());
+        snprintf(host_report, sizeof host_report, "%s", report.message);
     pthread_mutex_unlock(&pool_lock);
+    return report;
 }
 
 /* Needs the pool's lock. */
@@ -173,9 +175,9 @@ static outcome take_host_report(void) {
 outcome return_context(const context_loan *loan) {
     pooled_context *entry = loan->source;
     if (!entry) {
-        keep_host_report(loan->context);
+        const outcome report = keep_host_report(loan->context);
         tm_context_destroy(loan->context);
-        return SUCCESS;
+        return report;
     }
     outcome marked = SUCCESS;
     if (entry->marks_work)

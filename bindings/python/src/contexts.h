@@ -11,7 +11,8 @@ typedef struct context_loan {
     struct pooled_context *source; /* NULL on the host */
 } context_loan;
 
-/* return_context must follow a success, on the same thread. */
+/* return_context must follow a success, on the same thread. It gives TM_ERROR_ASSERTION if a host call met a
+ * bad index, which the next wait reports too. */
 outcome borrow_context(int device, stream_handle stream, context_loan *loan);
 outcome return_context(const context_loan *loan);
 

@@ -13,13 +13,16 @@ static bool read_integer(const char *name, PyObject *given, int64_t least, int64
 
 static bool read_integers(const char *name, PyObject *given, int64_t least, int64_t most, size_list *list) {
     list->rank = 1;
-    if (!PyTuple_Check(given) && !PyList_Check(given))
+    const bool is_text = PyUnicode_Check(given) || PyBytes_Check(given);
+    const Py_ssize_t count = PySequence_Check(given) && !is_text ? PySequence_Size(given) : -1;
+    if (count < 0) {
+        PyErr_Clear(); /* an array of rank 0 has no length */
         return read_integer(name, given, least, most, list->sizes);
-    Py_ssize_t count = PySequence_Size(given);
+    }
     if (count > TM_MAX_RANK)
         return RAISE(ValueError, "%s has %zd entries, but the highest rank is %d", name, count, TM_MAX_RANK);
     list->rank = (int)count;
-    bool is_read = count >= 0;
+    bool is_read = true;
     for (int i = 0; is_read && i < list->rank; i++) {
         PyObject *item = PySequence_GetItem(given, i);
         is_read = item && read_integer(name, item, least, most, &list->sizes[i]);
@@ -82,6 +85,6 @@ bool read_exact_number(const char *name, PyObject *given, double *value, const d
     Py_XDECREF(rounded);
     Py_DECREF(whole);
     if (is_exact == 0)
-        return RAISE(ValueError, "%s is %R, which a float64 does not hold exactly: use where", name, given);
+        return RAISE(ValueError, "%s is %R, which a float64 does not hold exactly", name, given);
     return is_exact > 0;
 }

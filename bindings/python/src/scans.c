@@ -33,6 +33,8 @@ PyObject *core_scan(PyObject *module, PyObject *arguments) {
                           &includes_initial, &skips_nan, &dtype, &out) ||
         !read_axis(given_axis, &axis) || !read_type(dtype, &chosen))
         return NULL;
+    if (is_exclusive && includes_initial)
+        return PyErr_Format(PyExc_ValueError, "include_initial gives every prefix, so leave out exclusive");
     unsigned flags = (is_exclusive ? TM_SCAN_EXCLUSIVE : 0U) | (reverses ? TM_SCAN_REVERSE : 0U) |
                      (skips_nan ? TM_SCAN_SKIP_NAN : 0U);
     python_call call;

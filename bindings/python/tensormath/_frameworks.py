@@ -65,6 +65,15 @@ class NumPy(Adapter):
         return self.module.empty(shape, NAMES[dtype])
 
 
+class NumPyScalar(NumPy):
+    """What NumPy's own reductions give, such as `x.mean()`."""
+
+    is_mutable = False
+
+    def export(self, array: Any) -> object:
+        return capsule_of(self.module.asarray(array), None)
+
+
 class PyTorch(Adapter):
     is_mutable = True
 
@@ -148,7 +157,12 @@ class JAX(Adapter):
             return array.astype(allowed)
 
 
-_KNOWN = [("torch", "Tensor", PyTorch), ("cupy", "ndarray", CuPy), ("numpy", "ndarray", NumPy)]
+_KNOWN = [
+    ("torch", "Tensor", PyTorch),
+    ("cupy", "ndarray", CuPy),
+    ("numpy", "ndarray", NumPy),
+    ("numpy", "generic", NumPyScalar),
+]
 
 
 @functools.cache

@@ -104,6 +104,21 @@ def test_refusals_name_their_cause(kind, message, call):
     assert tm.sum(X) == 15
 
 
+def test_axes_and_shapes_may_be_any_sequence():
+    x = np.arange(6.0).reshape(2, 3)
+    assert tm.transpose(x, np.argsort([1, 0])).tolist() == x.T.tolist()
+    assert tm.broadcast_to(x[0], np.array([2, 3])).shape == (2, 3)
+    assert tm.sum(x, range(2)) == 15 and tm.sum(x, np.array(1)).tolist() == [3, 12]
+
+
+def test_numpy_scalars_are_arrays_of_rank_0():
+    x = np.array([1.0, 3])
+    assert tm.convert(x, center=x.mean()).tolist() == [-1, 1]
+    assert tm.recurrence(np.float64(0.5), x).tolist() == [1, 3.5]
+    with pytest.raises(ValueError, match="read-only"):
+        tm.sum(x, out=x.mean())
+
+
 def test_every_function_is_documented_and_annotated():
     for name in set(tm.__all__) - {"Summary", "Merged"}:
         function = getattr(tm, name)

@@ -80,6 +80,7 @@ def test_put(kit):
         assert kit.get(y).tolist() == [[8, 2, 7], [10, 5, 9]]
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_synchronize_reports_a_bad_index_once(kit):
     x = kit.put(np.array([10.0, 20, 30]))
     indices = kit.put(np.array([1, 3]))
@@ -93,6 +94,14 @@ def test_synchronize_reports_a_bad_index_once(kit):
             tm.synchronize()
         assert kit.get(got).tolist() == [20, 0]
     tm.synchronize()
+
+
+def test_bad_offsets_on_the_host_warn_at_once_and_leave_no_garbage():
+    with pytest.warns(RuntimeWarning, match=r"offsets\[2\] is 4"):
+        means = tm.mean(np.array([10.0, 20, 30]), offsets=np.array([0, 2, 4]), out=np.ones(2))
+    assert np.isnan(means).all()
+    with pytest.raises(IndexError):
+        tm.synchronize()
 
 
 def test_refusals():
