@@ -105,7 +105,9 @@ static bool parse_modifier(char *name, operation *op, phrase *problem) {
         }
     if ((selects || op->kind == OP_MIN || op->kind == OP_MAX) && strcasecmp(name, "segments") == 0)
         return parse_segments(value, op, problem);
-    if (op->mean_length && strcasecmp(name, "order") == 0) {
+    if (strcasecmp(name, "order") == 0) {
+        if (!op->mean_length)
+            return REFUSE("op has the modifier order, which must follow segments");
         op->has_order = true;
         return !value || parse_count("order", value, &op->order_entries, problem);
     }
@@ -138,8 +140,10 @@ bool parse_operation(const char *text, operation *op, phrase *problem) {
     op->skips_nan = kind == OP_COUNT;
     for (char *word = rest; word; word = rest) {
         rest = split_at(word, '+');
-        if (!parse_modifier(word, op, problem))
-            return false;
+        phrase reason;
+        if (!parse_modifier(word, op, &reason)) /* a problem opens with its column's name */
+            return REFUSE("%s%s",
+                          strncmp(reason.text, "op ", 3) == 0 ? "" : "op has a bad modifier: ", reason.text);
     }
     return true;
 }
