@@ -49,13 +49,18 @@ typedef struct tm_summary {
 TM_API tm_status tm_summarize(tm_context *context, const tm_tensor *x, int axis_count, const int *axes,
                               const tm_summary *summary);
 
-/* Combines summaries of parts of the data, stacked along axis 0, into the summary of the whole. The parts
+/* Combines summaries of parts of real data, stacked along axis 0, into the summary of the whole. The parts
  * need count and correction 0, and each wanted statistic its own; a variance or deviation needs their means
- * and variances. Keep those in F64, as rounded means cost the variance its accuracy. Parts weigh their
- * weight_sum if they have one, else their count, and both of these broadcast to the other fields. A field of
- * the whole may be exactly part 0 of the same field, for a running total. where, weights, missing and
- * positions are refused. A part with count 0 is ignored, whatever it holds. So is one with a negative count,
- * which the next tm_synchronize or tm_download reports as TM_ERROR_ASSERTION.
+ * and variances. Keep those in F64, as rounded means cost the variance its accuracy. where, weights, missing
+ * and positions are refused, and skip_nan has no effect. A part with count 0 is ignored, whatever it holds.
+ * So is one with a negative count, which the next tm_synchronize or tm_download reports as
+ * TM_ERROR_ASSERTION.
+ *
+ * Parts weigh their weight_sum if they have one, else their count. Both broadcast to the other fields, from
+ * the last axis: beside means of shape (parts, groups), one count for each part has shape (parts, 1).
+ *
+ * For a running total, a field of the whole may be exactly part 0 of the same field, unless that is
+ * broadcast. It is a part again in the next merge, so give a correction in the last one only.
  *
  * Parts that have a total need no sum or mean. The whole's total, sum and unweighted mean then have the bits
  * of one reproducible call on all the data. A total that is damaged or of an unknown version is reported like
