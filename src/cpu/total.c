@@ -96,11 +96,11 @@ static uint64_t check_of(const uint64_t record[TM_TOTAL_WORDS]) {
 
 static void encode(const tm_total *total, uint64_t record[TM_TOTAL_WORDS]) {
     const bool is_finite = total->special == 0;
-    const unsigned flags = (total->special <= 0 ? 0 : HAS_PLUS_INFINITY) |
-                           (total->special >= 0 ? 0 : HAS_MINUS_INFINITY) |
-                           (total->is_floating ? IS_FLOATING : 0) | (total->is_weighted ? IS_WEIGHTED : 0);
+    const int flags = (total->special <= 0 ? 0 : HAS_PLUS_INFINITY) |
+                      (total->special >= 0 ? 0 : HAS_MINUS_INFINITY) |
+                      (total->is_floating ? IS_FLOATING : 0) | (total->is_weighted ? IS_WEIGHTED : 0);
     const uint8_t top = (uint8_t)(is_finite ? total->top : BELOW_ALL_BINS);
-    record[0] = (uint64_t)FORMAT_MARK << 32 | flags << 24 | (unsigned)top << 16 |
+    record[0] = (uint64_t)FORMAT_MARK << 32 | (unsigned)flags << 24 | (unsigned)top << 16 |
                 (unsigned)total->depth << 8 | FORMAT_VERSION;
     for (int k = 0; k < TM_MOST_BINS; k++) {
         const wide_natural sum = is_finite && k < total->depth ? total->sums[k] : 0;
