@@ -37,14 +37,14 @@ int main(int argc, char **argv) {
     int64_t counts[ranks], totals[ranks][TM_TOTAL_WORDS];
     MPI_Allgather(&count, 1, MPI_INT64_T, counts, 1, MPI_INT64_T, MPI_COMM_WORLD);
     MPI_Allgather(total, TM_TOTAL_WORDS, MPI_INT64_T, totals, TM_TOTAL_WORDS, MPI_INT64_T, MPI_COMM_WORLD);
-    double sum, mean;
+    double sum = 0, mean = 0;
     check(tm_summary_merge(context,
                            TM_SUMMARY(.count = TENSOR(counts, TM_I64, ranks),
                                       .total = TENSOR(totals, TM_I64, ranks, TM_TOTAL_WORDS)),
                            TM_SUMMARY(.sum = TENSOR(&sum, TM_F64, 1), .mean = TENSOR(&mean, TM_F64, 1))));
     check(tm_synchronize(context)); /* reports a damaged total */
 
-    double single_sum, single_mean;
+    double single_sum = 0, single_mean = 0;
     check(tm_summarize(
         context, TENSOR(flux, TM_F64, CELLS), 1, (int[]){0},
         TM_SUMMARY(.sum = TENSOR(&single_sum, TM_F64, 1), .mean = TENSOR(&single_mean, TM_F64, 1))));

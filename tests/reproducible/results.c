@@ -113,5 +113,5 @@ void assert_same_results(const results *got, const results *want, size_t end) {
 }
 
 int enter_reproducible_mode(void **state) {
-    return tm_context_set_accumulation(tested, TM_ACCUMULATE_REPRODUCIBLE);
+    return tm_context_set_accumulation(tested, TM_ACCUMULATE_REPRODUCIBLE) != TM_OK;
 }

@@ -44,10 +44,11 @@ def total(
 
 
 def merge(counts: SupportsDLPack, totals: SupportsDLPack, *, dtype: object = None) -> Merged:
-    """The count, total, sum and mean of the whole, from what `total` gave for its parts, stacked along axis 0.
+    """The count, total, sum and mean of the whole, from its parts' counts and totals.
 
-    They have the bits of one reproducible call on all the data. `dtype` is the sum's type, and the mean's if it
-    is floating; the default is float64. A damaged total raises ValueError.
+    Stack what `total` gave for the parts along axis 0. The results have the bits of one reproducible call on
+    all the data. `dtype` is the sum's type, and the mean's if it is floating; the default is float64. A
+    damaged total raises ValueError.
     """
     whole = Merged(*_core.merge(counts, totals, dtype))
     _check_whole(whole.total)

@@ -9,7 +9,7 @@ static_assert(sizeof(tm_convert_plan) <= TM_MOST_PLAN_BYTES, "a plan fits the ca
 
 #define KERNELS_ROW(name) &tm_convert_##name##_strategy.kernels,
 static const tm_kernels *const kernels[] = {TM_CONVERT_STRATEGIES(KERNELS_ROW) NULL};
-enum { STRATEGY_COUNT = sizeof kernels / sizeof *kernels - 1 };
+enum { STRATEGY_COUNT = sizeof kernels / sizeof kernels[0] - 1 };
 
 enum { X, Y, CENTER, SPREAD, OPERANDS };
 

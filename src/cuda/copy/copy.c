@@ -13,7 +13,7 @@ enum { LEAST_REPEATS = 8 }; /* with fewer, the input is still a large share of t
 
 #define KERNELS_ROW(name) &tm_##name##_strategy.kernels,
 static const tm_kernels *const kernels[] = {TM_COPY_STRATEGIES(KERNELS_ROW) NULL};
-enum { STRATEGY_COUNT = sizeof kernels / sizeof *kernels - 1 };
+enum { STRATEGY_COUNT = sizeof kernels / sizeof kernels[0] - 1 };
 
 bool tm_repeats_input(const tm_copy_problem *problem, const tm_copy_operands *operands) {
     const tm_copy_layout *layout = &problem->layout;

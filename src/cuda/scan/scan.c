@@ -9,7 +9,7 @@ static_assert(sizeof(tm_scan_plan) <= TM_MOST_PLAN_BYTES, "a plan fits the cache
 
 #define KERNELS_ROW(name) &tm_##name##_strategy.kernels,
 static const tm_kernels *const kernels[] = {TM_SCAN_STRATEGIES(KERNELS_ROW) & tm_reset_kernels, NULL};
-enum { STRATEGY_COUNT = sizeof kernels / sizeof *kernels - 2 };
+enum { STRATEGY_COUNT = sizeof kernels / sizeof kernels[0] - 2 };
 
 static bool try_strategy(int number, const void *given, bool insists, void *planned) {
     const tm_scan_strategy *strategy = (const tm_scan_strategy *)kernels[number];
