@@ -23,13 +23,14 @@ static inline int64_t tm_ceil_div(int64_t a, int64_t b) {
     return a / b + (a % b != 0);
 }
 
-static inline int64_t tm_round_up(int64_t value, int64_t multiple) {
-    return tm_ceil_div(value, multiple) * multiple;
-}
-
 static inline int64_t tm_saturating_product(int64_t a, int64_t b) {
     int64_t product;
     return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
+}
+
+/* Saturates, as a repeated axis may be as long as INT64_MAX. */
+static inline int64_t tm_round_up(int64_t value, int64_t multiple) {
+    return tm_saturating_product(tm_ceil_div(value, multiple), multiple);
 }
 
 /* Both are 0 for 0. */

@@ -209,6 +209,18 @@ static void plans_keep_their_limits_at_any_size(void **state) {
         assert_true(plans[i] > 100);
 }
 
+/* UBSan watches this for overflow. */
+static void counts_near_the_limit_take_the_wide_kernel(void **state) {
+    tm_context *context = open_planning_context(132);
+    for (int64_t count = INT64_MAX; count > 1LL << 50; count = count / 3 - 1) {
+        const tm_tensor repeated = {{made_up_address(1 << 20)}, TM_I8, 1, &count, (int64_t[]){0}};
+        assert_ok(tm_reduce_product(context, &repeated, TM_ALL_AXES, NULL,
+                                    TENSOR(made_up_address(1 << 21), TM_F64, 1)));
+        assert_ptr_equal(first_step.kernels, &tm_strided_wide_strategy);
+    }
+    tm_context_destroy(context);
+}
+
 static void refuse_a_missing_operator(const test_case *c, const tm_call *call) {
     tm_reduction changed = *(const tm_reduction *)call;
     changed.x.dtype = TM_I8;
@@ -231,6 +243,7 @@ int reduce_planner_suite(void) {
         cmocka_unit_test(bytes_are_spread_over_the_banks),
         cmocka_unit_test(panels_fill_the_waves_of_a_smaller_card),
         cmocka_unit_test(plans_keep_their_limits_at_any_size),
+        cmocka_unit_test(counts_near_the_limit_take_the_wide_kernel),
         cmocka_unit_test(an_operator_that_is_not_stamped_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

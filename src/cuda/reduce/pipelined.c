@@ -199,6 +199,8 @@ static bool plan_pipelined(const tm_reduce_problem *problem, bool insists, tm_re
     tm_tile tile;
     int64_t bytes = INT64_MAX, kept_tiles = 0, pieces = 0;
     for (; bytes > most_bytes; room -= room / 8) {
+        if (room < TM_VECTOR_BYTES)
+            return false;
         tm_choose_shared_tile(problem, plan->operands.inputs, room, wave, &tile);
         fit_runs(problem, &tile);
         kept_tiles = tm_tile_count(&tile, false);
