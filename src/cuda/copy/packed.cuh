@@ -5,12 +5,6 @@
 #include "cuda/tile/stage.cuh"
 #include "packed.h"
 
-#if __CUDA_ARCH__ == 750 // holds 1024 threads on a multiprocessor
-#define AT_MOST_RESIDENT(blocks) 4
-#else
-#define AT_MOST_RESIDENT(blocks) blocks
-#endif
-
 // Where the elements of a line with a single axis lie in shared memory.
 struct EvenPattern {
     int32_t stride;

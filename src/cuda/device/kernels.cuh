@@ -8,6 +8,13 @@
 // Arguments stay in constant memory, where they can be indexed at run time without a copy.
 #define TM_ARGUMENT(type) const __grid_constant__ type
 
+// For a launch bound of four blocks or more.
+#if __CUDA_ARCH__ == 750 // holds 1024 threads on a multiprocessor
+#define AT_MOST_RESIDENT(blocks) 4
+#else
+#define AT_MOST_RESIDENT(blocks) blocks
+#endif
+
 template <typename... Arguments>
 static const void *address_of(void (*kernel)(Arguments...)) {
     return reinterpret_cast<const void *>(kernel);

@@ -92,7 +92,7 @@ __device__ __forceinline__ Moves<PARTS, Index> find_moves(const tm_index_operand
 }
 
 template <int UNIT, typename Args, typename Index>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, sizeof(Index) == 4 ? 6 : 4)
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(sizeof(Index) == 4 ? 6 : 4))
     move_units(TM_ARGUMENT(tm_index_operands) operands, TM_ARGUMENT(Args) args) {
     constexpr int PARTS = TM_INDEX_PARTS(UNIT, TM_INDEX_PLAIN);
     for (Index thread = (Index)blockIdx.x * TM_BLOCK_THREADS + threadIdx.x; thread < args.count;
