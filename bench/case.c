@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LINE_BYTES = 64 };
-
 void append_case(case_list *list, const bench_case *c) {
     list->items = realloc(list->items, (list->count + 1) * sizeof *c); /* NOLINT: failure ends the program */
     if (!list->items) {
@@ -118,47 +116,4 @@ int64_t buffer_bytes(const placement *p) {
     for (int axis = 0; axis < p->rank; axis++)
         span += p->strides[axis] > 0 ? (p->shape[axis] - 1) * p->strides[axis] : 0;
     return span * (int64_t)tm_dtype_size(p->dtype);
-}
-
-typedef struct {
-    int64_t bytes, size;
-} step;
-
-static int by_bytes(const void *a, const void *b) {
-    const step *first = a, *second = b;
-    return (first->bytes > second->bytes) - (first->bytes < second->bytes);
-}
-
-static int64_t bytes_of_x(const bench_case *c) {
-    int64_t run = (int64_t)tm_dtype_size(c->x.dtype), runs = 1;
-    step steps[TM_MAX_RANK];
-    for (int axis = 0; axis < c->x.rank; axis++)
-        steps[axis] = (step){llabs(c->x.strides[axis]) * run, c->x.shape[axis]};
-    qsort(steps, (size_t)c->x.rank, sizeof *steps, by_bytes);
-    for (int i = 0; i < c->x.rank; i++) {
-        if (runs == 1 && steps[i].bytes < run + LINE_BYTES)
-            run += (steps[i].size - 1) * steps[i].bytes;
-        else
-            runs *= steps[i].size;
-    }
-    int64_t whole = buffer_bytes(&c->x);
-    return runs > whole / run ? whole : run * runs;
-}
-
-int64_t bytes_read(const bench_case *c) {
-    int64_t bytes = bytes_of_x(c);
-    for (other_input input = 0; input < OTHER_INPUTS; input++) {
-        const placement p = other_placement(c, input);
-        bytes += c->op.has[input] ? buffer_bytes(&p) : 0;
-    }
-    if (c->op.order_entries)
-        bytes = bytes / c->x.shape[c->axes[0]] * c->op.order_entries;
-    return bytes + (offset_count(c) + index_count(c)) * (int64_t)sizeof(int64_t);
-}
-
-int64_t bytes_written(const bench_case *c) {
-    int64_t bytes = 0;
-    for (int output = 0; output < output_count(c); output++)
-        bytes += (int64_t)tm_dtype_size(output_dtype(c, output));
-    return element_count(&c->y) * bytes;
 }

@@ -104,10 +104,6 @@ bool is_dense(const placement *p);
 int64_t element_count(const placement *p);
 int64_t buffer_bytes(const placement *p);
 
-/* What memory must deliver: repeated elements once, and gaps shorter than a 64-byte line too. */
-int64_t bytes_read(const bench_case *c);
-int64_t bytes_written(const bench_case *c);
-
 #ifdef __cplusplus
 }
 #endif

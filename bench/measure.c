@@ -1,6 +1,7 @@
 #include "measure.h"
 
 #include "indices.h"
+#include "traffic.h"
 
 #include <stdlib.h>
 
@@ -11,6 +12,7 @@ typedef struct {
     const machine *machine;
     const bench_case *c;
     int sets, stream_variant;
+    traffic least;
     int64_t x_bytes, y_bytes; /* of one buffer; the first holds every input */
     placement others[OTHER_INPUTS];
     int64_t other_starts[OTHER_INPUTS];
@@ -162,8 +164,8 @@ static void call_library(const void *state, int index) {
 
 static void call_stream(const void *state, int index) {
     const rig *r = state;
-    r->machine->stream(r->stream_variant, x_buffer(r, index), bytes_read(r->c), y_buffer(r, index, 0),
-                       bytes_written(r->c));
+    r->machine->stream(r->stream_variant, x_buffer(r, index), r->least.read, y_buffer(r, index, 0),
+                       r->least.written);
 }
 
 /* CUB takes dense rows: the reduced axes are the last ones. It scans only one row, and has segments
@@ -307,6 +309,9 @@ measurement measure(const machine *m, const bench_case *c) {
     r.indices_start = r.x_bytes;
     if (is_indexed(c))
         r.x_bytes += aligned_bytes(&(placement){TM_I64, 1, {r.offset_count + r.index_count}, {1}});
+    r.least = least_traffic(c);
+    if (r.least.read > r.x_bytes) /* the plain kernel reads the outputs' sectors here too */
+        r.x_bytes = aligned_bytes(&(placement){TM_U8, 1, {r.least.read}, {1}});
     int64_t moved = bytes_read(c) > bytes_written(c) ? bytes_read(c) : bytes_written(c);
     int64_t sets = moved > 2 * m->cold_bytes ? 1 : m->cold_bytes / moved + 1 + (moved > m->cold_bytes);
     r.sets = (int)(sets < MOST_SETS ? sets : MOST_SETS);

@@ -13,6 +13,7 @@ bench_parts = static_library(
   'operation.c',
   'report.c',
   'sweep.c',
+  'traffic.c',
   include_directories: public_include,
   c_args: posix_args,
 )

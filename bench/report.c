@@ -1,5 +1,7 @@
 #include "report.h"
 
+#include "traffic.h"
+
 #include <inttypes.h>
 
 static double share_of_limit(const measurement *m) {

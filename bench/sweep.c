@@ -1,6 +1,7 @@
 #include "sweep.h"
 
 #include "random.h"
+#include "traffic.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -26,7 +26,7 @@ static void offset_and_strides_are_honoured(void **state) {
 static void booleans_are_taken(void **state) {
     DLTensor from = matrix;
     from.dtype = (DLDataType){6, 8, 1}; /* kDLBool, which headers before 0.8 lack */
-    tm_tensor x;
+    tm_tensor x = {0};
     assert_null(tm_tensor_from_dlpack(&from, &x));
     assert_int_equal(x.dtype, TM_BOOL);
 }

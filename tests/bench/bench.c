@@ -3,6 +3,7 @@
 #include "harness/test.h"
 #include "report.h"
 #include "sweep.h"
+#include "traffic.h"
 
 #include <stdlib.h>
 
@@ -130,6 +131,47 @@ static void the_limit_counts_what_memory_must_deliver(void **state) {
     assert_true(bytes_read(&repeated) == 12 && bytes_written(&repeated) == 1200);
 }
 
+/* Marks every byte of the output, and counts the sectors one by one. */
+static traffic count_sectors(const placement *y) {
+    const int64_t size = (int64_t)tm_dtype_size(y->dtype), sectors = buffer_bytes(y) / 32 + 1;
+    int64_t *written = memset(allocate(sectors * 8), 0, (size_t)sectors * 8);
+    walk elements = {y->rank, element_count(y), y->offset};
+    memcpy(elements.shape, y->shape, sizeof y->shape);
+    memcpy(elements.strides, y->strides, sizeof y->strides);
+    for (int64_t i = 0; i < elements.count; i++)
+        written[walk_to(&elements, i) * size / 32] += size;
+    traffic counted = {0};
+    for (int64_t i = 0; i < sectors; i++) {
+        counted.read += written[i] > 0 && written[i] < 32 ? 32 : 0;
+        counted.written += written[i] > 0 ? 32 : 0;
+    }
+    free(written);
+    return counted;
+}
+
+static void the_limit_counts_the_sectors_that_gaps_force(void **state) {
+    bench_case dense = parse_one(HEADER ",out_offset\na,g,moments,f32,101 3,1,,,3\n");
+    assert_true(least_traffic(&dense).read == 1212 && least_traffic(&dense).written == 808);
+    for (uint64_t seed = 0, draws = 0; seed < 3000; seed++) {
+        bench_case c = {.op.kind = OP_TRANSPOSE, .x = {TM_U8}, .y = {(tm_dtype)(TM_F16 + seed % 15), 3}};
+        c.y.offset = (int64_t)(scramble(draws++) % 32);
+        for (int64_t i = 0, span = 1; i < 3; i++) {
+            const int axis = (int)((seed / 15 + (uint64_t)i) % 3);
+            const int64_t size = 2 + (int64_t)(scramble(draws++) % (axis == 0 ? 70 : 9));
+            const int64_t stride =
+                span + (i > 0 || seed % 7 == 0 ? 1 + (int64_t)(scramble(draws++) % 20) : 0);
+            const bool is_flipped = scramble(draws++) % 4 == 0;
+            c.y.shape[axis] = size;
+            c.y.strides[axis] = is_flipped ? -stride : stride;
+            c.y.offset += is_flipped ? (size - 1) * stride : 0;
+            span += (size - 1) * stride;
+        }
+        const traffic got = least_traffic(&c), want = count_sectors(&c.y);
+        assert_int_equal(got.read - bytes_read(&c), want.read);
+        assert_int_equal(got.written, want.written);
+    }
+}
+
 static int64_t (*honest_count)(const probe *p);
 
 static int64_t count_after_spoiling(const probe *p) {
@@ -179,6 +221,7 @@ int bench_suite(void) {
         cmocka_unit_test(names_stay_text_in_the_results),
         cmocka_unit_test(sweeps_keep_their_size_and_read_back),
         cmocka_unit_test(the_limit_counts_what_memory_must_deliver),
+        cmocka_unit_test(the_limit_counts_the_sectors_that_gaps_force),
         cmocka_unit_test(the_result_check_finds_one_wrong_output),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
