@@ -69,10 +69,37 @@ void derive_output(bench_case *c) {
     c->y = y;
 }
 
+/* Of the field with that number, or of the struct's end. */
+static int64_t field_start(const bench_case *c, int field) {
+    int64_t start = 0;
+    for (int output = 0; output <= field && output < MOST_OUTPUTS; output++) {
+        const int64_t size = (int64_t)tm_dtype_size(output_dtype(c, output));
+        start = (start + size - 1) / size * size + (output < field ? size : 0);
+    }
+    return start;
+}
+
+int64_t struct_bytes(const bench_case *c) {
+    return field_start(c, MOST_OUTPUTS); /* the last field, the count, is the widest */
+}
+
+placement output_placement(const bench_case *c, int output) {
+    placement p = c->y;
+    p.dtype = output_dtype(c, output);
+    if (c->op.writes_structs) {
+        const int64_t size = (int64_t)tm_dtype_size(p.dtype);
+        for (int axis = 0; axis < p.rank; axis++)
+            p.strides[axis] *= struct_bytes(c) / size;
+        p.offset = field_start(c, output) / size;
+    }
+    return p;
+}
+
 placement other_placement(const bench_case *c, other_input input) {
     const placement *model = input == IN_CENTER || input == IN_SPREAD ? &c->y : &c->x;
     placement p = *model;
     p.dtype = input == IN_Z ? p.dtype : input == IN_WHERE ? TM_BOOL : c->x.dtype == TM_F64 ? TM_F64 : TM_F32;
+    p.dtype = input == IN_WEIGHTS && c->op.kind == OP_MERGE ? TM_I64 : p.dtype;
     p.offset = 0;
     for (int axis = 0; axis < p.rank; axis++) {
         p.strides[axis] = !(c->op.repeats[input] >> axis & 1);

@@ -84,16 +84,25 @@ static inline bool finds_position(const bench_case *c) {
     return c->op.kind == OP_ARGMIN || c->op.kind == OP_ARGMAX;
 }
 
-/* Moments write a mean and a variance. A summary goes on with deviation, sum, min, max and count. */
+/* Moments and merges write a mean and a variance. A summary goes on with deviation, sum, min, max and count.
+ */
 enum { OUT_MEAN, OUT_VARIANCE, OUT_DEVIATION, OUT_SUM, OUT_MIN, OUT_MAX, OUT_COUNT, MOST_OUTPUTS };
 
 static inline int output_count(const bench_case *c) {
-    return c->op.kind == OP_SUMMARY ? MOST_OUTPUTS : c->op.kind == OP_MOMENTS ? 2 : 1;
+    return c->op.kind == OP_SUMMARY                             ? MOST_OUTPUTS
+           : c->op.kind == OP_MOMENTS || c->op.kind == OP_MERGE ? 2
+                                                                : 1;
 }
 
 static inline tm_dtype output_dtype(const bench_case *c, int output) {
     return output == OUT_COUNT ? TM_I64 : output >= OUT_MIN ? c->x.dtype : c->y.dtype;
 }
+
+/* An output in its own buffer or, as a field of structs, in the one that all outputs share. */
+placement output_placement(const bench_case *c, int output);
+
+/* Of a struct of all the outputs, padded as C pads it. */
+int64_t struct_bytes(const bench_case *c);
 
 /* Another input lies in x's memory order, densely, with stride 0 where it is broadcast. Weights are F32, or
  * F64 for F64 x. A center or a spread is like weights, but has y's shape and order. */

@@ -68,6 +68,8 @@ static bool parse_axes(source s, bench_case *c, phrase *problem) {
                       c->op.kind == OP_CONVERT ? "conversion" : "transpose", rank);
     if (is_scan(c) && count != 1)
         return REFUSE("axes is \"%.60s\", but a scan must list one", s.fields[FIELD_AXES]);
+    if (c->op.kind == OP_MERGE && (count != 1 || c->axes[0] != 0))
+        return REFUSE("axes is \"%.60s\", but a merge's parts lie along axis 0", s.fields[FIELD_AXES]);
     if (is_indexed(c) && count != 1)
         return REFUSE("axes is \"%.60s\", but segments, gather and scatter take one", s.fields[FIELD_AXES]);
     if (c->op.order_entries > c->x.shape[c->axes[0]])
@@ -117,6 +119,10 @@ bool parse_case(const char *const fields[FIELD_COUNT], char separator, bench_cas
     for (int input = 0; input < OTHER_INPUTS; input++)
         if (c->op.repeats[input] >> c->x.rank)
             return REFUSE("op is \"%.60s\", but the last axis is %d", fields[FIELD_OP], c->x.rank - 1);
+    if (c->op.kind == OP_MERGE && c->x.dtype != TM_F32 && c->x.dtype != TM_F64)
+        return REFUSE("dtype is %s, but a merge takes f32 or f64", dtype_name(c->x.dtype));
+    if (c->op.writes_structs && (*fields[FIELD_OUT_STRIDES] || *fields[FIELD_OUT_OFFSET]))
+        return REFUSE("op has the modifier structs, so out_strides and out_offset must be empty");
     derive_output(c);
     return parse_view(s, FIELD_STRIDES, &c->x, problem) && parse_view(s, FIELD_OUT_STRIDES, &c->y, problem) &&
            parse_label(s, FIELD_NAME, format_operation(&c->op).text, &c->name, problem) &&

@@ -14,7 +14,7 @@ typedef struct {
     int sets, stream_variant;
     traffic least;
     int64_t x_bytes, y_bytes; /* of one buffer; the first holds every input */
-    placement others[OTHER_INPUTS];
+    placement others[OTHER_INPUTS], outputs[MOST_OUTPUTS];
     int64_t other_starts[OTHER_INPUTS];
     int64_t offset_count, index_count, indices_start; /* the offsets come first */
     char *x, *y;
@@ -29,7 +29,8 @@ static int64_t *offsets_in(const rig *r, int index) {
 }
 
 static char *y_buffer(const rig *r, int index, int output) {
-    return r->y + (index % r->sets * output_count(r->c) + output) * r->y_bytes;
+    return r->y +
+           (index % r->sets * output_count(r->c) + (r->c->op.writes_structs ? 0 : output)) * r->y_bytes;
 }
 
 static tm_tensor tensor_in(char *buffer, const placement *p) {
@@ -38,14 +39,6 @@ static tm_tensor tensor_in(char *buffer, const placement *p) {
                        .rank = p->rank,
                        .shape = p->shape,
                        .strides = p->strides};
-}
-
-static tm_tensor output_tensor(const rig *r, int index, int output) {
-    tm_dtype dtype = output_dtype(r->c, output);
-    tm_tensor y = tensor_in(y_buffer(r, index, output), &r->c->y);
-    y.dtype = dtype;
-    y.data = y_buffer(r, index, output) + r->c->y.offset * (int64_t)tm_dtype_size(dtype);
-    return y;
 }
 
 /* A call with its tensors at hand. */
@@ -59,7 +52,7 @@ static described_call describe_call(const rig *r, int index) {
     for (int input = 0; input < OTHER_INPUTS; input++)
         call.others[input] = tensor_in(x_buffer(r, index) + r->other_starts[input], &r->others[input]);
     for (int output = 0; output < output_count(r->c); output++)
-        call.y[output] = output_tensor(r, index, output);
+        call.y[output] = tensor_in(y_buffer(r, index, output), &r->outputs[output]);
     call.offsets = (tm_tensor){{offsets_in(r, index)}, TM_I64, 1, &r->offset_count};
     call.indices = (tm_tensor){{offsets_in(r, index) + r->offset_count}, TM_I64, 1, &r->index_count};
     return call;
@@ -104,7 +97,8 @@ static tm_status convert(const described_call *call) {
 }
 
 static bool selects(const operation *op) {
-    return op->skips_nan || op->has_missing || op->has[IN_WHERE] || op->has[IN_WEIGHTS];
+    return may_select(op->kind) &&
+           (op->skips_nan || op->has_missing || op->has[IN_WHERE] || op->has[IN_WEIGHTS]);
 }
 
 static tm_status try_call(const described_call *call) {
@@ -131,6 +125,10 @@ static tm_status try_call(const described_call *call) {
     case OP_LOGSUMEXP: return tm_reduce_logsumexp(context, x, c->axis_count, c->axes, y);
     case OP_ANY: return tm_reduce_any(context, x, c->axis_count, c->axes, y);
     case OP_ALL: return tm_reduce_all(context, x, c->axis_count, c->axes, y);
+    case OP_MERGE:
+        return tm_summary_merge(context,
+                                TM_SUMMARY(.count = &call->others[IN_WEIGHTS], .mean = x, .variance = z),
+                                TM_SUMMARY(.mean = &y[OUT_MEAN], .variance = &y[OUT_VARIANCE]));
     case OP_TRANSPOSE: return tm_transpose(context, x, c->axes, y);
     case OP_BROADCAST: return tm_broadcast(context, x, y);
     case OP_GATHER: return tm_gather(context, x, c->axes[0], &call->indices, y);
@@ -243,8 +241,12 @@ static probe make_probe(const rig *r) {
         }
     }
     p.output_step = c->y.strides[c->axes[0]];
-    for (int output = 0; output < output_count(c); output++)
-        p.y[output] = y_buffer(r, 0, output);
+    for (int output = 0; output < output_count(c); output++) {
+        const placement *y = &r->outputs[output];
+        const int64_t size = (int64_t)tm_dtype_size(y->dtype);
+        p.y[output] = y_buffer(r, 0, output) + (y->offset - c->y.offset) * size;
+        p.spacings[output] = c->op.writes_structs ? struct_bytes(c) / size : 1;
+    }
     for (int axis = 0; axis < c->y.rank; axis++)
         if (!is_scan(c) || axis != c->axes[0])
             add_axis(&p.outputs, c->y.shape[axis], c->y.strides[axis]);
@@ -263,9 +265,9 @@ static void run(rig *r, measurement *result) {
     const machine *m = r->machine;
     /* One sequence fills both, so that no output starts out as its answer. */
     m->fill(r->c->x.dtype, false, r->x, r->sets * (r->x_bytes + r->y_bytes * output_count(r->c)) / 8);
-    for (other_input input = IN_WHERE; input < OTHER_INPUTS; input++)
+    for (other_input input = r->c->op.kind == OP_MERGE ? IN_Z : IN_WHERE; input < OTHER_INPUTS; input++)
         for (int set = 0; r->c->op.has[input] && set < r->sets; set++)
-            m->fill(r->others[input].dtype, input == IN_WEIGHTS || input == IN_SPREAD,
+            m->fill(r->others[input].dtype, input != IN_WHERE && input != IN_CENTER,
                     x_buffer(r, set) + r->other_starts[input], (buffer_bytes(&r->others[input]) + 7) / 8);
     if (is_indexed(r->c))
         upload_indices(r);
@@ -304,6 +306,8 @@ measurement measure(const machine *m, const bench_case *c) {
         r.other_starts[input] = r.x_bytes;
         r.x_bytes += c->op.has[input] ? aligned_bytes(&r.others[input]) : 0;
     }
+    for (int output = 0; output < output_count(c); output++)
+        r.outputs[output] = output_placement(c, output);
     r.offset_count = offset_count(c);
     r.index_count = index_count(c);
     r.indices_start = r.x_bytes;

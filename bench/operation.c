@@ -70,7 +70,8 @@ static bool parse_repeats(const char *name, char *axes, unsigned *repeats, phras
 operation plain_operation(operation_kind kind) {
     return (operation){kind, .norm = kind == OP_NORM || kind == OP_DISTANCE ? TM_NORM_L2 : 0,
                        .has[IN_Z] = kind == OP_DOT || kind == OP_COVARIANCE || kind == OP_DISTANCE ||
-                                    kind == OP_RECURRENCE};
+                                    kind == OP_RECURRENCE || kind == OP_MERGE,
+                       .has[IN_WEIGHTS] = kind == OP_MERGE};
 }
 
 bool may_select(operation_kind kind) {
@@ -97,7 +98,8 @@ static bool parse_segments(char *value, operation *op, phrase *problem) {
 static bool parse_modifier(char *name, operation *op, phrase *problem) {
     char *value = split_at(name, ':');
     const bool selects = may_select(op->kind), converts = op->kind == OP_CONVERT;
-    const bool takes[OTHER_INPUTS] = {op->has[IN_Z], selects, selects, converts, converts};
+    const bool takes[OTHER_INPUTS] = {op->has[IN_Z] && op->kind != OP_MERGE, selects, selects, converts,
+                                      converts};
     for (int input = 0; input < OTHER_INPUTS; input++)
         if (takes[input] && strcasecmp(name, input_names[input]) == 0) {
             op->has[input] = true;
@@ -120,10 +122,11 @@ static bool parse_modifier(char *name, operation *op, phrase *problem) {
     }
     if (converts && strcasecmp(name, "to") == 0)
         return parse_dtype("to", value ? value : "", &op->to, problem);
-    bool *flag = selects && strcasecmp(name, "skip_nan") == 0                ? &op->skips_nan
-                 : (selects || converts) && strcasecmp(name, "missing") == 0 ? &op->has_missing
-                 : converts && strcasecmp(name, "scaled") == 0               ? &op->is_scaled
-                                                                             : NULL;
+    bool *flag = selects && strcasecmp(name, "skip_nan") == 0                 ? &op->skips_nan
+                 : (selects || converts) && strcasecmp(name, "missing") == 0  ? &op->has_missing
+                 : converts && strcasecmp(name, "scaled") == 0                ? &op->is_scaled
+                 : op->kind == OP_SUMMARY && strcasecmp(name, "structs") == 0 ? &op->writes_structs
+                                                                              : NULL;
     if (!flag)
         return REFUSE("op has the modifier \"%.20s\", which %s does not take", name, kind_names[op->kind]);
     *flag = true;
@@ -154,11 +157,11 @@ phrase format_operation(const operation *op) {
         p = format_phrase("%s+ord:%s", p.text, norm_names[op->norm - TM_NORM_L1]);
     if (op->to)
         p = format_phrase("%s+to:%s", p.text, dtype_name(op->to));
-    p = format_phrase("%s%s%s%s", p.text, op->is_scaled ? "+scaled" : "",
-                      op->skips_nan && op->kind != OP_SUMMARY ? "+skip_nan" : "",
-                      op->has_missing ? "+missing" : "");
+    p = format_phrase(
+        "%s%s%s%s%s", p.text, op->is_scaled ? "+scaled" : "", op->writes_structs ? "+structs" : "",
+        op->skips_nan && op->kind != OP_SUMMARY ? "+skip_nan" : "", op->has_missing ? "+missing" : "");
     for (int input = 0; input < OTHER_INPUTS; input++) {
-        if (op->has[input] && (input != IN_Z || op->repeats[input]))
+        if (op->has[input] && (!plain_operation(op->kind).has[input] || op->repeats[input]))
             p = format_phrase("%s+%s", p.text, input_names[input]);
         for (int axis = 0; axis < TM_MAX_RANK; axis++)
             p = op->repeats[input] >> axis & 1 ? format_phrase("%s:%d", p.text, axis) : p;

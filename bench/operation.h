@@ -19,7 +19,7 @@ phrase format_phrase(const char *format, ...) __attribute__((format(printf, 1, 2
 #define BENCH_OPERATIONS(X) \
     X(SUM, sum) X(MEAN, mean) X(MIN, min) X(MAX, max) X(MOMENTS, moments) X(ARGMIN, argmin) X(ARGMAX, argmax) \
     X(SUMMARY, summary) X(DOT, dot) X(COVARIANCE, covariance) X(NORM, norm) X(DISTANCE, distance) \
-    X(PRODUCT, product) X(LOGSUMEXP, logsumexp) X(ANY, any) X(ALL, all) \
+    X(PRODUCT, product) X(LOGSUMEXP, logsumexp) X(ANY, any) X(ALL, all) X(MERGE, merge) \
     X(TRANSPOSE, transpose) X(BROADCAST, broadcast) X(CONVERT, convert) X(GATHER, gather) X(SCATTER, scatter) \
     X(CUMSUM, cumsum) X(CUMPROD, cumprod) X(CUMMIN, cummin) X(CUMMAX, cummax) X(LOGCUMSUMEXP, logcumsumexp) \
     X(RECURRENCE, recurrence)
@@ -28,7 +28,8 @@ phrase format_phrase(const char *format, ...) __attribute__((format(printf, 1, 2
 #define OPERATION_ENUMERATOR(NAME, name) OP_##NAME,
 typedef enum { BENCH_OPERATIONS(OPERATION_ENUMERATOR) OP_COUNT } operation_kind;
 
-/* The inputs that a case may have beside x. */
+/* The inputs that a case may have beside x. In a merge x has means, z variances, and the weights are counts.
+ */
 typedef enum { IN_Z, IN_WHERE, IN_WEIGHTS, IN_CENTER, IN_SPREAD, OTHER_INPUTS } other_input;
 
 /* How the lengths of segments vary. Skewed ones follow a Pareto law of exponent 1.1, and a giant has all. */
@@ -39,6 +40,7 @@ typedef struct {
     tm_norm norm;
     tm_dtype to; /* what a conversion makes, or 0 for x's type */
     bool skips_nan, has_missing, is_scaled;
+    bool writes_structs; /* the outputs are the fields of an array of structs */
     bool has[OTHER_INPUTS];
     unsigned repeats[OTHER_INPUTS]; /* the axes along which each is broadcast, as bits */
     int64_t mean_length;            /* of segments; 0 for none */

@@ -20,7 +20,7 @@ static const char help[] =
     "\n"
     "One case:\n"
     "  --op NAME         sum, mean, min, max, moments, argmin, argmax, summary, nansummary,\n"
-    "                    dot, covariance, norm, distance, product, logsumexp, any, all,\n"
+    "                    dot, covariance, norm, distance, product, logsumexp, any, all, merge,\n"
     "                    cumsum, cumprod, cummin, cummax, logcumsumexp, recurrence,\n"
     "                    transpose, broadcast, convert, gather or scatter; modifiers may follow,\n"
     "                    as in convert+to:f16 or sum+segments:100, and docs/benchmark.md lists them\n"

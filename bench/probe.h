@@ -20,7 +20,7 @@ ANYWHERE uint64_t random_word(tm_dtype dtype, bool is_positive, uint64_t index) 
     case TM_F32: return (bits & 0x81ffffff81ffffffU) | 0x3e0000003e000000U;
     case TM_C128:
     case TM_F64: return (bits & 0x803fffffffffffffU) | 0x3fc0000000000000U;
-    case TM_I64: return (bits >> 32) - (1U << 31);
+    case TM_I64: return (bits >> 32) - (is_positive ? 0 : 1U << 31);
     case TM_U64: return bits >> 32;
     case TM_BOOL: return (bits | bits >> 1) & 0x0101010101010101U;
     default: return bits;
@@ -95,6 +95,7 @@ typedef struct {
     tm_dtype x_dtype, y_dtype;
     int element_size; /* of x */
     const char *x, *y[MOST_OUTPUTS];
+    int64_t spacings[MOST_OUTPUTS];  /* what an output's strides are multiplied by, as a field of structs */
     walk groups, positions, outputs; /* a copy has groups of one position */
     int64_t output_step;             /* along a scan's axis, which `outputs` leaves out, or a scatter's */
     probed_input others[OTHER_INPUTS];
@@ -175,6 +176,7 @@ ANYWHERE tally tally_group(const probe *p, int64_t group, int64_t first, int64_t
             term_of(p, x, imaginary_at(p->x_dtype, p->x, at), z,
                     second->data ? imaginary_at(p->x_dtype, second->data, place_in(second, group, i)) : 0);
         double square = p->op == OP_COVARIANCE ? x * z : w * (x - pivot) * (x - pivot);
+        square += p->op == OP_MERGE ? w * z : 0;
         tally one = {term, term, 1, w, w * term, w * fabs(term), square, z, x < 0 ? 1.0 : 0.0};
         merge_tally(&t, one);
     }
@@ -196,16 +198,21 @@ ANYWHERE bool is_near(const probe *p, double got, double want, double scale) {
                        : fabs(got - want) <= allowed + (p->y_dtype == TM_F16 ? 0x1p-24 : 0x1p-126);
 }
 
+ANYWHERE double result_at(const probe *p, int which, int64_t output) {
+    tm_dtype dtype = which == OUT_COUNT ? TM_I64 : which >= OUT_MIN ? p->x_dtype : p->y_dtype;
+    return value_at(dtype, p->y[which], output * p->spacings[which]);
+}
+
 ANYWHERE bool summary_is_right(const probe *p, int64_t output, tally t) {
-    return is_near(p, value_at(p->y_dtype, p->y[OUT_SUM], output), t.sum, t.magnitudes) &&
-           value_at(TM_I64, p->y[OUT_COUNT], output) == t.count &&
-           (t.count == 0 || (value_at(p->x_dtype, p->y[OUT_MIN], output) == t.low &&
-                             value_at(p->x_dtype, p->y[OUT_MAX], output) == t.high));
+    return is_near(p, result_at(p, OUT_SUM, output), t.sum, t.magnitudes) &&
+           result_at(p, OUT_COUNT, output) == t.count &&
+           (t.count == 0 ||
+            (result_at(p, OUT_MIN, output) == t.low && result_at(p, OUT_MAX, output) == t.high));
 }
 
 ANYWHERE bool reduction_is_right(const probe *p, int64_t group, tally t) {
     int64_t output = walk_to(&p->outputs, group), start = walk_to(&p->groups, group);
-    double got = value_at(p->y_dtype, p->y[0], output), n = t.weight, want;
+    double got = result_at(p, 0, output), n = t.weight, want;
     switch (p->op) {
     case OP_MIN:
     case OP_ALL: return t.count == 0 || got == t.low;
@@ -234,8 +241,8 @@ ANYWHERE bool reduction_is_right(const probe *p, int64_t group, tally t) {
     }
     double shift = t.sum / n - value_at(p->x_dtype, p->x, start);
     return is_near(p, got, t.sum / n, t.magnitudes / n) &&
-           (p->op == OP_MEAN || is_near(p, value_at(p->y_dtype, p->y[OUT_VARIANCE], output),
-                                        t.squares / n - shift * shift, 64 * t.squares / n)) &&
+           (p->op == OP_MEAN || is_near(p, result_at(p, OUT_VARIANCE, output), t.squares / n - shift * shift,
+                                        64 * t.squares / n)) &&
            (p->op != OP_SUMMARY || summary_is_right(p, output, t));
 }
 

@@ -107,9 +107,10 @@ static traffic traffic_of_writing(const placement *y) {
 
 traffic least_traffic(const bench_case *c) {
     traffic total = {bytes_read(c), 0};
-    placement y = c->y;
+    if (c->op.writes_structs) /* one dense array, if padding is written too */
+        return (traffic){total.read, element_count(&c->y) * struct_bytes(c)};
     for (int output = 0; output < output_count(c); output++) {
-        y.dtype = output_dtype(c, output);
+        const placement y = output_placement(c, output);
         const traffic part = traffic_of_writing(&y);
         total.read += part.read;
         total.written += part.written;

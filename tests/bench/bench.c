@@ -76,6 +76,10 @@ static void a_bad_line_is_named(void **state) {
         {HEADER "\na,g,norm+ord:3,f32,4,0,,\n",
          "op has a bad modifier: ord is \"3\", but must be one of: 1 2 max"},
         {HEADER "\na,g,sum+order,f32,4,0,,\n", "order, which must follow segments"},
+        {HEADER "\na,g,merge,f64,4 4,1,,\n", "a merge's parts lie along axis 0"},
+        {HEADER "\na,g,merge,i32,4 4,0,,\n", "a merge takes f32 or f64"},
+        {HEADER ",out_strides\na,g,summary+structs,f32,4 4,0,,,2\n",
+         "out_strides and out_offset must be empty"},
         {HEADER "\na,g,mean+weights:1,f32,4,0,,\n", "but the last axis is 0"},
         {"My cases\nname,dtype,shape\n", "no row is a header with a column named op"},
         {"My cases\nop,dtype,shape\n", "line 2: the header has no column named axes"},
@@ -175,7 +179,8 @@ static void the_limit_counts_the_sectors_that_gaps_force(void **state) {
 static int64_t (*honest_count)(const probe *p);
 
 static int64_t count_after_spoiling(const probe *p) {
-    char *last = (char *)p->y[p->op == OP_MOMENTS] + (p->outputs.count - 1) * 4;
+    const int spoilt = p->op == OP_SUMMARY ? OUT_MAX : p->op == OP_MOMENTS || p->op == OP_MERGE;
+    char *last = (char *)p->y[spoilt] + (p->outputs.count - 1) * p->spacings[spoilt] * 4;
     *(float *)last = *(float *)last * 1.001F;
     return honest_count(p);
 }
@@ -197,6 +202,9 @@ static void the_result_check_finds_one_wrong_output(void **state) {
                                "logsumexp",
                                "mean+where:0",
                                "moments+skip_nan+missing+weights:1",
+                               "merge",
+                               "summary",
+                               "summary+structs",
                                "convert+to:f32",
                                "convert+scaled+center:0+spread:1"};
     machine honest, spoiling;
@@ -206,7 +214,9 @@ static void the_result_check_finds_one_wrong_output(void **state) {
     spoiling.count_wrong = count_after_spoiling;
     for (int i = 0; i < COUNT_OF(ops); i++) {
         bench_case c = parse_one(format_phrase(HEADER "\na,g,%s,f32,7 9,%s,,\n", ops[i],
-                                               i == 5 || strstr(ops[i], "convert") ? "1 0" : "1")
+                                               i == 5 || strstr(ops[i], "convert") ? "1 0"
+                                               : strstr(ops[i], "merge")           ? "0"
+                                                                                   : "1")
                                      .text);
         measurement right = measure(&honest, &c), wrong = measure(&spoiling, &c);
         assert_true(right.ran && right.wrong == 0 && wrong.wrong == 1);
