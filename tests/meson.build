@@ -51,6 +51,7 @@ suites = {
   'statistics': ['cpu', 'gpu'],
   'totals': ['cpu'],
   'values': ['cpu', 'gpu'],
+  'vast': ['cpu'],
 }
 test_sources = files(
   'api/errors.c',
@@ -79,6 +80,7 @@ test_sources = files(
   'plan/cache.c',
   'plan/planned.c',
   'plan/planner.c',
+  'plan/vast.c',
   'reduce/accuracy.c',
   'reduce/cases.c',
   'reduce/listed.c',

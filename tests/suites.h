@@ -7,7 +7,7 @@
     X(accuracy) X(bench) X(cache) X(copy_planner) X(errors) X(large) X(layouts) X(long_accuracy) \
     X(convert_layouts) X(convert_planner) X(convert_values) X(long_conversions) \
     X(long_scans) X(merge) X(overlap) X(planner) X(reduce_planner) X(reference) X(scan_layouts) \
-    X(scan_planner) X(scan_values) X(statistics) X(values) \
+    X(scan_planner) X(scan_values) X(statistics) X(values) X(vast) \
     X(garbage) X(long_segments) X(segment_layouts) X(segment_planner) X(segment_values) \
     X(recipes) X(released_totals) X(reproducible_values) X(shuffles) X(totals)
 /* clang-format on */

@@ -89,7 +89,7 @@ void tm_shape_strip(tm_scan_shape *shape, int run_bytes, int64_t budget) {
     tm_tile_axis *along = &tile->axis[shape->along];
     int64_t most_groups = tm_clamp(budget / LEAST_EXTENT, 1, TM_BLOCK_THREADS);
     int64_t between = tm_abs(along->whole.destination);
-    bool takes_slab = between > run_bytes && between * 100 <= (int64_t)run_bytes * SLAB_PERCENT &&
+    bool takes_slab = between > run_bytes && between <= (int64_t)run_bytes * SLAB_PERCENT / 100 &&
                       shape_runs(shape, between) <= most_groups;
     if (!takes_slab) {
         int64_t bytes = shape_runs(shape, run_bytes) <= most_groups

@@ -66,7 +66,7 @@ int64_t tm_plan_store(const tm_stored_axis *axes, int rank, int element_size, in
     tm_make_map(&indices, 0, &store->indices);
     if (!store->moves_singly)
         store->lattice = tm_make_lattice(&store->runs, store->run_end - store->run_start);
-    int64_t start_bits = (address + store->run_start) | stride_bits;
+    int64_t start_bits = (address % TM_SECTOR_BYTES + store->run_start) | stride_bits;
     store->shares_sectors =
         !store->moves_singly && (start_bits | (store->run_end - store->run_start)) % TM_SECTOR_BYTES != 0;
     choose_teams(start_bits, store);
