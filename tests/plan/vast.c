@@ -64,14 +64,14 @@ static void draw_shape(trial *t, int64_t most_elements) {
 /* Nests the axes in any order, with flips and gaps. An input repeats some, and any that would not fit. */
 static const tm_tensor *draw_tensor(trial *t, tm_dtype dtype, int rank, const int64_t *shape, bool is_input) {
     made_up_tensor *made = &t->tensors[t->tensor_count++];
-    int order[TM_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
-    if (one_in(&t->random, 2))
-        random_order(&t->random, rank, order);
+    int order[TM_MAX_RANK] = {0};
+    random_order(&t->random, rank, order);
+    const bool is_row_major = one_in(&t->random, 2);
     int64_t stride = 1, spare = (int64_t)1 << SPAN_BITS;
     for (int axis = 0; axis < rank; axis++)
         spare /= made->shape[axis] = shape[axis];
     for (int i = rank - 1; i >= 0; i--) {
-        const int axis = order[i];
+        const int axis = is_row_major ? i : order[i];
         const int64_t gap = spare > 1 && one_in(&t->random, 4) ? draw_size(t, spare) : 1;
         const bool repeats =
             is_input && (one_in(&t->random, 8) || shape[axis] > ((int64_t)1 << SPAN_BITS) / stride);
@@ -94,7 +94,7 @@ static const tm_tensor *indices(trial *t, int64_t count) {
 
 /* With the round's shape, but for `size` along its axis. */
 static const tm_tensor *output(trial *t, tm_dtype dtype, int64_t size) {
-    int64_t shape[TM_MAX_RANK];
+    int64_t shape[TM_MAX_RANK] = {0};
     for (int axis = 0; axis < t->rank; axis++)
         shape[axis] = axis == t->axis ? size : t->shape[axis];
     return draw_tensor(t, dtype, t->rank, shape, false);
