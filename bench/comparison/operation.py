@@ -55,7 +55,7 @@ class Modifiers:
 def parse_operation(text: str, rank: int) -> tuple[str, Modifiers]:
     name, *words = text.lower().split("+")
     if name not in NAMES:
-        raise ValueError(f"op is {name!r}")
+        raise ValueError(f"op is {name!r}, but the peers run only {', '.join(NAMES)}")
     modifiers = Modifiers(others={"z": ()} if name in PAIRS else {"indices": ()} if name in MOVES else {})
     for word in words:
         key, *values = word.split(":")
