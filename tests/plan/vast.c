@@ -52,7 +52,7 @@ static int64_t draw_size(trial *t, int64_t most) {
 }
 
 static void draw_shape(trial *t, int64_t most_elements) {
-    int order[TM_MAX_RANK];
+    int order[TM_MAX_RANK] = {0};
     t->rank = 1 + (int)random_below(&t->random, one_in(&t->random, 4) ? TM_MAX_RANK : 3);
     t->axis = (int)random_below(&t->random, t->rank);
     random_order(&t->random, t->rank, order);
