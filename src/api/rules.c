@@ -143,7 +143,9 @@ tm_status tm_run_on_parts(tm_context *context, const tm_call *call, tm_view *con
     if (!tm_dtype_is_complex(views[0]->dtype))
         return tm_run(context, call);
     tm_view whole[TM_MAX_TENSORS];
-    const bool has_room = views[0]->rank < TM_MAX_RANK;
+    bool has_room = true;
+    for (int i = 0; views[i]; i++)
+        has_room &= tm_has_room_for_parts(views[i]);
     for (int i = 0; views[i]; i++) {
         whole[i] = *views[i];
         tm_take_part(views[i], has_room ? TM_BOTH_PARTS : TM_REAL_PART);

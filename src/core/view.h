@@ -25,5 +25,10 @@ static inline bool tm_is_given(const tm_view *view) {
 /* Complex elements as real ones: one of their two parts, or both along a new last axis. */
 typedef enum { TM_REAL_PART, TM_IMAGINARY_PART, TM_BOTH_PARTS } tm_complex_part;
 
-/* A real view repeats along the new axis. There must be room for that axis. */
+/* Whether the view can take that axis, and twice its count. */
+static inline bool tm_has_room_for_parts(const tm_view *view) {
+    return view->rank < TM_MAX_RANK && view->count <= INT64_MAX / 2;
+}
+
+/* A real view repeats along the new axis. */
 void tm_take_part(tm_view *view, tm_complex_part part);

@@ -159,6 +159,19 @@ static void follow_indices(trial *t) {
                                    TM_SUMMARY(.variance = y, .where = mask)));
 }
 
+/* Complex elements go as their parts, which are twice as many. */
+static void split_complex(trial *t) {
+    const int64_t size = draw_size(t, INT64_MAX), two = 2, one = 1;
+    tm_tensor x = *draw_tensor(t, TM_C64, 1, &size, true);
+    x.data = (char *)x.data + sizeof(float); /* or a gather would move whole elements */
+    const tm_tensor *y = draw_tensor(t, TM_C64, 1, &one, false), *pick = indices(t, one),
+                    *places = indices(t, size), *offsets = indices(t, two);
+    tally(t, tm_reduce_sum(t->context, &x, TM_ALL_AXES, NULL, y));
+    tally(t, tm_gather(t->context, &x, 0, pick, y));
+    tally(t, tm_scatter(t->context, &x, 0, places, y));
+    tally(t, tm_summarize_segments(t->context, &x, 0, offsets, NULL, TM_SUMMARY(.mean = y)));
+}
+
 static void vast_calls_are_planned_or_refused(void **state) {
     trial t = {.context = open_planning_context(132)};
     queue_of(t.context)->launch = check_step;
@@ -177,6 +190,7 @@ static void vast_calls_are_planned_or_refused(void **state) {
         copy(&t);
         scan(&t);
         follow_indices(&t);
+        split_complex(&t);
     }
     tm_context_destroy(t.context);
     assert_true(planned > 5 * refused);

@@ -83,7 +83,7 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
     const tm_copy *copy = (const tm_copy *)call;
     if ((((uintptr_t)copy->x.data | (uintptr_t)copy->y.data) & ((uintptr_t)copy->y.element_size - 1)) == 0)
         return enqueue_aligned(queue, copy);
-    if (copy->y.rank < TM_MAX_RANK)
+    if (tm_has_room_for_parts(&copy->y))
         return enqueue_part(queue, *copy, TM_BOTH_PARTS);
     TM_TRY(enqueue_part(queue, *copy, TM_REAL_PART));
     return enqueue_part(queue, *copy, TM_IMAGINARY_PART);

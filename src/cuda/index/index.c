@@ -159,7 +159,7 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
     const tm_index_call *move = (const tm_index_call *)call;
     if (address_bits(move) % (uintptr_t)move->y.element_size == 0)
         return enqueue_move(queue, move, true);
-    const bool has_room = move->y.rank < TM_MAX_RANK;
+    const bool has_room = tm_has_room_for_parts(&move->x) && tm_has_room_for_parts(&move->y);
     for (int i = 0; i < 2 - has_room; i++) {
         tm_index_call part = *move;
         tm_take_part(&part.x, has_room ? TM_BOTH_PARTS : (tm_complex_part)i);

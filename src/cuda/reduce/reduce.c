@@ -175,7 +175,7 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
     if (!tm_dtype_is_complex(reduction->x.dtype) || (last != TM_STAT_SUM && last != TM_STAT_MEAN))
         return enqueue_pass(queue, reduction);
     /* A complex sum is a real one of each part. */
-    if (reduction->x.rank < TM_MAX_RANK)
+    if (tm_has_room_for_parts(&reduction->x))
         return enqueue_part(queue, *reduction, TM_BOTH_PARTS);
     TM_TRY(enqueue_part(queue, *reduction, TM_REAL_PART));
     return enqueue_part(queue, *reduction, TM_IMAGINARY_PART);
