@@ -147,16 +147,28 @@ static void scan(trial *t) {
     tally(t, tm_recurrence(t->context, factors, x, NULL, t->axis, flags, y));
 }
 
+/* Only y must fit the address space, so x's axis may grow to the limit. */
 static void follow_indices(trial *t) {
-    const int64_t size = t->shape[t->axis], count = draw_size(t, size);
+    const int64_t count = draw_size(t, t->shape[t->axis]);
+    int64_t most = INT64_MAX;
+    for (int axis = 0; axis < t->rank; axis++)
+        most /= axis == t->axis ? 1 : t->shape[axis];
+    const int64_t size = t->shape[t->axis] = one_in(&t->random, 2) ? draw_size(t, most) : t->shape[t->axis];
     const tm_dtype dtype = draw_dtype(t, TM_F64);
-    const tm_tensor *x = input(t, dtype), *y = output(t, dtype, count), *whole = output(t, dtype, size),
-                    *picks = indices(t, count), *offsets = indices(t, count + 1), *mask = input(t, TM_BOOL);
+    const tm_tensor *x = input(t, dtype), *y = output(t, dtype, count), *picks = indices(t, count),
+                    *places = indices(t, size), *offsets = indices(t, count + 1), *mask = input(t, TM_BOOL);
     tally(t, tm_gather(t->context, x, t->axis, picks, y));
-    tally(t, tm_scatter(t->context, y, t->axis, picks, whole));
+    tally(t, tm_scatter(t->context, x, t->axis, places, y));
     tally(t, tm_summarize_segments(t->context, x, t->axis, offsets, NULL, TM_SUMMARY(.sum = y)));
-    tally(t, tm_summarize_segments(t->context, x, t->axis, offsets, picks,
+    tally(t, tm_summarize_segments(t->context, x, t->axis, offsets, one_in(&t->random, 2) ? picks : places,
                                    TM_SUMMARY(.variance = y, .where = mask)));
+}
+
+static void merge(trial *t) {
+    const tm_tensor *counts = input(t, TM_I64), *means = input(t, TM_F64),
+                    *mean = draw_tensor(t, TM_F64, t->rank - 1, t->shape + 1, false);
+    tally(t,
+          tm_summary_merge(t->context, TM_SUMMARY(.count = counts, .mean = means), TM_SUMMARY(.mean = mean)));
 }
 
 /* Complex elements go as their parts, which are twice as many. */
@@ -189,6 +201,7 @@ static void vast_calls_are_planned_or_refused(void **state) {
         reduce(&t);
         copy(&t);
         scan(&t);
+        merge(&t);
         follow_indices(&t);
         split_complex(&t);
     }
