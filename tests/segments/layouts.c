@@ -13,6 +13,7 @@ static void every_stamp_on_the_main_layouts(void **state) {
         {SHAPE(97, 301), AXES(0), .indexing = {EVEN_SEGMENTS, 2}},
         {SHAPE(130, 211), AXES(1), .indexing = {RANDOM_SEGMENTS, 12}},
         {SHAPE(90, 64), AXES(0), .indexing = {SKEWED_SEGMENTS, 20, true, 400}},
+        {SHAPE(90, 74), AXES(0), .indexing = {RANDOM_SEGMENTS, 70, true, 400, true}},
         {SHAPE(500), AXES(0), .indexing = {RANDOM_SEGMENTS, 40, true, 9000, true}},
     };
     for (int i = 0; i < COUNT_OF(cases); i++)

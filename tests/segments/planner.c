@@ -3,6 +3,7 @@
 #include "cuda/index/index.h"
 #include "cuda/segment/registers.h"
 #include "cuda/segment/tiles.h"
+#include "cuda/segment/wide.h"
 #include "plan/planned.h"
 
 static void check_tiles(const test_case *c, tm_launch launch, const tm_tiles_args *args) {
@@ -15,14 +16,22 @@ static void check_tiles(const test_case *c, tm_launch launch, const tm_tiles_arg
                        (input->teams >= 1 && input->at + args->tile_rows * input->pitch <= args->tails_at));
 }
 
-static void check_registers(const test_case *c, tm_launch launch, const tm_operator *op,
-                            const tm_registers_args *args) {
+static void check_warps(const test_case *c, tm_launch launch, const tm_path *path) {
     const int64_t walkers = (int64_t)launch.blocks * TM_WALKER_WARPS;
-    REQUIRE(c, walkers <= INT32_MAX &&
-                   walkers >= tm_ceil_div(args->path.columns, args->path.width) * args->path.shares);
-    REQUIRE(c,
-            args->chunks >= 1 && args->chunks * args->path.width <= TM_WARP_THREADS && args->most_ends >= 1);
-    REQUIRE(c, (args->most_ends + TM_SPARE_SLOTS) * args->path.width * op->partial_bytes <= args->flags_at);
+    REQUIRE(c, walkers <= INT32_MAX && walkers >= tm_ceil_div(path->columns, path->width) * path->shares);
+}
+
+static void check_registers(const test_case *c, const tm_operator *op, const tm_registers_args *args) {
+    REQUIRE(c, args->chunks >= 1 && args->chunks * args->path.width <= TM_WARP_THREADS);
+    REQUIRE(c, args->most_ends >= 1 && args->most_ends <= TM_MOST_ENDS);
+    REQUIRE(c, (args->most_ends + TM_SPARE_SLOTS) * args->path.width * TM_SLOT_BYTES(*op) <= args->flags_at);
+}
+
+static void check_wide(const test_case *c, const tm_operator *op, const tm_wide_args *args) {
+    const int size = (int)tm_dtype_size(c->dtype);
+    REQUIRE(c, args->strips.value == tm_ceil_div(args->path.columns, args->path.width));
+    REQUIRE(c, args->path.width <= TM_LANE_COLUMNS(*op, size) * TM_WARP_THREADS &&
+                   args->path.width * size % TM_VECTOR_BYTES == 0);
 }
 
 static void check_segment_plan(const test_case *c, const tm_planner *planner, const tm_segment_plan *plan) {
@@ -34,7 +43,11 @@ static void check_segment_plan(const test_case *c, const tm_planner *planner, co
     if (plan->step.kernels == &tm_tiles_strategy.kernels)
         check_tiles(c, plan->step.launch, TM_ARGS(plan, const tm_tiles_args));
     else
-        check_registers(c, plan->step.launch, op, TM_ARGS(plan, const tm_registers_args));
+        check_warps(c, plan->step.launch, &plan->path);
+    if (plan->step.kernels == &tm_registers_strategy.kernels)
+        check_registers(c, op, TM_ARGS(plan, const tm_registers_args));
+    if (plan->step.kernels == &tm_wide_strategy.kernels)
+        check_wide(c, op, TM_ARGS(plan, const tm_wide_args));
 }
 
 static void random_plans_fit_the_device(void **state) {

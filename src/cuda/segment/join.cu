@@ -54,27 +54,26 @@ __device__ __forceinline__ void join_chain(const tm_path &path, const tm_reduce_
 template <typename Op, bool FINDS_POSITIONS>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     join_shares(TM_ARGUMENT(tm_path) path, TM_ARGUMENT(OperandsOf<Op>) passed) {
-    __shared__ bool is_long[TM_WARP_THREADS];
     const tm_reduce_operands &operands = passed.get();
-    const int first = 1 + (blockIdx.y << path.share_shift), teams = 1 << path.share_shift;
-    const int part_shift = TM_BLOCK_SHIFT - path.share_shift, team = threadIdx.x >> part_shift;
+    const int first = 1 + (blockIdx.y << path.share_shift), lane = threadIdx.x % TM_WARP_THREADS;
+    const int part_shift = TM_BLOCK_SHIFT - path.share_shift;
     await_partials();
+    tm_share_header by_lane = {-1}; // every warp reads the block's headers
+    if (lane < 1 << path.share_shift && first + lane < path.shares)
+        by_lane = load_record<tm_share_header>(operands.workspace, first + lane);
+    const bool is_long = by_lane.segment >= 0 && first + lane - by_lane.first_share >=
+                                                     SHORT_CHAIN << (part_shift - path.column_shift);
+    unsigned waiting = __ballot_sync(~0U, is_long);
 #pragma unroll 1
-    for (int turn = -1; turn < teams; turn++) {
-        if (turn >= 0 && !is_long[turn])
-            continue;
-        const int share = first + (turn < 0 ? team : turn);
-        auto header = share < path.shares ? load_record<tm_share_header>(operands.workspace, share)
-                                          : tm_share_header{-1};
-        const bool waits = turn < 0 && header.segment >= 0 &&
-                           share - header.first_share >= SHORT_CHAIN << (part_shift - path.column_shift);
-        if (turn < 0 && (int)threadIdx.x == team << part_shift)
-            is_long[team] = waits;
-        header.segment = waits ? -1 : header.segment;
-        join_chain<Op, FINDS_POSITIONS>(path, operands, share, header,
-                                        turn < 0 ? part_shift : TM_BLOCK_SHIFT);
-        if (!__syncthreads_or(waits || turn >= 0))
+    for (int chain = threadIdx.x >> part_shift, team_shift = part_shift;; team_shift = TM_BLOCK_SHIFT) {
+        tm_share_header header = cub::ShuffleIndex<TM_WARP_THREADS>(by_lane, chain, ~0U);
+        header.segment = waiting >> chain & 1 ? -1 : header.segment;
+        join_chain<Op, FINDS_POSITIONS>(path, operands, first + chain, header, team_shift);
+        if (waiting == 0)
             return;
+        chain = __ffs(waiting) - 1;
+        waiting &= waiting - 1;
+        __syncthreads();
     }
 }
 

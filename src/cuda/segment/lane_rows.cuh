@@ -1,10 +1,9 @@
 // How a warp's rows reach its lanes' registers. Rows count from the start of the warp's share.
 #pragma once
 
-#include "cuda/device/indices.cuh"
+#include "copy_async.cuh"
 #include "registers.h"
-
-constexpr unsigned ALL_LANES = ~0U;
+#include "warp_share.cuh"
 
 template <typename Element, int COUNT>
 struct LaneRows {
@@ -25,23 +24,27 @@ struct LaneRows {
     // elements.
     __device__ __forceinline__ void stage_vectors(const tm_region &x, int row, int share_rows) const {
         constexpr int VECTORS = CHUNK_BYTES / TM_VECTOR_BYTES, STEP = TM_WARP_THREADS * TM_VECTOR_BYTES;
-        const int lead = lead_at(x, row), rows = min(share_rows - row, TM_WARP_THREADS * ROWS - lead);
-        if (rows == 0)
-            return;
-        const int64_t start = (int64_t)(row - lead) * SIZE;
-        const int first = lane * TM_VECTOR_BYTES, bytes = (lead + rows) * SIZE;
-        if (start >= x.low && start + ((bytes + TM_VECTOR_BYTES - 1) & -TM_VECTOR_BYTES) <= x.high) {
-            const int32_t to = shared + first + lane / VECTORS * TM_VECTOR_BYTES;
-            const tm_region from = pinned(moved(x, start + first));
+        constexpr int SLOTS = TM_VECTOR_BYTES / SIZE, PADDED_STEP = STEP + STEP / VECTORS;
+        const int start = row - lead_at(x, row), first = start + lane * SLOTS;
+        int32_t to = shared + (lane + (uint32_t)lane / VECTORS) * TM_VECTOR_BYTES;
+        if (start >= 0 && start + TM_WARP_THREADS * ROWS <= share_rows) {
+            const tm_region from = pinned(moved(x, (int64_t)first * SIZE));
 #pragma unroll
             for (int i = 0; i < VECTORS; i++)
-                if (i * STEP < bytes - first)
-                    copy_vector_async<false>(to + i * (STEP + STEP / VECTORS), moved(from, i * STEP));
+                copy_async_if<TM_VECTOR_BYTES>(true, to + i * PADDED_STEP, moved(from, i * STEP));
         } else {
-#pragma unroll 4
-            for (int i = lead + lane; i < lead + rows; i += TM_WARP_THREADS)
-                shared_at<Element>(shared + i * SIZE + i / ROWS * TM_VECTOR_BYTES) =
-                    load<Element>(x, start + i * SIZE);
+            const int end = min(start + TM_WARP_THREADS * ROWS, share_rows);
+#pragma unroll 1
+            for (int i = first; i < end; i += STEP / SIZE, to += PADDED_STEP) {
+                const tm_region from = moved(x, (int64_t)i * SIZE);
+                if (from.low <= 0 && from.high >= TM_VECTOR_BYTES) {
+                    copy_async_if<TM_VECTOR_BYTES>(true, to, from);
+                    continue;
+                }
+#pragma unroll 1
+                for (int k = max(row - i, 0); k < min(end - i, SLOTS); k++)
+                    shared_at<Element>(to + k * SIZE) = load<Element>(from, k * SIZE);
+            }
         }
         __pipeline_commit();
     }
@@ -92,8 +95,7 @@ struct LaneRows {
             const tm_region from = pinned(moved(x, (int64_t)(row + i) * pitch - column * SIZE));
             const int32_t to = in_register(shared + (i + (uint32_t)i / ROWS) * pitch);
             for (int byte = 0; byte < TM_SHORT_ROW_BYTES; byte += SIZE)
-                if (i < rows && byte < pitch && may_access<SIZE>(from, byte))
-                    __pipeline_memcpy_async(&shared_at<Word<SIZE>>(to + byte), from.data + byte, SIZE);
+                copy_async_if<SIZE>(i < rows && byte < pitch, to + byte, moved(from, byte));
         }
         __pipeline_commit();
         __pipeline_wait_prior(0);

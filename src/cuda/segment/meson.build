@@ -13,7 +13,8 @@ sources += files(
   'segment.c',
   'shares.c',
   'tiles.c',
+  'wide.c',
 )
 if has_cuda
-  sources += files('../group/group.cu', '../group/sort.cu', '../index/index.cu', '../runtime/sort.c', 'join.cu', 'registers.cu', 'tiles.cu')
+  sources += files('../group/group.cu', '../group/sort.cu', '../index/index.cu', '../runtime/sort.c', 'join.cu', 'registers.cu', 'tiles.cu', 'wide.cu')
 endif

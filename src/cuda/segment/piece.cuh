@@ -82,26 +82,37 @@ __device__ __forceinline__ double inverse_of_count(double n) {
     return n > 0 ? fma(fma(-n, rough, 1.0), rough, rough) : NAN;
 }
 
-// Writes one column of a segment, which lies at column_in(k) in output k.
-template <typename Op, bool FINDS_POSITIONS = false, typename Index, typename ColumnIn>
-__device__ __forceinline__ void finish_segment(Piece<Op> piece, const tm_path &path,
-                                               const tm_reduce_operands &operands, Index segment,
-                                               ColumnIn column_in) {
+// Writes a few columns of a segment that has so many rows. Column i lies at column_in(k, i) in output k.
+template <typename Op, int COUNT, typename Rows, typename Index, typename ColumnIn>
+__device__ __forceinline__ void finish_columns(const typename Op::Partial (&partials)[COUNT], Rows rows,
+                                               const tm_path &path, const tm_reduce_operands &operands,
+                                               Index segment, ColumnIn column_in) {
     // The operator sees the operands of a reduction whose groups have this segment's length.
     tm_reduce_operands own;
     memcpy(&own, &operands, offsetof(tm_reduce_operands, outputs));
-    own.length = (double)piece.rows;
+    own.length = (double)rows;
     own.freedom = own.length - own.correction;
     own.inverse_length = inverse_of_count(own.length);
     own.inverse_freedom = inverse_of_count(own.freedom);
-    if constexpr (FINDS_POSITIONS) // so far it is an entry
-        if (path.order.bytes && (uint64_t)piece.partial.position < (uint64_t)path.entries)
-            piece.partial.position = load_index(path.order, piece.partial.position);
 #pragma unroll(Op::MOST_OUTPUTS > 2 ? 1 : 2)
     for (int k = 0; k < Op::MOST_OUTPUTS; k++) {
         if (k > 0 && k >= operands.output_count)
             break;
-        Op::finish({piece.partial}, own,
-                   Destination<1>{operands.outputs[k], {column_in(k) + segment * path.output_strides[k]}});
+        Destination<COUNT> to = {operands.outputs[k]};
+        for (int i = 0; i < COUNT; i++)
+            to.offsets[i] = column_in(k, i) + segment * path.output_strides[k];
+        Op::finish(partials, own, to);
     }
+}
+
+// The same for one column, which lies at column_in(k).
+template <typename Op, bool FINDS_POSITIONS = false, typename Index, typename ColumnIn>
+__device__ __forceinline__ void finish_segment(Piece<Op> piece, const tm_path &path,
+                                               const tm_reduce_operands &operands, Index segment,
+                                               ColumnIn column_in) {
+    if constexpr (FINDS_POSITIONS) // so far it is an entry
+        if (path.order.bytes && (uint64_t)piece.partial.position < (uint64_t)path.entries)
+            piece.partial.position = load_index(path.order, piece.partial.position);
+    finish_columns<Op>({piece.partial}, piece.rows, path, operands, segment,
+                       [&](int k, int) { return column_in(k); });
 }

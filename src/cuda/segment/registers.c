@@ -2,12 +2,14 @@
 
 enum {
     SHARED_BYTES = 228 << 10, /* of a multiprocessor; one with less holds fewer blocks */
-    /* Of shared memory. Beside elements, much of that must stay a cache, for the loads in flight. */
-    WALKER_BYTES = 5632,
-    HEAVY_WALKER_BYTES = 9 << 10,
+    /* Of shared memory. Beside elements, some of that must stay a cache, for the loads in flight. */
+    WALKER_BYTES = 9 << 10,
+    TABLE_BYTES = 5632,        /* for an order */
     LEAST_ADJACENT_ROWS = 128, /* for a strip of one column */
     END_COST = 10,             /* in rows, where a warp ends 32 segments at once */
     WIDE_END_COST = 5,
+    OVERREAD_BYTES = TM_WARP_THREADS * sizeof(int64_t), /* past the offsets, by a last turn of the warp */
+    END_BYTES = sizeof(int64_t) + sizeof(uint32_t),     /* an offset and an ending */
 };
 
 /* The widest strip that keeps three lanes in four busy. */
@@ -30,29 +32,34 @@ static int staged_bytes(int lane_rows, bool has_vectors, const tm_registers_args
     return has_vectors || args->has_short_rows ? TM_STAGED_BYTES(lane_rows, args->x.element_size) : 0;
 }
 
+/* As many as fit in `room`. Where segments are long, fewer leave more of it to the cache. */
+static int count_ends(const tm_segment_problem *problem, int step_rows, int room, const tm_path *path) {
+    const int end_bytes = path->width * TM_SLOT_BYTES(*problem->op) + END_BYTES;
+    const int64_t usual = path->segments / tm_max(path->entries / step_rows, 1);
+    const int64_t wanted = tm_min(tm_clamp(2 * usual, TM_MOST_ENDS / 2, TM_MOST_ENDS), path->segments);
+    return (int)tm_threshold(problem->planner, tm_clamp(room / end_bytes, 1, wanted), 3);
+}
+
 static void divide_shared_memory(const tm_segment_problem *problem, int lane_rows, bool has_vectors,
-                                 tm_registers_args *args) {
+                                 int blocks, tm_registers_args *args) {
     const tm_operator *op = problem->op;
-    const int slot_bytes = args->path.width * op->partial_bytes,
+    const int slot_bytes = args->path.width * TM_SLOT_BYTES(*op),
               flags_bytes = TM_WARP_THREADS * (int)sizeof(uint32_t),
               carries_bytes = args->path.width * TM_CARRY_BYTES(*op);
-    const int staged = staged_bytes(lane_rows, has_vectors, args),
-              slots_at = has_vectors && TM_STAGES_EARLY(*op) ? staged : 0;
-    const int whole_share =
-        (SHARED_BYTES / TM_REGISTER_BLOCKS(*op, has_vectors) - TM_BLOCK_OVERHEAD_BYTES) / TM_WALKER_WARPS;
-    const int wanted = has_vectors                 ? whole_share
-                       : op->traits & TM_ONLY_ADDS ? WALKER_BYTES
-                                                   : HEAVY_WALKER_BYTES;
-    const int room =
-        wanted - slots_at - flags_bytes - carries_bytes - TM_SPARE_SLOTS * slot_bytes - TM_VECTOR_BYTES;
-    args->most_ends = (int32_t)tm_threshold(
-        problem->planner, tm_clamp(room / (slot_bytes + (int)sizeof(uint32_t)), 1, TM_MOST_ENDS), 3);
+    /* The next step's vectors arrive while the slots are in use. */
+    const int staged = staged_bytes(lane_rows, has_vectors, args), slots_at = has_vectors ? staged : 0;
+    const int block_bytes = (int)tm_min(SHARED_BYTES / blocks - TM_BLOCK_OVERHEAD_BYTES,
+                                        problem->planner->device.block_shared_bytes);
+    const int room = (has_vectors ? block_bytes / TM_WALKER_WARPS : WALKER_BYTES) - slots_at - flags_bytes -
+                     carries_bytes - TM_SPARE_SLOTS * slot_bytes - OVERREAD_BYTES - 2 * TM_VECTOR_BYTES;
+    args->most_ends = count_ends(problem, args->chunks * lane_rows, room, &args->path);
     args->flags_at = (int32_t)tm_round_up(
         tm_max(slots_at + (args->most_ends + TM_SPARE_SLOTS) * slot_bytes, staged), TM_VECTOR_BYTES);
     args->carries_at = args->flags_at + flags_bytes;
-    args->ends_at = args->carries_at + carries_bytes;
+    args->offsets_at = args->carries_at + carries_bytes;
+    args->endings_at = args->offsets_at + args->most_ends * (int)sizeof(int64_t) + OVERREAD_BYTES;
     args->walker_bytes =
-        (int32_t)tm_round_up(args->ends_at + args->most_ends * (int64_t)sizeof(uint32_t), TM_VECTOR_BYTES);
+        (int32_t)tm_round_up(args->endings_at + args->most_ends * (int64_t)sizeof(uint32_t), TM_VECTOR_BYTES);
 }
 
 static bool has_short_rows(const tm_segment_input *x, const tm_path *path) {
@@ -76,19 +83,16 @@ static bool plan_registers(const tm_segment_problem *problem, tm_segment_plan *p
     args->strips = tm_make_divisor(strips);
     args->chunks = TM_WARP_THREADS / path->width;
     if (path->order.bytes)
-        args->chunks = (int32_t)tm_min(args->chunks, WALKER_BYTES / TM_TABLE_CHUNK_BYTES(lane_rows));
+        args->chunks = (int32_t)tm_min(args->chunks, TABLE_BYTES / TM_TABLE_CHUNK_BYTES(lane_rows));
     args->has_short_rows = has_short_rows(x, path);
     args->stride = (uint32_t)x->stride;
     plan->step.variant = path->width == 1 && x->stride == x->element_size && !path->order.bytes;
-    divide_shared_memory(problem, lane_rows, plan->step.variant, args);
-    const int shared_bytes = TM_WALKER_WARPS * args->walker_bytes;
-    const int blocks = tm_resident_blocks(problem->planner,
-                                          TM_REGISTER_BLOCKS(*problem->op, plan->step.variant), shared_bytes);
+    const int most_blocks = TM_REGISTER_BLOCKS(*problem->op, x->element_size, plan->step.variant);
+    divide_shared_memory(problem, lane_rows, plan->step.variant, most_blocks, args);
+    const int blocks =
+        tm_resident_blocks(problem->planner, most_blocks, (int64_t)TM_WALKER_WARPS * args->walker_bytes);
     tm_cut_path(problem, args->chunks * lane_rows, blocks * TM_WALKER_WARPS, plan);
-    plan->step.launch = (tm_launch){(uint32_t)tm_ceil_div(strips * path->shares, TM_WALKER_WARPS), 1,
-                                    TM_WALKER_WARPS * TM_WARP_THREADS, (uint32_t)shared_bytes};
-    /* The kernel counts a share in 32 bits. After bad offsets, one share may have every segment. */
-    return tm_max(tm_path_length(path) / path->shares, path->segments) < INT32_MAX / 2;
+    return tm_launch_warps(args->walker_bytes, plan);
 }
 
 static void describe(const tm_segment_plan *plan, tm_text *text) {

@@ -1,4 +1,4 @@
-// Statistics by segment, for the operators that take their terms one by one.
+// Statistics by segment where rows are narrow, for the operators that take their terms one by one.
 //
 // A warp walks its share alone. In a step, its lanes hold a few chunks of rows in registers, one lane for
 // each column of each chunk:
@@ -10,8 +10,9 @@
 //
 // The step's last row is always flagged. If it ends no segment, its slot is carried to the next step.
 #include "lane_rows.cuh"
-#include "path.cuh"
 #include "piece.cuh"
+#include "slot.cuh"
+#include "step_ends.cuh"
 
 namespace {
 
@@ -19,101 +20,27 @@ template <typename Op, bool HAS_VECTORS>
 struct Walker {
     using Partial = typename Op::Partial;
     using Reader = LaneRows<typename Op::Element, TM_LANE_ROWS(Op::FACTS, sizeof(typename Op::Element))>;
-    static constexpr int ROWS = Reader::ROWS, GROUP = Reader::GROUP;
-    static constexpr bool STAGES_EARLY = HAS_VECTORS && TM_STAGES_EARLY(Op::FACTS);
+    static constexpr int ROWS = Reader::ROWS, GROUP = HAS_VECTORS ? ROWS : Reader::GROUP;
 
     const tm_registers_args &args;
     const tm_path &path;
     const tm_reduce_operands &operands;
+    const WarpShare &share;
+    const StepEnds<ROWS> &step;
     int32_t shared;
     int lane, chunk, column; // the last is within the strip
-
     int64_t destinations[2]; // of this lane's column in the first outputs, at the share's first segment
-
-    // Of the share. Its rows and segments count from `from`.
-    Cursor from;
-    int share_rows, share_segments;
-    int row, segment;       // at which the step starts
-    int last_end, next_end; // the offsets around the open segment; the second may fall short
-
-    PendingIndex upcoming; // the end of one of the next segments, by lane
-
-    // Of the step.
-    int lead; // rows of the first chunk that come before the step's, for alignment
-    int rows, open_rows;
-    int ends, slots;
 
     __device__ __forceinline__ int width() const { return HAS_VECTORS ? 1 : path.width; }
     __device__ __forceinline__ int chunks() const { return HAS_VECTORS ? TM_WARP_THREADS : args.chunks; }
 
-    __device__ __forceinline__ Partial &slot_at(int slot) const {
-        return shared_at<Partial>(shared + (STAGES_EARLY ? Reader::STAGED_BYTES : 0) +
-                                  (slot * width() + column) * (int)sizeof(Partial));
-    }
-    __device__ __forceinline__ uint32_t &flags_of(int of_chunk) const {
-        return shared_at<uint32_t>(shared + args.flags_at + of_chunk * (int)sizeof(uint32_t));
+    __device__ __forceinline__ Slot<Op> &slot_at(int slot) const {
+        static_assert(sizeof(Slot<Op>) == TM_SLOT_BYTES(Op::FACTS));
+        return shared_at<Slot<Op>>(shared + (HAS_VECTORS ? Reader::STAGED_BYTES : 0) +
+                                   (slot * width() + column) * (int)sizeof(Slot<Op>));
     }
     __device__ __forceinline__ Carry<Op> &carry() const { // the first chunk's lanes keep these
         return shared_at<Carry<Op>>(shared + args.carries_at + column * (int)sizeof(Carry<Op>));
-    }
-    // A segment that ends in this step: its slot in the high half, and its rows in the low one.
-    __device__ __forceinline__ uint32_t &ending(int i) const {
-        return shared_at<uint32_t>(shared + args.ends_at + i * (int)sizeof(uint32_t));
-    }
-
-    __device__ __forceinline__ void flag_before(int end) const {
-        const uint32_t last = lead + end - 1;
-        atomicOr(&flags_of(last / ROWS), 1U << last % ROWS);
-    }
-
-    __device__ __forceinline__ void fetch_ends(PendingIndex &pending, const tm_indices &offsets,
-                                               int first) const {
-        if (first < share_segments)
-            pending.fetch(offsets, (uint32_t)min(first + lane, share_segments - 1));
-    }
-
-    // Part 1. It cuts the step short if more segments end in it than there are slots. Good offsets rise
-    // within the share's rows; at others this returns false.
-    __device__ __forceinline__ bool flag_ends(const tm_indices &offsets) {
-        const int most = min(share_segments - segment, args.most_ends), limit = row + rows;
-        flags_of(lane) = lane == 0 && lead > 0 ? 1U << (lead - 1) : 0;
-        __syncwarp();
-        ends = 0;
-        slots = lead > 0;
-#pragma unroll 1
-        while (ends < most && next_end <= limit) {
-            const uint64_t offset = upcoming.value(offsets) - from.entry;
-            if (HAS_VECTORS) // in case all of these end
-                fetch_ends(upcoming, offsets, segment + ends + TM_WARP_THREADS);
-            const int end = (int)offset, before = __shfl_up_sync(ALL_LANES, end, 1),
-                      start = lane ? before : last_end;
-            if (__any_sync(ALL_LANES, offset > (uint32_t)share_rows || end < start))
-                return false;
-            const bool has_ended = ends + lane < most && end <= limit;
-            const int own_rows = max(end - max(start, row), 0),
-                      count = __popc(__ballot_sync(ALL_LANES, has_ended));
-            const unsigned filled = __ballot_sync(ALL_LANES, has_ended && own_rows > 0);
-            if (has_ended)
-                ending(ends + lane) = (slots + __popc(filled & ((1U << lane) - 1))) << 16 | own_rows;
-            if (has_ended && own_rows > 0)
-                flag_before(end - row);
-            last_end = __shfl_sync(ALL_LANES, count > 0 ? end : start, max(count - 1, 0));
-            next_end = __shfl_sync(ALL_LANES, end, min(count, TM_WARP_THREADS - 1));
-            slots += __popc(filled);
-            ends += count;
-            if (!HAS_VECTORS || count < TM_WARP_THREADS)
-                fetch_ends(upcoming, offsets, segment + ends);
-        }
-        if (HAS_VECTORS && ends >= TM_WARP_THREADS) // the next step will want more than it has fetched
-            prefetch_indices(
-                offsets, (uint32_t)(segment + ends + TM_WARP_THREADS + lane * TM_MOST_ENDS / TM_WARP_THREADS),
-                (uint32_t)share_segments);
-        const int ended_rows = max(last_end - row, 0);
-        rows = ends == args.most_ends ? ended_rows : rows;
-        open_rows = rows - ended_rows;
-        if (lane == 0 && open_rows > 0)
-            flag_before(rows);
-        return true;
     }
 
     // Calls use(apart) for each distance of a scan along the chunks, while that returns true.
@@ -140,39 +67,42 @@ struct Walker {
         const auto term = [&](int i) {
             return Op::Map::term(i < ROWS ? x.at[i % ROWS] : typename Op::Element());
         };
-        const auto fresh = Op::start(operands);
-        auto state = fresh;
+        auto state = Op::start(operands);
         auto run = Op::open(state, term(0));
         int run_start = 0;
-        const auto close = [&](int end) -> Partial {
-            if constexpr (std::is_same_v<decltype(run), Partial>)
-                return run;
-            Op::close(state, run, end - run_start, [](int) { return 0; });
-            return Op::settle_one_run(state);
+        Slot<Op> *slot = &slot_at(first_slot);
+        const auto end_run = [&](int i) { // selections cost less than a branch that some lane takes
+            auto next_state = Op::start(operands);
+            const auto next_run = Op::open(next_state, term(i + 1));
+            const bool ends = flags >> i & 1;
+            if (ends) {
+                *slot = Slot<Op>::of_run(state, run, i + 1 - run_start);
+                slot += width();
+            }
+            state = ends ? next_state : state;
+            run = ends ? next_run : run;
+            run_start = ends ? i + 1 : run_start;
         };
-        Partial *slot = &slot_at(first_slot);
 #pragma unroll
         for (int first = 0; first < ROWS; first += GROUP) {
-            if (!HAS_VECTORS && first >= rows)
+            if (!HAS_VECTORS && first >= step.limit)
                 break;
-            if (!__any_sync(ALL_LANES, flags & ((1U << GROUP) - 1) << first)) {
-                for (int i = first; i < first + GROUP; i++)
-                    Op::add(run, term(i));
-                continue;
-            }
+            const int last = first + GROUP - 1;
+            if (__any_sync(ALL_LANES, flags & ((1U << (GROUP - 1)) - 1) << first)) {
 #pragma unroll
-            for (int i = first; i < first + GROUP; i++) {
-                Op::add(run, term(i));
-                if (flags >> i & 1) {
-                    *slot = close(i + 1);
-                    slot += width();
-                    state = fresh;
-                    run = Op::open(state, term(i + 1));
-                    run_start = i + 1;
+                for (int i = first; i < last; i++) {
+                    Op::add(run, term(i));
+                    end_run(i);
                 }
+            } else {
+                for (int i = first; i < last; i++)
+                    Op::add(run, term(i));
             }
+            Op::add(run, term(last));
+            end_run(last);
         }
-        return Op::ready_to_fold(close(ROWS));
+        const int tail_rows = __clz(flags) - (32 - ROWS);
+        return Op::ready_to_fold(Slot<Op>::of_run(state, run, tail_rows).with_rows(tail_rows));
     }
 
     // Part 3. A chunk without flags is whole, so what it has gathered is never shorter than what it takes in.
@@ -191,10 +121,12 @@ struct Walker {
         });
         const Partial earlier = cub::ShuffleUp<TM_WARP_THREADS>(tail, width(), 0, ALL_LANES);
         if (chunk > 0 && flags != 0)
-            slot_at(first_slot) = Op::merge(earlier, slot_at(first_slot));
+            slot_at(first_slot) =
+                Slot<Op>::of(Op::merge(earlier, slot_at(first_slot).with_rows(__ffs(flags))));
     }
 
-    __device__ __forceinline__ void fill_slots(const Reader &x, uint32_t flags, int first_slot) const {
+    __device__ __forceinline__ void fill_slots(const Reader &x, uint32_t flags) const {
+        const int first_slot = count_earlier_flags(flags);
         const Partial tail = add_rows(x, flags, first_slot);
         if (chunks() > 1)
             pass_tails(tail, flags, first_slot);
@@ -202,48 +134,50 @@ struct Walker {
     }
 
     __device__ __forceinline__ Piece<Op> ended_piece(int i) const {
-        const uint32_t ended = ending(i), own_rows = ended & 0xffff;
-        return {own_rows > 0 ? slot_at(ended >> 16) : empty_piece<Op>(operands).partial, own_rows};
+        const Ending ending = step.ending(i);
+        return {ending.rows() > 0 ? slot_at(ending.slot()).with_rows(ending.rows())
+                                  : empty_piece<Op>(operands).partial,
+                (uint32_t)ending.rows()};
     }
 
     // Part 4. If the share began within its first segment, that is left for the join.
-    __device__ __forceinline__ void end_segments(int64_t x_column, int head_of) const {
+    __device__ __forceinline__ void end_segments(int64_t x_column, int segment, int number) const {
         int i = chunk;
         Piece<Op> piece = ended_piece(i);
         if (i == 0)
             piece = carry().joined_to(piece);
-        if (i == 0 && head_of > 0) {
-            leave_piece(piece, path, operands, head_of, HEAD, x_column);
-            if ((i += chunks()) >= ends)
+        if (segment == 0 && share.leaves_head && i == 0) {
+            leave_piece(piece, path, operands, number, HEAD, x_column);
+            if ((i += chunks()) >= step.ends)
                 return;
             piece = ended_piece(i);
         }
 #pragma unroll 1
         for (;; piece = ended_piece(i)) {
-            piece.rows = (uint32_t)piece.rows;
-            finish_segment<Op>(piece, path, operands, (uint32_t)(segment + i), [&](int k) {
-                return Op::MOST_OUTPUTS <= 2 ? destinations[k] : destination_of(k, x_column);
-            });
-            if ((i += chunks()) >= ends)
+            finish_columns<Op>({piece.partial}, (uint32_t)piece.rows, path, operands, (uint32_t)(segment + i),
+                               [&](int k, int) {
+                                   return Op::MOST_OUTPUTS <= 2
+                                              ? destinations[k]
+                                              : share.destination(path, operands, k, x_column);
+                               });
+            if ((i += chunks()) >= step.ends)
                 return;
         }
     }
 
-    __device__ __forceinline__ int64_t destination_of(int k, int64_t x_column) const {
-        return locate(operands.outputs[k].axes, x_column).destination + from.segment * path.output_strides[k];
+    __device__ __forceinline__ void carry_on() const {
+        if (step.ends > 0)
+            carry().clear();
+        if (step.open_rows > 0)
+            carry().add({slot_at(step.slots).with_rows(step.open_rows), step.open_rows});
     }
 };
 
-// The compiler then knows that a warp's lanes agree.
-template <typename T>
-__device__ __forceinline__ T uniform(T value) {
-    return __shfl_sync(ALL_LANES, value, 0);
-}
-
 template <typename Op, bool HAS_VECTORS>
 __global__ void __launch_bounds__(TM_WALKER_WARPS *TM_WARP_THREADS,
-                                  TM_REGISTER_BLOCKS(Op::FACTS, HAS_VECTORS))
+                                  TM_REGISTER_BLOCKS(Op::FACTS, sizeof(typename Op::Element), HAS_VECTORS))
     walk_in_registers(TM_ARGUMENT(tm_registers_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
+    using Reader = typename Walker<Op, HAS_VECTORS>::Reader;
     const tm_reduce_operands &operands = passed.get();
     const tm_path &path = args.path;
     let_fold_start(true);
@@ -252,92 +186,75 @@ __global__ void __launch_bounds__(TM_WALKER_WARPS *TM_WARP_THREADS,
     const int number = walker.quotient;
     if (number >= path.shares)
         return;
-    const Share share = find_share<uint32_t>(path, number, lane, TM_WARP_THREADS,
-                                             [](bool is) { return __popc(__ballot_sync(ALL_LANES, is)); });
-    const bool is_first_strip = walker.remainder == 0, reports = is_first_strip && path.reports;
-    const bool leaves_head =
-        uniform(announce_head(path, operands, share, number, is_first_strip && lane == 0));
+    WarpShare share(path, operands, number, walker.remainder == 0, lane);
+    const int32_t shared = shared_start() + warp * args.walker_bytes;
+    StepEnds<Reader::ROWS> step(args, share, shared, lane);
+    step.request(0, args.most_ends);
+    __pipeline_commit();
 
     const Division me = HAS_VECTORS ? Division{(uint32_t)lane, 0} : divide(lane, args.lanes);
-    Walker<Op, HAS_VECTORS> w = {args,
-                                 path,
-                                 operands,
-                                 shared_start() + warp * args.walker_bytes,
-                                 lane,
-                                 (int)me.quotient,
-                                 (int)me.remainder};
+    Walker<Op, HAS_VECTORS> w = {
+        args, path, operands, share, step, shared, lane, (int)me.quotient, (int)me.remainder};
     const int64_t first_column = (int64_t)walker.remainder * w.width(), column = first_column + w.column;
     const int width = HAS_VECTORS ? 1 : (int)min(path.columns - first_column, (int64_t)path.width);
     const auto has_column = [&] { return HAS_VECTORS || (w.chunk < args.chunks && w.column < width); };
-    w.from = {uniform(share.from.segment), uniform(share.from.entry)};
-    w.share_rows = uniform((int)(share.to.entry - share.from.entry));
-    w.share_segments = uniform((int)(share.to.segment - share.from.segment));
-    for (int k = 0; k < (Op::MOST_OUTPUTS <= 2 ? Op::MOST_OUTPUTS : 0); k++)
-        w.destinations[k] = w.destination_of(k, column);
-    const tm_indices ends = moved(path.offsets, w.from.segment + 1), order = moved(path.order, w.from.entry);
+    const tm_indices order = moved(path.order, share.from.entry);
     const int64_t source =
-        locate(args.x.columns, column).source + (path.order.bytes ? 0 : w.from.entry * args.x.stride);
+        locate(args.x.columns, column).source + (path.order.bytes ? 0 : share.from.entry * args.x.stride);
     const tm_region x = pinned(moved(operands.inputs[0], source));
-
+    Reader reader = {shared, lane, w.chunk};
+    if (HAS_VECTORS)
+        reader.stage_vectors(x, 0, share.rows);
+    for (int k = 0; k < (Op::MOST_OUTPUTS <= 2 ? Op::MOST_OUTPUTS : 0); k++)
+        w.destinations[k] = share.destination(path, operands, k, column);
     if (w.chunk == 0)
         w.carry().clear();
-    bool is_good = uniform(share.starts_well), has_bad_order = false;
-    typename decltype(w)::Reader reader = {w.shared, lane, w.chunk};
-    w.fetch_ends(w.upcoming, ends, 0);
-    if (w.STAGES_EARLY)
-        reader.stage_vectors(x, 0, w.share_rows);
-    while (is_good && (w.segment < w.share_segments || w.row < w.share_rows)) {
-        w.lead = HAS_VECTORS ? reader.lead_at(x, w.row) : 0;
-        const int wanted_rows = w.rows = min(w.share_rows - w.row, w.chunks() * w.ROWS - w.lead);
-        if (HAS_VECTORS && !w.STAGES_EARLY)
-            reader.stage_vectors(x, w.row, w.share_rows);
-        else if (!HAS_VECTORS && order.bytes)
-            w.rows = reader.read_order(args, order, w.row, w.rows, w.share_rows);
-        const int good_rows = w.rows;
-        is_good = w.flag_ends(ends);
-        if (HAS_VECTORS)
-            __pipeline_wait_prior(0);
-        __syncwarp();
-        if (!is_good)
+
+    for (int row = 0, segment = 0;
+         !share.has_bad_offsets && (segment < share.segments || row < share.rows);) {
+        const int lead = HAS_VECTORS ? reader.lead_at(x, row) : 0;
+        const int wanted_rows = min(share.rows - row, w.chunks() * Reader::ROWS - lead);
+        const int good_rows = !HAS_VECTORS && order.bytes
+                                  ? reader.read_order(args, order, row, wanted_rows, share.rows)
+                                  : wanted_rows;
+        __pipeline_wait_prior(HAS_VECTORS ? 1 : 0); // for the offsets
+        if (!step.flag(segment, row, lead, good_rows)) {
+            share.has_bad_offsets = true;
             break;
-        if (w.rows > 0) {
-            if (HAS_VECTORS)
-                reader.read_vectors();
-            else
-                reader.read_elements(args, x, w.row, w.rows, w.column, has_column());
-            const uint32_t flags = w.flags_of(w.chunk);
-            const int first_slot = w.count_earlier_flags(flags);
-            __syncwarp(); // what the reader staged may now be overwritten
-            if (w.STAGES_EARLY)
-                reader.stage_vectors(x, w.row + w.rows, w.share_rows);
-            w.fill_slots(reader, flags, first_slot);
         }
-        if (has_column() && w.chunk < w.ends)
-            w.end_segments(column, leaves_head && w.segment == 0 ? number : 0);
-        if (w.chunk == 0 && w.ends > 0)
-            w.carry().clear();
-        if (w.chunk == 0 && w.open_rows > 0)
-            w.carry().add({w.slot_at(w.slots), w.open_rows});
-        w.segment += w.ends;
-        w.row += w.rows;
-        if (!HAS_VECTORS && good_rows < wanted_rows &&
-            w.rows == good_rows) { // the next step starts after a bad index
-            has_bad_order = true;
-            w.row++;
+        const int rows = step.limit - lead;
+        if (step.ends > 0)
+            step.request(segment + step.ends, step.guess_next());
+        __pipeline_commit();
+        if (HAS_VECTORS)
+            __pipeline_wait_prior(1);
+        __syncwarp();
+        if (HAS_VECTORS)
+            reader.read_vectors();
+        else if (rows > 0)
+            reader.read_elements(args, x, row, rows, w.column, has_column());
+        const uint32_t flags = step.flags_of(w.chunk, lead);
+        __syncwarp(); // what the reader staged may now be overwritten
+        row += rows;
+        if (HAS_VECTORS)
+            reader.stage_vectors(x, row, share.rows);
+        if (rows > 0)
+            w.fill_slots(reader, flags);
+        if (has_column() && w.chunk < step.ends)
+            w.end_segments(column, segment, number);
+        if (w.chunk == 0)
+            w.carry_on();
+        segment += step.ends;
+        if (good_rows < wanted_rows && !step.is_cut) { // the next step starts after a bad index
+            share.has_bad_order = true;
+            row++;
         }
         __syncwarp();
     }
-    if (w.STAGES_EARLY)
-        __pipeline_wait_prior(0);
-#pragma unroll 1
-    for (int i = lane; has_bad_order && reports && i < w.row; i += TM_WARP_THREADS)
-        report_bad_order(path, w.from.entry + i);
-#pragma unroll 1
-    for (int64_t i = lane; !is_good && reports && i < w.share_segments; i += TM_WARP_THREADS)
-        if (report_bad_offsets(path, w.from.segment + i))
-            return;
+    __pipeline_wait_prior(0);
     if (path.shares > 1 && w.chunk == 0 && has_column())
         leave_piece(w.carry().joined_to(empty_piece<Op>(operands)), path, operands, number, TAIL, column);
+    share.report(path, lane);
 }
 
 } // namespace

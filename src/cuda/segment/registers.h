@@ -1,4 +1,4 @@
-/* The strategy in which a warp walks with its rows in registers: its kernel's arguments. */
+/* The strategy in which a warp walks with narrow rows in registers: its kernel's arguments. */
 #pragma once
 
 #include "segment.h"
@@ -13,17 +13,18 @@
 /* A step's vectors in shared memory. */
 #define TM_STAGED_BYTES(rows, size) (TM_WARP_THREADS * ((rows) * (size) + TM_VECTOR_BYTES))
 
-/* Small slots fit beside those, so that the next step's can be on their way. */
-#define TM_STAGES_EARLY(op) ((op).partial_bytes <= 8)
+/* Slots of four words would meet on the banks, so moments of that size drop one. See slot.cuh. */
+#define TM_SLOT_BYTES(op) ((op).partial_bytes == 32 ? 24 : (op).partial_bytes)
 
-/* Blocks that a multiprocessor's registers hold. */
-#define TM_REGISTER_BLOCKS(op, has_vectors) (((op).traits & TM_ONLY_ADDS ? 6 : 5) + (has_vectors))
+/* Blocks that a multiprocessor's registers hold. With more they would spill, and the cache that is left
+ * beside so much shared memory would not keep them. Steps of 16-bit vectors are small, and need fewer. */
+#define TM_REGISTER_BLOCKS(op, size, has_vectors)                                                            \
+    ((has_vectors) ? ((size) == 2 ? 6 : 4) : (op).traits & TM_ONLY_ADDS ? 5 : 4)
 
 enum {
-    TM_MOST_ENDS = 256, /* in one step */
+    TM_MOST_ENDS = 512, /* in one step */
     TM_SHORT_ROW_BYTES = 16,
-    TM_WALKER_WARPS = 4, /* in a block */
-    TM_SPARE_SLOTS = 2,  /* for the rows before a step's first segment, and after its last */
+    TM_SPARE_SLOTS = 2, /* for the rows before a step's first segment, and after its last */
 };
 
 typedef struct {
@@ -35,7 +36,7 @@ typedef struct {
     bool has_short_rows;  /* of 4-byte elements, and without gaps */
     uint32_t stride;      /* that of x, if there is no order */
     int32_t walker_bytes; /* of shared memory: slots or vectors or a table of the order, then these */
-    int32_t flags_at, carries_at, ends_at;
+    int32_t flags_at, carries_at, offsets_at, endings_at;
     tm_segment_input x;
 } tm_registers_args;
 

@@ -12,6 +12,10 @@ static_assert(sizeof(tm_segment_plan) <= TM_MOST_PLAN_BYTES, "a plan fits the ca
 
 enum { LENGTH_BITS = 56 }; /* of the entries and segments, so that a path's length cannot overflow */
 
+/* The first that accepts a call is taken. */
+static const tm_segment_strategy *const strategies[] = {&tm_wide_strategy, &tm_registers_strategy,
+                                                        &tm_tiles_strategy, NULL};
+
 static const tm_kernels join_kernels = {"join", TM_FINDER(tm_join_kernel)};
 
 /* Columns are numbered in x's memory order. Each tensor then fuses what it can. */
@@ -84,9 +88,12 @@ static void plan_pass(const tm_planner *planner, const tm_segments_call *segment
     list_tensors(segments, pass, &problem, plan);
     if ((path->entries | path->segments) >> LENGTH_BITS)
         return;
-    if (planner->forced == &tm_tiles_strategy.kernels ||
-        !try_strategy(&tm_registers_strategy, pass, &problem, plan))
-        try_strategy(&tm_tiles_strategy, pass, &problem, plan);
+    for (int i = 0; strategies[i]; i++)
+        if (planner->forced == &strategies[i]->kernels && try_strategy(strategies[i], pass, &problem, plan))
+            return;
+    for (int i = 0; strategies[i]; i++)
+        if (try_strategy(strategies[i], pass, &problem, plan))
+            return;
 }
 
 static void describe(const void *described, tm_text *text) {
@@ -172,6 +179,6 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
     return enqueue_pass(queue, segments, &rest, true);
 }
 
-const tm_family tm_segment_family = {enqueue, (const tm_kernels *const[]){&tm_registers_strategy.kernels,
-                                                                          &tm_tiles_strategy.kernels,
-                                                                          &join_kernels, NULL}};
+const tm_family tm_segment_family = {
+    enqueue, (const tm_kernels *const[]){&tm_wide_strategy.kernels, &tm_registers_strategy.kernels,
+                                         &tm_tiles_strategy.kernels, &join_kernels, NULL}};

@@ -1,4 +1,4 @@
-/* The family of statistics by segment: what its two strategies share.
+/* The family of statistics by segment: what its strategies share.
  *
  * x is taken as rows, one for each entry, and columns, which are all its other axes. The path is the rows and
  * the ends of segments, in the order in which they come. A walker, which is a warp or a block, has a strip of
@@ -23,6 +23,8 @@
                                                        : TM_SEGMENT_FLOATS))
 
 enum { TM_SEGMENT_FLOATS = TM_DTYPES_HALVES | TM_DTYPES_F32 | TM_DTYPES_F64 };
+
+enum { TM_WALKER_WARPS = 4 }; /* in a block, where warps walk alone */
 
 /* At most. A piece of a segment is a partial and a count, padded if the partial has a 128-bit sum. */
 #define TM_PIECE_BYTES(op) ((op).partial_bytes + ((op).dtypes & TM_SEGMENT_FLOATS ? 8 : 16))
@@ -79,7 +81,7 @@ typedef struct {
     void (*describe)(const tm_segment_plan *plan, tm_text *text);
 } tm_segment_strategy;
 
-extern const tm_segment_strategy tm_registers_strategy, tm_tiles_strategy;
+extern const tm_segment_strategy tm_wide_strategy, tm_registers_strategy, tm_tiles_strategy;
 TM_DECLARE_FINDER(tm_join_kernel);
 
 static inline bool tm_rows_are_inner(const tm_segment_input *input) {
@@ -93,3 +95,10 @@ static inline int64_t tm_path_length(const tm_path *path) {
 /* Sets the number of shares, and the join, for walkers that take `step_rows` at a time, and of which a
  * multiprocessor holds `resident`. */
 void tm_cut_path(const tm_segment_problem *problem, int step_rows, int resident, tm_segment_plan *plan);
+
+/* The same where all walkers can run at once, and a multiprocessor needs only about `wanted` of them. */
+void tm_cut_path_once(const tm_segment_problem *problem, int step_rows, int wanted, tm_segment_plan *plan);
+
+/* Sets the launch where warps walk alone, each with so much shared memory. False if a share is too long for
+ * a warp to count. */
+bool tm_launch_warps(int walker_bytes, tm_segment_plan *plan);
