@@ -8,43 +8,42 @@
 template <typename Element, int COUNT>
 struct LaneRows {
     static constexpr int ROWS = COUNT, SIZE = sizeof(Element), CHUNK_BYTES = ROWS * SIZE;
-    static constexpr int STAGED_BYTES = TM_STAGED_BYTES(ROWS, SIZE);
+    static constexpr int STAGED_BYTES = TM_WARP_THREADS * CHUNK_BYTES;
     static constexpr int GROUP = 8; // rows between the tests that end a short step early
 
-    int32_t shared; // the warp's. Chunks are padded there by a vector, to start on different banks.
+    int32_t shared; // the warp's
     int lane, chunk;
     Element at[ROWS];
 
-    // The rows between the start of an aligned chunk and this one.
+    // The rows between the start of a burst and this one.
     __device__ __forceinline__ int lead_at(const tm_region &x, int row) const {
-        return ((uint32_t)address_bits(x, 0) / SIZE + row) % ROWS;
+        return ((uint32_t)address_bits(x, 0) / SIZE + row) % (TM_BURST_BYTES / SIZE);
     }
 
-    // Starts to copy the aligned chunks of a step whose rows are adjacent. At the ends of x, it copies
+    // Vectors swap places within a row of banks, so that the lanes' chunks start on different ones. Padding
+    // would break up the copies.
+    __device__ __forceinline__ int32_t place_of(uint32_t byte) const {
+        return shared + (byte ^ byte / TM_BANK_ROW_BYTES * TM_VECTOR_BYTES % CHUNK_BYTES);
+    }
+
+    // Starts to copy the aligned vectors of a step whose rows are adjacent. At the ends of x, it copies
     // elements.
     __device__ __forceinline__ void stage_vectors(const tm_region &x, int row, int share_rows) const {
-        constexpr int VECTORS = CHUNK_BYTES / TM_VECTOR_BYTES, STEP = TM_WARP_THREADS * TM_VECTOR_BYTES;
-        constexpr int SLOTS = TM_VECTOR_BYTES / SIZE, PADDED_STEP = STEP + STEP / VECTORS;
+        constexpr int SLOTS = TM_VECTOR_BYTES / SIZE, TURN = TM_WARP_THREADS * TM_VECTOR_BYTES;
         const int start = row - lead_at(x, row), first = start + lane * SLOTS;
-        int32_t to = shared + (lane + (uint32_t)lane / VECTORS) * TM_VECTOR_BYTES;
-        if (start >= 0 && start + TM_WARP_THREADS * ROWS <= share_rows) {
-            const tm_region from = pinned(moved(x, (int64_t)first * SIZE));
+        const int bytes = row < share_rows ? min(share_rows - first, STAGED_BYTES) * SIZE : 0;
+        const tm_region from = pinned(moved(x, (int64_t)first * SIZE));
+        if ((int64_t)start * SIZE >= x.low && (int64_t)start * SIZE + STAGED_BYTES <= x.high) {
+            const int32_t places[] = {place_of(lane * TM_VECTOR_BYTES),
+                                      place_of(lane * TM_VECTOR_BYTES + TURN) - TURN};
 #pragma unroll
-            for (int i = 0; i < VECTORS; i++)
-                copy_async_if<TM_VECTOR_BYTES>(true, to + i * PADDED_STEP, moved(from, i * STEP));
+            for (int byte = 0; byte < STAGED_BYTES; byte += TURN) // the swaps repeat after two turns
+                copy_async_if<TM_VECTOR_BYTES>(byte < bytes, places[byte / TURN % 2] + byte,
+                                               moved(from, byte));
         } else {
-            const int end = min(start + TM_WARP_THREADS * ROWS, share_rows);
-#pragma unroll 1
-            for (int i = first; i < end; i += STEP / SIZE, to += PADDED_STEP) {
-                const tm_region from = moved(x, (int64_t)i * SIZE);
-                if (from.low <= 0 && from.high >= TM_VECTOR_BYTES) {
-                    copy_async_if<TM_VECTOR_BYTES>(true, to, from);
-                    continue;
-                }
-#pragma unroll 1
-                for (int k = max(row - i, 0); k < min(end - i, SLOTS); k++)
-                    shared_at<Element>(to + k * SIZE) = load<Element>(from, k * SIZE);
-            }
+#pragma unroll 4
+            for (int i = row + lane; i < min(share_rows, start + STAGED_BYTES / SIZE); i += TM_WARP_THREADS)
+                shared_at<Element>(place_of((i - start) * SIZE)) = load<Element>(x, (int64_t)i * SIZE);
         }
         __pipeline_commit();
     }
@@ -53,8 +52,8 @@ struct LaneRows {
         constexpr int SLOTS = TM_VECTOR_BYTES / SIZE;
 #pragma unroll
         for (int i = 0; i < ROWS; i += SLOTS) {
-            const auto vector = bits_as<Vector<Element, SLOTS>>(
-                shared_at<uint4>(shared + lane * (CHUNK_BYTES + TM_VECTOR_BYTES) + i * SIZE));
+            const auto vector =
+                bits_as<Vector<Element, SLOTS>>(shared_at<uint4>(place_of(lane * CHUNK_BYTES) ^ i * SIZE));
             for (int k = 0; k < SLOTS; k++)
                 at[i + k] = vector.at[k];
         }

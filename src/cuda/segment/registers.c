@@ -9,7 +9,8 @@ enum {
     END_COST = 10,             /* in rows, where a warp ends 32 segments at once */
     WIDE_END_COST = 5,
     OVERREAD_BYTES = TM_WARP_THREADS * sizeof(int64_t), /* past the offsets, by a last turn of the warp */
-    END_BYTES = sizeof(int64_t) + sizeof(uint32_t),     /* an offset and an ending */
+    ROUNDING_BYTES = TM_VECTOR_BYTES + TM_BANK_ROW_BYTES,
+    END_BYTES = sizeof(int64_t) + sizeof(uint32_t), /* an offset and an ending */
 };
 
 /* The widest strip that keeps three lanes in four busy. */
@@ -29,7 +30,9 @@ static int choose_width(const tm_segment_input *x, const tm_path *path) {
 static int staged_bytes(int lane_rows, bool has_vectors, const tm_registers_args *args) {
     if (args->path.order.bytes)
         return args->chunks * TM_TABLE_CHUNK_BYTES(lane_rows);
-    return has_vectors || args->has_short_rows ? TM_STAGED_BYTES(lane_rows, args->x.element_size) : 0;
+    if (args->has_short_rows && !has_vectors)
+        return args->chunks * (lane_rows + 1) * (int)args->stride;
+    return has_vectors ? TM_WARP_THREADS * lane_rows * args->x.element_size : 0;
 }
 
 /* As many as fit in `room`. Where segments are long, fewer leave more of it to the cache. */
@@ -51,15 +54,15 @@ static void divide_shared_memory(const tm_segment_problem *problem, int lane_row
     const int block_bytes = (int)tm_min(SHARED_BYTES / blocks - TM_BLOCK_OVERHEAD_BYTES,
                                         problem->planner->device.block_shared_bytes);
     const int room = (has_vectors ? block_bytes / TM_WALKER_WARPS : WALKER_BYTES) - slots_at - flags_bytes -
-                     carries_bytes - TM_SPARE_SLOTS * slot_bytes - OVERREAD_BYTES - 2 * TM_VECTOR_BYTES;
+                     carries_bytes - TM_SPARE_SLOTS * slot_bytes - OVERREAD_BYTES - ROUNDING_BYTES;
     args->most_ends = count_ends(problem, args->chunks * lane_rows, room, &args->path);
     args->flags_at = (int32_t)tm_round_up(
         tm_max(slots_at + (args->most_ends + TM_SPARE_SLOTS) * slot_bytes, staged), TM_VECTOR_BYTES);
     args->carries_at = args->flags_at + flags_bytes;
     args->offsets_at = args->carries_at + carries_bytes;
     args->endings_at = args->offsets_at + args->most_ends * (int)sizeof(int64_t) + OVERREAD_BYTES;
-    args->walker_bytes =
-        (int32_t)tm_round_up(args->endings_at + args->most_ends * (int64_t)sizeof(uint32_t), TM_VECTOR_BYTES);
+    args->walker_bytes = (int32_t)tm_round_up(args->endings_at + args->most_ends * (int64_t)sizeof(uint32_t),
+                                              TM_BANK_ROW_BYTES);
 }
 
 static bool has_short_rows(const tm_segment_input *x, const tm_path *path) {

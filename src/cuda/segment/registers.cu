@@ -21,6 +21,8 @@ struct Walker {
     using Partial = typename Op::Partial;
     using Reader = LaneRows<typename Op::Element, TM_LANE_ROWS(Op::FACTS, sizeof(typename Op::Element))>;
     static constexpr int ROWS = Reader::ROWS, GROUP = HAS_VECTORS ? ROWS : Reader::GROUP;
+    // That leaves so little to do at a flag that the compiler needs no branch. Small slots need none anyway.
+    static constexpr bool RESTARTS_APART = sizeof(Slot<Op>) < sizeof(Partial);
 
     const tm_registers_args &args;
     const tm_path &path;
@@ -71,17 +73,23 @@ struct Walker {
         auto run = Op::open(state, term(0));
         int run_start = 0;
         Slot<Op> *slot = &slot_at(first_slot);
-        const auto end_run = [&](int i) { // selections cost less than a branch that some lane takes
+        const auto end_run = [&](int i) {
             auto next_state = Op::start(operands);
             const auto next_run = Op::open(next_state, term(i + 1));
             const bool ends = flags >> i & 1;
+            const auto restart = [&] {
+                state = ends ? next_state : state;
+                run = ends ? next_run : run;
+                run_start = ends ? i + 1 : run_start;
+            };
             if (ends) {
                 *slot = Slot<Op>::of_run(state, run, i + 1 - run_start);
                 slot += width();
+                if (!RESTARTS_APART)
+                    restart();
             }
-            state = ends ? next_state : state;
-            run = ends ? next_run : run;
-            run_start = ends ? i + 1 : run_start;
+            if (RESTARTS_APART)
+                restart();
         };
 #pragma unroll
         for (int first = 0; first < ROWS; first += GROUP) {

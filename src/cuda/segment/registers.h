@@ -10,9 +10,6 @@
 /* In the table of an order. */
 #define TM_TABLE_CHUNK_BYTES(rows) ((rows)*8 + TM_VECTOR_BYTES)
 
-/* A step's vectors in shared memory. */
-#define TM_STAGED_BYTES(rows, size) (TM_WARP_THREADS * ((rows) * (size) + TM_VECTOR_BYTES))
-
 /* Slots of four words would meet on the banks, so moments of that size drop one. See slot.cuh. */
 #define TM_SLOT_BYTES(op) ((op).partial_bytes == 32 ? 24 : (op).partial_bytes)
 

@@ -1,5 +1,5 @@
 // Where segments end among the rows of a warp's step, which are chunks of ROWS. A place counts from the first
-// chunk's start, which may lie `lead` rows before the step's, for alignment.
+// chunk's start, which may lie `lead` rows before the step's first, for alignment.
 #pragma once
 
 #include "copy_async.cuh"
