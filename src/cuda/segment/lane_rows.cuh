@@ -15,9 +15,9 @@ struct LaneRows {
     int lane, chunk;
     Element at[ROWS];
 
-    // The rows between the start of a burst and this one.
+    // The rows between the start of a line and this one.
     __device__ __forceinline__ int lead_at(const tm_region &x, int row) const {
-        return ((uint32_t)address_bits(x, 0) / SIZE + row) % (TM_BURST_BYTES / SIZE);
+        return ((uint32_t)address_bits(x, 0) / SIZE + row) % (TM_CACHE_LINE_BYTES / SIZE);
     }
 
     // Vectors swap places within a row of banks, so that the lanes' chunks start on different ones. Padding
@@ -30,19 +30,19 @@ struct LaneRows {
     // elements.
     __device__ __forceinline__ void stage_vectors(const tm_region &x, int row, int share_rows) const {
         constexpr int SLOTS = TM_VECTOR_BYTES / SIZE, TURN = TM_WARP_THREADS * TM_VECTOR_BYTES;
-        const int start = row - lead_at(x, row), first = start + lane * SLOTS;
-        const int bytes = row < share_rows ? min(share_rows - first, STAGED_BYTES) * SIZE : 0;
-        const tm_region from = pinned(moved(x, (int64_t)first * SIZE));
-        if ((int64_t)start * SIZE >= x.low && (int64_t)start * SIZE + STAGED_BYTES <= x.high) {
+        const int start = row - lead_at(x, row), end = min(share_rows, start + STAGED_BYTES / SIZE);
+        const int bytes = row < end ? ((end - start) * SIZE + TM_VECTOR_BYTES - 1) & -TM_VECTOR_BYTES : 0;
+        if ((int64_t)start * SIZE >= x.low && (int64_t)start * SIZE + bytes <= x.high) {
+            const tm_region from = pinned(moved(x, (int64_t)(start + lane * SLOTS) * SIZE));
             const int32_t places[] = {place_of(lane * TM_VECTOR_BYTES),
                                       place_of(lane * TM_VECTOR_BYTES + TURN) - TURN};
 #pragma unroll
             for (int byte = 0; byte < STAGED_BYTES; byte += TURN) // the swaps repeat after two turns
-                copy_async_if<TM_VECTOR_BYTES>(byte < bytes, places[byte / TURN % 2] + byte,
-                                               moved(from, byte));
+                copy_async_if<TM_VECTOR_BYTES>(byte < bytes - lane * TM_VECTOR_BYTES,
+                                               places[byte / TURN % 2] + byte, moved(from, byte));
         } else {
 #pragma unroll 4
-            for (int i = row + lane; i < min(share_rows, start + STAGED_BYTES / SIZE); i += TM_WARP_THREADS)
+            for (int i = row + lane; i < end; i += TM_WARP_THREADS)
                 shared_at<Element>(place_of((i - start) * SIZE)) = load<Element>(x, (int64_t)i * SIZE);
         }
         __pipeline_commit();

@@ -4,9 +4,10 @@ enum {
     SHARED_BYTES = 228 << 10, /* of a multiprocessor; one with less holds fewer blocks */
     /* Of shared memory. Beside elements, some of that must stay a cache, for the loads in flight. */
     WALKER_BYTES = 9 << 10,
-    TABLE_BYTES = 5632,        /* for an order */
-    LEAST_ADJACENT_ROWS = 128, /* for a strip of one column */
-    END_COST = 10,             /* in rows, where a warp ends 32 segments at once */
+    BYTES_IN_FLIGHT = 64 << 10, /* of vectors, for a multiprocessor; more gain nothing */
+    TABLE_BYTES = 5632,         /* for an order */
+    LEAST_ADJACENT_ROWS = 128,  /* for a strip of one column */
+    END_COST = 10,              /* in rows, where a warp ends 32 segments at once */
     WIDE_END_COST = 5,
     OVERREAD_BYTES = TM_WARP_THREADS * sizeof(int64_t), /* past the offsets, by a last turn of the warp */
     ROUNDING_BYTES = TM_VECTOR_BYTES + TM_BANK_ROW_BYTES,
@@ -33,6 +34,13 @@ static int staged_bytes(int lane_rows, bool has_vectors, const tm_registers_args
     if (args->has_short_rows && !has_vectors)
         return args->chunks * (lane_rows + 1) * (int)args->stride;
     return has_vectors ? TM_WARP_THREADS * lane_rows * args->x.element_size : 0;
+}
+
+static int count_blocks(const tm_segment_problem *problem, int lane_rows, bool has_vectors) {
+    const int size = problem->inputs->element_size,
+              most = TM_REGISTER_BLOCKS(*problem->op, size, has_vectors);
+    const int block_bytes = TM_WALKER_WARPS * TM_WARP_THREADS * lane_rows * size;
+    return has_vectors ? (int)tm_min(BYTES_IN_FLIGHT / block_bytes, most) : most;
 }
 
 /* As many as fit in `room`. Where segments are long, fewer leave more of it to the cache. */
@@ -90,7 +98,7 @@ static bool plan_registers(const tm_segment_problem *problem, tm_segment_plan *p
     args->has_short_rows = has_short_rows(x, path);
     args->stride = (uint32_t)x->stride;
     plan->step.variant = path->width == 1 && x->stride == x->element_size && !path->order.bytes;
-    const int most_blocks = TM_REGISTER_BLOCKS(*problem->op, x->element_size, plan->step.variant);
+    const int most_blocks = count_blocks(problem, lane_rows, plan->step.variant);
     divide_shared_memory(problem, lane_rows, plan->step.variant, most_blocks, args);
     const int blocks =
         tm_resident_blocks(problem->planner, most_blocks, (int64_t)TM_WALKER_WARPS * args->walker_bytes);

@@ -16,13 +16,24 @@
 
 namespace {
 
+// Where segments are short, some lane opens a run at almost every row. So F32 moments take a short cut, which
+// leaves too little at a flag for the compiler to branch round. A pivot must be finite. Read as a float, the
+// high word of a widened element is above -2^17 if that is finite, and otherwise a NaN, which fmaxf drops.
+template <typename Op, typename Term>
+__device__ __forceinline__ typename Op::Run open_run(typename Op::State &fresh, Term first) {
+    if constexpr (std::is_base_of_v<Moments<float, double>, Op>) {
+        const float2 words = bits_as<float2>((double)first);
+        return {bits_as<double>(float2{words.x, fmaxf(words.y, -0x1p17F)})};
+    } else {
+        return Op::open(fresh, first);
+    }
+}
+
 template <typename Op, bool HAS_VECTORS>
 struct Walker {
     using Partial = typename Op::Partial;
     using Reader = LaneRows<typename Op::Element, TM_LANE_ROWS(Op::FACTS, sizeof(typename Op::Element))>;
     static constexpr int ROWS = Reader::ROWS, GROUP = HAS_VECTORS ? ROWS : Reader::GROUP;
-    // That leaves so little to do at a flag that the compiler needs no branch. Small slots need none anyway.
-    static constexpr bool RESTARTS_APART = sizeof(Slot<Op>) < sizeof(Partial);
 
     const tm_registers_args &args;
     const tm_path &path;
@@ -75,21 +86,14 @@ struct Walker {
         Slot<Op> *slot = &slot_at(first_slot);
         const auto end_run = [&](int i) {
             auto next_state = Op::start(operands);
-            const auto next_run = Op::open(next_state, term(i + 1));
-            const bool ends = flags >> i & 1;
-            const auto restart = [&] {
-                state = ends ? next_state : state;
-                run = ends ? next_run : run;
-                run_start = ends ? i + 1 : run_start;
-            };
-            if (ends) {
+            const auto next_run = open_run<Op>(next_state, term(i + 1));
+            if (flags >> i & 1) {
                 *slot = Slot<Op>::of_run(state, run, i + 1 - run_start);
                 slot += width();
-                if (!RESTARTS_APART)
-                    restart();
+                state = next_state;
+                run = next_run;
+                run_start = i + 1;
             }
-            if (RESTARTS_APART)
-                restart();
         };
 #pragma unroll
         for (int first = 0; first < ROWS; first += GROUP) {

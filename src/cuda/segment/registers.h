@@ -13,10 +13,10 @@
 /* Slots of four words would meet on the banks, so moments of that size drop one. See slot.cuh. */
 #define TM_SLOT_BYTES(op) ((op).partial_bytes == 32 ? 24 : (op).partial_bytes)
 
-/* Blocks that a multiprocessor's registers hold. With more they would spill, and the cache that is left
- * beside so much shared memory would not keep them. Steps of 16-bit vectors are small, and need fewer. */
+/* Blocks that a multiprocessor's registers hold. With more they would spill, and little cache is left beside
+ * the shared memory. Vectors of 16-bit elements take half the registers. */
 #define TM_REGISTER_BLOCKS(op, size, has_vectors)                                                            \
-    ((has_vectors) ? ((size) == 2 ? 6 : 4) : (op).traits & TM_ONLY_ADDS ? 5 : 4)
+    (4 + ((op).partial_bytes <= 8) + ((has_vectors) && (size) == 2))
 
 enum {
     TM_MOST_ENDS = 512, /* in one step */
