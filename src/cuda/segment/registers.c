@@ -36,11 +36,14 @@ static int staged_bytes(int lane_rows, bool has_vectors, const tm_registers_args
     return has_vectors ? TM_WARP_THREADS * lane_rows * args->x.element_size : 0;
 }
 
+/* Operators that only add wait for memory, and the others for their own instructions. */
 static int count_blocks(const tm_segment_problem *problem, int lane_rows, bool has_vectors) {
     const int size = problem->inputs->element_size,
               most = TM_REGISTER_BLOCKS(*problem->op, size, has_vectors);
     const int block_bytes = TM_WALKER_WARPS * TM_WARP_THREADS * lane_rows * size;
-    return has_vectors ? (int)tm_min(BYTES_IN_FLIGHT / block_bytes, most) : most;
+    return has_vectors && problem->op->traits & TM_ONLY_ADDS
+               ? (int)tm_min(BYTES_IN_FLIGHT / block_bytes, most)
+               : most;
 }
 
 /* As many as fit in `room`. Where segments are long, fewer leave more of it to the cache. */

@@ -11,12 +11,14 @@
 #define TM_TABLE_CHUNK_BYTES(rows) ((rows)*8 + TM_VECTOR_BYTES)
 
 /* Slots of four words would meet on the banks, so moments of that size drop one. See slot.cuh. */
-#define TM_SLOT_BYTES(op) ((op).partial_bytes == 32 ? 24 : (op).partial_bytes)
+#define TM_DROPS_COUNT(op) ((op).partial_bytes == 32)
+#define TM_SLOT_BYTES(op) ((op).partial_bytes - 8 * TM_DROPS_COUNT(op))
 
 /* Blocks that a multiprocessor's registers hold. With more they would spill, and little cache is left beside
- * the shared memory. Vectors of 16-bit elements take half the registers. */
+ * the shared memory. Vectors need fewer registers than elements, and 16-bit ones fewer still. */
 #define TM_REGISTER_BLOCKS(op, size, has_vectors)                                                            \
-    (4 + ((op).partial_bytes <= 8) + ((has_vectors) && (size) == 2))
+    (4 + ((op).partial_bytes <= 8) * (1 + ((has_vectors) && (size) == 2)) +                                  \
+     ((has_vectors) && TM_DROPS_COUNT(op)))
 
 enum {
     TM_MOST_ENDS = 512, /* in one step */

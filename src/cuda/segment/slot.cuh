@@ -27,7 +27,7 @@ struct Slot {
 
 // These moments leave out their count: where segments are short, a warp fills a slot at almost every row.
 template <typename Op>
-struct Slot<Op, std::enable_if_t<TM_SLOT_BYTES(Op::FACTS) != Op::FACTS.partial_bytes>> {
+struct Slot<Op, std::enable_if_t<TM_DROPS_COUNT(Op::FACTS)>> {
     using Partial = typename Op::Partial;
     static_assert(!Op::KEEPS_TOTAL);
     double sum, squares;
