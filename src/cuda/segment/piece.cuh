@@ -101,7 +101,12 @@ __device__ __forceinline__ void finish_columns(const typename Op::Partial (&part
         Destination<COUNT> to = {operands.outputs[k]};
         for (int i = 0; i < COUNT; i++)
             to.offsets[i] = column_in(k, i) + segment * path.output_strides[k];
-        Op::finish(partials, own, to);
+        // A single column is converted to every type, to save a branch. Moments have more to gain from one.
+        if (COUNT == 1 && Op::MOST_OUTPUTS == 2 && to.output.dtype == TM_F32)
+            Op::finish(partials, own,
+                       {tm_output{to.output.region, TM_F32, to.output.statistic}, {to.offsets[0]}});
+        else
+            Op::finish(partials, own, to);
     }
 }
 
