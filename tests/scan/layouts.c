@@ -8,12 +8,19 @@
 
 static void every_stamp_on_the_main_layouts(void **state) {
     static const test_case cases[] = {
-        {SHAPE(40009), AXES(0)},    {SHAPE(3, 6001), AXES(1), .x.offset = 1},
-        {SHAPE(301, 37), AXES(1)},  {SHAPE(9, 1200), AXES(1)},
-        {SHAPE(1100, 8), AXES(1)},  {SHAPE(5003, 3), AXES(0)},
-        {SHAPE(401, 64), AXES(0)},  {SHAPE(67, 331), AXES(0)},
-        {SHAPE(3, 5001), AXES(0)},  {SHAPE(43, 19, 29), AXES(1), .x = {true, {1, 43, 817}}},
-        {SHAPE(75, 1031), AXES(0)}, {SHAPE(700, 48), AXES(1), .x.offset = 1},
+        {SHAPE(40009), AXES(0)},
+        {SHAPE(3, 6001), AXES(1), .x.offset = 1},
+        {SHAPE(301, 37), AXES(1)},
+        {SHAPE(9, 1200), AXES(1)},
+        {SHAPE(1100, 8), AXES(1)},
+        {SHAPE(5003, 3), AXES(0)},
+        {SHAPE(401, 64), AXES(0)},
+        {SHAPE(67, 331), AXES(0)},
+        {SHAPE(3, 5001), AXES(0)},
+        {SHAPE(43, 19, 29), AXES(1), .x = {true, {1, 43, 817}}},
+        {SHAPE(75, 1031), AXES(0)},
+        {SHAPE(700, 48), AXES(1), .x.offset = 1},
+        {SHAPE(41, 5, 3, 47), AXES(1), .x = {true, {1, 123, 41, 615}}},
     };
     for (int i = 0; i < COUNT_OF(cases); i++)
         check_every_scan_stamp(cases[i], 1 + (uint64_t)i * 100);

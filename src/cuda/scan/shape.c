@@ -6,6 +6,8 @@ enum {
     LEAST_EXTENT = 8,   /* positions in a tile that cuts its groups, to be worth their carries */
     LONG_STRETCH = 24,  /* elements, from which a shorter stretch costs less than idle threads */
     SLAB_PERCENT = 150, /* of the wanted run, up to which a strip takes all that lies between two positions */
+    RUN_WASTE_BYTES = 48,     /* that memory could move in the time lost between two runs */
+    RAGGED_WASTE_BYTES = 384, /* the same where y's runs end inside sectors */
 };
 
 static uint64_t destination_order(const tm_tile *tile, int axis) {
@@ -19,7 +21,10 @@ void tm_start_shape(const tm_scan_problem *problem, tm_scan_shape *shape) {
                   &(tm_axes){1, {layout->along[TM_X_AND_Y]}});
     shape->x_size = layout->x_size;
     shape->y_size = layout->y_size;
+    shape->input_count = layout->input_count;
     shape->has_ragged_columns = tm_has_ragged_columns(layout);
+    shape->x_address = (intptr_t)problem->operands->x.data;
+    shape->y_address = (intptr_t)problem->operands->y.data;
     shape->along = 0;
     int *order = shape->by_destination;
     for (int i = 0; i < tile->rank; i++) {
@@ -72,6 +77,82 @@ static void even_out_groups(tm_tile *tile, bool aligns) {
             cut_evenly(tile, axis, axis->extent, aligns);
 }
 
+/* ---- Scans that also transpose ---- */
+
+/* Whether x and y list the axes of the groups in different orders. */
+static bool transposes(const tm_tile *tile) {
+    for (int i = 1; i < tile->kept_rank; i++)
+        if (tile->by_destination[i] < tile->by_destination[i - 1])
+            return true;
+    return false;
+}
+
+static const int *order_of(const tm_scan_shape *shape, tm_stride_set side) {
+    return side == TM_BY_SOURCE ? shape->by_source : shape->by_destination;
+}
+
+/* Lengthens one side's runs with more groups, up to a volume. */
+static void lengthen_runs(tm_scan_shape *shape, tm_stride_set side, int64_t volume) {
+    tm_tile *tile = &shape->tile;
+    for (int i = 0; i < tile->rank; i++) {
+        tm_tile_axis *axis = &tile->axis[order_of(shape, side)[i]];
+        int64_t most = axis->reduced ? 0 : volume * axis->extent / tile->volume;
+        if (most >= axis->whole.size)
+            tm_set_extent(tile, axis, axis->whole.size);
+        else if (most > axis->extent)
+            tm_cut_axis(tile, axis, most, 0, tm_stride_in(&axis->whole, side));
+        if (!tm_is_whole(axis))
+            return;
+    }
+}
+
+/* What the ends of one side's runs cost for each element, as bytes moved. */
+static double waste_on_side(const tm_scan_shape *shape, tm_stride_set side) {
+    const tm_tile *tile = &shape->tile;
+    int64_t elements = 1, bits = side == TM_BY_SOURCE ? shape->x_address : shape->y_address;
+    bool has_ended = false;
+    for (int i = 0; i < tile->rank; i++) {
+        const tm_tile_axis *axis = &tile->axis[order_of(shape, side)[i]];
+        int64_t stride = tm_stride_in(&axis->whole, side);
+        if (has_ended) {
+            bits |= stride;
+            continue;
+        }
+        elements *= axis->extent;
+        has_ended = !tm_is_whole(axis);
+        bits |= has_ended ? axis->extent * stride | (axis->whole.size - axis->extent) * stride : 0;
+    }
+    int bytes = bits % TM_SECTOR_BYTES == 0 ? RUN_WASTE_BYTES
+                : side == TM_BY_SOURCE      ? RUN_WASTE_BYTES + TM_SECTOR_BYTES
+                                            : RAGGED_WASTE_BYTES;
+    return (double)bytes / (double)elements;
+}
+
+static double waste_of(const tm_scan_shape *shape) {
+    return shape->input_count * waste_on_side(shape, TM_BY_SOURCE) + waste_on_side(shape, TM_BY_DESTINATION);
+}
+
+/* x's runs and y's compete for a tile's groups. This tries several shares, and keeps the positions. */
+static void share_groups(tm_scan_shape *shape, int64_t most_groups) {
+    tm_scan_shape tried = *shape;
+    int64_t positions = shape->tile.axis[shape->along].extent;
+    double least = waste_of(shape);
+    for (int64_t share = 1; share <= most_groups; share += (share + 1) / 2) {
+        tm_shrink_to_element(&tried.tile);
+        tm_set_extent(&tried.tile, &tried.tile.axis[tried.along], positions);
+        lengthen_runs(&tried, TM_BY_DESTINATION, share * positions);
+        lengthen_runs(&tried, TM_BY_SOURCE, most_groups * positions);
+        lengthen_runs(&tried, TM_BY_DESTINATION, most_groups * positions);
+        double waste = waste_of(&tried);
+        if (waste < least) {
+            least = waste;
+            shape->tile = tried.tile;
+        }
+    }
+}
+
+/* ---- The two kinds of tile ---- */
+
 bool tm_shape_whole_groups(tm_scan_shape *shape, int run_bytes, int64_t budget) {
     tm_tile_axis *along = &shape->tile.axis[shape->along];
     int64_t most_groups = budget / along->whole.size;
@@ -81,6 +162,8 @@ bool tm_shape_whole_groups(tm_scan_shape *shape, int run_bytes, int64_t budget) 
                longest_runs(shape, run_bytes, budget * tm_max(shape->x_size, shape->y_size), most_groups));
     tm_set_extent(&shape->tile, along, along->whole.size);
     even_out_groups(&shape->tile, true);
+    if (transposes(&shape->tile))
+        share_groups(shape, most_groups);
     return true;
 }
 
@@ -88,19 +171,26 @@ void tm_shape_strip(tm_scan_shape *shape, int run_bytes, int64_t budget) {
     tm_tile *tile = &shape->tile;
     tm_tile_axis *along = &tile->axis[shape->along];
     int64_t most_groups = tm_clamp(budget / LEAST_EXTENT, 1, TM_BLOCK_THREADS);
+    /* If y runs along the scan axis and has most of the bytes, positions are worth more than groups. */
+    if (shape->by_destination[0] == shape->along && shape->y_size > shape->x_size)
+        most_groups = tm_min(most_groups, TM_WARP_THREADS);
     int64_t between = tm_abs(along->whole.destination);
     bool takes_slab = between > run_bytes && between <= (int64_t)run_bytes * SLAB_PERCENT / 100 &&
                       shape_runs(shape, between) <= most_groups;
+    bool fits = takes_slab || shape_runs(shape, run_bytes) <= most_groups;
     if (!takes_slab) {
-        int64_t bytes = shape_runs(shape, run_bytes) <= most_groups
-                            ? run_bytes
-                            : longest_runs(shape, 0, run_bytes, most_groups);
+        int64_t bytes = fits ? run_bytes : longest_runs(shape, 0, run_bytes, most_groups);
         /* A ragged run touches one more vector than it fills, and a team should span them all. */
         shape_runs(shape,
                    bytes - (shape->has_ragged_columns && bytes > TM_CACHE_LINE_BYTES ? TM_VECTOR_BYTES : 0));
     }
     tm_set_extent(tile, along, 1);
     even_out_groups(tile, !shape->has_ragged_columns);
+    if (!fits && transposes(tile)) {
+        tm_set_extent(tile, along, tm_clamp(budget / most_groups, 1, along->whole.size));
+        share_groups(shape, most_groups);
+        tm_set_extent(tile, along, 1);
+    }
 
     /* Stretches of an odd number of words start on different banks. */
     int64_t members = (int64_t)1 << tm_floor_log2(TM_BLOCK_THREADS / tile->volume);

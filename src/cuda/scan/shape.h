@@ -9,8 +9,9 @@ typedef struct {
     tm_tile tile;
     int along;
     int by_source[TM_MAX_RANK], by_destination[TM_MAX_RANK]; /* all axes, in x's order and in y's */
-    int x_size, y_size;
+    int x_size, y_size, input_count;
     bool has_ragged_columns;
+    int64_t x_address, y_address;
 } tm_scan_shape;
 
 void tm_start_shape(const tm_scan_problem *problem, tm_scan_shape *shape);

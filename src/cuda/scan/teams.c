@@ -35,11 +35,10 @@ static int64_t pass_clocks(const tm_teams *teams, int arithmetic, int turns) {
     return teams->stretch * (2 * tm_max(arithmetic, turns) + turns) / 2;
 }
 
-/* `reads` and `writes` are the turns at the banks that a warp takes for an element of x and of y. */
+/* `reads` and `writes` are the turns at the banks that a warp takes for a step in the inputs and in y. */
 static int64_t clocks_of(const tm_team_problem *work, const tm_teams *teams, int reads, int writes) {
     const tm_scan_stamp *stamp = &work->problem->stamp;
     int64_t groups = tm_count_from(&work->x.groups, 0), shift = teams->member_shift;
-    reads *= work->problem->layout.input_count;
     int64_t warp = pass_clocks(teams, stamp->step_clocks, reads + writes);
     if (teams->has_bunches)
         return (warp + BUNCH_CLOCKS) * TM_BUNCH *
@@ -59,7 +58,8 @@ static int least_turns(const tm_shared_tile *tile) {
 }
 
 static int64_t least_clocks_of(const tm_team_problem *work, const tm_teams *teams) {
-    return clocks_of(work, teams, least_turns(&work->x), least_turns(&work->y));
+    return clocks_of(work, teams, least_turns(&work->x) * work->problem->layout.input_count,
+                     least_turns(&work->y));
 }
 
 /* The groups that lie between two positions of one. */
@@ -82,7 +82,8 @@ static void consider(search *s, const tm_teams *teams) {
     const tm_team_problem *work = s->work;
     if ((teams->rakes && !work->may_rake) || least_clocks_of(work, teams) >= s->clocks)
         return;
-    int reads = count_turns(&work->x, teams);
+    int reads =
+        count_turns(&work->x, teams) + (work->factors.element_size ? count_turns(&work->factors, teams) : 0);
     if (clocks_of(work, teams, reads, least_turns(&work->y)) >= s->clocks)
         return;
     int64_t clocks = clocks_of(work, teams, reads, count_turns(&work->y, teams));

@@ -35,7 +35,7 @@ typedef struct {
 
 typedef struct {
     const tm_scan_problem *problem;
-    tm_shared_tile x, y;
+    tm_shared_tile x, y, factors; /* the last has no element size if there are none */
     bool has_whole_groups, is_chained, may_rake;
 } tm_team_problem;
 

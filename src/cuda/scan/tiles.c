@@ -1,5 +1,6 @@
 #include "tiles.h"
 
+#include "cuda/tile/growth.h"
 #include "shape.h"
 
 enum {
@@ -40,12 +41,23 @@ bool tm_can_overwrite_x(const tm_scan_problem *problem) {
     return agrees;
 }
 
-/* Numbers the axes on which tiles may overlap, as tm_make_grid does: those of groups in the tile's order. */
-static void number_cuts(const tm_tile *tile, int cuts[TM_MAX_RANK]) {
-    for (int i = 0, count = 0; i < tile->rank; i++) {
-        const tm_tile_axis *axis = &tile->axis[i];
-        cuts[i] = axis->reduced ? TM_ALONG_CUT : axis->extent > 1 && !tm_is_whole(axis) ? count++ : -1;
-    }
+/* Strips are numbered along the axes at which y's runs and x's end, so that those which share sectors run
+ * close together. Only these axes are ever cut. */
+static void find_leading_axes(const tm_tile *tile, const tm_tile_axis *leading[2]) {
+    const tm_tile_axis *input = tile->axis, *end = tile->axis + tile->rank;
+    while (input < end && (input->reduced || tm_is_whole(input)))
+        input++;
+    leading[0] = tm_first_cut(tile, TM_BY_DESTINATION);
+    leading[1] = input == end || input == leading[0] ? NULL : input;
+}
+
+/* Both pairs of tensors follow x and y's order. */
+static void number_strips(const tm_tile *x, const tm_tile *tile, tm_grid *strips) {
+    const tm_tile_axis *leading[2];
+    find_leading_axes(x, leading);
+    for (int i = 0; i < 2; i++)
+        leading[i] = leading[i] ? &tile->axis[leading[i] - x->axis] : NULL;
+    tm_make_grid(tile, false, leading, strips);
 }
 
 /* Whether the slabs of a tile would all start on a few banks, and a warp would need several. */
@@ -54,13 +66,14 @@ static bool has_crowded_slabs(int64_t along_stride, int64_t extent, int64_t next
            tm_abs(next_stride) < tm_abs(along_stride) * extent + 2 * TM_SECTOR_BYTES;
 }
 
-/* The axis of x at which padding would start a new run, or -1. */
-static int axis_after_slabs(const tm_scan_shape *shape) {
-    const tm_tile_axis *along = &shape->tile.axis[shape->along], *next = along + 1;
-    return shape->along + 1 < shape->tile.rank && next->extent > 1 &&
-                   has_crowded_slabs(along->whole.source, along->extent, next->whole.source)
-               ? shape->along + 1
-               : -1;
+/* The axis of an input's tile at which padding would start a new run, or -1. */
+static int axis_after_slabs(const tm_tile *tile, int along_axis) {
+    const tm_tile_axis *along = &tile->axis[along_axis];
+    for (const tm_tile_axis *next = tile->axis; next < tile->axis + tile->rank; next++)
+        if (next->extent > 1 && tm_abs(next->whole.source) > tm_abs(along->whole.source) &&
+            has_crowded_slabs(along->whole.source, along->extent, next->whole.source))
+            return (int)(next - tile->axis);
+    return -1;
 }
 
 /* The same for y, as a place in its order. */
@@ -78,20 +91,22 @@ static int place_after_slabs(const tm_scan_shape *shape) {
 /* Gives `y`, a copy of the tile, its strides in shared memory. */
 static int64_t lay_out_output(const tm_scan_problem *problem, const tm_scan_shape *shape, padding pads,
                               tm_tile *y, tm_scan_tiles *tiles) {
-    int cuts[TM_MAX_RANK], rank = 0, padded_place = pads == PADDED_SLABS ? place_after_slabs(shape) : -1;
+    int rank = 0, padded_place = pads == PADDED_SLABS ? place_after_slabs(shape) : -1;
     tm_stored_axis axes[TM_MAX_RANK];
     int64_t stride_bits = 0;
     *y = shape->tile;
-    number_cuts(y, cuts);
+    const tm_tile_axis *leading[2];
+    find_leading_axes(y, leading);
     for (int i = 0; i < y->rank; i++) {
         tm_tile_axis *axis = &y->axis[shape->by_destination[i]];
         int64_t stride = axis->whole.destination;
         int64_t extent = axis->extent + (axis->reduced && problem->operands->prefixes == TM_EVERY_PREFIX);
         if (!tm_is_whole(axis))
             stride_bits |= axis->step * stride | (axis->whole.size - axis->extent) * stride;
+        int cut = axis->reduced ? TM_ALONG_CUT : axis == leading[0] ? 0 : axis == leading[1] ? 1 : -1;
         if (extent > 1)
-            axes[rank++] = (tm_stored_axis){extent, stride, &axis->shared, cuts[shape->by_destination[i]],
-                                            .starts_run = i == padded_place};
+            axes[rank++] =
+                (tm_stored_axis){extent, stride, &axis->shared, cut, .starts_run = i == padded_place};
     }
     tm_pitches pitches = tiles->overwrites_x ? TM_GIVEN_PITCHES
                          : pads == TIGHT     ? TM_TIGHT_PITCHES
@@ -123,31 +138,32 @@ static void map_groups(tm_axes groups, tm_map *map) {
     tm_make_map(&groups, 0, map);
 }
 
+/* The other tensors' copies of x's tile. */
+typedef struct {
+    tm_tile y, factors;
+} tile_copies;
+
 /* Returns the bytes of a tile of factors. */
-static int64_t lay_out_factors(const tm_scan_problem *problem, const tm_tile *x, tm_scan_tiles *tiles) {
+static int64_t lay_out_factors(const tm_scan_problem *problem, const tm_scan_shape *shape, padding pads,
+                               tm_tile *factors, tm_scan_tiles *tiles) {
     const tm_scan_layout *layout = &problem->layout;
-    tm_tile factors;
-    tm_copy_tile(x, layout->x_size, &layout->groups[TM_FACTORS_AND_START],
-                 &(tm_axes){1, {layout->along[TM_FACTORS_AND_START]}}, &factors);
-    int64_t bytes =
-        tm_lay_out_copy(&factors, &problem->operands->factors, -1, &tiles->pairs[TM_FACTORS_AND_START].stage);
-    const tm_shared_tile shared = shared_tile(&factors, layout->x_size);
-    tiles->factor_stride = layout->along[TM_FACTORS_AND_START].source;
-    tiles->factor_steps = make_steps(shared.along.source);
-    map_groups(shared.groups, &tiles->pairs[TM_FACTORS_AND_START].groups);
-    tm_make_grid(&factors, false, NULL, &tiles->pairs[TM_FACTORS_AND_START].strips);
-    return bytes;
+    tm_copy_tile(&shape->tile, layout->x_size, &layout->groups[TM_FACTORS_AND_START],
+                 &(tm_axes){1, {layout->along[TM_FACTORS_AND_START]}}, factors);
+    return tm_lay_out_copy(factors, &problem->operands->factors,
+                           pads == PADDED_SLABS ? axis_after_slabs(factors, shape->along) : -1,
+                           &tiles->pairs[TM_FACTORS_AND_START].stage);
 }
 
 /* Divides up shared memory. */
-static void lay_out(const tm_scan_problem *problem, tm_scan_shape *shape, padding pads, tm_tile *y_tile,
+static void lay_out(const tm_scan_problem *problem, tm_scan_shape *shape, padding pads, tile_copies *copies,
                     tm_scan_tiles *tiles) {
-    const tm_padding x_padding = {pads != TIGHT, pads == PADDED_SLABS ? axis_after_slabs(shape) : -1};
+    const tm_padding x_padding = {pads != TIGHT,
+                                  pads == PADDED_SLABS ? axis_after_slabs(&shape->tile, shape->along) : -1};
     int64_t x_bytes =
         tm_lay_out_tile(&shape->tile, &problem->operands->x, x_padding, &tiles->pairs[TM_X_AND_Y].stage);
-    int64_t y_bytes = lay_out_output(problem, shape, pads, y_tile, tiles);
+    int64_t y_bytes = lay_out_output(problem, shape, pads, &copies->y, tiles);
     int64_t factor_bytes =
-        problem->layout.input_count > 1 ? lay_out_factors(problem, &shape->tile, tiles) : 0;
+        problem->layout.input_count > 1 ? lay_out_factors(problem, shape, pads, &copies->factors, tiles) : 0;
     tiles->ring_at =
         (int32_t)tm_round_up(tiles->output_at + (tiles->overwrites_x ? 0 : y_bytes), TM_BANK_ROW_BYTES);
     tiles->factors_at = (int32_t)tm_round_up(x_bytes, TM_BANK_ROW_BYTES);
@@ -156,7 +172,7 @@ static void lay_out(const tm_scan_problem *problem, tm_scan_shape *shape, paddin
 
 /* Shares out a tile that has been laid out. */
 static tm_team_cost assign_threads(const tm_scan_problem *problem, const tm_scan_shape *shape,
-                                   const tm_tile *y_tile, bool is_chained, tm_scan_tiles *tiles) {
+                                   const tile_copies *copies, bool is_chained, tm_scan_tiles *tiles) {
     const tm_tile_axis *along = &shape->tile.axis[shape->along];
     tiles->length = along->whole.size;
     tiles->tile_count = tm_tiles_along(along);
@@ -167,14 +183,21 @@ static tm_team_cost assign_threads(const tm_scan_problem *problem, const tm_scan
     for (int pair = 0; pair < problem->layout.input_count; pair++)
         tiles->pairs[pair].lattice =
             tm_make_lattice(&tiles->pairs[pair].stage.runs, tiles->pairs[pair].stage.run_bytes);
-    tm_make_grid(&shape->tile, false, NULL, &tiles->pairs[TM_X_AND_Y].strips);
+    number_strips(&shape->tile, &shape->tile, &tiles->pairs[TM_X_AND_Y].strips);
 
     tm_team_problem work = {problem,
                             shared_tile(&shape->tile, shape->x_size),
-                            shared_tile(y_tile, shape->y_size),
-                            tm_is_whole(along),
-                            is_chained,
+                            shared_tile(&copies->y, shape->y_size),
+                            .has_whole_groups = tm_is_whole(along),
+                            .is_chained = is_chained,
                             .may_rake = tiles->prefixes_at > 0};
+    if (problem->layout.input_count > 1) {
+        work.factors = shared_tile(&copies->factors, shape->x_size);
+        tiles->factor_stride = problem->layout.along[TM_FACTORS_AND_START].source;
+        tiles->factor_steps = make_steps(work.factors.along.source);
+        map_groups(work.factors.groups, &tiles->pairs[TM_FACTORS_AND_START].groups);
+        number_strips(&shape->tile, &copies->factors, &tiles->pairs[TM_FACTORS_AND_START].strips);
+    }
     tm_team_cost cost = tm_choose_teams(&work, &tiles->teams);
     tiles->x_steps = make_steps(work.x.along.source);
     tiles->y_steps = make_steps(work.y.along.source);
@@ -190,6 +213,7 @@ typedef struct {
     tm_tile_wishes wishes;
     int64_t room, budget; /* in bytes, and in elements */
     tm_scan_shape shape;
+    tile_copies copies;
     int64_t strips;
     tm_team_cost cost;
 } fitting;
@@ -207,12 +231,11 @@ static bool fit(fitting *f, padding pads, tm_scan_tiles *tiles) {
             f->wishes.is_chained ? f->shape.tile.volume / f->shape.tile.axis[f->shape.along].extent : 0;
         tiles->output_at = (int32_t)tm_round_up(
             tiles->prefixes_at + prefixes * f->problem->stamp.partial_bytes, TM_SECTOR_BYTES);
-        tm_tile y_tile;
-        lay_out(f->problem, &f->shape, pads, &y_tile, tiles);
+        lay_out(f->problem, &f->shape, pads, &f->copies, tiles);
         int64_t needed = (int64_t)tm_scan_shared_bytes(tiles) - tiles->output_at;
         int64_t given = f->room - tiles->output_at;
         if (needed <= given) {
-            f->cost = assign_threads(f->problem, &f->shape, &y_tile, f->wishes.is_chained, tiles);
+            f->cost = assign_threads(f->problem, &f->shape, &f->copies, f->wishes.is_chained, tiles);
             return true;
         }
         f->budget = tm_max(f->shape.tile.volume * given * (100 - SPARE_PERCENT) / (100 * needed), 1);
@@ -229,7 +252,9 @@ static double clocks_for_element(const fitting *f, const tm_scan_tiles *tiles) {
 }
 
 static void try_padding(fitting *f, tm_scan_tiles *tiles) {
-    bool has_slabs = axis_after_slabs(&f->shape) >= 0 || place_after_slabs(&f->shape) >= 0;
+    bool has_slabs =
+        axis_after_slabs(&f->shape.tile, f->shape.along) >= 0 || place_after_slabs(&f->shape) >= 0 ||
+        (f->problem->layout.input_count > 1 && axis_after_slabs(&f->copies.factors, f->shape.along) >= 0);
     if (!has_slabs && run_count(tiles) <= 2)
         return;
     fitting padded = *f;
