@@ -186,6 +186,7 @@ static void values_far_apart(void **state) {
         check_three_layouts((test_case){OP_SCAN_PRODUCT, TM_BF16, y_dtype, VALUES(0x1p-133)});
         check_three_layouts((test_case){OP_SCAN_LOGSUMEXP, y_dtype, VALUES(-1e30, -709, -0.35, -745)});
         check_three_layouts((test_case){OP_SCAN_LOGSUMEXP, y_dtype, VALUES(-31, -1, -0.001, 0.9)});
+        check_three_layouts((test_case){OP_SCAN_LOGSUMEXP, y_dtype, VALUES(-16, -2, -0.1, 1.8, 15.9)});
     }
 }
 

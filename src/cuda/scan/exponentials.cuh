@@ -9,7 +9,37 @@ __device__ __forceinline__ double power_of_two(int exponent) {
     return __hiloint2double((int)((uint32_t)(1023 + exponent) << 20), 0);
 }
 
-// For powers up to 1, and NaN. Results that would be subnormal may be 0.
+// Near-minimax polynomials, highest power first. In constant memory they cost no instructions. The first is
+// within 2^-50 of exp(r) for |r| <= log(2) / 2, and the second within 2^-51 of 2 atanh(r) / r, in r^2.
+static __constant__ double EXP_SERIES[] = {2.761380686153829e-07,
+                                           2.762511557828763e-06,
+                                           2.4801536388690766e-05,
+                                           0.00019841208732536384,
+                                           0.0013888888905881542,
+                                           0.008333333353729397,
+                                           0.04166666666665136,
+                                           0.1666666666664829,
+                                           0.5,
+                                           1,
+                                           1};
+static __constant__ double ATANH_SERIES[] = {0.16622077041783972,
+                                             0.181401766003153,
+                                             0.22222862673651322,
+                                             0.28571424134707796,
+                                             0.40000000011217896,
+                                             0.6666666666666208,
+                                             2};
+
+template <int COUNT>
+__device__ __forceinline__ double polynomial(const double (&coefficients)[COUNT], double x) {
+    double value = coefficients[0];
+#pragma unroll
+    for (int i = 1; i < COUNT; i++)
+        value = fma(value, x, coefficients[i]);
+    return value;
+}
+
+// For small powers, any negative ones, and NaN. Results that would be subnormal may be 0.
 __device__ __forceinline__ float small_exp(float power) {
     return quick_exp(power);
 }
@@ -17,17 +47,9 @@ __device__ __forceinline__ float small_exp(float power) {
 __device__ __forceinline__ double small_exp(double power) {
     constexpr double LOWEST = -709;
     constexpr double ROUNDER = 0x1.8p52; // adding it leaves the nearest integer in the low word
-    constexpr double LN2_REST = 2.3190468138462996e-17;
-    constexpr double TAYLOR[] = {1. / 39916800, 1. / 3628800, 1. / 362880, 1. / 40320, 1. / 5040, 1. / 720,
-                                 1. / 120,      1. / 24,      1. / 6,      1. / 2,     1,         1};
     power = power < LOWEST ? LOWEST : power;
-    const double shifted = fma(power, M_LOG2E, ROUNDER), doublings = shifted - ROUNDER;
-    const double rest = fma(doublings, -LN2_REST, fma(doublings, -M_LN2, power));
-    double series = 1. / 479001600;
-#pragma unroll
-    for (double coefficient : TAYLOR)
-        series = fma(series, rest, coefficient);
-    return series * power_of_two(__double2loint(shifted));
+    const double shifted = fma(power, M_LOG2E, ROUNDER), rest = fma(shifted - ROUNDER, -M_LN2, power);
+    return polynomial(EXP_SERIES, rest) * power_of_two(__double2loint(shifted));
 }
 
 // For normal, positive numbers and NaN. That of 0 is finite or -inf.
@@ -38,7 +60,9 @@ __device__ __forceinline__ float log_of_sum(float x) {
 
 // For x near 1.
 __device__ __forceinline__ double reciprocal(double x) {
-    const double rough = __fdividef(1, (float)x), error = fma(-x, rough, 1.);
+    double rough;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(x));
+    const double error = fma(-x, rough, 1.);
     return fma(rough, fma(error, error, error), rough);
 }
 
@@ -47,10 +71,6 @@ __device__ __forceinline__ double log_of_sum(double x) {
     constexpr uint32_t ROOT_OF_HALF = 0x3fe6a09e; // its high word
     const int doublings = (int)((uint32_t)__double2hiint(x) - ROOT_OF_HALF) >> 20;
     const double scale = power_of_two(-doublings);
-    const double ratio = fma(x, scale, -1.) * reciprocal(fma(x, scale, 1.)), square = ratio * ratio;
-    double series = 2. / 19;
-#pragma unroll
-    for (int power = 17; power > 0; power -= 2)
-        series = fma(series, square, 2. / power);
-    return fma((double)doublings, M_LN2, ratio * series);
+    const double ratio = fma(x, scale, -1.) * reciprocal(fma(x, scale, 1.));
+    return fma((double)doublings, M_LN2, ratio * polynomial(ATANH_SERIES, ratio * ratio));
 }

@@ -33,7 +33,7 @@ struct ScanOperator {
     using Carry = Partial;
     static constexpr int INPUTS = 1;
     static constexpr bool READS_INTEGERS = true;
-    static constexpr bool TAKES_BATCHES = false; // has extend_all(run, xs), for when no results are wanted
+    static constexpr bool TAKES_BATCHES = false; // has extend_all(run, xs) and scan_batch(run, xs)
 
     const tm_scan_operands &operands;
 
@@ -238,8 +238,8 @@ struct IntegerExtreme : ScanOperator<IntegerExtreme<Key>, Key, Key> {
 
 // ---- Logsumexp ----
 
-// (sum + recent) * exp(pivot). The pivot is an element within 1 of the greatest. If it followed the greatest
-// exactly, slowly rising data would rescale the sum at every step, and the errors would pile up.
+// (sum + recent) * exp(pivot). The pivot is an element within LAG of the greatest. If it followed the
+// greatest exactly, slowly rising data would rescale the sum at every step, and the errors would pile up.
 template <typename Real>
 struct Exponentials {
     Real pivot, sum;
@@ -251,13 +251,14 @@ struct LogSumExp : ScanOperator<LogSumExp<Real>, Real, Exponentials<Real>> {
     using Partial = Exponentials<Real>;
     static constexpr bool READS_INTEGERS = false;
     static constexpr bool TAKES_BATCHES = true;
+    static constexpr Real LAG = sizeof(Real) == 8 ? 16 : 2;
 
     static TM_SCAN_STEP Real rise_to(Real x, Partial a) { return x == a.pivot ? 0 : x - a.pivot; } // inf too
 
     // Appends weight * exp(pivot).
     static TM_SCAN_STEP Partial add(Partial a, Real pivot, Real weight) {
         const Real rise = rise_to(pivot, a);
-        const bool moves = rise > 1;
+        const bool moves = rise > LAG;
         const Real factor = small_exp(moves ? -rise : rise);
         return {moves ? pivot : a.pivot, moves ? a.sum * factor : a.sum,
                 moves ? fma(a.recent, factor, weight) : fma(weight, factor, a.recent)};
@@ -270,19 +271,60 @@ struct LogSumExp : ScanOperator<LogSumExp<Real>, Real, Exponentials<Real>> {
     }
 
     TM_SCAN_STEP Partial extend(Partial a, Real x) const { return add(a, x, 1); }
+
+    // Most batches leave the pivot where it is, once their first element has had its say.
+    template <int COUNT>
+    static TM_SCAN_STEP bool keeps_pivot(Partial a, const Real (&xs)[COUNT]) {
+        bool keeps = true;
+        for (int i = 1; i < COUNT; i++)
+            keeps &= xs[i] - a.pivot <= LAG;
+        return keeps;
+    }
+
     template <int COUNT>
     TM_SCAN_STEP Partial extend_all(Partial a, const Real (&xs)[COUNT]) const {
-        Real most = xs[0], terms = -Real(0);
-        for (int i = 1; i < COUNT; i++)
-            most = fmax(most, xs[i]);
-        if (most - a.pivot > 1) {
-            const Real kept = small_exp(a.pivot - most);
-            a = {most, a.sum * kept, a.recent * kept};
+        Real rises[COUNT], terms = -Real(0);
+        for (int i = 0; i < COUNT; i++)
+            rises[i] = xs[i] - a.pivot;
+        if (!(rises[0] <= LAG && keeps_pivot(a, xs))) {
+            Real most = a.pivot;
+            for (Real x : xs)
+                most = fmax(most, x);
+            a = add(a, most, 0);
+            for (int i = 0; i < COUNT; i++)
+                rises[i] = rise_to(xs[i], a);
         }
-        for (Real x : xs)
-            terms += small_exp(rise_to(x, a));
+        for (Real rise : rises)
+            terms += small_exp(rise);
         return tidy({a.pivot, a.sum, a.recent + terms});
     }
+
+    // Replaces each element with its result.
+    template <int COUNT>
+    TM_SCAN_STEP Partial scan_batch(Partial a, Real (&xs)[COUNT]) const {
+        Real sums[COUNT];
+        const auto note = [&](int i) {
+            xs[i] = a.pivot;
+            sums[i] = a.sum + a.recent;
+        };
+        a = extend(a, xs[0]);
+        note(0);
+        if (keeps_pivot(a, xs)) {
+            for (int i = 1; i < COUNT; i++) {
+                a.recent += small_exp(xs[i] - a.pivot);
+                note(i);
+            }
+        } else {
+            for (int i = 1; i < COUNT; i++) {
+                a = extend(a, xs[i]);
+                note(i);
+            }
+        }
+        for (int i = 0; i < COUNT; i++)
+            xs[i] += log_of_sum(sums[i]);
+        return tidy(a);
+    }
+
     TM_SCAN_STEP Partial tidy(Partial a) const {
         const Real sum = a.sum + a.recent;
         return {a.pivot, sum, a.recent - (sum - a.sum)};
@@ -298,6 +340,15 @@ struct Affine {
     double offset;
 };
 
+// Three steps of one direction span double's range, and none leaves it unless the result does.
+TM_SCAN_STEP double apply(Affine f, double y) {
+    constexpr int STEP = 1022;
+    const int exponent = (int)min(max(f.gain.exponent, (int64_t)-3 * STEP), (int64_t)3 * STEP);
+    const int first = min(max(exponent, -STEP), STEP), two = min(max(exponent, -2 * STEP), 2 * STEP);
+    return fma(f.gain.fraction * power_of_two(first) * y * power_of_two(two - first),
+               power_of_two(exponent - two), f.offset);
+}
+
 template <typename Range>
 struct Recurrence : ScanOperator<Recurrence<Range>, double, Affine> {
     using Carry = double; // nothing comes before it, so it needs no gain
@@ -307,8 +358,7 @@ struct Recurrence : ScanOperator<Recurrence<Range>, double, Affine> {
     TM_SCAN_STEP Affine identity() const { return starting_at(0); }
     TM_SCAN_STEP Affine starting_at(double y) const { return {{1, 0}, y}; }
     TM_SCAN_STEP Affine combine(Affine f, Affine g) const {
-        const Scaled passed = times(g.gain, scaled(f.offset));
-        return {normalised(times(f.gain, g.gain)), unscaled(passed.fraction, scale_of(passed)) + g.offset};
+        return {normalised(times(f.gain, g.gain)), apply(g, f.offset)};
     }
 
     TM_SCAN_STEP Affine extend(Affine f, double b, double a) const {
@@ -319,9 +369,10 @@ struct Recurrence : ScanOperator<Recurrence<Range>, double, Affine> {
             f.gain = rescaled(f.gain);
         return f;
     }
+    TM_SCAN_STEP Affine close(Affine f) const { return {normalised(f.gain), f.offset}; }
     TM_SCAN_STEP double result(Affine f) const { return f.offset; }
 
     TM_SCAN_STEP double to_carry(Affine f) const { return f.offset; }
     TM_SCAN_STEP Affine from_carry(double y) const { return starting_at(y); }
-    TM_SCAN_STEP double advance(double y, Affine f) const { return combine(starting_at(y), f).offset; }
+    TM_SCAN_STEP double advance(double y, Affine f) const { return apply(f, y); }
 };

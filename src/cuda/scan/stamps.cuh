@@ -176,13 +176,17 @@ struct Stamp : Op {
     // Replaces each element with its result.
     template <int COUNT>
     TM_SCAN_STEP Run scan_all(Run run, Value (&xs)[COUNT], const Value (&factors)[COUNT]) const {
+        if constexpr (Op::TAKES_BATCHES && COUNT > 1) {
+            return this->scan_batch(run, xs);
+        } else {
 #pragma unroll
-        for (int i = 0; i < COUNT; i++) {
-            run = append(run, xs[i], factors[i]);
-            xs[i] = this->result(run);
-            run = tidy_after<COUNT>(i, run);
+            for (int i = 0; i < COUNT; i++) {
+                run = append(run, xs[i], factors[i]);
+                xs[i] = this->result(run);
+                run = tidy_after<COUNT>(i, run);
+            }
+            return run;
         }
-        return run;
     }
 
     template <int COUNT>
