@@ -8,7 +8,9 @@ enum {
     /* Wider tiles have more records to read for each element. Narrower ones waste memory's time. */
     CHAIN_ALIGNED_BYTES = 128,
     CHAIN_RAGGED_BYTES = 256,
-    FORESIGHT_PERCENT = 6, /* of the L2 cache, that tiles prefetched for other blocks may take */
+    MOST_GROUPS = 64,      /* that such runs may ask for */
+    PASSING_BLOCKS = 2,    /* for a multiprocessor, if more would need passes: larger tiles need fewer */
+    FORESIGHT_PERCENT = 1, /* of the L2 cache, that tiles prefetched for other blocks may take */
 
     /* Up to a warp searches a tree, and takes four levels at once. The radix is as large as that allows, as
      * each level that is posted within a round adds a wait. */
@@ -51,12 +53,13 @@ static tm_tree make_tree(const tm_scan_problem *problem, int radix_shift, int64_
     return tree;
 }
 
-static bool plan_chain(const tm_scan_problem *problem, bool insists, tm_scan_plan *plan) {
+/* With that many blocks for each multiprocessor. */
+static bool plan_blocks(const tm_scan_problem *problem, int64_t blocks, tm_scan_plan *plan) {
     const tm_planner *planner = problem->planner;
     chain_plan *chain = TM_ARGS(plan, chain_plan);
     tm_chain_args *args = &chain->args;
     int run_bytes = tm_has_aligned_runs(problem) ? CHAIN_ALIGNED_BYTES : CHAIN_RAGGED_BYTES;
-    int64_t blocks = tm_min(planner->wave_blocks, TM_CHAIN_BLOCKS(problem->stamp.partial_bytes));
+    run_bytes = (int)tm_min(run_bytes, MOST_GROUPS * tm_max(problem->layout.x_size, problem->layout.y_size));
     const tm_tile_wishes wishes = {run_bytes, (int)blocks, TM_CHAIN_SLOTS, .is_chained = true};
     int64_t strips = tm_plan_scan_tiles(problem, wishes, &args->tiles);
     if (strips == 0 || args->tiles.tile_count == 1)
@@ -86,12 +89,24 @@ static bool plan_chain(const tm_scan_problem *problem, bool insists, tm_scan_pla
         tm_ceil_div(chain->reset_bytes, TM_BLOCK_THREADS * TM_RESET_VECTORS * TM_VECTOR_BYTES);
     chain->reset = (tm_step){&tm_reset_kernels, .launch = {(uint32_t)reset_blocks, 1, TM_BLOCK_THREADS}};
     plan->step.launch.blocks = (uint32_t)tm_min(tm_for_device(planner, blocks), strips * args->pass_tiles);
+    plan->step.launch.threads = TM_CHAIN_THREADS;
     plan->step.launch.shared_bytes = tm_scan_shared_bytes(&args->tiles);
-    if (args->tiles.pairs[TM_X_AND_Y].stage.run_count == 1)
-        args->foresight =
-            (uint32_t)(planner->device.cache_bytes / 100 * FORESIGHT_PERCENT / args->tiles.slot_bytes);
+    args->foresight =
+        args->tiles.pairs[TM_X_AND_Y].stage.run_count > 1
+            ? 0
+            : (uint32_t)(planner->device.cache_bytes / 100 * FORESIGHT_PERCENT / args->tiles.slot_bytes);
     plan->step.may_start_early = true;
     return true;
+}
+
+static bool plan_chain(const tm_scan_problem *problem, bool insists, tm_scan_plan *plan) {
+    const tm_chain_args *args = TM_ARGS(plan, const tm_chain_args);
+    int64_t blocks = tm_min(problem->planner->wave_blocks, TM_CHAIN_BLOCKS(problem->stamp.partial_bytes));
+    if (!plan_blocks(problem, blocks, plan))
+        return false;
+    if (blocks <= PASSING_BLOCKS || args->pass_tiles == args->tiles.tile_count)
+        return true;
+    return plan_blocks(problem, PASSING_BLOCKS, plan) || plan_blocks(problem, blocks, plan);
 }
 
 static tm_status launch(tm_queue *queue, tm_scan_plan *plan) {

@@ -6,8 +6,9 @@
 // waits only for earlier tickets, which running blocks hold, so the earliest unfinished tile can always go
 // on, however few blocks are resident.
 //
-// All threads go over the elements. Between the two passes the first warps rake, while the last search the
-// tree.
+// Eight warps go over the elements twice, and between those passes the first of them rake. A ninth, the
+// scout, searches the tree during the first pass and finds the next tile during the second. With more groups
+// than it can search for, the others help after their first pass.
 #include "tiles.cuh"
 #include "tree.cuh"
 
@@ -26,7 +27,9 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     }
 }
 
-constexpr uint32_t SCOUT = TM_BLOCK_THREADS - TM_WARP_THREADS; // the thread that takes tickets
+TM_SCAN_STEP void sync_all_but_scout() {
+    asm volatile("bar.sync 1, %0;" ::"n"((int)TM_BLOCK_THREADS) : "memory");
+}
 
 struct Job {
     Tile tile;
@@ -101,7 +104,7 @@ TM_SCAN_STEP void post_ancestors(Searcher<Op> &searcher, Lineage of, Partial tot
 }
 
 template <typename Op>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_CHAIN_BLOCKS(sizeof(typename Op::Partial)))
+__global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(typename Op::Partial)))
     scan_chain(TM_ARGUMENT(tm_scan_operands) operands, TM_ARGUMENT(tm_chain_args) args) {
     using Partial = typename Op::Partial;
     constexpr int RING = 4;
@@ -110,6 +113,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_CHAIN_BLOCKS(sizeof(typen
     const Op op(operands);
     const Team<Op> team(op, tiles.teams);
     const Share share = find_share(tiles, team, 0);
+    const bool is_scout = threadIdx.x >= TM_BLOCK_THREADS;
     const bool warp_searches = __any_sync(~0U, Searcher<Op>(op, args).has_group());
     const auto prefix_of = [&](int32_t group) -> Partial & {
         return shared_at<Partial>(shared_start() + tiles.prefixes_at + group * (int32_t)sizeof(Partial));
@@ -143,10 +147,11 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_CHAIN_BLOCKS(sizeof(typen
         const auto summed_total = [&] { return team.total_of(searcher.has_group() ? searcher.group : 0); };
         if (!posts_ancestors)
             start_search();
-        if (scans)
+        if (scans && !is_scout)
             prepare_output(operands, tiles, scanned.tile);
-        if (sums) {
+        if (sums && !is_scout) {
             team.hand_in(Stretch<Op>(op, tiles, summed.tile, share).total());
+            sync_all_but_scout();
             team.rake(
                 [&](int32_t group, Partial total) { searcher.tree.post(summed.lineage, 0, group, total); });
         }
@@ -167,26 +172,26 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_CHAIN_BLOCKS(sizeof(typen
             waiting_total = summed_total();
 
         // For the same reason, no waiting comes between a ticket and its totals.
-        const uint32_t ticket = threadIdx.x == SCOUT ? take_ticket(args.workspace) : 0;
-        if (scans && share.end > 0)
-            Stretch<Op>(op, tiles, scanned.tile, share).scan(op.combine(prefix_of(team.number), waiting));
-        if (sums)
-            waiting = team.before();
-        __syncthreads();
-
-        if (threadIdx.x >= SCOUT) { // the next lane prefetches for a later ticket
-            const int32_t lane = threadIdx.x - SCOUT;
-            const Job job = find_job<Op>(operands, args, __shfl_sync(~0U, ticket, 0) + lane * args.foresight,
-                                         round % TM_CHAIN_SLOTS);
+        if (is_scout) { // its second lane prefetches for a later ticket
+            const int32_t lane = threadIdx.x - TM_BLOCK_THREADS;
+            const uint32_t ticket = __shfl_sync(~0U, lane == 0 ? take_ticket(args.workspace) : 0, 0);
+            const Job job =
+                find_job<Op>(operands, args, ticket + lane * args.foresight, round % TM_CHAIN_SLOTS);
             if (lane == 0)
                 staged = job;
             if (lane == 1 && job.exists && args.foresight > 0)
                 prefetch<Op>(operands, tiles, job.tile);
+        } else {
+            if (scans && share.end > 0)
+                Stretch<Op>(op, tiles, scanned.tile, share).scan(op.combine(prefix_of(team.number), waiting));
+            if (sums)
+                waiting = team.before();
+            sync_all_but_scout();
+            if (scans)
+                store_output(operands, tiles, scanned.tile);
         }
-        if (scans)
-            store_output(operands, tiles, scanned.tile);
         __syncthreads();
-        if (staged.exists)
+        if (staged.exists && !is_scout)
             stage_inputs(op, tiles, staged.tile);
     }
 }

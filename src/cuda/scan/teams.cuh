@@ -70,6 +70,7 @@ struct Team {
         if (!plan.rakes)
             return scan_lanes(op, partial, size());
         hand_in(partial);
+        __syncthreads();
         rake([](int32_t, Partial) {});
         __syncthreads();
         const Scanned<Partial> scanned = {before(), total_of(is_spare() ? 0 : number)};
@@ -83,10 +84,9 @@ struct Team {
     TM_SCAN_STEP void hand_in(Partial partial) const {
         if (!is_spare())
             slot(place()) = partial;
-        __syncthreads();
     }
 
-    // One thread calls tell(number, total) for each team. A barrier must follow.
+    // One thread calls tell(number, total) for each team. Barriers must come before and after.
     template <typename Tell>
     TM_SCAN_STEP void rake(Tell tell) const {
         const int shift = rake_shift();

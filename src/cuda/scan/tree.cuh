@@ -53,11 +53,12 @@ struct Record {
             vectors[i] = load_posted(workspace, offset + i * stride);
     }
 
-    TM_SCAN_STEP bool is_ready() const {
-        uint32_t marks = 1;
+    // The lowest bit says whether the record is ready.
+    TM_SCAN_STEP uint32_t marks() const {
+        uint32_t all = ~0U;
         for (const ulonglong2 &vector : vectors)
-            marks &= (uint32_t)vector.x & (uint32_t)vector.y;
-        return marks;
+            all &= (uint32_t)vector.x & (uint32_t)vector.y;
+        return all;
     }
 
     TM_SCAN_STEP Partial partial() const {
@@ -124,9 +125,10 @@ struct Searcher {
     int32_t offset = 0, count = 0; // of the records that have been asked for
     Record<Partial> records[BATCH] = {};
 
-    // They come from the last warps, as the first ones rake.
+    // They come from the last warps, as the very last has nothing else to do, and the first ones rake.
     TM_SCAN_STEP Searcher(const Op &given, const tm_chain_args &args) : op(given), tree{args} {
-        const int32_t thread = thread_index() ^ (TM_BLOCK_THREADS - TM_WARP_THREADS);
+        const int32_t thread =
+            TM_BLOCK_THREADS - (thread_index() & -TM_WARP_THREADS) + thread_index() % TM_WARP_THREADS;
         group = thread >> args.searcher_shift;
         lane = thread & (lanes() - 1);
     }
@@ -146,20 +148,19 @@ struct Searcher {
         request_batch(of);
     }
 
-    // Waits for all that the search finds, and combines it in order. Whole warps call this together.
+    // Waits for all that the search finds, and combines it in order. Whole warps call this together, and wait
+    // together: lanes that part in a wait stay apart, and their shuffles then take many times as long.
     TM_SCAN_STEP Partial finish(Lineage of) {
         Partial mine = op.identity();
 #pragma unroll 1
         for (;; request_batch(of)) {
-            while (!are_ready()) {
-                __nanosleep(20);
+            while (!__all_sync(~0U, are_ready()))
                 request();
-            }
 #pragma unroll
             for (int i = 0; i < BATCH; i++)
                 if (i < count)
                     mine = op.combine(mine, records[i].partial());
-            if (batch >= end)
+            if (__all_sync(~0U, batch >= end))
                 break;
         }
         return scan_lanes(op, mine, lanes()).total;
@@ -186,10 +187,10 @@ struct Searcher {
     }
 
     TM_SCAN_STEP bool are_ready() const {
-        bool all = true;
+        uint32_t marks = 1;
 #pragma unroll
         for (int i = 0; i < BATCH; i++)
-            all &= i >= count || records[i].is_ready();
-        return all;
+            marks &= i < count ? records[i].marks() : 1;
+        return marks;
     }
 };
