@@ -7,14 +7,21 @@ static void check_packed(const test_case *c, const tm_convert_plan *plan) {
     const tm_convert_packed_args *args = TM_ARGS(plan, const tm_convert_packed_args);
     const tm_adjustment_table *table = &args->table;
     check_stage(c, &args->copy.stage, args->copy.tile_bytes);
+    const tm_rounds *rounds = &args->rounds;
+    if (rounds->count > 0) {
+        REQUIRE(c, rounds->count == map_count(&rounds->runs) * rounds->run_vectors.value);
+        REQUIRE(c, map_count(&rounds->runs) == args->copy.stage.run_count);
+        REQUIRE(c, (rounds->round_global | rounds->round_shared) % TM_VECTOR_BYTES == 0);
+    }
     if (table->entry_count == 0)
         return;
     int64_t entry_bytes = plan->step.variant ? 16 : 8;
+    int width = table->is_skewed ? TM_CONVERTED_WIDTH(plan->step.stamp, plan->step.variant) : 1;
     REQUIRE(c, map_count(&table->rows) ==
                    (args->copy.writes_singly ? args->copy.elements.count : (uint32_t)args->copy.lines.count));
     REQUIRE(c, table->start >= args->copy.tile_bytes && table->start % entry_bytes == 0);
-    REQUIRE(c,
-            table->start + TM_SKEWED(table->entry_count - 1, entry_bytes) < plan->step.launch.shared_bytes);
+    REQUIRE(c, table->start + TM_SKEWED(table->entry_count - 1, entry_bytes, width) <
+                   plan->step.launch.shared_bytes);
     REQUIRE(c,
             table->entry_count == map_count(&table->entries) / table->period.value * table->row_length.value);
     REQUIRE(c, map_count(&table->tiles.rest) * table->tiles.cuts[0].tiles.size.value *

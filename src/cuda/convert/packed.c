@@ -2,15 +2,14 @@
 
 #include "cuda/copy/packing.h"
 
-#include <math.h>
-
 enum {
     LANE_STORES = 4,     /* that pay for finding a line */
     TILE_PERCENT = 125,  /* of a copy's tile, as registers limit the resident blocks anyway */
     MOST_GROWTH = 4,     /* from a copy's tile to what a block writes, or the last blocks would run alone */
     PLENTY_BYTES = 2048, /* of a run: with lines of as many elements, a tile that widens is halved */
-    RAGGED_WEIGHT_PERCENT = 50, /* more than in a copy, as a run costs as many instructions as a line */
-    STACKED_STEPS = 8,          /* that share each adjustment, where a tile would otherwise use it once */
+    OUTPUT_WEIGHT_PERCENT = 30, /* so lines are longer than runs, as finding one costs more */
+    RAGGED_WEIGHT_PERCENT = 15,
+    STACKED_STEPS = 8, /* that share each adjustment, where a tile would otherwise use it once */
 };
 
 typedef struct {
@@ -63,11 +62,16 @@ static int64_t entry_bytes(const converted_packing *converted) {
     return 2 * (int64_t)(converted->problem->conversion->needs_double ? sizeof(double) : sizeof(float));
 }
 
+static bool is_skewed(const converted_packing *converted, const table_shape *table) {
+    return table->repeats == 1 && table->period * entry_bytes(converted) > TM_BANK_ROW_BYTES;
+}
+
 static int64_t count_table_bytes(const tm_packing *packing) {
     const converted_packing *converted = (const converted_packing *)packing;
     table_shape table;
     shape_table(converted, &table);
-    return TM_SKEWED(table.entry_count, entry_bytes(converted));
+    return TM_SKEWED(table.entry_count, entry_bytes(converted),
+                     is_skewed(converted, &table) ? packing->stores.width : 1);
 }
 
 static void map_rows(const tm_packing *packing, const table_shape *shape, tm_convert_packed_args *args) {
@@ -92,7 +96,7 @@ static void plan_table(const converted_packing *converted, tm_convert_packed_arg
     table->entry_count = (uint32_t)shape.entry_count;
     table->repeats = tm_make_divisor(shape.repeats);
     table->repeats_inverse = (uint32_t)tm_ceil_div(1 << TM_REPEAT_SHIFT, shape.repeats);
-    table->is_skewed = shape.repeats == 1 && shape.period * entry_bytes(converted) > TM_BANK_ROW_BYTES;
+    table->is_skewed = is_skewed(converted, &shape);
     table->period = tm_make_divisor(shape.period);
     table->row_length = tm_make_divisor(shape.row_length);
     tm_fuse_axes(&shape.entries, 1);
@@ -178,8 +182,8 @@ static void start_packing(const tm_convert_problem *problem, converted_packing *
         y_size > x_size
             ? (int)tm_min(packing->tile_bytes, (int64_t)packing->tile_bytes * MOST_GROWTH * x_size / y_size)
             : packing->tile_bytes * TILE_PERCENT / 100;
-    packing->output_weight = sqrt((double)y_size / x_size);
-    packing->ragged_weight = packing->output_weight * RAGGED_WEIGHT_PERCENT / 100;
+    packing->output_weight = OUTPUT_WEIGHT_PERCENT / 100.0;
+    packing->ragged_weight = RAGGED_WEIGHT_PERCENT / 100.0;
     packing->plenty = y_size > x_size ? PLENTY_BYTES / x_size : INT64_MAX;
     packing->count_own_bytes = tm_is_adjusted(problem) ? count_table_bytes : NULL;
 }
@@ -193,10 +197,12 @@ static bool plan_packed(const tm_convert_problem *problem, bool insists, tm_conv
         (is_adjusted && has_large_table(&converted) && !stack(&converted, insists, plan)))
         return false;
     tm_convert_packed_args *args = TM_ARGS(plan, tm_convert_packed_args);
+    tm_plan_rounds(&args->copy.stage, &args->rounds);
     args->table.entry_count = 0;
     if (is_adjusted)
         plan_table(&converted, args);
     plan->step.stamp = args->copy.writes_singly ? 0 : layout->element_size;
+    tm_swizzle_vectors(layout, converted.packing.stores.width, &args->copy);
     if (!args->copy.writes_singly)
         even_out_pattern(&args->copy.lines);
     return true;
@@ -205,6 +211,9 @@ static bool plan_packed(const tm_convert_problem *problem, bool insists, tm_conv
 static void describe(const tm_convert_plan *plan, tm_text *text) {
     const tm_convert_packed_args *args = TM_ARGS(plan, const tm_convert_packed_args);
     tm_describe_packing(&args->copy, plan->step.stamp, text);
+    if (args->rounds.count)
+        tm_append(text, ", staged in %jd rounds",
+                  (intmax_t)tm_ceil_div(args->rounds.count, args->rounds.round));
     if (args->table.entry_count)
         tm_append(text, ", with a table of %u adjustments", args->table.entry_count);
 }

@@ -5,17 +5,21 @@
 #include "cuda/copy/packed.cuh"
 #include "formula.cuh"
 #include "packed.h"
+#include "staging.cuh"
 
 namespace {
 
-template <typename Real>
+// Lanes read it for vectors of WIDTH elements.
+template <typename Real, int WIDTH>
 struct AdjustmentTable {
     const tm_adjustment_table &args;
     int32_t start;
 
-    __device__ __forceinline__ Adjustment<Real> &entry(uint32_t index, bool is_skewed) const {
-        constexpr uint32_t BYTES = sizeof(Adjustment<Real>);
-        return shared_at<Adjustment<Real>>(start + (is_skewed ? TM_SKEWED(index, BYTES) : index * BYTES));
+    static constexpr uint32_t BYTES = sizeof(Adjustment<Real>);
+
+    __device__ __forceinline__ Adjustment<Real> *entry(uint32_t index, bool is_skewed) const {
+        return &shared_at<Adjustment<Real>>(start +
+                                            (is_skewed ? TM_SKEWED(index, BYTES, WIDTH) : index * BYTES));
     }
 
     __device__ __forceinline__ void fill(const tm_convert_operands &operands) const {
@@ -38,28 +42,31 @@ struct AdjustmentTable {
             FOR_EACH (i, ITEMS)
                 step_along(tile, 1, places[i]);
             load_adjustments(operands, places, adjustments);
-            FOR_EACH (i, ITEMS)
-                entry(entries[i], args.is_skewed) = adjustments[i];
+            FOR_EACH (i, ITEMS) {
+                Adjustment<Real> *place = entry(entries[i], args.is_skewed);
+                constexpr uint32_t ROW = TM_BANK_ROW_BYTES / BYTES;
+                *place = adjustments[i];
+                if (args.is_skewed && entries[i] >= ROW && entries[i] % ROW + 1 < WIDTH)
+                    place[1 - WIDTH] = adjustments[i];
+            }
         }
     }
 
-    // To vectors of WIDTH elements, at those positions of a line.
-    template <int WIDTH, int VECTORS>
-    __device__ __forceinline__ void apply(uint32_t row, const int32_t (&positions)[VECTORS],
-                                          Real (&values)[VECTORS * WIDTH]) const {
+    // To COUNT elements from each of those positions of a line.
+    template <int COUNT, int PLACES>
+    __device__ __forceinline__ void apply(uint32_t row, const int32_t (&positions)[PLACES],
+                                          Real (&values)[PLACES * COUNT]) const {
         const auto each = [&](auto find_entry) {
-            FOR_EACH (i, VECTORS * WIDTH) {
-                const Adjustment<Real> adjust = find_entry(positions[i / WIDTH], i % WIDTH);
+            FOR_EACH (i, PLACES * COUNT) {
+                const Adjustment<Real> adjust = *find_entry(positions[i / COUNT], i % COUNT);
                 values[i] = adjust(values[i]);
             }
         };
         const auto in_row = [&](uint32_t entries) { return row + divide(entries, args.period).remainder; };
         if (args.period.value == 1)
             each([&](int32_t, int) { return entry(row, false); });
-        else if (args.is_skewed)
-            each([&](int32_t position, int i) { return entry(in_row(position) + i, true); });
-        else if (args.repeats.value == 1 && WIDTH > 1)
-            each([&](int32_t position, int i) { return entry(in_row(position) + i, false); });
+        else if (args.repeats.value == 1)
+            each([&](int32_t position, int i) { return entry(in_row(position), args.is_skewed) + i; });
         else
             each([&](int32_t position, int i) {
                 const Division d = divide(position, args.repeats);
@@ -89,7 +96,7 @@ struct LineConverter {
                          VECTORS = TM_CONVERTED_VECTORS(X, Y, IS_DOUBLE<Real>);
     const tm_convert_operands &operands;
     const TablePattern<WIDTH> &pattern;
-    const AdjustmentTable<Real> &table;
+    const AdjustmentTable<Real, WIDTH> &table;
     int32_t line;
     uint32_t row; // of the table
     tm_region output;
@@ -140,10 +147,10 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(5))
     convert_packed_lines(TM_ARGUMENT(tm_convert_operands) operands, TM_ARGUMENT(tm_convert_packed_args) all) {
     const tm_packed_args &args = all.copy;
     const TilePlace tile = locate_tile(args.tiles, blockIdx.x);
-    const int32_t origin = stage_tile(args.stage, operands.copy.input, tile.place.source, shared_start());
-    const AdjustmentTable<Real> table = {all.table, shared_start() + all.table.start};
-    const TablePattern<TM_CONVERTED_WIDTH(Y, IS_DOUBLE<Real>)> pattern = {args,
-                                                                          shared_start() + args.tile_bytes};
+    const StagedTile staged = stage_packed(args, all.rounds, operands.copy.input, tile.place.source);
+    constexpr int WIDTH = TM_CONVERTED_WIDTH(Y, IS_DOUBLE<Real>);
+    const AdjustmentTable<Real, WIDTH> table = {all.table, shared_start() + all.table.start};
+    const TablePattern<WIDTH> pattern = {args, shared_start() + args.tile_bytes};
     if (args.lines.period.value > 1)
         pattern.build();
     table.fill(operands);
@@ -151,13 +158,14 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(5))
     for (int32_t i = threadIdx.x; args.prefetches && i < args.lines.count; i += TM_BLOCK_THREADS)
         prefetch_line<Y>(operands.copy.output, find_line<Y>(args.lines, operands.copy.output, tile, i));
     await_copies();
-    if (args.swizzle.mask)
+    if (staged.needs_swizzle)
         swizzle_tile(args);
 
     with_size_of<Real>(operands.formula.x, [&](auto size) {
         using Converter = LineConverter<decltype(size)::value, Y, Real>;
-        write_lines<Y, Converter::WIDTH, Converter::VECTORS>(
-            args, operands.copy.output, tile, origin, [&](int32_t index, int32_t line, int64_t destination) {
+        write_lines<Y, WIDTH, Converter::VECTORS>(
+            args, operands.copy.output, tile, staged.origin,
+            [&](int32_t index, int32_t line, int64_t destination) {
                 const uint32_t row =
                     table.args.entry_count ? (uint32_t)locate(table.args.rows, index).source : 0;
                 return Converter{operands, pattern, table,
@@ -175,17 +183,17 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(5))
     const tm_packed_args &args = all.copy;
     const tm_elements &elements = args.elements;
     const Place tile = locate_tile(args.tiles, blockIdx.x).place;
-    const int32_t origin = stage_tile(args.stage, operands.copy.input, tile.source, shared_start());
+    const StagedTile staged = stage_packed(args, all.rounds, operands.copy.input, tile.source);
     const tm_region output = moved(operands.copy.output, tile.destination);
-    const AdjustmentTable<Real> table = {all.table, shared_start() + all.table.start};
+    const AdjustmentTable<Real, 1> table = {all.table, shared_start() + all.table.start};
     table.fill(operands);
-    prefetch_elements(args, origin, output);
+    prefetch_elements(args, staged.origin, output);
     await_copies();
-    if (args.swizzle.mask)
+    if (staged.needs_swizzle)
         swizzle_tile(args);
 
     for_each_element<1, ROUNDS>(
-        elements, 1, origin, output, [&](int32_t source, const tm_region &destination, uint32_t left) {
+        elements, 1, staged.origin, output, [&](int32_t source, const tm_region &destination, uint32_t left) {
             int32_t offsets[ROUNDS];
             Real values[ROUNDS];
             FOR_EACH (i, ROUNDS)
@@ -197,8 +205,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(5))
                 const uint32_t first = (uint32_t)locate(all.table.rows, elements.count - left).source;
                 FOR_EACH (i, ROUNDS)
                     values[i] =
-                        table.entry(first + (i * elements.round < left ? i * all.table.round_entries : 0),
-                                    false)(values[i]);
+                        (*table.entry(first + (i * elements.round < left ? i * all.table.round_entries : 0),
+                                      false))(values[i]);
             }
             finish_singly(operands.formula, values, [&](int i, auto element) {
                 if (i * elements.round < left)

@@ -3,6 +3,7 @@
 
 #include "convert.h"
 #include "cuda/copy/packed.h"
+#include "staging.h"
 
 /* Elements in a vector that a thread stores, and the vectors that it converts at once. */
 #define TM_CONVERTED_WIDTH(y_size, is_double) ((y_size) == 8 ? 2 : (y_size) == 4 || (is_double) ? 4 : 8)
@@ -26,12 +27,14 @@ typedef struct {
     tm_grid tiles;  /* and from the block to their first elements */
 } tm_adjustment_table;
 
-/* Where an entry lies in a skewed table, which skips one after each row of banks. */
-#define TM_SKEWED(entry, entry_bytes)                                                                        \
-    (((entry) + (entry) / (TM_BANK_ROW_BYTES / (entry_bytes))) * (entry_bytes))
+/* Where an entry lies in a skewed table. After each row of banks that repeats the next width - 1 entries, so
+ * a vector's are always adjacent. */
+#define TM_SKEWED(entry, entry_bytes, width)                                                                 \
+    (((entry) + (entry) / (TM_BANK_ROW_BYTES / (entry_bytes)) * ((width)-1)) * (entry_bytes))
 
 typedef struct {
     tm_packed_args copy;
+    tm_rounds rounds;
     tm_adjustment_table table;
 } tm_convert_packed_args;
 
