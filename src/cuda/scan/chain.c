@@ -8,9 +8,8 @@ enum {
     /* Wider tiles have more records to read for each element. Narrower ones waste memory's time. */
     CHAIN_ALIGNED_BYTES = 128,
     CHAIN_RAGGED_BYTES = 256,
-    MOST_GROUPS = 64,      /* that such runs may ask for */
-    PASSING_BLOCKS = 2,    /* for a multiprocessor, if more would need passes: larger tiles need fewer */
-    FORESIGHT_PERCENT = 1, /* of the L2 cache, that tiles prefetched for other blocks may take */
+    MOST_GROUPS = 64,   /* that such runs may ask for */
+    PASSING_BLOCKS = 2, /* for a multiprocessor, if more would need passes: larger tiles need fewer */
 
     /* Up to a warp searches a tree, and takes four levels at once. The radix is as large as that allows, as
      * each level that is posted within a round adds a wait. */
@@ -91,10 +90,6 @@ static bool plan_blocks(const tm_scan_problem *problem, int64_t blocks, tm_scan_
     plan->step.launch.blocks = (uint32_t)tm_min(tm_for_device(planner, blocks), strips * args->pass_tiles);
     plan->step.launch.threads = TM_CHAIN_THREADS;
     plan->step.launch.shared_bytes = tm_scan_shared_bytes(&args->tiles);
-    args->foresight =
-        args->tiles.pairs[TM_X_AND_Y].stage.run_count > 1
-            ? 0
-            : (uint32_t)(planner->device.cache_bytes / 100 * FORESIGHT_PERCENT / args->tiles.slot_bytes);
     plan->step.may_start_early = true;
     return true;
 }

@@ -53,23 +53,38 @@ TM_SCAN_STEP Job find_job(const tm_scan_operands &operands, const tm_chain_args 
             true};
 }
 
-// Asks the L2 cache for a tile of one run, which some block will soon stage.
+// The scout asks the L2 cache for an input's tile, which has to wait for its slot.
+TM_SCAN_STEP void prefetch_lattice(const tm_lattice &lattice, const tm_region &first, int32_t run_bytes) {
+    const int32_t lane = threadIdx.x % TM_WARP_THREADS;
+#if __CUDA_ARCH__ >= 900
+    const int32_t lead = address_bits(first, 0) & (TM_VECTOR_BYTES - 1);
+    const int32_t bytes = (lead + run_bytes + TM_VECTOR_BYTES - 1) & -TM_VECTOR_BYTES;
+    if (lattice.runs == 1 && lane == 0 && may_access<TM_VECTOR_BYTES>(first, -lead) &&
+        may_access<TM_VECTOR_BYTES>(first, bytes - lead - TM_VECTOR_BYTES))
+        asm volatile(
+            "cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(__cvta_generic_to_global(first.data - lead)),
+            "r"(bytes));
+#endif
+    if (lattice.runs == 1)
+        return;
+#pragma unroll 1
+    for (int32_t run = lane; run < lattice.runs; run += TM_WARP_THREADS)
+#pragma unroll 1
+        for (int32_t at = run_bytes - 1; at >= 0;
+             at -= TM_CACHE_LINE_BYTES) // asking for every sector is slower
+            prefetch_sector(first, run * lattice.pitch.global + at);
+}
+
 template <typename Op>
 TM_SCAN_STEP void prefetch(const tm_scan_operands &operands, const tm_scan_tiles &tiles, const Tile &tile) {
-#if __CUDA_ARCH__ >= 900
 #pragma unroll
     for (int input = 0; input < Op::INPUTS; input++) {
-        const tm_stage &stage = tiles.pairs[input].stage;
-        const tm_region run = moved(input_of(operands, input), tile.inputs[input] + stage.corner);
-        const int32_t lead = address_bits(run, 0) & (TM_VECTOR_BYTES - 1);
-        const int32_t bytes = (lead + stage.run_bytes + TM_VECTOR_BYTES - 1) & -TM_VECTOR_BYTES;
-        if (tile.is_lattice[input] && stage.run_count == 1 && may_access<TM_VECTOR_BYTES>(run, -lead) &&
-            may_access<TM_VECTOR_BYTES>(run, bytes - lead - TM_VECTOR_BYTES))
-            asm volatile(
-                "cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(__cvta_generic_to_global(run.data - lead)),
-                "r"(bytes));
+        const auto &pair = tiles.pairs[input];
+        if (tile.is_lattice[input] && !operands.is_x_empty)
+            prefetch_lattice(pair.lattice,
+                             moved(input_of(operands, input), tile.inputs[input] + pair.stage.corner),
+                             pair.stage.run_bytes);
     }
-#endif
 }
 
 // All that comes before a tile. The last tile of a pass leaves a carry for the next pass.
@@ -172,14 +187,13 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(typen
             waiting_total = summed_total();
 
         // For the same reason, no waiting comes between a ticket and its totals.
-        if (is_scout) { // its second lane prefetches for a later ticket
-            const int32_t lane = threadIdx.x - TM_BLOCK_THREADS;
-            const uint32_t ticket = __shfl_sync(~0U, lane == 0 ? take_ticket(args.workspace) : 0, 0);
-            const Job job =
-                find_job<Op>(operands, args, ticket + lane * args.foresight, round % TM_CHAIN_SLOTS);
-            if (lane == 0)
+        if (is_scout) {
+            const bool leads = threadIdx.x == TM_BLOCK_THREADS;
+            const uint32_t ticket = __shfl_sync(~0U, leads ? take_ticket(args.workspace) : 0, 0);
+            const Job job = find_job<Op>(operands, args, ticket, round % TM_CHAIN_SLOTS);
+            if (leads)
                 staged = job;
-            if (lane == 1 && job.exists && args.foresight > 0)
+            if (job.exists)
                 prefetch<Op>(operands, tiles, job.tile);
         } else {
             if (scans && share.end > 0)

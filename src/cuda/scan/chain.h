@@ -32,7 +32,6 @@ typedef struct {
     tm_region workspace;
     int64_t first_tile, pass_tiles; /* of each strip: where this pass starts, and the most in any */
     uint32_t ticket_count;
-    uint32_t foresight; /* tickets from a block's own to the one that it prefetches, or 0 */
     int searcher_shift; /* of the lanes that search a group's tree */
     tm_divisor strips;
     int32_t carries_in, carries_out;
