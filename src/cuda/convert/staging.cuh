@@ -35,7 +35,7 @@ __device__ __forceinline__ StagedTile stage_packed(const tm_packed_args &args, c
                                                    const tm_region &tensor, int64_t first) {
     const tm_stage &stage = args.stage;
     const tm_region input = moved(tensor, first + stage.corner);
-    const tm_swizzle early = args.swizzle.mask % TM_VECTOR_BYTES ? tm_swizzle{} : args.swizzle;
+    const tm_swizzle early = args.swizzle.mask % TM_VECTOR_BYTES ? tm_swizzle{0, 0} : args.swizzle;
     if ((rounds.count == 0 && early.mask == 0) || input.low > -TM_VECTOR_BYTES ||
         input.high < stage.span + TM_VECTOR_BYTES)
         return {stage_tile(stage, tensor, first, shared_start()), args.swizzle.mask != 0};
