@@ -121,13 +121,15 @@ static int order_tiles(const tm_copy_problem *problem, const tm_region *region, 
 }
 
 /* The sectors beside the output's gaps must stay in the L2 cache from a block's start to its end, so the more
- * gaps there are, the smaller the tile. */
+ * gaps there are, the smaller the tile. That bounds the output; the result is bytes of the input. */
 static int choose_tile_bytes(const tm_copy_problem *problem, int most) {
     const tm_axes *axes = &problem->layout.axes;
     int64_t stretch = problem->layout.element_size;
     for (int i = 0; i < axes->rank && stretch < most; stretch *= axes->axis[i++].size)
         if (axes->axis[i].destination != stretch)
-            return (int)tm_min(GAPPED_TILE_BYTES + stretch * GAPPED_STRETCHES, most);
+            return (int)tm_min((GAPPED_TILE_BYTES + stretch * GAPPED_STRETCHES) * problem->layout.input_size /
+                                   problem->layout.element_size,
+                               most);
     return most;
 }
 
