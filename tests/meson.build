@@ -33,23 +33,25 @@ suites = {
   'long_conversions': ['gpu'],
   'long_scans': ['gpu'],
   'long_segments': ['gpu'],
+  'long_totals': ['gpu'],
   'merge': ['cpu', 'gpu'],
   'overlap': ['cpu', 'gpu'],
   'planner': ['cpu'],
   'recipes': ['cpu', 'gpu'],
   'reduce_planner': ['cpu'],
   'reference': ['cpu'],
-  'released_totals': ['cpu'],
-  'reproducible_values': ['cpu'],
+  'released_totals': ['cpu', 'gpu'],
+  'reproducible_bits': ['gpu'],
+  'reproducible_values': ['cpu', 'gpu'],
   'scan_layouts': ['cpu', 'gpu'],
   'scan_planner': ['cpu'],
   'scan_values': ['cpu', 'gpu'],
   'segment_layouts': ['cpu', 'gpu'],
   'segment_planner': ['cpu'],
   'segment_values': ['cpu', 'gpu'],
-  'shuffles': ['cpu'],
+  'shuffles': ['cpu', 'gpu'],
   'statistics': ['cpu', 'gpu'],
-  'totals': ['cpu'],
+  'totals': ['cpu', 'gpu'],
   'values': ['cpu', 'gpu'],
   'vast': ['cpu'],
 }
@@ -91,6 +93,9 @@ test_sources = files(
   'reduce/statistics.c',
   'reduce/values.c',
   'released/totals.c',
+  'reproducible/bits.c',
+  'reproducible/cases.c',
+  'reproducible/long.c',
   'reproducible/results.c',
   'reproducible/shuffles.c',
   'reproducible/totals.c',
@@ -158,11 +163,11 @@ if has_cuda
 endif
 
 add_test_setup('usual', exclude_suites: 'large', is_default: true)
-# The sanitizer counts the instructions that set up barriers, and feed.cuh sets up two with one.
+# By itself the sanitizer keeps too little room for the barriers of feed.cuh.
 foreach tool : ['memcheck', 'racecheck', 'initcheck', 'synccheck']
   add_test_setup(
     tool,
-    exe_wrapper: [find_program('env'), 'compute-sanitizer', '--tool', tool, '--num-cuda-barriers', '2', '--error-exitcode', '1'],
+    exe_wrapper: [find_program('env'), 'compute-sanitizer', '--tool', tool, '--num-cuda-barriers', '64', '--error-exitcode', '1'],
     env: ['TM_TEST_EXACT_SIZES=1', 'TM_REQUIRE_GPU=1'],
   )
 endforeach

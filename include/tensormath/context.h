@@ -62,8 +62,8 @@ typedef enum tm_accumulation {
 /* Chooses how sums are kept. FAST is for GPUs with slow double arithmetic; the CPU ignores it.
  *
  * REPRODUCIBLE covers sums, means, moments, dot products, norms and summaries, whatever their order, layout
- * or batch. What is exact anyway runs as usual, and any other call is refused with TM_ERROR_UNSUPPORTED. In
- * this version a CUDA context runs only what is exact anyway. See docs/reproducibility.md. */
+ * or batch. What is exact anyway runs as usual, and any other call is refused with TM_ERROR_UNSUPPORTED.
+ * See docs/reproducibility.md. */
 TM_API tm_status tm_context_set_accumulation(tm_context *context, tm_accumulation accumulation);
 
 /* Makes positions in tensors count from 0, the default, or from 1. Axes always count from 0. */

@@ -37,7 +37,7 @@ typedef struct tm_summary {
 
     /* The sum before rounding, from which parts merge to the same bits however the data was divided. It is
      * I64, with a further last axis of TM_TOTAL_WORDS, and may be stored: see docs/totals.md. It works in any
-     * accumulation, but in this version on a CPU context only. */
+     * accumulation. */
     const tm_tensor *total;
 
     int nan_if_empty; /* a floating min or max of an empty group is NaN */

@@ -120,10 +120,6 @@ static bool is_first_part(const tm_view *output, const tm_view *parts) {
     return is_same;
 }
 
-static int64_t word_stride(const tm_view *words) {
-    return words->strides[words->rank - 1];
-}
-
 /* `replaced` gets the input that the output may overlap, or NULL. */
 static tm_status add_whole(tm_merge *merge, const tm_summary *parts, tm_statistic statistic,
                            const tm_tensor *y, const tm_view **replaced) {
@@ -136,7 +132,7 @@ static tm_status add_whole(tm_merge *merge, const tm_summary *parts, tm_statisti
                                           tm_field_name(statistic), y));
     const bool is_in_place =
         is_first_part(&whole->outputs[output].view, own_parts) &&
-        (!is_total || word_stride(&whole->total_words) == word_stride(&merge->total_words));
+        (!is_total || tm_word_stride(&whole->total_words) == tm_word_stride(&merge->total_words));
     *replaced = !is_in_place ? NULL : is_total ? &merge->total_words : own_parts;
     /* A running sum or mean is part 0 too, though totals leave it unread. */
     const tm_tensor *field = tm_field_of(parts, statistic);
@@ -169,7 +165,5 @@ tm_status tm_summary_merge(tm_context *context, const tm_summary *parts, const t
             TM_TRY(add_whole(&merge, &from, merge_order[i], tm_field_of(&to, merge_order[i]),
                              &replaced[merged->output_count]));
     TM_TRY(tm_check_places_but(&merged->call, replaced));
-    if (tm_is_given(&merge.totals))
-        TM_TRY(tm_check_has_totals(context, __func__, "parts->total"));
     return tm_run(context, &merged->call);
 }

@@ -13,16 +13,6 @@ static tm_status refuse(const tm_call *call, const char *what, const char *advic
 
 static const char other_mode[] = "choose another accumulation for this call";
 
-tm_status tm_check_has_totals(const tm_context *context, const char *function, const char *name) {
-    TM_TRY(tm_require(function, "context", context));
-    return context->backend->has_totals
-               ? TM_OK
-               : TM_FAIL(
-                     TM_ERROR_UNSUPPORTED, function,
-                     "%s needs a reproducible sum, which this version computes on the CPU only, not on a GPU",
-                     name);
-}
-
 static bool is_exact(const tm_reduced_output *output) {
     switch (output->statistic) {
     case TM_STAT_COUNT:
@@ -39,13 +29,11 @@ static bool is_exact(const tm_reduced_output *output) {
     }
 }
 
-static tm_status check_reduction(const tm_context *context, const tm_reduction *reduction) {
+static tm_status check_reduction(const tm_reduction *reduction) {
     for (const tm_reduced_output *y = reduction->outputs; y < reduction->outputs + reduction->output_count;
          y++)
-        if (!is_exact(y))
-            TM_TRY(tm_is_summed(y->statistic)
-                       ? tm_check_has_totals(context, reduction->call.function, y->view.name)
-                       : refuse(&reduction->call, y->view.name, other_mode));
+        if (!is_exact(y) && !tm_is_summed(y->statistic))
+            return refuse(&reduction->call, y->view.name, other_mode);
     return TM_OK;
 }
 
@@ -79,7 +67,7 @@ tm_status tm_check_mode(const tm_context *context, const tm_call *call) {
         return TM_OK;
     switch (call->family) {
     case TM_FAMILY_REDUCE:
-    case TM_FAMILY_SEGMENT: return check_reduction(context, (const tm_reduction *)call);
+    case TM_FAMILY_SEGMENT: return check_reduction((const tm_reduction *)call);
     case TM_FAMILY_MERGE: return check_merge((const tm_merge *)call);
     case TM_FAMILY_SCAN: return check_scan((const tm_scan_call *)call);
     case TM_FAMILY_COPY:

@@ -6,8 +6,5 @@
 /* In the reproducible mode, refuses a call whose bits cannot be promised. */
 tm_status tm_check_mode(const tm_context *context, const tm_call *call);
 
-/* Refuses the argument `name` if the context cannot compute totals. */
-tm_status tm_check_has_totals(const tm_context *context, const char *function, const char *name);
-
 /* Checks a tensor of totals, and gives the view of their first words, which has one axis less. */
 tm_status tm_view_totals(const char *function, const tm_view *words, const char *name, tm_view *totals);

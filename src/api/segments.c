@@ -2,7 +2,6 @@
 #include "core/dtype.h"
 #include "index_rules.h"
 #include "reduce_rules.h"
-#include "reproducible.h"
 #include "summary.h"
 
 static tm_status add_indices(tm_segments_call *segments, const tm_tensor *offsets, const tm_tensor *order) {
@@ -60,7 +59,6 @@ tm_status tm_summarize_segments(tm_context *context, const tm_tensor *x, int axi
         tm_view *totals;
         TM_TRY(tm_list_total(reduction, wanted.total, &totals));
         TM_TRY(check_shape(&segments, totals));
-        TM_TRY(tm_check_has_totals(context, __func__, "total"));
     }
     TM_TRY(tm_check_places(&reduction->call));
     return run(context, reduction);

@@ -4,7 +4,6 @@
 #include "core/dtype.h"
 #include "cpu/element.h"
 #include "reduce_rules.h"
-#include "reproducible.h"
 
 #include <math.h>
 
@@ -103,10 +102,8 @@ tm_status tm_summarize(tm_context *context, const tm_tensor *x, int axis_count, 
         if (tm_field_of(&wanted, statistic))
             TM_TRY(tm_add_statistic(&reduction, statistic, tm_field_name(statistic),
                                     tm_field_of(&wanted, statistic)));
-    if (wanted.total) {
+    if (wanted.total)
         TM_TRY(tm_add_total(&reduction, wanted.total));
-        TM_TRY(tm_check_has_totals(context, __func__, "total"));
-    }
     TM_TRY(tm_check_places(&reduction.call));
     return tm_run(context, &reduction.call);
 }

@@ -24,8 +24,6 @@ typedef struct {
 
     /* NULL on the CPU. */
     tm_status (*run_launcher)(tm_context *context, tm_launch_site site, tm_launcher *launcher, void *closure);
-
-    bool has_totals; /* and so the sums of TM_ACCUMULATE_REPRODUCIBLE */
 } tm_backend;
 
 typedef enum { TM_NO_CALL_YET, TM_EMPTY_CALL, TM_BACKEND_CALL } tm_last_call;

@@ -24,7 +24,8 @@ typedef enum {
     TM_STAT_DOT,
     TM_STAT_COVARIANCE,
     TM_STAT_CORRELATION,
-    TM_STAT_TOTAL /* a summary's field too, but with a further axis. Its view is of the first words */
+    TM_STAT_TOTAL, /* a summary's field too, but with a further axis. Its view is of the first words */
+    TM_STAT_CENTRE /* the mean in x's type, which one pass of a GPU leaves for the next */
 } tm_statistic;
 
 enum {
@@ -60,7 +61,7 @@ typedef struct {
     tm_reduce_options options;
     bool is_reproducible;
     int output_count;
-    tm_reduced_output outputs[TM_MAX_OUTPUTS + 1]; /* the further one is a total */
+    tm_reduced_output outputs[TM_MAX_OUTPUTS + 1]; /* the further one is a total, which comes last */
     tm_view total_words;                           /* all of that output, if there is one */
 } tm_reduction;
 
@@ -71,8 +72,16 @@ typedef struct {
     bool replaces_part[TM_MAX_OUTPUTS];  /* for each output, whether it is part 0 of its field */
 } tm_merge;
 
+static inline int64_t tm_word_stride(const tm_view *total_words) {
+    return total_words->strides[total_words->rank - 1];
+}
+
 static inline bool tm_is_position(tm_statistic statistic) {
     return statistic == TM_STAT_ARGMIN || statistic == TM_STAT_ARGMAX;
+}
+
+static inline bool tm_is_spread(tm_statistic statistic) {
+    return statistic == TM_STAT_VARIANCE || statistic == TM_STAT_DEVIATION;
 }
 
 /* Whether TM_ACCUMULATE_REPRODUCIBLE defines the statistic through totals. */

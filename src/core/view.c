@@ -108,3 +108,13 @@ void tm_take_part(tm_view *view, tm_complex_part part) {
         view->high -= apart;
     }
 }
+
+void tm_take_slice(tm_view *view, int axis, int64_t first, int64_t count) {
+    const int64_t stride = view->strides[axis], lost_reach = (view->shape[axis] - count) * stride;
+    view->count = view->count / view->shape[axis] * count;
+    view->shape[axis] = count;
+    view->strides[axis] = count > 1 ? stride : 0;
+    *(stride < 0 ? &view->low : &view->high) -= lost_reach;
+    if (stride != 0)
+        view->data += first * stride;
+}

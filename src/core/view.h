@@ -32,3 +32,6 @@ static inline bool tm_has_room_for_parts(const tm_view *view) {
 
 /* A real view repeats along the new axis. */
 void tm_take_part(tm_view *view, tm_complex_part part);
+
+/* Keeps `count` places of an axis, from `first` on. The count is not 0. */
+void tm_take_slice(tm_view *view, int axis, int64_t first, int64_t count);

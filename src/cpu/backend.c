@@ -87,7 +87,6 @@ static const tm_backend cpu_backend = {
     .download = cpu_download,
     .run = cpu_run,
     .describe = cpu_describe,
-    .has_totals = true,
 };
 
 tm_status tm_context_create_cpu(tm_context **context) {

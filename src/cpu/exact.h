@@ -26,7 +26,7 @@ typedef struct {
 tm_exact tm_exact_from(long double value);
 tm_exact tm_exact_from_integer(wide_integer value, int exponent);
 
-/* Operands have up to 400 bits, and those of a product up to 400 together. */
+/* Operands have up to 500 bits, and those of a product up to 500 together. */
 tm_exact tm_exact_sum(tm_exact a, tm_exact b);
 tm_exact tm_exact_difference(tm_exact a, tm_exact b);
 tm_exact tm_exact_product(tm_exact a, tm_exact b);

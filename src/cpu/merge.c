@@ -78,8 +78,8 @@ static long double extreme_of(const stack *s, int sign, tm_dtype dtype) {
                                                                                            : sign * best;
 }
 
-static bool load_total(const stack *s, int64_t part, tm_total *total, tm_total_fault *fault) {
-    return tm_load_total(&s->merge->total_words, place_in(s, &s->merge->totals, part), total, fault);
+static bool load_total(const stack *s, int64_t part, tm_total *total) {
+    return tm_load_total(&s->merge->total_words, place_in(s, &s->merge->totals, part), total);
 }
 
 static long double sum_of(const stack *s) {
@@ -104,7 +104,7 @@ static long double deviation_of(const stack *s, int64_t part, long double centre
     if (has(s, TM_STAT_MEAN))
         return field(s, TM_STAT_MEAN, part) - centre;
     tm_total total;
-    if (!load_total(s, part, &total, &(tm_total_fault){0}))
+    if (!load_total(s, part, &total))
         return NAN;
     const long double weight = weight_of(s, part);
     const tm_exact at_centre = tm_exact_product(tm_exact_from(weight), tm_exact_from(centre));
@@ -151,28 +151,29 @@ static bool wants_integer_sum(const tm_reduction *whole) {
     return whole->outputs[0].statistic == TM_STAT_SUM && tm_dtype_is_integer(whole->outputs[0].view.dtype);
 }
 
-/* NULL, or the end of a sentence that says why a sound total has no place in this merge. */
-static const char *misfit_of(const stack *s, const tm_total *total) {
-    if (total->is_floating && wants_integer_sum(&s->merge->whole))
-        return "is of floating terms, but sum has an integer type";
-    return tm_can_join_totals(&s->total, total)
-               ? NULL
-               : "has another depth than the parts before it: make all from x and weights of the same types";
+static tm_total_fault add_total(stack *s, int64_t part) {
+    tm_total total;
+    if (!load_total(s, part, &total))
+        return TM_DAMAGED_TOTAL;
+    if (total.is_floating && wants_integer_sum(&s->merge->whole))
+        return TM_FLOATING_TOTAL;
+    if (!tm_can_join_totals(&s->total, &total))
+        return TM_TOTAL_OF_OTHER_DEPTH;
+    tm_join_totals(&s->total, total);
+    return TM_SOUND_TOTAL;
 }
 
 static void add_totals(stack *s, int64_t group, tm_failures *failures) {
     const tm_reduction *whole = &s->merge->whole;
+    const int base = whole->options.index_base;
     FOR_FILLED_PARTS (s) {
-        tm_total total;
-        tm_total_fault fault;
-        const char *reason = load_total(s, part, &total, &fault) ? misfit_of(s, &total) : fault.text;
-        if (!reason) {
-            tm_join_totals(&s->total, total);
+        const tm_bad_total bad = {add_total(s, part), part + base, group + base,
+                                  (uint64_t)tm_read_integer(TM_I64, place_in(s, &s->merge->totals, part))};
+        if (bad.fault == TM_SOUND_TOTAL)
             continue;
-        }
-        tm_note_failure(failures, "%s: the total of part %" PRId64 " in group %" PRId64 " %s",
-                        whole->call.function, part + whole->options.index_base,
-                        group + whole->options.index_base, reason);
+        if (failures->count++ == 0)
+            tm_describe_bad_total(whole->call.function, &bad,
+                                  &(tm_text){failures->first, sizeof failures->first});
         s->total.special = NAN;
         s->has_bad_total = true;
     }

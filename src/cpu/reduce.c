@@ -205,7 +205,7 @@ static long double statistic_of(const tm_group_walk *g, tm_statistic statistic, 
 static void write_statistic(const tm_group_walk *g, tm_statistic statistic, tm_dtype dtype, char *output) {
     tm_dtype real = tm_real_dtype(dtype);
     if (statistic == TM_STAT_TOTAL) {
-        const tm_total total = tm_total_of(g, 0);
+        const tm_total total = tm_total_of(g);
         tm_store_total(&total, &g->reduction->total_words, output);
     } else if (tm_dtype_is_integer(dtype) && (statistic == TM_STAT_SUM || statistic == TM_STAT_PRODUCT)) {
         tm_write_wrapped(dtype, output,

@@ -5,14 +5,13 @@
 
 #include <math.h>
 
-/* Runs a statement for each element `e` of a group. */
-#define FOR_EACH(group, statement)                                                                           \
+/* Adds a term for each element `e` of a group. */
+#define ADD_TERMS(group, total, term)                                                                        \
     TM_FOR_PIECES (group, piece) {                                                                           \
         TM_FOR_ELEMENTS (piece, e) {                                                                         \
-            statement;                                                                                       \
+            tm_add_term(&(total), term);                                                                     \
         }                                                                                                    \
     }
-#define ADD_TERMS(group, total, term) FOR_EACH (group, tm_add_term(&(total), term))
 
 static bool has_weights(const tm_group_walk *g) {
     return g->reduction->options.has_weights;
@@ -41,10 +40,6 @@ static tm_exact rounded_product(tm_exact a, tm_exact b) {
     return tm_round_to_53_bits(tm_exact_product(a, b));
 }
 
-static tm_exact weighted(const tm_element *e, tm_exact value) {
-    return rounded_product(tm_exact_from(e->weight), value);
-}
-
 static tm_exact rounded_square(tm_exact a) {
     return rounded_product(a, a);
 }
@@ -61,49 +56,74 @@ static tm_exact rounded_root(tm_exact a) {
     return tm_round_to_53_bits(tm_exact_root(tm_round_to_53_bits(a)));
 }
 
-/* As two terms that doubles hold, which is how a fused multiply-add gives it. */
+/* A number as two that doubles hold, which is how a fused multiply-add gives a product. */
+static tm_exact piece_of(tm_exact a, int piece) {
+    const tm_exact high = tm_round_to_53_bits(a);
+    return piece == 0 ? high : a.special != 0 ? tm_exact_from(0) : tm_exact_difference(a, high);
+}
+
 static void add_product(tm_total *total, tm_exact a, tm_exact b) {
-    const tm_exact high = rounded_product(a, b);
-    tm_add_term(total, high);
-    if (high.special == 0)
-        tm_add_term(total, tm_exact_difference(tm_exact_product(a, b), high));
+    for (int piece = 0; piece < 2; piece++)
+        tm_add_term(total, piece_of(tm_exact_product(a, b), piece));
 }
 
-/* An integer may be too long for one double. */
-static void add_weighted(tm_total *total, tm_exact weight, tm_exact x) {
-    const tm_exact high = tm_round_to_53_bits(x);
-    add_product(total, weight, high);
-    if (high.special == 0 && weight.special == 0)
-        add_product(total, weight, tm_exact_difference(x, high));
+static bool is_zero(tm_exact a) {
+    return a.special == 0 && tm_exact_width(&a) == 0;
 }
 
-tm_total tm_total_of(const tm_group_walk *g, int part) {
-    if (tm_count_present(g) == 0)
-        return tm_start_total(0, false);
+/* The pieces of factor * x that are not zero. An integer x may be too long for one double. */
+static int list_pieces(tm_exact factor, tm_exact x, tm_exact pieces[4]) {
+    int count = 0;
+    for (int of_x = 0; of_x < 2; of_x++) {
+        const tm_exact part = piece_of(x, of_x);
+        if (of_x == 1 && (is_zero(part) || factor.special != 0))
+            break;
+        const tm_exact product = tm_exact_product(factor, part);
+        for (int piece = 0; piece < 2; piece++)
+            count += !is_zero(pieces[count] = piece_of(product, piece));
+    }
+    return count;
+}
+
+static void add_power(tm_total *total, tm_exact w, tm_exact x, int power) {
+    tm_exact terms[4] = {w}, squares[4];
+    for (int i = 0, count = power == 0 ? 1 : list_pieces(w, x, terms); i < count; i++) {
+        if (power < 2)
+            tm_add_term(total, terms[i]);
+        for (int left = power < 2 ? 0 : list_pieces(terms[i], x, squares); left > 0; left--)
+            tm_add_term(total, squares[left - 1]);
+    }
+}
+
+/* The total of w x^power. Given a centre, x stands for its rounded difference from that. */
+static tm_total moment_of(const tm_group_walk *g, int part, int power, const tm_exact *centre) {
     tm_total total = start(g);
-    if (has_weights(g)) {
-        FOR_EACH (g, add_weighted(&total, tm_exact_from(e->weight), x_of(g, e, part)))
-    } else {
-        ADD_TERMS(g, total, x_of(g, e, part))
+    TM_FOR_PIECES (g, piece) {
+        TM_FOR_ELEMENTS (piece, e) {
+            const tm_exact x = x_of(g, e, part);
+            add_power(&total, tm_exact_from(e->weight), centre ? rounded_difference(x, *centre) : x, power);
+        }
     }
     return total;
 }
 
-static tm_exact sum_of(const tm_group_walk *g, int part) {
-    const tm_total total = tm_total_of(g, part);
+tm_total tm_total_of(const tm_group_walk *g) {
+    return tm_count_present(g) == 0 ? tm_start_total(0, false) : moment_of(g, 0, 1, NULL);
+}
+
+static tm_exact value_of(tm_total total) {
     return tm_total_value(&total);
+}
+
+static tm_exact sum_of(const tm_group_walk *g, int part) {
+    return value_of(moment_of(g, part, 1, NULL));
 }
 
 static tm_exact weight_of(const tm_group_walk *g) {
-    if (!has_weights(g))
-        return tm_exact_from_integer(tm_count_present(g), 0);
-    tm_total total = start(g);
-    ADD_TERMS(g, total, tm_exact_from(e->weight))
-    return tm_total_value(&total);
+    return has_weights(g) ? value_of(moment_of(g, 0, 0, NULL))
+                          : tm_exact_from_integer(tm_count_present(g), 0);
 }
 
-/* No element lies nearer to the mean than this, so little cancels when the variance is moved from it to the
- * mean. */
 static tm_exact round_to_type(tm_dtype dtype, tm_exact mean) {
     if (tm_dtype_is_integer(dtype))
         return tm_round_to_integer(mean);
@@ -112,37 +132,30 @@ static tm_exact round_to_type(tm_dtype dtype, tm_exact mean) {
     return tm_exact_from(tm_read_element(dtype, element));
 }
 
-/* The sum of w (x - centre). The roundings of weighted sums can swamp a variance that light elements make. */
-static tm_exact excess_over(const tm_group_walk *g, tm_exact centre, tm_exact sum, tm_exact weight) {
-    if (!has_weights(g))
-        return rounded_difference(sum, tm_exact_product(weight, centre));
-    tm_total total = start(g);
-    ADD_TERMS(g, total, weighted(e, rounded_difference(x_of(g, e, 0), centre)))
-    return tm_round_to_53_bits(tm_total_value(&total));
-}
-
 static tm_exact variance_of(const tm_group_walk *g) {
-    const tm_exact sum = sum_of(g, 0), weight = weight_of(g), rounded_weight = tm_round_to_53_bits(weight);
-    const tm_exact freedom =
-        rounded_difference(rounded_weight, tm_exact_from(g->reduction->options.correction));
-    if (sum.special != 0 || !(tm_exact_value(freedom) > 0))
+    const tm_exact weight = weight_of(g), mass = tm_round_to_53_bits(weight), plain_sum = sum_of(g, 0);
+    const tm_exact freedom = rounded_difference(mass, tm_exact_from(g->reduction->options.correction));
+    if (plain_sum.special != 0 || is_zero(weight) || !(tm_exact_value(freedom) > 0))
         return tm_exact_from(NAN);
-    const tm_exact centre = round_to_type(g->reduction->x.dtype, tm_exact_quotient(sum, weight));
-    tm_total squares = start(g);
-    ADD_TERMS(g, squares, weighted(e, rounded_square(rounded_difference(x_of(g, e, 0), centre))))
-    const tm_exact excess = excess_over(g, centre, sum, weight);
-    const tm_exact about_mean = rounded_difference(tm_round_to_53_bits(tm_total_value(&squares)),
-                                                   rounded_quotient(rounded_square(excess), rounded_weight));
-    return tm_exact_value(about_mean) < 0 ? tm_exact_from(0) : rounded_quotient(about_mean, freedom);
+    const tm_exact mean = round_to_type(g->reduction->x.dtype, tm_exact_quotient(plain_sum, weight));
+    const tm_exact *centre = has_weights(g) ? &mean : NULL;
+    const tm_exact sum = centre ? value_of(moment_of(g, 0, 1, centre)) : plain_sum;
+    const tm_exact spread = rounded_difference(tm_exact_product(weight, value_of(moment_of(g, 0, 2, centre))),
+                                               tm_exact_product(sum, sum));
+    return tm_exact_value(spread) < 0 ? tm_exact_from(0)
+                                      : rounded_quotient(spread, rounded_product(mass, freedom));
 }
 
 static tm_exact dot_of(const tm_group_walk *g, int part) {
     tm_total total = start(g);
-    FOR_EACH (g, add_product(&total, x_of(g, e, 0), tm_exact_from(tm_z_of(g, e, part))))
-        if (tm_dtype_is_complex(g->reduction->x.dtype))
-            FOR_EACH (
-                g, add_product(&total, x_of(g, e, 1), tm_exact_from((part ? -1 : 1) * tm_z_of(g, e, !part))))
-                return tm_total_value(&total);
+    TM_FOR_PIECES (g, piece) {
+        TM_FOR_ELEMENTS (piece, e) {
+            add_product(&total, x_of(g, e, 0), tm_exact_from(tm_z_of(g, e, part)));
+            if (tm_dtype_is_complex(g->reduction->x.dtype))
+                add_product(&total, x_of(g, e, 1), tm_exact_from((part ? -1 : 1) * tm_z_of(g, e, !part)));
+        }
+    }
+    return tm_total_value(&total);
 }
 
 static tm_exact difference_of(const tm_group_walk *g, const tm_element *e, int part) {

@@ -4,8 +4,8 @@
 #include "group.h"
 #include "total.h"
 
-/* Of the group's elements, times any weights. `part` is that of a complex element. */
-tm_total tm_total_of(const tm_group_walk *group, int part);
+/* Of the group's elements, times any weights. */
+tm_total tm_total_of(const tm_group_walk *group);
 
 /* For a statistic that tm_is_summed. The value is to be rounded once, to the output's type. */
 long double tm_reproducible_statistic(const tm_group_walk *group, tm_statistic statistic, int part);

@@ -1,20 +1,16 @@
 #include "total.h"
 
 #include <math.h>
-#include <stdio.h>
 
-/* Stored totals depend on every one of these. */
-enum { BIN_BITS = 40, UNIT_OF_BIN_0 = -20, BELOW_ALL_BINS = -128, HIGHEST_STORED_BIN = 51 };
-enum { FORMAT_VERSION = 1, FORMAT_MARK = 0x746d746f, CHECK_WORD = TM_TOTAL_WORDS - 1 };
-enum { HAS_PLUS_INFINITY = 1, HAS_MINUS_INFINITY = 2, IS_FLOATING = 4, IS_WEIGHTED = 8 };
+enum { CHECK_WORD = TM_TOTAL_WORDS - 1 };
 static_assert(1 + 2 * TM_MOST_BINS == CHECK_WORD, "a record is a header, two words a bin, and a check");
 
 static int unit_of(int bin) {
-    return BIN_BITS * bin + UNIT_OF_BIN_0;
+    return TM_BIN_BITS * bin + TM_UNIT_OF_BIN_0;
 }
 
 tm_total tm_start_total(int depth, bool is_floating) {
-    return (tm_total){depth, BELOW_ALL_BINS, is_floating};
+    return (tm_total){depth, TM_BELOW_ALL_BINS, is_floating};
 }
 
 /* Bins that fall off the low end are dropped whole. No carry has left them, so order plays no part. */
@@ -43,12 +39,12 @@ void tm_add_term(tm_total *total, tm_exact term) {
     if (width == 0)
         return;
     /* A term reaches the bins whose unit is at most twice its magnitude. */
-    raise_top(total, BELOW_ALL_BINS + (term.exponent + width - unit_of(BELOW_ALL_BINS)) / BIN_BITS);
+    raise_top(total, TM_BELOW_ALL_BINS + (term.exponent + width - unit_of(TM_BELOW_ALL_BINS)) / TM_BIN_BITS);
     const wide_natural magnitude = (wide_natural)term.magnitude.limbs[1] << 64 | term.magnitude.limbs[0];
     uint64_t coarser = 0;
     for (int k = 0; k < total->depth; k++) {
         const uint64_t units = nearest(magnitude, unit_of(total->top - k) - term.exponent);
-        const int64_t digit = (int64_t)(units - (coarser << BIN_BITS));
+        const int64_t digit = (int64_t)(units - (coarser << TM_BIN_BITS));
         const wide_integer signed_digit = term.is_negative ? -digit : digit;
         total->sums[k] += (wide_natural)signed_digit;
         coarser = units;
@@ -88,7 +84,7 @@ uint64_t tm_wrapped_total(const tm_total *total) {
 static uint64_t check_of(const uint64_t record[TM_TOTAL_WORDS]) {
     uint64_t check = 0;
     for (int i = 0; i < CHECK_WORD; i++) {
-        check = (check ^ record[i]) * 0x9e3779b97f4a7c15;
+        check = (check ^ record[i]) * TM_CHECK_FACTOR;
         check ^= check >> 32;
     }
     return check;
@@ -96,12 +92,12 @@ static uint64_t check_of(const uint64_t record[TM_TOTAL_WORDS]) {
 
 static void encode(const tm_total *total, uint64_t record[TM_TOTAL_WORDS]) {
     const bool is_finite = total->special == 0;
-    const int flags = (total->special <= 0 ? 0 : HAS_PLUS_INFINITY) |
-                      (total->special >= 0 ? 0 : HAS_MINUS_INFINITY) |
-                      (total->is_floating ? IS_FLOATING : 0) | (total->is_weighted ? IS_WEIGHTED : 0);
-    const uint8_t top = (uint8_t)(is_finite ? total->top : BELOW_ALL_BINS);
-    record[0] = (uint64_t)FORMAT_MARK << 32 | (unsigned)flags << 24 | (unsigned)top << 16 |
-                (unsigned)total->depth << 8 | FORMAT_VERSION;
+    const int flags = (total->special <= 0 ? 0 : TM_HAS_PLUS_INFINITY) |
+                      (total->special >= 0 ? 0 : TM_HAS_MINUS_INFINITY) |
+                      (total->is_floating ? TM_IS_FLOATING : 0) | (total->is_weighted ? TM_IS_WEIGHTED : 0);
+    const uint8_t top = (uint8_t)(is_finite ? total->top : TM_BELOW_ALL_BINS);
+    record[0] = (uint64_t)TM_TOTAL_MARK << 32 | (unsigned)flags << 24 | (unsigned)top << 16 |
+                (unsigned)total->depth << 8 | TM_TOTAL_VERSION;
     for (int k = 0; k < TM_MOST_BINS; k++) {
         const wide_natural sum = is_finite && k < total->depth ? total->sums[k] : 0;
         record[1 + 2 * k] = (uint64_t)sum;
@@ -113,9 +109,10 @@ static void encode(const tm_total *total, uint64_t record[TM_TOTAL_WORDS]) {
 static tm_total decode(const uint64_t record[TM_TOTAL_WORDS]) {
     const unsigned flags = (uint8_t)(record[0] >> 24);
     const int top = (uint8_t)(record[0] >> 16);
-    tm_total total = {
-        (uint8_t)(record[0] >> 8), top < 128 ? top : top - 256, flags & IS_FLOATING, flags & IS_WEIGHTED,
-        (flags & HAS_PLUS_INFINITY ? INFINITY : 0) - (flags & HAS_MINUS_INFINITY ? INFINITY : 0)};
+    tm_total total = {(uint8_t)(record[0] >> 8), top < 128 ? top : top - 256, flags & TM_IS_FLOATING,
+                      flags & TM_IS_WEIGHTED,
+                      (flags & TM_HAS_PLUS_INFINITY ? INFINITY : 0) -
+                          (flags & TM_HAS_MINUS_INFINITY ? INFINITY : 0)};
     for (int k = 0; k < TM_MOST_BINS; k++)
         total.sums[k] = (wide_natural)record[2 + 2 * k] << 64 | record[1 + 2 * k];
     return total;
@@ -123,7 +120,7 @@ static tm_total decode(const uint64_t record[TM_TOTAL_WORDS]) {
 
 static void store(const uint64_t record[TM_TOTAL_WORDS], const tm_view *words, char *first) {
     for (int i = 0; i < TM_TOTAL_WORDS; i++)
-        tm_write_wrapped(TM_I64, first + i * words->strides[words->rank - 1], record[i]);
+        tm_write_wrapped(TM_I64, first + i * tm_word_stride(words), record[i]);
 }
 
 void tm_store_total(const tm_total *total, const tm_view *words, char *first) {
@@ -136,24 +133,12 @@ void tm_store_no_total(const tm_view *words, char *first) {
     store((const uint64_t[TM_TOTAL_WORDS]){0}, words, first);
 }
 
-#define REFUSE(...) (snprintf(fault->text, sizeof fault->text, __VA_ARGS__), false)
-
-bool tm_load_total(const tm_view *words, const char *first, tm_total *total, tm_total_fault *fault) {
+bool tm_load_total(const tm_view *words, const char *first, tm_total *total) {
     uint64_t record[TM_TOTAL_WORDS], again[TM_TOTAL_WORDS];
     for (int i = 0; i < TM_TOTAL_WORDS; i++)
-        record[i] = (uint64_t)tm_read_integer(TM_I64, first + i * words->strides[words->rank - 1]);
-    /* A double keeps the mark but not the version. */
-    if (record[0] >> 32 != FORMAT_MARK || (uint8_t)record[0] == 0)
-        return __builtin_bswap64(record[0]) >> 32 == FORMAT_MARK
-                   ? REFUSE("has the other byte order: swap the bytes of each word")
-                   : REFUSE("is no total: it was never written, or is damaged, or was stored in another type "
-                            "than I64");
-    if ((uint8_t)record[0] != FORMAT_VERSION)
-        return REFUSE("has format version %d, but this release reads only version %d", (uint8_t)record[0],
-                      FORMAT_VERSION);
+        record[i] = (uint64_t)tm_read_integer(TM_I64, first + i * tm_word_stride(words));
     *total = decode(record);
     encode(total, again);
-    return (total->depth <= TM_MOST_BINS && total->top <= HIGHEST_STORED_BIN &&
-            memcmp(record, again, sizeof record) == 0) ||
-           REFUSE("is damaged: its words do not agree with its check word");
+    return total->depth <= TM_MOST_BINS && total->top <= TM_HIGHEST_STORED_BIN &&
+           memcmp(record, again, sizeof record) == 0;
 }

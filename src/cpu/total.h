@@ -2,10 +2,9 @@
  */
 #pragma once
 
-#include "core/view.h"
+#include "core/reduction.h"
+#include "core/total_format.h"
 #include "exact.h"
-
-enum { TM_MOST_BINS = 4 };
 
 typedef struct {
     int depth; /* the number of bins kept */
@@ -35,9 +34,5 @@ void tm_store_total(const tm_total *total, const tm_view *words, char *first);
 /* Stores a record that no merge accepts. */
 void tm_store_no_total(const tm_view *words, char *first);
 
-typedef struct {
-    char text[128];
-} tm_total_fault;
-
-/* False if the record is no total that this release reads. The fault then ends a sentence about it. */
-bool tm_load_total(const tm_view *words, const char *first, tm_total *total, tm_total_fault *fault);
+/* False if the record is no total that this release reads. */
+bool tm_load_total(const tm_view *words, const char *first, tm_total *total);

@@ -8,6 +8,8 @@
 #include "cuda/runtime/launch.h"
 #include "harness/family.h"
 #include "harness/launches.h"
+#include "reproducible/cases.h"
+#include "reproducible/results.h"
 #include "scan/cases.h"
 #include "segments/cases.h"
 
@@ -20,6 +22,7 @@
     X(rows, args->splits_are_adjacent) \
     X(rows, step->launch.splits > 1 && !args->splits_are_adjacent) \
     X(rows, args->leftovers > 0) \
+    X(rows, args->rows_are_out_of_order) \
     X(staged, args->groups_are_adjacent) \
     X(staged, args->stage.has_many_runs) \
     X(panel, args->x.stage.has_many_runs) \
@@ -116,6 +119,9 @@ static void reductions_of_several_tiles(void **state) {
         c.z.repeats = (unsigned)i % 3;
         check_case(&c);
     }
+    for (int i = 0; i < COUNT_OF(reducible_dtypes); i++)
+        check_case(&(test_case){i % 2 ? TM_OP_ARGMIN : TM_OP_ARGMAX, reducible_dtypes[i], SHAPE(67, 5, 90),
+                                AXES(0, 1, 2), .x = {true, {1, 67, 335}}, .data = DATA_TIES});
     check_case(&(test_case){OP_DOT, TM_F32, SHAPE(900, 9), AXES(0), .x = {true, {50, 1}}});
 }
 
@@ -165,6 +171,11 @@ static void segments_of_several_tiles(void **state) {
     check_every_segment_stamp(
         (test_case){SHAPE(50, 150), AXES(0), .indexing = {RANDOM_SEGMENTS, 7, true, 90, true}});
     check_every_index_kernel();
+}
+
+static void reproducible_sums_of_several_tiles(void **state) {
+    check_every_reproducible_stamp((test_case){SHAPE(3, 4001), AXES(1)});
+    check_every_reproducible_stamp((test_case){SHAPE(3001), AXES(0), .indexing = {SKEWED_SEGMENTS, 70}});
 }
 
 /* Gaps between all axes keep them from fusing. */
@@ -220,7 +231,7 @@ static void the_remaining_kernels(void **state) {
             c->has_mask = c->op >= OP_SUM_AND_MEAN;
             c->data = c->op == OP_PRODUCT ? DATA_FACTORS : DATA_NOISE;
             for (c->dtype = TM_F16; tm_dtype_size(c->dtype); c->dtype++)
-                for (c->accumulation = 0; c->accumulation <= TM_ACCUMULATE_FAST; c->accumulation++)
+                for (c->accumulation = 0; c->accumulation <= TM_ACCUMULATE_REPRODUCIBLE; c->accumulation++)
                     for (int weighs = 0; weighs <= c->has_mask; weighs++) {
                         c->weights_dtype = weighs ? TM_F32 : 0;
                         if (c->op != TM_OP_TRANSPOSE || c->axis_count == c->rank)
@@ -238,6 +249,18 @@ static void a_merge(void **state) {
     assert_ok(tm_download(tested, counts, memory, sizeof counts));
     assert_int_equal(counts[2], 5);
     assert_ok(tm_free(tested, memory));
+}
+
+static void a_merge_of_totals(void **state) {
+    enum { PARTS = 5000 };
+    results *parts = allocate(PARTS * sizeof *parts), whole;
+    parts[0] = results_of(TM_F64, (double[]){1.5, 2}, 2);
+    for (int i = 1; i < PARTS; i++)
+        parts[i] = parts[0];
+    assert_ok(merge_results(parts, PARTS, &whole));
+    insert(&launched, tm_kernel_of(queue_of(tested)->last_plan));
+    assert_true(whole.sum == 3.5 * PARTS);
+    free(parts);
 }
 
 static tm_status report_if_idle(const tm_step *step, void *idle) {
@@ -331,8 +354,10 @@ int strategies_suite(void) {
         cmocka_unit_test(conversions_of_several_tiles),
         cmocka_unit_test(scans_of_several_tiles),
         cmocka_unit_test(segments_of_several_tiles),
+        cmocka_unit_test(reproducible_sums_of_several_tiles),
         cmocka_unit_test(the_remaining_kernels),
         cmocka_unit_test(a_merge),
+        cmocka_unit_test(a_merge_of_totals),
         cmocka_unit_test(every_kernel_and_path_has_run),
         cmocka_unit_test(a_checked_build_stops_a_planted_access),
     };

@@ -205,10 +205,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     variance.tensor.dtype = (tm_dtype)(take(&r) % 16);
     const double missing = (double)take_number(&r);
     int given = take(&r);
-    (void)tm_summarize(context, &x.tensor, axis_count, axes,
-                       TM_SUMMARY(.mean = &y.tensor, .where = given & 1 ? &mask.tensor : NULL,
-                                  .weights = given & 2 ? &z.tensor : NULL,
-                                  .missing = given & 4 ? &missing : NULL,
-                                  .argmax = given & 8 ? &variance.tensor : NULL));
+    double groups = 1; /* a reproducible weighted variance has a launch for each batch of them */
+    for (int axis = 0; axis < rank; axis++)
+        groups *= (double)y.shape[axis];
+    (void)tm_summarize(
+        context, &x.tensor, axis_count, axes,
+        TM_SUMMARY(.mean = &y.tensor, .deviation = given & 16 && groups < 1e7 ? &variance.tensor : NULL,
+                   .where = given & 1 ? &mask.tensor : NULL, .weights = given & 2 ? &z.tensor : NULL,
+                   .missing = given & 4 ? &missing : NULL, .argmax = given & 8 ? &variance.tensor : NULL));
     return 0;
 }

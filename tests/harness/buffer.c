@@ -67,6 +67,23 @@ static long double noise(const test_case *c, uint64_t bits) {
     return (sum / 0x1p20 - 3) * (tm_dtype_is_integer(c->dtype) ? 30 : 1);
 }
 
+/* x and z have one seed's top exponent, as their seeds differ only in the high bits. One in 4096 is infinite.
+ */
+static long double among_binades(const test_case *c, uint64_t bits) {
+    const tm_dtype real = tm_real_dtype(c->dtype);
+    const int most = real == TM_F16   ? 15
+                     : real == TM_F64 ? 1023
+                                      : 127,
+              least = real == TM_F64 ? -1030 : -most - 8;
+    const int tops[] = {most, least + 10, most < 19 ? 0 : 19,
+                        least + (int)(scramble(c->seed & 0xfffff) % (uint64_t)(most - least))};
+    const int digits = (int)(scramble(bits) % (c->seed >> 2 & 1 ? 3 : 53));
+    const long double magnitude = 1 + ldexpl((long double)(bits >> 12 >> (52 - digits)), -digits);
+    const int exponent = tops[c->seed % 4] - (int)((bits >> 1) % (uint64_t)(c->level + 1));
+    return (c->data == DATA_BINADES && bits % 2 ? -1 : 1) *
+           (c->seed % 5 == 0 && bits >> 52 == 0 ? INFINITY : ldexpl(magnitude, exponent));
+}
+
 int64_t turning_point(const test_case *c, int64_t length) {
     return c->data == DATA_STEP ? length / 2 : llround(c->where * (double)(length - 1));
 }
@@ -96,6 +113,8 @@ long double case_value(const test_case *c, int64_t position, int64_t length, uin
     case DATA_DECADES: return pow(10, c->level * fraction);
     case DATA_POWERS: return pow(10, c->level * (double)position / (double)length);
     case DATA_LISTED: return c->values[position % c->value_count];
+    case DATA_BINADES:
+    case DATA_MASSES: return among_binades(c, bits);
     default: return noise(c, bits) + (c->dtype == TM_U8 ? 128 : 0);
     }
 }

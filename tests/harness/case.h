@@ -44,7 +44,9 @@ typedef enum {
     DATA_WEIGHTS,  /* from 0 to 2, and a fifth of them 0 */
     DATA_DECADES,  /* from 1 to 10^level, at random */
     DATA_POWERS,   /* from 1 to 10^level, in order */
-    DATA_LISTED    /* `values`, repeated */
+    DATA_LISTED,   /* `values`, repeated */
+    DATA_BINADES,  /* of any length, with exponents up to `level` apart, anywhere in the type's range */
+    DATA_MASSES    /* the same, but positive */
 } data_kind;
 
 /* Where a tensor lies in its buffer, in elements. */
@@ -96,6 +98,7 @@ typedef struct {
     bool has_missing; /* a fifth of x is then `missing`, unless it is listed */
     double missing;
     tm_accumulation accumulation;
+    bool has_reference_bits; /* the answers are the CPU reference's, and a summary may have a total too */
 
     unsigned scan_flags;
     bool has_every_prefix;

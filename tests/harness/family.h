@@ -23,13 +23,15 @@ typedef struct {
 } case_family;
 
 extern const case_family reduction_cases, copy_cases, conversion_cases, scan_cases;
-extern const case_family segment_cases, move_cases, group_cases;
+extern const case_family segment_cases, move_cases, group_cases, bitwise_cases;
 
 static inline bool case_is_copy(const test_case *c) {
     return c->op == TM_OP_TRANSPOSE || c->op == TM_OP_BROADCAST;
 }
 
 static inline const case_family *family_of(const test_case *c) {
+    if (c->has_reference_bits)
+        return &bitwise_cases;
     if (c->op == OP_CONVERT)
         return &conversion_cases;
     if (c->indexing.lengths || (c->op >= OP_GATHER && c->op <= OP_GROUP))

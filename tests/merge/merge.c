@@ -1,5 +1,8 @@
 /* tm_summary_merge, on parts kept as an array of structs. */
+#include "core/dtype.h"
+#include "cpu/element.h"
 #include "harness/expectation.h"
+#include "reduce/cases.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -182,6 +185,91 @@ static void the_whole_may_be_part_zero(void **state) {
     }
 }
 
+/* Dense fields of one shape, each in a slot of its own. The last row of each is the output. */
+enum { COUNTS, SUMS, MINS, MAXES, MEANS, VARIANCES, SLOTS };
+typedef struct {
+    int64_t parts, groups;
+    bool parts_are_adjacent;
+    tm_dtype from[SLOTS], to[SLOTS];
+} stacked;
+
+static int64_t slot_bytes(const stacked *s) {
+    return (s->parts + 1) * s->groups * (int64_t)sizeof(double);
+}
+
+static char *output_in(const stacked *s, char *memory, int slot) {
+    return memory + (slot + 1) * slot_bytes(s) - s->groups * (int64_t)sizeof(double);
+}
+
+static void merge_stacked(tm_context *context, const stacked *s, char *memory) {
+    const int64_t shape[] = {s->parts, s->groups}, transposed[] = {1, s->parts};
+    tm_tensor x[SLOTS], y[SLOTS];
+    for (int i = 0; i < SLOTS; i++) {
+        x[i] = (tm_tensor){
+            {memory + i * slot_bytes(s)}, s->from[i], 2, shape, s->parts_are_adjacent ? transposed : NULL};
+        y[i] = (tm_tensor){{output_in(s, memory, i)}, s->to[i], 1, shape + 1};
+    }
+#define ALL_OF(t)                                                                                            \
+    TM_SUMMARY(.count = &(t)[COUNTS], .sum = &(t)[SUMS], .min = &(t)[MINS], .max = &(t)[MAXES],              \
+               .mean = &(t)[MEANS], .variance = &(t)[VARIANCES])
+    assert_ok(tm_summary_merge(context, ALL_OF(x), ALL_OF(y)));
+}
+
+/* Half of the parts are empty. Ends and integer sums are any bits at all. */
+static char *draw_stacked(const stacked *s, uint64_t *random) {
+    char *memory = allocate(SLOTS * slot_bytes(s));
+    for (int i = 0; i < SLOTS; i++)
+        for (int64_t k = 0, size = (int64_t)tm_dtype_size(s->from[i]); k < s->parts * s->groups; k++) {
+            char *element = memory + i * slot_bytes(s) + k * size;
+            if (i == MINS || i == MAXES || (i == SUMS && tm_dtype_is_integer(s->from[i])))
+                memcpy(element, &(uint64_t){random_bits(random)}, (size_t)size);
+            else
+                tm_write_element(s->from[i], element,
+                                 (long double)(random_below(random, 2) * random_below(random, 99)));
+        }
+    return memory;
+}
+
+static void check_stacked(const stacked *s, uint64_t *random) {
+    const int64_t bytes = SLOTS * slot_bytes(s);
+    char *want = draw_stacked(s, random), *got = allocate(bytes), *memory = upload_new(want, bytes);
+    merge_stacked(tested, s, memory);
+    merge_stacked(reference, s, want);
+    assert_ok(tm_download(tested, got, memory, (size_t)bytes));
+    for (int i = 0; i < SLOTS; i++)
+        for (int64_t group = 0, size = (int64_t)tm_dtype_size(s->to[i]); group < s->groups; group++) {
+            const long double a = tm_read_element(s->to[i], output_in(s, got, i) + group * size),
+                              b = tm_read_element(s->to[i], output_in(s, want, i) + group * size);
+            const bool is_rounded = s->to[i] == TM_F64 && i != MINS && i != MAXES;
+            if (!is_same_value(a, b) && !(is_rounded && fabsl(a - b) <= 0x1p-44 * fabsl(b)))
+                FAIL("field %d of group %jd is %Lg, not %Lg, for %jd parts of %s", i, (intmax_t)group, a, b,
+                     (intmax_t)s->parts, tm_dtype_name(s->from[i]));
+        }
+    assert_ok(tm_free(tested, memory));
+    free(want);
+    free(got);
+}
+
+static void any_types_and_any_mix_of_parts_and_groups(void **state) {
+    static const int64_t shapes[][2] = {{0, 3},    {1, 300},  {3, 1000}, {70, 33},
+                                        {9001, 1}, {3000, 5}, {600, 70}};
+    static const tm_dtype sums[] = {TM_F16, TM_BF16, TM_F32, TM_F64, TM_I32, TM_I64, TM_U64};
+    uint64_t random = 1;
+    for (int i = 0; i < 2 * COUNT_OF(shapes) * COUNT_OF(reducible_dtypes); i++) {
+        const int64_t *shape = shapes[i / 2 % COUNT_OF(shapes)];
+        const tm_dtype end = reducible_dtypes[i / 2 / COUNT_OF(shapes)],
+                       sum = sums[random_below(&random, COUNT_OF(sums))];
+        const tm_dtype real = sums[random_below(&random, 4)], other_end = i % 3 ? end : real;
+        check_stacked(&(stacked){shape[0],
+                                 shape[1],
+                                 i % 2,
+                                 {TM_I64, sum, end, end, real, real},
+                                 {TM_I64, tm_dtype_is_integer(sum) && i % 5 ? sum : TM_F64, other_end, end,
+                                  TM_F64, TM_F64}},
+                      &random);
+    }
+}
+
 int merge_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(empty_parts_change_nothing),
@@ -192,6 +280,7 @@ int merge_suite(void) {
         cmocka_unit_test(integer_parts_merge_exactly),
         cmocka_unit_test(weighted_parts_keep_a_running_total),
         cmocka_unit_test(the_whole_may_be_part_zero),
+        cmocka_unit_test(any_types_and_any_mix_of_parts_and_groups),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -238,6 +238,7 @@ tm_summary summary_of_case(const test_case *c, const tm_tensor *x, const tm_tens
                                         &s.variance, &s.deviation, &s.weight_sum, &s.argmin, &s.argmax};
     for (int i = 0; i < outputs.count; i++)
         *fields[outputs.statistic[i]] = &y[i];
+    s.total = y[outputs.count].dtype ? &y[outputs.count] : NULL;
     return s;
 }
 

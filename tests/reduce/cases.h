@@ -16,5 +16,6 @@ bool is_left_out(const test_case *c, long double x);
 /* Gives a case the shape, axes, view of x and period of another. */
 void take_layout(test_case *c, const test_case *layout);
 
-/* The summary that asks for the case's statistics, given its inputs and its outputs. */
+/* The summary that asks for the case's statistics, given its inputs and its outputs. A further output is its
+ * total. */
 tm_summary summary_of_case(const test_case *c, const tm_tensor *x, const tm_tensor *y);

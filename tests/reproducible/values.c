@@ -1,5 +1,5 @@
 /* The reproducible mode: answers worked out by hand, the usual error bounds, and what it refuses. */
-#include "harness/family.h"
+#include "cases.h"
 #include "results.h"
 #include "segments/cases.h"
 
@@ -70,16 +70,12 @@ static void up_to_2_to_the_62_terms_of_one_sign(void **state) {
     }
 }
 
-static bool is_covered(const test_case *c) {
-    return c->op != OP_COVARIANCE && c->op != OP_PRODUCT && c->op != OP_LOGSUMEXP;
-}
-
 static void random_cases_keep_the_usual_bounds(void **state) {
     const uint64_t first = (uint64_t)setting("TM_TEST_SEED", 1) << 32;
     for (int64_t i = 0; i < setting("TM_TEST_CASES", 600); i++) {
         test_case c = (i % 4 ? random_reduction : random_segments)(first + (uint64_t)i, 3000);
         c.accumulation = TM_ACCUMULATE_REPRODUCIBLE;
-        if (is_covered(&c))
+        if (can_be_reproducible(&c))
             check_case(&c);
     }
 }
@@ -134,33 +130,6 @@ static void what_is_exact_runs_as_usual(void **state) {
     tm_context_destroy(planning);
 }
 
-static void a_gpu_never_sums_without_the_promise(void **state) {
-    static const test_case cases[] = {
-        ROWS_OF(TM_F32, TM_OP_SUM, ),
-        ROWS_OF(TM_I32, TM_OP_MEAN, ),
-        ROWS_OF(TM_F64, TM_OP_MOMENTS, ),
-        ROWS_OF(TM_F16, TM_OP_SUMMARIZE, ),
-        ROWS_OF(TM_C64, OP_DOT, ),
-        ROWS_OF(TM_F32, OP_NORM, .norm = TM_NORM_L2),
-        ROWS_OF(TM_F32, TM_OP_SUM, .indexing = {EVEN_SEGMENTS, 4}),
-    };
-    tm_context *planning = open_planning_context(1);
-    for (int i = 0; i < COUNT_OF(cases); i++)
-        assert_refused(call_on_nothing(planning, &cases[i]), "on the CPU only");
-
-    results parts[2] = {0}, whole;
-    float x[3] = {0};
-    assert_ok(tm_context_set_accumulation(planning, TM_ACCUMULATE_WIDE));
-    assert_refused(tm_summarize(planning, TENSOR(x, TM_F32, 1, 3), 1, (int[]){1},
-                                TM_SUMMARY(.total = FIELD(&whole, 1, total))),
-                   "on the CPU only");
-    assert_refused(tm_summary_merge(
-                       planning, TM_SUMMARY(.count = FIELD(parts, 2, count), .total = FIELD(parts, 2, total)),
-                       TM_SUMMARY(.sum = FIELD(&whole, 1, sum))),
-                   "on the CPU only");
-    tm_context_destroy(planning);
-}
-
 static void a_merge_needs_totals(void **state) {
     results *parts = upload_new((results[3]){0}, sizeof(results[3])), *whole = parts + 2;
     tm_summary from = *TM_SUMMARY(.count = FIELD(parts, 2, count), .sum = FIELD(parts, 2, sum),
@@ -189,7 +158,6 @@ int reproducible_values_suite(void) {
         cmocka_unit_test(random_cases_keep_the_usual_bounds),
         cmocka_unit_test(what_order_would_change_is_refused),
         cmocka_unit_test(what_is_exact_runs_as_usual),
-        cmocka_unit_test(a_gpu_never_sums_without_the_promise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

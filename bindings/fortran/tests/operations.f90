@@ -157,29 +157,37 @@ contains
         call check('nan_if_empty', ieee_is_nan(h%nothing))
     end subroutine
 
-    ! On a context of its own, as only the CPU has totals.
     subroutine test_totals()
-        type(tm_context) :: cpu
-        real(real64) :: x(2, 3, 2), sums(2), means(2), at_once(2)
-        integer(int64) :: counts(2, 2), totals(TM_TOTAL_WORDS, 2, 2), whole(TM_TOTAL_WORDS, 2)
-        integer(int64) :: by_segment(TM_TOTAL_WORDS, 2, 1, 2)
+        type :: data
+            real(real64) :: x(2, 3, 2), sums(2), means(2), at_once(2)
+            integer(int64) :: counts(2, 2), totals(TM_TOTAL_WORDS, 2, 2), whole(TM_TOTAL_WORDS, 2)
+            integer(int64) :: by_segment(TM_TOTAL_WORDS, 2, 1, 2), offsets(2)
+        end type
+        type(data), save :: h
+        type(data), pointer :: d
         character(len=200) :: message
         integer :: stat
-        x(1, :, :) = reshape([2d0**100, 1d0, 2d0, -2d0**100, 4d0, 5d0], [3, 2])
-        x(2, :, :) = 0.1d0
-        call tm_context_create_cpu(cpu)
-        call tm_context_set_accumulation(cpu, TM_ACCUMULATE_REPRODUCIBLE)
-        call tm_summarize(cpu, x, count=counts, total=totals, dim=2)
-        call tm_summary_merge(cpu, counts, part_total=totals, sum=sums, mean=means, total=whole)
-        call tm_reduce_sum(cpu, x(:, 3:1:-1, :), at_once, dim=[2, 3])
-        call check('merged totals', sums(1) == 12 .and. all(sums == at_once) .and. all(means == [2d0, 0.1d0]))
-        call tm_summarize_segments(cpu, x, [1, 4], total=by_segment, dim=2)
-        call check('totals by segment', all(by_segment(:, :, 1, :) == totals))
-        totals(3, 1, 2) = totals(3, 1, 2) + 1
-        call tm_summary_merge(cpu, counts, part_total=totals, sum=sums)
-        call tm_synchronize(cpu, stat, message)
+        h%x(1, :, :) = reshape([2d0**100, 1d0, 2d0, -2d0**100, 4d0, 5d0], [3, 2])
+        h%x(2, :, :) = 0.1d0
+        h%offsets = [1, 4]
+        call c_f_pointer(room_for(storage_size(h)), d)
+        call tm_upload(context, d, h)
+        call tm_context_set_accumulation(context, TM_ACCUMULATE_REPRODUCIBLE)
+        call tm_summarize(context, d%x, count=d%counts, total=d%totals, dim=2)
+        call tm_summary_merge(context, d%counts, part_total=d%totals, sum=d%sums, mean=d%means, total=d%whole)
+        call tm_reduce_sum(context, d%x(:, 3:1:-1, :), d%at_once, dim=[2, 3])
+        call tm_summarize_segments(context, d%x, d%offsets, total=d%by_segment, dim=2)
+        call tm_download(context, h, d)
+        call check('merged totals', h%sums(1) == 12 .and. all(h%sums == h%at_once) .and. all(h%means == [2d0, 0.1d0]))
+        call check('totals by segment', all(h%by_segment(:, :, 1, :) == h%totals))
+
+        h%totals(3, 1, 2) = h%totals(3, 1, 2) + 1
+        call tm_upload(context, d, h)
+        call tm_summary_merge(context, d%counts, part_total=d%totals, sum=d%sums)
+        call tm_synchronize(context, stat, message)
         call check('a damaged total', stat == TM_ERROR_ASSERTION .and. index(message, 'part 2 in group 1') > 0)
-        call tm_context_destroy(cpu)
+        call tm_context_set_accumulation(context, TM_ACCUMULATE_WIDE)
+        call tm_free(context, c_loc(d))
     end subroutine
 
     subroutine test_scans()

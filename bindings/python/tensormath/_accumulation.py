@@ -24,7 +24,7 @@ def accumulation(mode: Literal["wide", "fast", "reproducible"]) -> Iterator[None
     float64 arithmetic, and has the error bounds of bfloat16 input; the host ignores it.
 
     With "reproducible", a result's bits depend on its group's values alone, not on their order, layout or
-    batch. A call that cannot promise that raises TypeError; so, for now, do all sums of floats on a GPU.
+    batch. A call that cannot promise that raises TypeError.
     """
     if mode not in _MODES:
         raise ValueError(f"mode is {mode!r}, but must be one of {', '.join(map(repr, _MODES))}")

@@ -32,7 +32,7 @@ def total(
     offsets: SupportsDLPack | None = None,
     order: SupportsDLPack | None = None,
 ) -> tuple[Array, Array]:
-    """`(count, total)` of one part of the data, for `merge`. In this version x must be on the host.
+    """`(count, total)` of one part of the data, for `merge`.
 
     The total is int64, with a further last axis of 10 words. Stored totals open in every later release.
     """

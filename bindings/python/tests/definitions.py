@@ -100,22 +100,28 @@ def halves(value):
     return [r53(value), value - r53(value)]
 
 
+def products(factors, values):
+    """The terms of each product, and the value that each was made with."""
+    pairs = zip(factors, values, strict=True)
+    made = [(term, b) for a, b in pairs for half in halves(b) for term in halves(a * half)]
+    return [term for term, _ in made], [b for _, b in made]
+
+
 def summary(x, weights=None, correction=0):
     """Of a real vector. None stands for NaN."""
-    depth, values = depth_of(x, weights), fractions(x)
-    w = [Fraction(1)] * len(values) if weights is None else fractions(weights)
-    pairs = [(a, b) for a, b in zip(w, values, strict=True) if a]
-    terms = values if weights is None else [t for a, b in pairs for h in halves(b) for t in halves(a * h)]
+    depth = depth_of(x, weights)
+    w = [Fraction(1)] * len(x) if weights is None else fractions(weights)
+    values = [value for value, weight in zip(fractions(x), w, strict=True) if weight]
+    w = [weight for weight in w if weight]
+    terms, _ = products(w, values)
     total, mass = sum_of(terms, depth), sum_of(w, depth)
     words = total_of(terms, depth, 12 if weights is not None else 4 * (x.dtype.kind == "f"))
     freedom = r53(r53(mass) - Fraction(correction))
     variance = None
-    if freedom > 0:
-        centre = to_type(total / mass, x.dtype)
-        squares = sum_of([r53(a * r53(r53(b - centre) ** 2)) for a, b in pairs], depth)
-        weighted_excess = sum_of([r53(a * r53(b - centre)) for a, b in pairs], depth)
-        excess = r53(total - mass * centre if weights is None else weighted_excess)
-        variance = r53(max(Fraction(0), r53(r53(squares) - r53(r53(excess**2) / r53(mass)))) / freedom)
+    if mass and freedom > 0:
+        d = values if weights is None else [r53(value - to_type(total / mass, x.dtype)) for value in values]
+        first, second = sum_of(products(w, d)[0], depth), sum_of(products(*products(w, d))[0], depth)
+        variance = r53(max(Fraction(0), r53(mass * second - first**2)) / r53(r53(mass) * freedom))
     deviation = None if variance is None else root53(variance)
     mean = total / mass if mass else None
     return {

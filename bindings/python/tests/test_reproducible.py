@@ -1,4 +1,4 @@
-"""The reproducible accumulation and totals, on the host."""
+"""The reproducible accumulation and totals."""
 
 import math
 from fractions import Fraction
@@ -144,9 +144,15 @@ def test_parts_merge_to_the_bits_of_one_call(x, cuts):
         assert tm.merge(np.stack(counts), np.stack(totals), dtype="int64").sum == tm.sum(x, dtype="int64")
 
 
-@pytest.mark.parametrize("name", kits.HOST_KITS)
-def test_totals_come_in_each_framework(name):
-    kit = kits.HOST_KITS[name]()
+@reproducible
+def test_each_framework_gives_the_bits_of_fsum_and_of_the_host(kit):
+    random = np.random.default_rng(2)
+    rows = random.standard_normal((40, 2000)) * 10 ** random.uniform(-2, 2, (40, 2000))
+    assert kit.get(tm.sum(kit.put(rows.T), 0)).tolist() == [math.fsum(row) for row in rows.tolist()]
+    assert kit.get(tm.var(kit.put(rows), 1)).tobytes() == tm.var(rows, 1).tobytes()
+
+
+def test_totals_come_in_each_framework(kit):
     x = np.arange(24.0).reshape(2, 3, 4)
     whole = tm.merge(*tm.total(kit.put(x), 2, where=kit.put(x != 5)), dtype="float32")
     np.testing.assert_array_equal(kit.get(whole.sum), np.float32([60, 87, 124]), strict=True)

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+import kits
 import tensormath as tm
 
 
@@ -63,7 +64,8 @@ def test_nothing_leaks_over_100000_calls(kit):
             with contextlib.suppress(ValueError):
                 tm.sum(x, 5, where=mask)
 
-    five_calls(1000)
+    # On a GPU, JAX's own heap takes this long to settle, whatever it runs. A leak would go on.
+    five_calls(20_000 if isinstance(kit, kits.JaxKit) and kit.device.platform == "gpu" else 1000)
     resident = [resident_bytes()]
     before = heap_bytes(), sys.getallocatedblocks(), sys.getrefcount(x), sys.getrefcount(mask)
     for _ in range(4):

@@ -3,6 +3,7 @@
 
 #include "indices.h"
 #include "memory.cuh"
+#include "report.cuh"
 
 // Keeps a region's origin in registers, where the compiler would add up its parts again for every load.
 __device__ __forceinline__ tm_region pinned(tm_region region) {
@@ -73,17 +74,10 @@ __device__ __forceinline__ void store_index(const tm_indices &indices, int64_t p
         store(indices.region, position * indices.stride, (int32_t)(value + indices.base));
 }
 
-// As TM_ASSERT does, but leaves the wording to the host.
 static __device__ __noinline__ void report_bad_index(const tm_checks &checks, tm_index_argument argument,
                                                      int base, int64_t position, uint64_t value,
                                                      int64_t least, int64_t most) {
-    if (atomicAdd(reinterpret_cast<unsigned long long *>(&checks.state->failures), 1) > 0)
-        return;
-    tm_assertion_record &record = *checks.record;
-    static_assert(offsetof(tm_assertion_record, condition) % alignof(tm_bad_index) == 0);
-    *reinterpret_cast<tm_bad_index *>(record.condition) = {argument, position + base, (int64_t)(value + base),
-                                                           least + base, most + base};
-    record.line = TM_BAD_INDEX_LINE;
-    record.site = checks.site;
-    record.is_filled = 1;
+    report_to_host(
+        checks, TM_BAD_INDEX_LINE,
+        tm_bad_index{argument, position + base, (int64_t)(value + base), least + base, most + base});
 }

@@ -1,167 +1,134 @@
-// Merges summaries of parts. It is the fold of a split reduction, with the caller's tensors as the partials.
+// Merges summaries of parts.
 //
-// A team takes each group, and its lanes take turns along the parts, once for each statistic that is wanted.
-#include "cuda/reduce/reduce.cuh"
-#include "merge.h"
+// A block is a rectangle of threads, with a group for each of its columns. The threads of a column take turns
+// along the parts, a few at a time, and read each field once. They then fold by halves. If groups are split
+// over blocks, a second launch merges the splits' partials in the same way.
+#include "totals.cuh"
 
 namespace {
 
-struct UnevenMoments : Moments<double, double> {
-    TM_OPERATION Partial merge(const Partial &a, const Partial &b) {
-        return tidy(merge_uneven<Moments>(a, b));
-    }
-    TM_OPERATION Partial align(const Partial &m, const Partial &) { return m; }
-    TM_OPERATION Partial merge_aligned(const Partial &a, const Partial &b) { return merge(a, b); }
+template <bool HAS_TOTALS>
+struct Partial {
+    MergedFields fields;
+    std::conditional_t<HAS_TOTALS, MergedTotals, char> totals = {};
 };
 
-// One team's view of the parts.
-struct Parts {
+template <bool HAS_TOTALS>
+struct Merger {
+    static constexpr int LOADS = HAS_TOTALS ? 1 : TM_MERGE_LOADS;
+    static_assert(sizeof(Partial<HAS_TOTALS>) <= TM_MERGE_PARTIAL_BYTES);
     const tm_merge_args &args;
     const tm_reduce_operands &operands;
-    Team team;
-    int64_t number;
-    bool active;
+    int64_t group;
+    Partial<HAS_TOTALS> merged;
 
-    __device__ int64_t offset(tm_statistic statistic, int64_t part) const {
-        return locate(args.parts[statistic].axes, number).destination + part * args.part_strides[statistic];
+    __device__ __forceinline__ void join(const Partial<HAS_TOTALS> &other) {
+        merged.fields.join(other.fields);
+        if constexpr (HAS_TOTALS)
+            merged.totals.join(args, operands.index_base, group, other.totals);
     }
 
-    template <typename T>
-    __device__ T read(tm_statistic statistic, int64_t part) const {
-        return load<T>(args.parts[statistic].region, offset(statistic, part));
-    }
-
-    __device__ __noinline__ double read_real(tm_statistic statistic, int64_t part) const {
-        switch (args.parts[statistic].dtype) {
-        case TM_F16: return widen<double>(read<__half>(statistic, part));
-        case TM_BF16: return widen<double>(read<__nv_bfloat16>(statistic, part));
-        case TM_F32: return read<float>(statistic, part);
-        default: return read<double>(statistic, part);
+    __device__ __forceinline__ void add_parts(const SomeParts &parts) {
+        const auto field = [&](tm_statistic statistic) {
+            return FieldBits<LOADS>(args.fields[statistic], parts);
+        };
+        const auto counts = field(TM_STAT_COUNT), weight_sums = field(TM_STAT_WEIGHT_SUM);
+        const auto mean_bits = field(TM_STAT_MEAN), variance_bits = field(TM_STAT_VARIANCE);
+        MergedFields &fields = merged.fields;
+        Batch<double, LOADS> weights, means = mean_bits.reals(), variances = variance_bits.reals();
+        bool are_filled[LOADS];
+        int64_t signs = 0;
+        for (int i = 0; i < LOADS; i++) {
+            are_filled[i] = (int64_t)counts.bits[i] > 0;
+            signs |= counts.bits[i];
+            fields.count += are_filled[i] ? counts.bits[i] : 0;
+            weights.at[i] = are_filled[i] ? (double)counts.bits[i] : 0;
+            means.at[i] = are_filled[i] ? means[i] : 0;
+            variances.at[i] = are_filled[i] ? variances[i] : 0;
+        }
+        if (signs < 0)
+            for (const int64_t count : counts.bits)
+                (void)TM_ASSERT(args.checks, count >= 0, count);
+        if (args.wants_weight) {
+            weights = weight_sums.reals();
+            for (int i = 0; i < LOADS; i++)
+                fields.weight.add(weights.at[i] = !are_filled[i] ? 0 : weights[i] < 0 ? NAN : weights[i]);
+        }
+        if (mean_bits.dtype)
+            fields.add_moments(weights, means, variances);
+        if (args.wants_sums_or_ends)
+            fields.add_sums_and_ends(args, parts, are_filled);
+        if constexpr (HAS_TOTALS) {
+            if (!are_filled[0])
+                return;
+            const MergedTotals part = MergedTotals::read(args, operands.index_base, group, parts.first);
+            merged.totals.join(args, operands.index_base, group, part);
+            if (args.wants_spread && !mean_bits.dtype)
+                part.add_moments_to(fields, weights[0], variances[0]);
         }
     }
 
-    __device__ double weight_of(int64_t part, int64_t count) const {
-        const double weight =
-            args.parts[TM_STAT_WEIGHT_SUM].dtype ? read_real(TM_STAT_WEIGHT_SUM, part) : (double)count;
-        return weight < 0 ? NAN : weight;
-    }
-
-    // Calls add(part, count) for this lane's parts that are not empty.
-    template <typename Add>
-    __device__ void for_each(Add add) const {
-        for (int64_t part = team.lane; active && part < args.part_count; part += team.size)
-            if (const int64_t count = read<int64_t>(TM_STAT_COUNT, part); count > 0)
-                add(part, count);
-    }
-
-    template <typename Op, typename Put>
-    __device__ void fold_and_put(typename Op::Partial partial, Put put) const {
-        partial = fold_team<Op>(partial, team.size);
-        if (active && team.lane == 0)
-            put(partial);
-        __syncthreads(); // before the next fold reuses shared memory
+    __device__ __forceinline__ void write_outputs() const {
+#pragma unroll 1
+        for (int k = 0; k < operands.output_count; k++) {
+            const Destination<1> to = {operands.outputs[k], {offset_of(operands.outputs[k], group)}};
+            if constexpr (HAS_TOTALS)
+                if ((merged.totals.has_bad_part && args.replaces_part[k]) ||
+                    merged.totals.put(args, merged.fields, to))
+                    continue;
+            merged.fields.put(args, operands, to);
+        }
     }
 };
 
-__device__ void merge_integers(const Parts &parts, const Destination<1> &to) {
-    using Op = IntegerSum<int64_t>;
-    Op::State sum = 0;
-    const tm_statistic statistic = to.output.statistic;
-    parts.for_each([&](int64_t part, int64_t) {
-        switch (parts.args.parts[statistic].dtype) {
-        case TM_I32: sum += parts.read<int32_t>(statistic, part); break;
-        case TM_U64: sum += parts.read<uint64_t>(statistic, part); break;
-        default: sum += parts.read<int64_t>(statistic, part);
-        }
-    });
-    parts.fold_and_put<Op>(Op::settle(sum),
-                           [&](Op::Partial total) { Op::finish<1>({total}, parts.operands, to); });
-}
-
-__device__ void merge_real_sums(const Parts &parts, const Destination<1> &to) {
-    using Op = FloatSum<double>;
-    Op::State state = {};
-    parts.for_each([&](int64_t part, int64_t count) {
-        add_compensated(state.sum, state.lost,
-                        to.output.statistic == TM_STAT_SUM ? parts.read_real(TM_STAT_SUM, part)
-                                                           : parts.weight_of(part, count));
-    });
-    parts.fold_and_put<Op>(Op::settle(state), [&](double total) { to.put_rounded({total}); });
-}
-
-template <typename T, typename Map = Unchanged<T>>
-__device__ void merge_ends(const Parts &parts, const Destination<1> &to) {
-    using Op = Range<T>;
-    typename Op::State range = Op::start(parts.operands);
-    parts.for_each(
-        [&](int64_t part, int64_t) { Op::add(range, Map::term(parts.read<T>(to.output.statistic, part))); });
-    parts.fold_and_put<Op>(
-        range, [&](typename Op::Partial total) { Op::put(parts.operands, to, [&](int) { return total; }); });
-}
-
-__device__ void merge_moments(const Parts &parts, const Destination<1> &to) {
-    using Op = UnevenMoments;
-    Op::Partial moments = {};
-    parts.for_each([&](int64_t part, int64_t count) {
-        const double n = parts.weight_of(part, count), mean = parts.read_real(TM_STAT_MEAN, part);
-        const double squares =
-            to.output.statistic == TM_STAT_MEAN ? 0 : n * parts.read_real(TM_STAT_VARIANCE, part);
-        moments = Op::merge(moments, isfinite(mean) ? Op::Partial{n, 0, squares, mean, n * mean}
-                                                    : Op::non_finite(n, n * mean));
-    });
-    parts.fold_and_put<Op>(moments, [&](Op::Partial total) {
-        put_spread<Op>(
-            parts.operands, to, [&](int) { return total; }, [&](int) { return total.count; });
-    });
-}
-
-#define MERGE_ENDS_CASE(dtype, T)                                                                            \
-    case dtype: return merge_ends<T>(parts, to);
-
-__device__ void merge_statistic(const Parts &parts, const Destination<1> &to) {
-    const tm_statistic statistic = to.output.statistic;
-    if (statistic == TM_STAT_COUNT || statistic == TM_STAT_SUM || statistic == TM_STAT_WEIGHT_SUM)
-        return parts.args.parts[statistic].dtype > TM_F64 ? merge_integers(parts, to)
-                                                          : merge_real_sums(parts, to);
-    if (statistic != TM_STAT_MIN && statistic != TM_STAT_MAX)
-        return merge_moments(parts, to);
-    switch (parts.args.parts[statistic].dtype) {
-        MERGE_ENDS_CASE(TM_F16, __half)
-        MERGE_ENDS_CASE(TM_BF16, __nv_bfloat16)
-        MERGE_ENDS_CASE(TM_F32, float)
-        MERGE_ENDS_CASE(TM_F64, double)
-        MERGE_ENDS_CASE(TM_I8, int8_t)
-        MERGE_ENDS_CASE(TM_I16, int16_t)
-        MERGE_ENDS_CASE(TM_I32, int32_t)
-        MERGE_ENDS_CASE(TM_U8, uint8_t)
-        MERGE_ENDS_CASE(TM_U16, uint16_t)
-        MERGE_ENDS_CASE(TM_U32, uint32_t)
-        MERGE_ENDS_CASE(TM_U64, uint64_t)
-    case TM_BOOL: return merge_ends<uint8_t, ZeroOrOne>(parts, to);
-    default: return merge_ends<int64_t>(parts, to);
-    }
-}
-
-__global__ void __launch_bounds__(TM_BLOCK_THREADS)
+template <bool HAS_TOTALS>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_MERGE_BLOCKS)
     merge_summaries(TM_ARGUMENT(tm_merge_args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
-    const Team team = my_team(args.team_shift);
-    const int64_t teams = TM_BLOCK_THREADS >> args.team_shift;
-    for (int64_t first = blockIdx.x * teams; first < operands.groups; first += gridDim.x * teams) {
-        const Parts parts = {args, operands, team, first + team.index, first + team.index < operands.groups};
-        for (int64_t part = team.lane; parts.active && part < args.part_count; part += team.size) {
-            const int64_t count = parts.read<int64_t>(TM_STAT_COUNT, part);
-            (void)TM_ASSERT(args.checks, count >= 0, count);
-        }
-        __syncthreads(); // before an output replaces part 0
+    using Record = Partial<HAS_TOTALS>;
+    __shared__ RecordWords<Record> upper_half[TM_BLOCK_THREADS / 2];
+    let_fold_start(gridDim.y > 1);
+    if (args.folds)
+        await_partials();
+    const int width = 1 << args.width_shift, height = TM_BLOCK_THREADS >> args.width_shift;
+    const int64_t apart = (int64_t)height * gridDim.y;
+
+    for (int64_t corner = (int64_t)blockIdx.x * width; corner < operands.groups;
+         corner += (int64_t)gridDim.x * width) {
+        Merger<HAS_TOTALS> merger = {args, operands, corner + (threadIdx.x & (width - 1))};
+        const bool has_group = merger.group < operands.groups;
+        int64_t part = has_group ? blockIdx.y * height + (threadIdx.x >> args.width_shift) : args.part_count;
 #pragma unroll 1
-        for (int k = 0; k < operands.output_count; k++)
-            merge_statistic(
-                parts, {operands.outputs[k], {locate(operands.outputs[k].axes, parts.number).destination}});
+        for (; args.folds && part < args.part_count; part += apart)
+            merger.join(load_record<Record>(operands.workspace, merger.group * args.part_count + part));
+#pragma unroll 1
+        for (; part < args.part_count; part += merger.LOADS * apart) {
+            SomeParts parts = {merger.group, part, apart, 1};
+            for (int i = 1; i < merger.LOADS; i++)
+                parts.count += i * apart < args.part_count - part;
+            merger.add_parts(parts);
+        }
+#pragma unroll 1
+        for (uint32_t half = TM_BLOCK_THREADS / 2; half >= (uint32_t)width; half /= 2) {
+            if (threadIdx.x - half < half)
+                upper_half[threadIdx.x - half] = bits_as<RecordWords<Record>>(merger.merged);
+            __syncthreads();
+            if (threadIdx.x < half)
+                merger.join(bits_as<Record>(upper_half[threadIdx.x]));
+            __syncthreads();
+        }
+        if (!has_group || threadIdx.x >= (uint32_t)width)
+            continue;
+        if (gridDim.y > 1)
+            store_record(operands.workspace, merger.group * gridDim.y + blockIdx.y, merger.merged);
+        else
+            merger.write_outputs();
     }
 }
 
 } // namespace
 
 const void *tm_merge_kernel(int stamp, int variant) {
-    return stamp == 0 ? pick(variant, merge_summaries) : nullptr;
+    return stamp == TM_MERGE_WITHOUT_TOTALS ? pick(variant, merge_summaries<false>)
+           : stamp == TM_MERGE_WITH_TOTALS  ? pick(variant, merge_summaries<true>)
+                                            : nullptr;
 }

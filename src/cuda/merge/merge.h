@@ -4,12 +4,28 @@
 #include "cuda/plan/step.h"
 #include "cuda/reduce/operands.h"
 
+enum {
+    TM_MERGE_LOADS = 4,
+    TM_MERGE_BLOCKS = 2
+};                                     /* parts in flight for a thread; blocks on a multiprocessor */
+enum { TM_MERGE_PARTIAL_BYTES = 208 }; /* at most */
+enum { TM_MERGE_WITHOUT_TOTALS, TM_MERGE_WITH_TOTALS }; /* the stamps */
+
+/* One statistic of all the parts. It is of no type if the merge does not read it. */
 typedef struct {
-    int team_shift;
+    tm_output groups;
+    int64_t part_stride;
+    int element_size;
+} tm_merged_field;
+
+typedef struct {
+    int width_shift; /* groups across a block */
+    bool folds;      /* the parts are the splits of the launch before, in the workspace */
+    bool wants_spread, wants_weight, wants_sums_or_ends, wants_integer_sum;
+    bool replaces_part[TM_MAX_OUTPUTS];
     int64_t part_count;
     tm_checks checks;
-    int64_t part_strides[TM_MERGED_STATISTICS];
-    tm_output parts[TM_MERGED_STATISTICS]; /* by statistic; read here, and of no type if absent */
+    tm_merged_field totals, fields[TM_MERGED_STATISTICS]; /* by statistic */
 } tm_merge_args;
 
 TM_DECLARE_FINDER(tm_merge_kernel);

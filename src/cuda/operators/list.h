@@ -5,7 +5,7 @@
  *     longest run, CUDA type)
  *
  * A call takes the first stamp that can write all its outputs, so cheap operators come first. A WIDE
- * stamp also serves FAST. */
+ * stamp serves every mode, but for outputs that come from totals. */
 #pragma once
 
 #ifdef __CUDACC__
@@ -15,6 +15,8 @@
 #include "norm.cuh"
 #include "position.cuh"
 #include "product.cuh"
+#include "reproducible/plain.cuh"
+#include "reproducible/products.cuh"
 #include "selected.cuh"
 #include "summary.cuh"
 #include "truth.cuh"
@@ -156,7 +158,7 @@
     X(TRUTH, OF_32_BITS, WIDE, EVERY, 8, 4, 64, Plain<Truth<uint32_t>>) \
     X(TRUTH, OF_64_BITS, WIDE, EVERY, 8, 2, 64, Plain<Truth<uint64_t>>)
 
-/* The last four take any selection of elements, and so serve whatever those above cannot. */
+/* The next four take any selection of elements, and so serve whatever those above cannot. */
 #define TM_SELECTIVE (TM_READS_RUNS | TM_SKIPS_NAN | TM_SELECTS)
 
 #define TM_SELECTED_SUM_RECORD \
@@ -191,9 +193,43 @@
     X(SELECTED_POSITION, SHORT, WIDE, PIPELINE, 16, 0, 8, SelectedExtremeOf<ShortIntegers>) \
     X(SELECTED_POSITION, LONG, WIDE, PIPELINE, 16, 0, 8, SelectedExtremeOf<LongIntegers>)
 
+/* The rest work in totals. The first three are quick, for common cases, and the others serve any. */
+#define TM_WRITES_SUMS (TM_WRITES(SUM) | TM_WRITES(MEAN) | TM_WRITES(TOTAL))
+#define TM_WRITES_SPREADS (TM_WRITES_SUMS | TM_WRITES(VARIANCE) | TM_WRITES(DEVIATION))
+
+#define TM_TOTAL_RECORD TM_WRITES_SUMS, 3, TM_READS_RUNS
+#define TM_TOTAL_STAMPS(X) \
+    X(TOTAL, F32, REPRODUCIBLE, MOST, 40, 2, 32, PlainTotalsOf<float, false>) \
+    X(TOTAL, F64, REPRODUCIBLE, SOME, 56, 2, 16, PlainTotalsOf<double, false>)
+
+#define TM_TOTAL_MOMENTS_RECORD TM_WRITES_SPREADS, 5, TM_READS_RUNS | TM_HEAVY
+#define TM_TOTAL_MOMENTS_STAMPS(X) \
+    X(TOTAL_MOMENTS, F16, REPRODUCIBLE, FEW, 56, 0, 32, PlainTotalsOf<__half, true>) \
+    X(TOTAL_MOMENTS, BF16, REPRODUCIBLE, FEW, 56, 0, 32, PlainTotalsOf<__nv_bfloat16, true>) \
+    X(TOTAL_MOMENTS, F32, REPRODUCIBLE, FEW, 80, 0, 32, PlainTotalsOf<float, true>) \
+    X(TOTAL_MOMENTS, F64, REPRODUCIBLE, FEW, 104, 0, 16, PlainTotalsOf<double, true>)
+
+#define TM_BYTE_TOTAL_RECORD TM_WRITES_SPREADS & ~TM_WRITES(TOTAL), 4, 0
+#define TM_BYTE_TOTAL_STAMPS(X) X(BYTE_TOTAL, U8, REPRODUCIBLE, FEW, 16, 0, 64, Plain<ByteTotals>)
+
+#define TM_WRITES_WEIGHTED (TM_WRITES(WEIGHT_SUM) | TM_WRITES(CENTRE))
+#define TM_SELECTED_TOTAL_RECORD TM_WRITES_SUMS | TM_WRITES_WEIGHTED, 5, TM_SELECTIVE | TM_WEIGHS | TM_HEAVY
+#define TM_SELECTED_SPREAD_RECORD \
+    TM_WRITES_SPREADS | TM_WRITES_WEIGHTED, 6, TM_SELECTIVE | TM_WEIGHS | TM_HEAVY | TM_CENTRES
+#define TM_TOTAL_DOT_RECORD TM_WRITES(DOT), 1, TM_READS_RUNS | TM_TAKES_Z | TM_HEAVY
+#define TM_TOTAL_NORM_RECORD TM_WRITES(NORM), 1, TM_READS_RUNS | TM_HEAVY
+#define TM_TOTAL_DISTANCE_RECORD TM_WRITES(NORM), 1, TM_READS_RUNS | TM_TAKES_Z | TM_HEAVY
+#define TM_GENERAL_TOTAL_STAMPS(X) \
+    X(SELECTED_TOTAL, REAL, REPRODUCIBLE, PIPELINE, 104, 0, 4, WeightedTotalsOf<false>) \
+    X(SELECTED_SPREAD, REAL, REPRODUCIBLE, PIPELINE, 160, 0, 4, WeightedTotalsOf<true>) \
+    X(TOTAL_DOT, INEXACT, REPRODUCIBLE, PIPELINE, 104, 0, 4, DotTotalsOf) \
+    X(TOTAL_NORM, INEXACT, REPRODUCIBLE, PIPELINE, 72, 0, 4, NormTotalOf<1>) \
+    X(TOTAL_DISTANCE, INEXACT, REPRODUCIBLE, PIPELINE, 72, 0, 4, NormTotalOf<2>)
+
 #define TM_OPERATORS(X) \
     TM_SUM_STAMPS(X) TM_RANGE_STAMPS(X) TM_MOMENTS_STAMPS(X) TM_POSITION_STAMPS(X) TM_SUMMARY_STAMPS(X) \
     TM_DOT_STAMPS(X) TM_NORM_STAMPS(X) TM_DISTANCE_STAMPS(X) TM_COVARIANCE_STAMPS(X) TM_PRODUCT_STAMPS(X) \
     TM_LOGSUMEXP_STAMPS(X) TM_TRUTH_STAMPS(X) TM_SELECTED_SUM_STAMPS(X) TM_WEIGHTED_SUM_STAMPS(X) \
-    TM_WEIGHTED_STAMPS(X) TM_SELECTED_POSITION_STAMPS(X)
+    TM_WEIGHTED_STAMPS(X) TM_SELECTED_POSITION_STAMPS(X) TM_TOTAL_STAMPS(X) TM_TOTAL_MOMENTS_STAMPS(X) \
+    TM_BYTE_TOTAL_STAMPS(X) TM_GENERAL_TOTAL_STAMPS(X)
 /* clang-format on */

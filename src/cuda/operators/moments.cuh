@@ -185,7 +185,7 @@ struct Moments : Accumulator<Moments<T, Real>> {
     // The same sum about a pivot of 0, if the one about the pivot has overflowed.
     TM_OPERATION Partial in_range(const Partial &m) {
         if constexpr (KEEPS_TOTAL)
-            return isfinite(m.sum) ? m : Partial{m.count, m.total, isfinite(m.total) ? INFINITY : NAN};
+            return isfinite(m.sum) ? m : Partial{m.count, m.total, isfinite(m.total) ? INFINITY : NAN, 0, 0};
         else
             return m;
     }

@@ -44,6 +44,28 @@ struct Batch {
     __device__ __forceinline__ T operator[](int i) const { return at[i]; }
 };
 
+// The base of what says where a batch lies in one input. If that `repeats`, each GRAIN elements are alike.
+template <int SIZE, int ALIKE>
+struct BatchShape {
+    static constexpr int COUNT = SIZE, GRAIN = ALIKE;
+    bool repeats;
+};
+
+// Where a batch of single elements lies in one input, for a map to read.
+template <int COUNT>
+struct SingleElements : BatchShape<COUNT, 1> {
+    tm_region region;
+    int64_t offsets[COUNT];
+
+    template <typename T>
+    __device__ __forceinline__ Batch<T, COUNT> get() const {
+        Batch<T, COUNT> batch;
+        for (int i = 0; i < COUNT; i++)
+            batch.at[i] = load_element<T>(region, offsets[i]);
+        return batch;
+    }
+};
+
 // Calls use(i) for each i below count, where 0 < count <= MOST and GRAIN divides count.
 template <int MOST, int GRAIN, typename Use>
 __device__ __forceinline__ void for_each_term(int count, Use use) {

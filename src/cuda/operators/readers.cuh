@@ -57,6 +57,17 @@ struct Halves {
     }
 };
 
+template <typename Place>
+__device__ __forceinline__ Batch<double, Place::COUNT> read_floating(const Place &place, tm_dtype dtype) {
+    if (dtype == TM_F64)
+        return read_batch<double>(place);
+    const auto narrow = dtype == TM_F32 ? read_batch<float>(place) : Halves::read(place, dtype);
+    Batch<double, Place::COUNT> values;
+    for (int i = 0; i < Place::COUNT; i++)
+        values.at[i] = narrow[i];
+    return values;
+}
+
 struct ShortIntegers {
     using Element = void;
     using Value = int32_t;

@@ -34,9 +34,10 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     constexpr int MOST_LOADS = TM_MOST_FOLD_LOADS(sizeof(typename Op::Partial));
     const Team team = my_team(args.team_shift);
     const int64_t number = blockIdx.x * (blockDim.x >> args.team_shift) + team.index;
-    auto total = MOST_LOADS > TM_FOLD_LOADS && operands.splits > TM_FOLD_LOADS * team.size
+    constexpr int LOADS = MOST_LOADS < TM_FOLD_LOADS ? MOST_LOADS : TM_FOLD_LOADS;
+    auto total = MOST_LOADS > LOADS && operands.splits > LOADS * team.size
                      ? merge_splits<Op, MOST_LOADS>(operands, number, team)
-                     : merge_splits<Op, TM_FOLD_LOADS>(operands, number, team);
+                     : merge_splits<Op, LOADS>(operands, number, team);
     total = fold_team<Op>(total, team.size);
     if (number < operands.groups && team.lane == 0)
         write_outputs<Op, 1>({total}, operands, {number});

@@ -17,6 +17,9 @@ typedef struct {
     tm_axes axes; /* from a group's number to its `destination` */
 } tm_output;
 
+/* From one word of a total to the next. That is an axis of its tensor, so the last of `axes` is free. */
+#define TM_WORD_STRIDE(output) (output).axes.axis[TM_MAX_RANK - 1].destination
+
 /* For operators that take their inputs' types at run time. */
 typedef struct {
     tm_dtype dtypes[TM_MAX_INPUTS]; /* 0 for an input that the call lacks */

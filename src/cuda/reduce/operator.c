@@ -2,6 +2,7 @@
 
 #include "core/dtype.h"
 #include "cuda/plan/step.h"
+#include "passes.h"
 
 #include <assert.h>
 
@@ -23,12 +24,14 @@ const tm_operator *tm_next_operator(const tm_operator *first, const tm_reduction
                       ? TM_ROUNDS_SUMS
                       : 0;
     }
+    const bool is_totalled = tm_is_totalled(reduction, reduction->outputs);
     for (const tm_operator *op = first; op < tm_operators + TM_OPERATOR_COUNT; op++)
         if (op->dtypes >> reduction->x.dtype & 1 && (statistics & ~op->statistics) == 0 &&
             (traits & ~op->traits) == 0 && (barred & op->traits) == 0 &&
             (traits & TM_TAKES_Z) == (op->traits & TM_TAKES_Z) &&
             reduction->output_count <= op->most_outputs &&
-            (op->accumulation == accumulation || op->accumulation == TM_ACCUMULATE_WIDE))
+            (op->accumulation == TM_ACCUMULATE_REPRODUCIBLE) == is_totalled &&
+            (op->accumulation != TM_ACCUMULATE_FAST || accumulation == TM_ACCUMULATE_FAST))
             return op;
     return NULL;
 }

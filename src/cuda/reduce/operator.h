@@ -18,6 +18,7 @@ enum {
     TM_ROUNDS_SUMS = 1 << 9, /* even of integers, so it cannot write one as an integer */
     TM_CONDENSES = 1 << 10,  /* its `condense` turns rows of bytes, repeated ones too, into two */
     TM_BULKY = 1 << 11,      /* it needs a few more registers than usual */
+    TM_CENTRES = 1 << 12,    /* its `centre_on` must tell it a state's group, before that takes terms */
 };
 
 typedef struct {
@@ -57,7 +58,19 @@ enum {
     TM_DTYPES_SHORT =
         TM_DTYPES_OF_8_BITS | TM_DTYPES_I16 | TM_DTYPES_U16 | TM_DTYPES_I32, /* an int32_t holds them */
     TM_DTYPES_LONG = TM_DTYPES_U32 | TM_DTYPES_I64 | TM_DTYPES_U64,
+    TM_DTYPES_REAL = TM_DTYPES_OF_8_BITS | TM_DTYPES_OF_16_BITS | TM_DTYPES_OF_32_BITS | TM_DTYPES_OF_64_BITS,
+    TM_DTYPES_INEXACT = TM_DTYPES_HALVES | TM_DTYPES_F32 | TM_DTYPES_F64 | TM_DTYPES_C64 | TM_DTYPES_C128,
 };
+
+/* A reproducible sum that has no squares, and so leaves registers for more blocks. */
+#define TM_IS_LIGHT_TOTAL(op)                                                                                \
+    ((op).accumulation == TM_ACCUMULATE_REPRODUCIBLE &&                                                      \
+     ((op).traits & (TM_READS_RUNS | TM_HEAVY)) == TM_READS_RUNS)
+
+/* The workspace ends with the centres, for an operator that writes or reads those. */
+enum { TM_CENTRES_BYTES = 4 << 20 };
+#define TM_ROOM_FOR_PARTIALS(op)                                                                             \
+    (TM_WORKSPACE_BYTES - ((op).statistics & TM_WRITES(CENTRE) ? TM_CENTRES_BYTES : 0))
 
 /* Blocks that a multiprocessor's registers hold. */
 #define TM_OPERATOR_BLOCKS(op) ((op).traits & TM_HEAVY ? 2 : (op).traits & TM_BULKY ? 3 : 4)

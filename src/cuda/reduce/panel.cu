@@ -54,6 +54,34 @@ __device__ __forceinline__ void add_positions(typename Op::State &state, Walk wa
     Op::close(state, run, count, position_in_run);
 }
 
+// The same for an operator that must see a whole run at once, and to which a zero adds nothing.
+template <typename Op, typename Walk>
+__device__ __forceinline__ void add_whole_runs(typename Op::State &state, Walk walk, int count) {
+    constexpr bool IS_CRAMPED =
+        sizeof(typename Op::Element) == 8 && TM_IS_LIGHT_TOTAL(Op::FACTS); // for registers
+    constexpr int RUN = IS_CRAMPED ? TM_RUN_LENGTH / 2 : TM_RUN_LENGTH;
+#pragma unroll 1
+    for (; count > 0; count -= RUN) {
+        Batch<typename Op::Element, RUN> elements = {};
+        const auto take_quads = [&](auto is_wanted) {
+#pragma unroll
+            for (int first = 0; first < RUN && is_wanted(first); first += 4) {
+                int32_t addresses[4];
+                walk.take_quad(addresses);
+                for (int i = 0; i < 4; i++)
+                    if (is_wanted(first + i))
+                        elements.at[first + i] = shared_at<typename Op::Element>(addresses[i]);
+            }
+        };
+        if (count >= RUN)
+            take_quads([](int) { return true; });
+        else
+            take_quads([&](int i) { return i < count; });
+        Op::template add_run<RUN, RUN>(
+            state, count, [&](int i) { return Op::Map::term(elements[i]); }, nullptr);
+    }
+}
+
 template <typename Op>
 __device__ __forceinline__ void add_group(typename Op::State &state, const tm_panel_args &args,
                                           int32_t origin, const Positions &piece, int32_t offset, int lane) {
@@ -61,10 +89,16 @@ __device__ __forceinline__ void add_group(typename Op::State &state, const tm_pa
     const auto position_of = [&](int left) {
         return piece.first + locate(args.x.reduced, lane + (count - left) * lanes).position;
     };
+    const auto add = [&](auto walk) {
+        if constexpr (Op::READS_RUNS)
+            add_whole_runs<Op>(state, walk, count);
+        else
+            add_positions<Op>(state, walk, count, position_of);
+    };
     if (args.x.reduced.rank == 1)
-        add_positions<Op>(state, walk_evenly(args.x, origin + offset, lane, lanes), count, position_of);
+        add(walk_evenly(args.x, origin + offset, lane, lanes));
     else
-        add_positions<Op>(state, walk_table(args.x, origin + offset, lane, lanes), count, position_of);
+        add(walk_table(args.x, origin + offset, lane, lanes));
 }
 
 struct Piece {

@@ -201,8 +201,12 @@ __global__ void __launch_bounds__(TM_FED_THREADS, TM_PIPELINED_BLOCKS(Op::FACTS)
             int32_t groups[Op::INPUTS];
             for (int k = 0; k < Op::INPUTS; k++)
                 groups[k] = buffer_at(args, step) + piece.origins[k] + offsets[k];
-            if (share.exists && pass + share.group < args.tile.groups)
+            if (share.exists && pass + share.group < args.tile.groups) {
+                centre_on<Op>(state, operands,
+                              piece.first_number +
+                                  locate(args.inputs[0].tiles.kept, pass + share.group).number);
                 add_share<Op>(state, args, operands, piece, groups, share.lane);
+            }
             if (piece.finished_split >= 0) {
                 finish_pass<Op>(Op::settle(state), args, operands, piece, share, pass);
                 state = Op::start(operands);

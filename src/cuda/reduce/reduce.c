@@ -4,6 +4,7 @@
 #include "core/dtype.h"
 #include "core/error.h"
 #include "cuda/plan/choice.h"
+#include "passes.h"
 #include "split.h"
 
 #include <assert.h>
@@ -55,6 +56,9 @@ void tm_brief_operator(const tm_reduction *reduction, tm_reduce_operands *operan
     operands->selection.x_bytes = reduction->x.element_size;
     for (int i = 0; i < TM_MAX_INPUTS; i++)
         operands->selection.dtypes[i] = tm_is_given(&reduction->inputs[i]) ? reduction->inputs[i].dtype : 0;
+    if (tm_asks_for(reduction, TM_STAT_TOTAL))
+        TM_WORD_STRIDE(operands->outputs[reduction->output_count - 1]) =
+            tm_word_stride(&reduction->total_words);
 }
 
 void tm_plan_reduction(const tm_planner *planner, const tm_reduction *reduction, const tm_operator *op,
@@ -81,6 +85,15 @@ static void describe(const void *described, tm_text *text) {
         tm_append(text, " x %d splits, then a %s", plan->operands.splits, plan->fold.kernels->name);
 }
 
+void tm_key_outputs(tm_plan_key *key, const tm_reduction *reduction, int first_role) {
+    for (const tm_reduced_output *y = reduction->outputs; y < reduction->outputs + reduction->output_count;
+         y++) {
+        tm_key_view(key, &y->view, first_role + (int)y->statistic);
+        if (y->statistic == TM_STAT_TOTAL)
+            tm_key_word(key, (uint64_t)tm_word_stride(&reduction->total_words));
+    }
+}
+
 static void make_key(const tm_reduction *reduction, tm_plan_key *key) {
     const tm_reduce_options *options = &reduction->options;
     uint64_t flags = (uint64_t)(options->skips_nan << 2 | options->has_missing << 1 | options->has_weights);
@@ -91,8 +104,7 @@ static void make_key(const tm_reduction *reduction, tm_plan_key *key) {
     for (int i = 0; i < TM_MAX_INPUTS; i++)
         if (tm_is_given(&reduction->inputs[i]))
             tm_key_view(key, &reduction->inputs[i], i);
-    for (int i = 0; i < reduction->output_count; i++)
-        tm_key_view(key, &reduction->outputs[i].view, TM_MAX_INPUTS + (int)reduction->outputs[i].statistic);
+    tm_key_outputs(key, reduction, TM_MAX_INPUTS);
 }
 
 void tm_set_scalars(const tm_reduce_options *options, tm_reduce_operands *operands) {
@@ -153,25 +165,9 @@ static tm_status enqueue_part(tm_queue *queue, tm_reduction reduction, tm_comple
     return enqueue_pass(queue, &reduction);
 }
 
-/* A summary's positions come last among its outputs, and each takes a pass of its own. */
-static tm_status enqueue_with_positions(tm_queue *queue, const tm_reduction *reduction) {
-    tm_reduction pass = *reduction;
-    for (int i = reduction->output_count - 1; i >= 0; i--) {
-        bool is_position = tm_is_position(reduction->outputs[i].statistic);
-        pass.outputs[0] = reduction->outputs[is_position ? i : 0];
-        pass.output_count = is_position ? 1 : i + 1;
-        TM_TRY(enqueue_pass(queue, &pass));
-        if (!is_position)
-            break;
-    }
-    return TM_OK;
-}
-
-static tm_status enqueue(tm_queue *queue, const tm_call *call) {
-    const tm_reduction *reduction = (const tm_reduction *)call;
+static tm_status enqueue_parts(tm_queue *queue, const tm_pass *pass) {
+    const tm_reduction *reduction = pass->reduction;
     tm_statistic last = reduction->outputs[reduction->output_count - 1].statistic;
-    if (reduction->output_count > 1 && tm_is_position(last))
-        return enqueue_with_positions(queue, reduction);
     if (!tm_dtype_is_complex(reduction->x.dtype) || (last != TM_STAT_SUM && last != TM_STAT_MEAN))
         return enqueue_pass(queue, reduction);
     /* A complex sum is a real one of each part. */
@@ -179,6 +175,10 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
         return enqueue_part(queue, *reduction, TM_BOTH_PARTS);
     TM_TRY(enqueue_part(queue, *reduction, TM_REAL_PART));
     return enqueue_part(queue, *reduction, TM_IMAGINARY_PART);
+}
+
+static tm_status enqueue(tm_queue *queue, const tm_call *call) {
+    return tm_run_passes(queue, (const tm_reduction *)call, enqueue_parts);
 }
 
 const tm_family tm_reduce_family = {enqueue, kernels};

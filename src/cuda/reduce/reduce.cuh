@@ -9,28 +9,6 @@
 template <typename Op>
 struct OperandsOf : TM_PREFIX(tm_reduce_operands, outputs, Op::MOST_OUTPUTS) {};
 
-// The base of what says where a batch lies in one input. If that `repeats`, each GRAIN elements are alike.
-template <int SIZE, int ALIKE>
-struct BatchShape {
-    static constexpr int COUNT = SIZE, GRAIN = ALIKE;
-    bool repeats;
-};
-
-// Where a batch of single elements lies in one input, for a map to read.
-template <int COUNT>
-struct SingleElements : BatchShape<COUNT, 1> {
-    tm_region region;
-    int64_t offsets[COUNT];
-
-    template <typename T>
-    __device__ __forceinline__ Batch<T, COUNT> get() const {
-        Batch<T, COUNT> batch;
-        for (int i = 0; i < COUNT; i++)
-            batch.at[i] = load_element<T>(region, offsets[i]);
-        return batch;
-    }
-};
-
 // A team is a power of two of adjacent threads that share a group.
 struct Team {
     int size, lane;
@@ -94,6 +72,14 @@ __device__ __forceinline__ void write_outputs(const typename Op::Partial (&parti
         }
         Op::finish(partials, operands, to);
     }
+}
+
+// Tells an operator that works about a centre whose terms come next. The centres are its first output.
+template <typename Op>
+__device__ __forceinline__ void centre_on(typename Op::State &state, const tm_reduce_operands &operands,
+                                          int64_t number, int64_t further_bytes = 0) {
+    if constexpr (Op::FACTS.traits & TM_CENTRES)
+        Op::centre_on(state, operands, locate(operands.outputs[0].axes, number).destination + further_bytes);
 }
 
 // Writes a group's outputs or, if the group is split, this block's partial for the fold kernel.

@@ -41,10 +41,13 @@ TM_REDUCE_STRATEGIES(TM_DECLARE_REDUCE_STRATEGY)
 void tm_plan_reduction(const tm_planner *planner, const tm_reduction *reduction, const tm_operator *op,
                        tm_reduce_plan *plan);
 
-/* What an operator needs to know of a call, whatever its layout. A plan keeps the first part; the scalars are
- * set at each call. */
+/* What an operator needs to know of a call, whatever its layout. A plan keeps the first part, which follows
+ * the listing of its outputs; the scalars are set at each call. */
 void tm_brief_operator(const tm_reduction *reduction, tm_reduce_operands *operands);
 void tm_set_scalars(const tm_reduce_options *options, tm_reduce_operands *operands);
+
+/* Each output's role is the first one plus its statistic. */
+void tm_key_outputs(tm_plan_key *key, const tm_reduction *reduction, int first_role);
 
 /* Whether groups are so short, and their outputs so far apart, that the writes need a tile too. */
 bool tm_scatters_outputs(const tm_reduce_problem *problem);

@@ -3,12 +3,14 @@
 #include "split.h"
 
 enum {
-    MOST_VECTORS = 16,     /* for a thread: fewer fold too often, more leave too few blocks */
-    MOST_RUN_VECTORS = 8,  /* the same where it has up to that many in flight at once */
-    LEAST_VECTORS = 2,     /* the same for little data */
-    LEAST_TEAM = 4,        /* a smaller one reads parts of 64-byte lines */
-    ADDED_SPLIT_STEPS = 2, /* for a block that only adds */
-    SPLIT_STEPS = 6,       /* for one whose start or fold is dearer */
+    MOST_VECTORS = 16,          /* for a thread: fewer fold too often, more leave too few blocks */
+    MOST_RUN_VECTORS = 8,       /* the same where it has up to that many in flight at once */
+    MOST_TOTAL_VECTORS = 32,    /* and for totals, whose fold and finish are dear */
+    MOST_SQUARED_VECTORS = 128, /* and dearer still with their squares */
+    LEAST_VECTORS = 2,          /* for a thread, where there is little data */
+    LEAST_TEAM = 4,             /* a smaller one reads parts of 64-byte lines */
+    ADDED_SPLIT_STEPS = 2,      /* for a block that only adds */
+    SPLIT_STEPS = 6,            /* for one whose start or fold is dearer */
     ROTATED_BYTES = 4 * TM_CACHE_LINE_BYTES,            /* shorter rows are read in order */
     LEAST_ALIGNED_BYTES = LEAST_TEAM * TM_VECTOR_BYTES, /* shorter rows go to a tile */
     LEAST_UNALIGNED_BYTES = 1024,                       /* the same where their ends are read singly */
@@ -18,12 +20,21 @@ static int loads_of(const tm_reduce_problem *problem) {
     return TM_ROW_LOADS(*problem->op, problem->layout.sizes[0]);
 }
 
+static int blocks_of(const tm_reduce_problem *problem) {
+    return (int)tm_min(problem->wave_blocks, TM_ROW_BLOCKS(*problem->op));
+}
+
 /* Each thread takes enough vectors to pay for its part in the fold, if the device has that many for each. */
 static int choose_team_shift(const tm_reduce_problem *problem, int64_t groups, int64_t vectors) {
-    int64_t device_threads = tm_for_device(problem->planner, problem->wave_blocks) * TM_BLOCK_THREADS;
-    int64_t each = tm_clamp(groups * vectors / device_threads, LEAST_VECTORS,
-                            problem->op->traits & TM_READS_RUNS ? MOST_RUN_VECTORS : MOST_VECTORS);
-    int64_t least = tm_min(vectors / loads_of(problem), LEAST_TEAM);
+    int64_t device_threads = tm_for_device(problem->planner, blocks_of(problem)) * TM_BLOCK_THREADS;
+    unsigned traits = problem->op->traits;
+    bool is_heavy_total = problem->op->accumulation == TM_ACCUMULATE_REPRODUCIBLE && traits & TM_HEAVY;
+    int64_t most = is_heavy_total                    ? MOST_SQUARED_VECTORS
+                   : TM_IS_LIGHT_TOTAL(*problem->op) ? MOST_TOTAL_VECTORS
+                   : traits & TM_READS_RUNS          ? MOST_RUN_VECTORS
+                                                     : MOST_VECTORS;
+    int64_t each = tm_clamp(groups * vectors / device_threads, LEAST_VECTORS, most);
+    int64_t least = is_heavy_total ? 1 : tm_min(vectors / loads_of(problem), LEAST_TEAM);
     return tm_floor_log2(tm_clamp(vectors / each, least, TM_BLOCK_THREADS));
 }
 
@@ -31,6 +42,9 @@ static int choose_team_shift(const tm_reduce_problem *problem, int64_t groups, i
  * anyway are split into many waves of short blocks, if the fold can take that in one step. */
 static int64_t count_splits(const tm_reduce_problem *problem, tm_walk walk) {
     int64_t few = tm_count_splits(problem, walk);
+    if (problem->op->accumulation ==
+        TM_ACCUMULATE_REPRODUCIBLE) /* short blocks would spend too long folding */
+        return few;
     int64_t steps = (problem->op->traits & (TM_ONLY_ADDS | TM_READS_RUNS)) == TM_ONLY_ADDS ? ADDED_SPLIT_STEPS
                                                                                            : SPLIT_STEPS;
     int64_t many = tm_min(tm_min(walk.steps / steps, tm_most_splits(problem)),
@@ -65,7 +79,7 @@ static bool keeps_step(const tm_reduce_layout *layout, const tm_region *regions,
     return (intptr_t)regions[input].data % size == 0 && bits % (TM_VECTOR_BYTES / x_size) == 0;
 }
 
-static bool plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
+static bool plan_in_order(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_axes *reduced = layout->reduced;
     int size = layout->sizes[0];
@@ -88,18 +102,22 @@ static bool plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_
     if (row_vectors < 1 || tm_max(groups, tm_max(vectors, leftovers)) > INT32_MAX / 2)
         return false;
 
-    int64_t least_bytes = leftovers ? LEAST_UNALIGNED_BYTES : LEAST_ALIGNED_BYTES;
-    if (!insists && (row_bytes < least_bytes || tm_scatters_outputs(problem)))
+    tm_rows_args *args = TM_ARGS(plan, tm_rows_args);
+    int64_t least_bytes = args->rows_are_out_of_order ? 0
+                          : leftovers                 ? LEAST_UNALIGNED_BYTES
+                                                      : LEAST_ALIGNED_BYTES;
+    bool has_shortcut = problem->op->traits & TM_READS_RUNS && problem->op->strategies >> TM_STAGED & 1 &&
+                        layout->length <= problem->op->longest_run;
+    if (!insists && (row_bytes < least_bytes || has_shortcut || tm_scatters_outputs(problem)))
         return false;
 
-    tm_rows_args *args = TM_ARGS(plan, tm_rows_args);
     args->team_shift = choose_team_shift(problem, groups, vectors);
     int64_t team = (int64_t)1 << args->team_shift, threads = groups * team;
     int64_t block_threads = threads < tm_for_device(problem->planner, TM_BLOCK_THREADS)
                                 ? tm_max(team, TM_WARP_THREADS)
                                 : TM_BLOCK_THREADS;
     tm_walk walk = {tm_ceil_div(threads, block_threads), tm_ceil_div(vectors, team * loads_of(problem)),
-                    block_threads * loads_of(problem) * TM_VECTOR_BYTES, problem->wave_blocks};
+                    block_threads * loads_of(problem) * TM_VECTOR_BYTES, blocks_of(problem)};
     plan->step.launch.threads = (uint32_t)block_threads;
     int64_t splits = count_splits(problem, walk);
     tm_set_grid(problem, walk.blocks, splits, plan);
@@ -120,6 +138,20 @@ static bool plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_
         tm_make_map(&layout->reduced[input], 1, &args->inputs[input].rows);
     }
     return true;
+}
+
+/* An ordered operator's axes come in logical order, and may be read in that of memory too. No tile can do
+ * that, so even short rows are then best read here. */
+static bool plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
+    const tm_axes *reduced = problem->layout.reduced;
+    const bool reorders =
+        problem->op->traits & TM_ORDERED && tm_innermost(reduced).source != problem->layout.sizes[0];
+    TM_ARGS(plan, tm_rows_args)->rows_are_out_of_order = reorders;
+    if (!reorders)
+        return plan_in_order(problem, insists, plan);
+    tm_reduce_problem sorted = *problem;
+    tm_sort_axes(sorted.layout.reduced, 1, TM_BY_SOURCE);
+    return plan_in_order(&sorted, insists, plan);
 }
 
 static void describe(const tm_reduce_plan *plan, tm_text *text) {

@@ -112,9 +112,8 @@ add_leftovers(typename Op::State &state, const tm_rows_args &args, const tm_redu
                 {k.value == 0 ? row.source + along * SIZE
                               : locate(rows.rows, leftover.quotient).source + along * rows.stride}};
         };
-        Op::template add_run<1>(state, 1, Op::Map::read(input, operands), [&](int) {
-            return row.position + along * (Op::IS_ORDERED ? 1 : args.position_step);
-        });
+        Op::template add_run<1>(state, 1, Op::Map::read(input, operands),
+                                [&](int) { return row.position + along * args.position_step; });
     }
 }
 
@@ -131,7 +130,7 @@ __device__ __forceinline__ void add_rows(typename Op::State &state, const tm_row
         const Place row = locate(args.inputs[0].rows, vector.quotient);
         const int64_t along =
             head_bytes(groups[0], row.source) / SIZE + (int64_t)vector.remainder * WIDTH + slot;
-        return row.position + along * (Op::IS_ORDERED ? 1 : args.position_step);
+        return row.position + along * args.position_step;
     };
 
     for (uint32_t begin = split * stride; begin + team.lane < end; begin += gridDim.y * stride) {
@@ -141,12 +140,22 @@ __device__ __forceinline__ void add_rows(typename Op::State &state, const tm_row
             const tm_rows_input &rows = args.inputs[k.value];
             Vectors<WIDTH, LOADS, k.value == 0> vectors = {
                 {k.value > 0 && rows.stride == 0}, groups[k.value], args.reads_bursts};
+            const uint32_t skipped = vectors_skipped(args, groups[0]);
+            if (Op::INPUTS == 1 && LOADS > 4 && end == args.vectors_per_row.value &&
+                first + skipped + (LOADS - 1) * team.size <
+                    end) { // most steps of a lone row are evenly spaced
+                for (int i = 0; i < LOADS; i++)
+                    vectors.offsets[i] = head_bytes(groups[0], 0) +
+                                         (int64_t)(first + skipped) * TM_VECTOR_BYTES +
+                                         (uint32_t)(i * team.size * TM_VECTOR_BYTES);
+                return vectors;
+            }
             uint32_t indices[LOADS];
             for (int i = 0; i < LOADS; i++)
                 indices[i] = min(first + i * team.size, end - 1);
             locate_vectors(args, rows.rows, groups[k.value],
-                           k.value == 0 ? TM_VECTOR_BYTES : WIDTH * rows.stride,
-                           vectors_skipped(args, groups[0]), indices, vectors.offsets);
+                           k.value == 0 ? TM_VECTOR_BYTES : WIDTH * rows.stride, skipped, indices,
+                           vectors.offsets);
             return vectors;
         };
         const auto add_singles = [&] {
@@ -159,18 +168,29 @@ __device__ __forceinline__ void add_rows(typename Op::State &state, const tm_row
         const int loaded = ((end - 1 - first) >> args.team_shift) + 1;
         const auto terms = Op::Map::read(input, operands);
         if constexpr (Op::READS_RUNS) {
+            constexpr bool SINGLES_COME_FIRST =
+                TM_IS_LIGHT_TOTAL(Op::FACTS); // others would spill the vectors
+            if (SINGLES_COME_FIRST)
+                add_singles();
             Op::template add_run<LOADS * WIDTH, WIDTH>(state, min(loaded, LOADS) * WIDTH, terms,
                                                        position_from(0));
-            add_singles();
+            if (!SINGLES_COME_FIRST)
+                add_singles();
         } else {
             // While the vectors load. A loop here also keeps the compiler from putting off the last of them.
             add_singles();
+            const auto add_runs = [&](auto vectors) {
 #pragma unroll
-            for (int run = 0; run < LOADS; run += RUN_VECTORS)
-                if (run == 0 || run < loaded)
-                    Op::template add_run<RUN_VECTORS * WIDTH, WIDTH>(
-                        state, min(loaded - run, RUN_VECTORS) * WIDTH,
-                        [&](int i) { return terms(run * WIDTH + i); }, position_from(run));
+                for (int run = 0; run < LOADS; run += vectors.value)
+                    if (run == 0 || run < loaded)
+                        Op::template add_run<vectors.value * WIDTH, WIDTH>(
+                            state, min(loaded - run, vectors.value) * WIDTH,
+                            [&](int i) { return terms(run * WIDTH + i); }, position_from(run));
+            };
+            if (Op::IS_ORDERED && RUN_VECTORS > 1 && args.rows_are_out_of_order)
+                add_runs(Constant<1>());
+            else
+                add_runs(Constant<RUN_VECTORS>());
         }
     }
 }
@@ -179,7 +199,7 @@ template <typename Op>
 struct ArgsOf : TM_PREFIX(tm_rows_args, inputs, Op::INPUTS) {};
 
 template <typename Op>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_ROW_BLOCKS(Op::FACTS))
     reduce_rows(TM_ARGUMENT(ArgsOf<Op>) given, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_rows_args &args = given.get();
     const tm_reduce_operands &operands = passed.get();

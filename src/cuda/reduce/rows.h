@@ -7,6 +7,9 @@
 #define TM_ROW_LOADS(op, element_size)                                                                       \
     ((op).traits & TM_READS_RUNS ? (op).longest_run * (element_size) / TM_VECTOR_BYTES : 4)
 
+/* On a multiprocessor. A total and so many vectors need more registers than the operator does elsewhere. */
+#define TM_ROW_BLOCKS(op) (TM_OPERATOR_BLOCKS(op) - (TM_IS_LIGHT_TOTAL(op) ? 1 : 0))
+
 typedef struct {
     int32_t stride; /* along a row: 0, or an element, and then its vectors start where x's do */
     tm_map kept, rows;
@@ -18,7 +21,8 @@ typedef struct {
     uint32_t leftovers; /* its elements that are in no whole vector */
     uint32_t line_mask; /* of a cache line, or 0 if a row must be read in order */
     bool reads_bursts;
-    bool splits_are_adjacent; /* in the order of blocks; else groups are */
+    bool rows_are_out_of_order; /* so an ordered operator's run must not leave its row */
+    bool splits_are_adjacent;   /* in the order of blocks; else groups are */
     tm_divisor splits, vectors_per_row, leftovers_per_row;
     int64_t position_step; /* along a row */
     tm_rows_input inputs[TM_MAX_INPUTS];

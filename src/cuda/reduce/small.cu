@@ -131,8 +131,11 @@ const void *tm_small_kernel(int id, int variant) {
 }
 
 const void *tm_small_fold_kernel(int id, int variant) {
-    return for_operator<TM_STRIDED_WIDE>(id, [variant](auto op) {
+    return for_operator<TM_STRIDED_WIDE>(id, [variant](auto op) -> const void * {
         using Op = decltype(op);
-        return pick(variant, fold_small<FoldOf<Op>>);
+        if constexpr (TM_HAS_SMALL_FOLD(Op::FACTS))
+            return pick(variant, fold_small<FoldOf<Op>>);
+        else
+            return nullptr;
     });
 }

@@ -15,6 +15,9 @@ enum {
 /* Threads in a block. Where partials are dear to merge, fewer warps fold sooner. */
 #define TM_SMALL_THREADS(partial_bytes) ((partial_bytes) > 16 ? 128 : 256)
 
+/* Totals take too long to merge for a quicker start to show. */
+#define TM_HAS_SMALL_FOLD(op) ((op).accumulation != TM_ACCUMULATE_REPRODUCIBLE)
+
 typedef struct {
     uint32_t last_group, last_position, group_stride, position_stride;
 } tm_small_args;

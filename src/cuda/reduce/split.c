@@ -8,6 +8,7 @@ enum {
     FILL_PERCENT = 88,            /* of the last wave: an emptier one shows more than a further wave costs */
     MOST_WAVES = 6,               /* with this many, the last does not show */
     EARLY_FOLD_BYTES = 512 << 10, /* for a multiprocessor */
+    EARLY_FOLD_GROUPS = 8,        /* their fold has too few blocks to crowd */
     SMALL_FOLD_BLOCKS = 2,        /* for a multiprocessor: it spends a block on each group */
 };
 
@@ -15,8 +16,8 @@ const tm_kernels tm_fold_kernels = {"general fold", TM_FINDER(tm_fold_kernel)};
 const tm_kernels tm_small_fold_kernels = {"small fold", TM_FINDER(tm_small_fold_kernel)};
 
 int64_t tm_most_splits(const tm_reduce_problem *problem) {
-    return tm_clamp(TM_WORKSPACE_BYTES / problem->op->partial_bytes / problem->layout.groups, 1,
-                    TM_MOST_GRID_ROWS);
+    return tm_clamp(TM_ROOM_FOR_PARTIALS(*problem->op) / problem->op->partial_bytes / problem->layout.groups,
+                    1, TM_MOST_GRID_ROWS);
 }
 
 static int64_t blocks_in_wave(const tm_reduce_problem *problem, tm_walk walk) {
@@ -50,7 +51,8 @@ static void plan_fold(const tm_reduce_problem *problem, int64_t splits, tm_reduc
     const tm_planner *planner = problem->planner;
     int64_t groups = problem->layout.groups;
     plan->fold = (tm_step){&tm_fold_kernels, plan->step.stamp, .may_start_early = true};
-    if (splits <= TM_SMALL_FOLD_SPLITS && tm_has_flat_outputs(&plan->operands) &&
+    if (TM_HAS_SMALL_FOLD(*problem->op) && splits <= TM_SMALL_FOLD_SPLITS &&
+        tm_has_flat_outputs(&plan->operands) &&
         groups <= tm_for_device(planner, tm_threshold(planner, SMALL_FOLD_BLOCKS, 0))) {
         plan->fold.kernels = &tm_small_fold_kernels;
         plan->fold.launch = tm_small_launch(problem, TM_SMALL_THREADS(problem->op->partial_bytes));
@@ -67,10 +69,11 @@ static void plan_fold(const tm_reduce_problem *problem, int64_t splits, tm_reduc
 
 void tm_set_grid(const tm_reduce_problem *problem, int64_t blocks, int64_t splits, tm_reduce_plan *plan) {
     plan->operands.splits = (int)splits;
-    /* With much data, the fold's blocks would crowd onto the few multiprocessors that finish early. */
+    /* With much data, a fold of many blocks would crowd onto the few multiprocessors that finish early. */
     const tm_reduce_layout *layout = &problem->layout;
     int64_t little = tm_for_device(problem->planner, EARLY_FOLD_BYTES);
-    plan->operands.starts_fold_early = layout->groups * layout->length <= little / layout->sizes[0];
+    plan->operands.starts_fold_early =
+        layout->groups * layout->length <= little / layout->sizes[0] || layout->groups <= EARLY_FOLD_GROUPS;
     plan->step.launch.blocks = (uint32_t)tm_min(blocks, INT32_MAX);
     plan->step.launch.splits = (uint32_t)splits;
     if (splits > 1)

@@ -5,7 +5,8 @@
 
 /* Partials that a thread of the fold kernel has in flight: usually, and if there are too many for that. */
 enum { TM_FOLD_LOADS = 4 };
-#define TM_MOST_FOLD_LOADS(partial_bytes) ((partial_bytes) > 16 ? TM_FOLD_LOADS : 128 / (partial_bytes))
+#define TM_MOST_FOLD_LOADS(partial_bytes)                                                                    \
+    ((partial_bytes) > 96 ? 1 : (partial_bytes) > 16 ? TM_FOLD_LOADS : 128 / (partial_bytes))
 
 extern const tm_kernels tm_fold_kernels, tm_small_fold_kernels;
 TM_DECLARE_FINDER(tm_fold_kernel);

@@ -35,10 +35,32 @@ __device__ __forceinline__ void reduce_groups(const tm_staged_args &args, const 
     }
 }
 
+// An operator that must see whole runs has a shortcut that need not. It seldom fails to give the same result.
 template <typename Op>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::MOST_OUTPUTS > 2 ? 2 : 4) // or it spills
+struct ShortcutOf : Operator<typename Op::Map, typename Op::Shortcut> {
+    static constexpr int MOST_OUTPUTS = 2;
+    static_assert(Op::LONGEST_RUN <= Op::Shortcut::LONGEST_RUN);
+};
+
+template <typename Op>
+__device__ __noinline__ void reduce_the_long_way(const tm_staged_args &args,
+                                                 const tm_reduce_operands &operands, int32_t origin,
+                                                 int64_t number) {
+    typename Op::State state = Op::start(operands);
+#pragma unroll 1
+    for (uint32_t position = 0; position < args.positions; position++) {
+        const auto term = Op::Map::term(shared_at<typename Op::Element>(origin + args.offsets[position]));
+        Op::template add_run<1>(
+            state, 1, [&](int) { return term; }, nullptr);
+    }
+    write_outputs<Op, 1>({Op::settle(state)}, operands, {number});
+}
+
+template <typename Op>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::MOST_OUTPUTS > 3 ? 2 : 4) // or it spills
     reduce_staged(TM_ARGUMENT(tm_staged_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
+    using Quick = std::conditional_t<Op::READS_RUNS, ShortcutOf<Op>, Op>;
     const Place tile = locate_tile(args.tiles, blockIdx.x).place;
     const int32_t origin = stage_tile(args.stage, operands.inputs[0], tile.source, shared_start());
     await_copies();
@@ -49,17 +71,26 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::MOST_OUTPUTS > 2 ? 2 : 4
         // A thread past the end repeats the last group, and writes the same bits again.
         uint32_t indices[GROUPS];
         Place groups[GROUPS];
-        typename Op::Partial partials[GROUPS];
+        typename Quick::Partial partials[GROUPS];
         int64_t numbers[GROUPS];
         for (int i = 0; i < GROUPS; i++)
             indices[i] =
                 min(first + (args.groups_are_adjacent ? lane * GROUPS + i : i * TM_WARP_THREADS + lane),
                     args.groups - 1);
         locate_all(args.kept, indices, groups);
-        reduce_groups<Op>(args, operands, origin, groups, partials);
+        reduce_groups<Quick>(args, operands, origin, groups, partials);
         for (int i = 0; i < GROUPS; i++)
             numbers[i] = tile.number + groups[i].number;
-        write_outputs<Op>(partials, operands, numbers);
+        if constexpr (Op::READS_RUNS) {
+            bool suffices = true;
+            for (const auto &partial : partials)
+                suffices &= Quick::suffices(partial, operands);
+            for (int i = 0; i < GROUPS && !suffices; i++)
+                reduce_the_long_way<Op>(args, operands, origin + (int32_t)groups[i].source, numbers[i]);
+            if (!suffices)
+                continue;
+        }
+        write_outputs<Quick>(partials, operands, numbers);
     }
 }
 

@@ -18,8 +18,10 @@ enum {
     /* For operators that read whole runs. The strided-wide kernel runs anything. */
     TM_FOR_PIPELINE = 1 << TM_PIPELINED | 1 << TM_STRIDED_WIDE,
     TM_FOR_RUNS = TM_FOR_PIPELINE | 1 << TM_ROWS,
-    /* For those that take one element of one input at a time. */
+    /* For those of one input, whose type is the stamp's. */
     TM_FOR_FEW = 1 << TM_ROWS | 1 << TM_PANEL | 1 << TM_STRIDED_WIDE,
-    TM_FOR_EVERY = TM_FOR_FEW | 1 << TM_SMALL | 1 << TM_COLUMNS | 1 << TM_STAGED | 1 << TM_STRIDED,
+    TM_FOR_SOME = TM_FOR_FEW | 1 << TM_COLUMNS,
+    TM_FOR_MOST = TM_FOR_SOME | 1 << TM_STAGED,
+    TM_FOR_EVERY = TM_FOR_MOST | 1 << TM_SMALL | 1 << TM_STRIDED,
     TM_FOR_EVERY_RANK = TM_FOR_EVERY | 1 << TM_STRIDED_BY_RANK,
 };

@@ -27,6 +27,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
         for (int k = 0; k < Op::INPUTS; k++)
             group[k] = locate(args.inputs[k].kept, first_group + team.index);
         typename Op::State state = Op::start(operands);
+        if (active)
+            centre_on<Op>(state, operands, group[0].number);
         for (Index first = blockIdx.y * step + team.lane; active && first < end; first += gridDim.y * step) {
             // A load past the end repeats the last element, and is not added.
             const auto input = [&](auto k) {

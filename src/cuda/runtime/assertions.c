@@ -3,6 +3,7 @@
 #include "assertions.h"
 
 #include "core/error.h"
+#include "core/total_format.h"
 #include "cuda/device/indices.h"
 
 #include <assert.h>
@@ -32,11 +33,18 @@ tm_status tm_open_assertions(const tm_device_scope *scope) {
     return status;
 }
 
-static tm_status report_bad_index(const char *function, const tm_assertion_record *record, uint64_t further) {
-    tm_bad_index bad;
+/* For faults that a kernel leaves to the host to put in words. */
+static tm_status report_bad_input(const char *function, const tm_assertion_record *record, uint64_t further) {
+    union {
+        tm_bad_index index;
+        tm_bad_total total;
+    } bad;
     char text[256];
     memcpy(&bad, record->condition, sizeof bad);
-    tm_describe_bad_index(record->site.caller, &bad, &(tm_text){text, sizeof text});
+    if (record->line == TM_BAD_INDEX_LINE)
+        tm_describe_bad_index(record->site.caller, &bad.index, &(tm_text){text, sizeof text});
+    else
+        tm_describe_bad_total(record->site.caller, &bad.total, &(tm_text){text, sizeof text});
     return TM_FAIL(TM_ERROR_ASSERTION, function, "%s; %" PRIu64 " further failures", text, further);
 }
 
@@ -49,8 +57,8 @@ tm_status tm_report_assertions(const tm_device_scope *scope) {
     TM_TRY(TM_CUDA(scope, cudaMemcpyAsync, &state, checks->state, sizeof state, cudaMemcpyDeviceToHost,
                    tm_stream_of(scope->gpu)));
     TM_TRY(reset(scope, tm_stream_of(scope->gpu)));
-    if (r.line == TM_BAD_INDEX_LINE)
-        return report_bad_index(scope->function, &r, state.failures - 1);
+    if (r.line == TM_BAD_INDEX_LINE || r.line == TM_BAD_TOTAL_LINE)
+        return report_bad_input(scope->function, &r, state.failures - 1);
     char line[16] = "";
     if (r.site.line > 0)
         snprintf(line, sizeof line, ":%d", r.site.line);

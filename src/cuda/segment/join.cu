@@ -10,7 +10,9 @@ namespace {
 constexpr int SHORT_CHAIN = 16; // pieces for each thread
 
 template <typename Op>
-constexpr int LOADS = sizeof(Piece<Op>) > 16 ? 4 : 8;
+constexpr int LOADS = sizeof(Piece<Op>) > 96   ? 1
+                      : sizeof(Piece<Op>) > 16 ? 4
+                                               : 8;
 
 // Teams have 2^team_shift threads. One without work has a negative segment.
 template <typename Op, bool FINDS_POSITIONS>

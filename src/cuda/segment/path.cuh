@@ -94,8 +94,9 @@ static __device__ __noinline__ bool report_bad_offsets(const tm_path &path, int6
     const uint64_t start = load_index(path.offsets, segment), end = load_index(path.offsets, segment + 1);
     const bool start_is_good = start <= (uint64_t)path.entries;
     if (!are_good_offsets(path, start, end))
-        report_bad_index(path.checks, TM_BAD_OFFSET, path.offsets.base, segment + start_is_good,
-                         start_is_good ? end : start, start_is_good ? start : 0, path.entries);
+        report_bad_index(path.checks, TM_BAD_OFFSET, path.offsets.base,
+                         path.segments_before + segment + start_is_good, start_is_good ? end : start,
+                         start_is_good ? start : 0, path.entries);
     return !are_good_offsets(path, start, end);
 }
 

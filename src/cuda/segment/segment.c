@@ -2,6 +2,7 @@
 #include "segment.h"
 
 #include "core/error.h"
+#include "cuda/reduce/passes.h"
 #include "cuda/reduce/reduce.h"
 
 #include <assert.h>
@@ -84,8 +85,8 @@ static void plan_pass(const tm_planner *planner, const tm_segments_call *segment
     path->slices = pass->x.shape[segments->axis];
     path->columns = pass->outputs[0].view.count / path->segments;
     plan->operands.workspace = (tm_region){.high = TM_WORKSPACE_BYTES};
-    tm_brief_operator(pass, &plan->operands);
     list_tensors(segments, pass, &problem, plan);
+    tm_brief_operator(pass, &plan->operands);
     if ((path->entries | path->segments) >> LENGTH_BITS)
         return;
     for (int i = 0; strategies[i]; i++)
@@ -110,7 +111,6 @@ static void describe(const void *described, tm_text *text) {
 }
 
 static void make_key(const tm_segments_call *segments, const tm_reduction *pass, tm_plan_key *key) {
-    enum { FIRST_OUTPUT = TM_MAX_INPUTS + 2 };
     tm_start_key(key, TM_FAMILY_SEGMENT, &pass->x);
     tm_key_word(key,
                 (uint64_t)(segments->axis << 2 | pass->options.skips_nan << 1 | pass->options.has_missing));
@@ -122,8 +122,7 @@ static void make_key(const tm_segments_call *segments, const tm_reduction *pass,
     tm_key_view(key, &segments->offsets, TM_MAX_INPUTS);
     if (tm_is_given(&segments->order))
         tm_key_view(key, &segments->order, TM_MAX_INPUTS + 1);
-    for (int i = 0; i < pass->output_count; i++)
-        tm_key_view(key, &pass->outputs[i].view, FIRST_OUTPUT + (int)pass->outputs[i].statistic);
+    tm_key_outputs(key, pass, TM_MAX_INPUTS + 2);
 }
 
 static void bind(const tm_queue *queue, const tm_segments_call *segments, const tm_reduction *pass,
@@ -143,9 +142,9 @@ static void bind(const tm_queue *queue, const tm_segments_call *segments, const 
     plan->path.checks = tm_checks_for(queue, &plan->step);
 }
 
-/* What one operator can do in one read of x. One pass reports bad indices. */
-static tm_status enqueue_pass(tm_queue *queue, const tm_segments_call *segments, const tm_reduction *pass,
-                              bool reports) {
+/* What one operator can do in one read of x. The last pass reports bad indices. */
+static tm_status enqueue_batch(tm_queue *queue, const tm_segments_call *segments, const tm_pass *batch) {
+    const tm_reduction *pass = batch->reduction;
     tm_plan_key key;
     make_key(segments, pass, &key);
     bool is_new;
@@ -158,25 +157,24 @@ static tm_status enqueue_pass(tm_queue *queue, const tm_segments_call *segments,
                        " elements are too many for one call: take them in parts",
                        plan->path.entries, plan->path.columns);
     bind(queue, segments, pass, plan);
-    plan->path.reports = reports;
+    plan->path.reports = batch->is_last;
+    plan->path.segments_before = batch->first_segment;
     TM_TRY(queue->launch(queue, &plan->step, plan->args, &plan->operands));
     return plan->path.shares > 1 ? queue->launch(queue, &plan->join, plan->args, &plan->operands) : TM_OK;
 }
 
-/* Positions come last among the outputs, and each takes a pass of its own. */
+static tm_status enqueue_pass(tm_queue *queue, const tm_pass *pass) {
+    const tm_segments_call *segments = (const tm_segments_call *)pass->call;
+    const int64_t count = pass->reduction->outputs[0].view.shape[segments->axis];
+    if (count == tm_segment_count(segments))
+        return enqueue_batch(queue, segments, pass);
+    tm_segments_call some = *segments;
+    tm_take_slice(&some.offsets, 0, pass->first_segment, count + 1);
+    return enqueue_batch(queue, &some, pass);
+}
+
 static tm_status enqueue(tm_queue *queue, const tm_call *call) {
-    const tm_segments_call *segments = (const tm_segments_call *)call;
-    const tm_reduction *whole = &segments->reduction;
-    int left = whole->output_count;
-    for (; left > 1 && tm_is_position(whole->outputs[left - 1].statistic); left--) {
-        tm_reduction pass = *whole;
-        pass.outputs[0] = whole->outputs[left - 1];
-        pass.output_count = 1;
-        TM_TRY(enqueue_pass(queue, segments, &pass, false));
-    }
-    tm_reduction rest = *whole;
-    rest.output_count = left;
-    return enqueue_pass(queue, segments, &rest, true);
+    return tm_run_passes(queue, (const tm_reduction *)call, enqueue_pass);
 }
 
 const tm_family tm_segment_family = {

@@ -53,6 +53,7 @@ typedef struct {
     int32_t width;                     /* of a strip, in columns */
     int32_t column_shift, share_shift; /* for those that a block of the join takes */
     bool reports;                      /* bad indices */
+    int64_t segments_before;           /* in the call, for that report */
     tm_indices offsets, order;
     tm_checks checks;
     int64_t output_strides[TM_MAX_OUTPUTS]; /* from segment to segment; the operands' axes are the columns */

@@ -14,7 +14,7 @@ static int64_t most_shares(const tm_segment_problem *problem, const tm_path *pat
     const int64_t column_bytes = 2 * (int64_t)TM_PIECE_BYTES(*problem->op);
     const int64_t share_bytes =
         tm_min(path->columns, TM_WORKSPACE_BYTES) * column_bytes + (int64_t)sizeof(tm_share_header);
-    return tm_clamp(tm_min(steps, TM_WORKSPACE_BYTES / share_bytes), 1, TM_MOST_GRID_ROWS);
+    return tm_clamp(tm_min(steps, TM_ROOM_FOR_PARTIALS(*problem->op) / share_bytes), 1, TM_MOST_GRID_ROWS);
 }
 
 /* Walkers take equally long, so they run in waves. The last should be full. */

@@ -6,12 +6,19 @@ enum {
     MOST_WIDTH = 64,
     THREAD_ENDS = 8, /* the most segments for each thread in one step */
     END_COST = 6,
+    FEW_THREADS = 64,
+    FEW_WIDTH = 32,
+    BULKY_PARTIAL_BYTES = 128, /* with more, a full block's would not fit the smallest shared memory */
 };
+
+static bool has_small_blocks(const tm_segment_problem *problem) {
+    return problem->op->partial_bytes > tm_threshold(problem->planner, BULKY_PARTIAL_BYTES, 0);
+}
 
 /* Where rows are adjacent in memory, a strip is as narrow as will fill a tile. */
 static int64_t choose_width(const tm_segment_problem *problem, const tm_path *path) {
     const int size = problem->inputs->element_size, tile_elements = TILE_BYTES / size;
-    const int64_t most = tm_min(path->columns, tm_threshold(problem->planner, MOST_WIDTH, 32));
+    const int64_t most = tm_min(path->columns, has_small_blocks(problem) ? FEW_WIDTH : MOST_WIDTH);
     if (tm_rows_are_inner(problem->inputs))
         return (int64_t)1 << tm_floor_log2(tm_min(tile_elements / (path->entries + path->segments), most));
     const int64_t strips = tm_ceil_div(path->columns, tm_min(STRIP_BYTES / size, most));
@@ -82,7 +89,7 @@ static bool plan_tiles(const tm_segment_problem *problem, tm_segment_plan *plan)
     const tm_planner *planner = problem->planner;
     tm_tiles_args *args = TM_ARGS(plan, tm_tiles_args);
     tm_path *path = &args->path;
-    const int threads = (int)tm_threshold(planner, TM_BLOCK_THREADS, 64);
+    const int threads = has_small_blocks(problem) ? FEW_THREADS : TM_BLOCK_THREADS;
     const int blocks = (int)tm_min(planner->wave_blocks, TM_OPERATOR_BLOCKS(*problem->op));
     path->width = (int32_t)choose_width(problem, path);
     path->end_cost = END_COST;

@@ -86,8 +86,10 @@ struct Walker {
         return is_good;
     }
 
-    __device__ __forceinline__ Partial reduce_rows(int row, int end) const {
+    __device__ __forceinline__ Partial reduce_rows(int segment, int row, int end) const {
         typename Op::State state = Op::start(operands);
+        centre_on<Op>(state, operands, first_column() + column,
+                      min(at.segment + segment, path.segments - 1) * path.output_strides[0]);
         const int longest = slices ? 1 : RUN;
 #pragma unroll 1
         for (; row < end; row += longest) {
@@ -118,7 +120,7 @@ struct Walker {
 
         Partial tail;
         if (has_tail)
-            tail_of(chunk) = tail = reduce_rows(max(start, first_row), min(end_row, rows));
+            tail_of(chunk) = tail = reduce_rows(segment, max(start, first_row), min(end_row, rows));
 #pragma unroll 1
         for (int apart = 1;; apart *= FOLD_RADIX) {
             followers = rank & (FOLD_RADIX * apart - 1) ? 0 : followers;
@@ -141,7 +143,7 @@ struct Walker {
         for (int i = chunk; i < ends; i += args.chunks) {
             const int start = bound(i), end = bound(i + 1),
                       last_start = chunk_of(end) * args.chunk_rows.value;
-            Piece<Op> piece = {reduce_rows(max(start, last_start), end), end - start};
+            Piece<Op> piece = {reduce_rows(i, max(start, last_start), end), end - start};
             if (start < last_start)
                 piece.partial = Op::merge(tail_of(chunk_of(start)), piece.partial);
             if (i == 0)
