@@ -42,9 +42,8 @@ static int choose_team_shift(const tm_reduce_problem *problem, int64_t groups, i
  * anyway are split into many waves of short blocks, if the fold can take that in one step. */
 static int64_t count_splits(const tm_reduce_problem *problem, tm_walk walk) {
     int64_t few = tm_count_splits(problem, walk);
-    if (problem->op->accumulation ==
-        TM_ACCUMULATE_REPRODUCIBLE) /* short blocks would spend too long folding */
-        return few;
+    if (problem->op->accumulation == TM_ACCUMULATE_REPRODUCIBLE)
+        return few; /* short blocks would spend too long folding */
     int64_t steps = (problem->op->traits & (TM_ONLY_ADDS | TM_READS_RUNS)) == TM_ONLY_ADDS ? ADDED_SPLIT_STEPS
                                                                                            : SPLIT_STEPS;
     int64_t many = tm_min(tm_min(walk.steps / steps, tm_most_splits(problem)),
