@@ -37,15 +37,14 @@ static tm_status call(tm_context *context, const test_case *c, const tm_tensor *
     return family_of(&usual)->call(context, &usual, x, y);
 }
 
-static void take_bits(const buffer_layout *y, const char *buffer, expectation *answer) {
-    free(answer->values);
-    free(answer->slack);
-    *answer = start_expectation(y, false);
-    answer->bit_for_bit = true;
+static expectation bits_of(const buffer_layout *y, const char *buffer) {
+    expectation answer = start_expectation(y, false);
+    answer.bit_for_bit = true;
     int64_t *offsets = list_offsets(y);
     for (int64_t i = 0; i < y->count; i++)
-        memcpy(answer->values + i * y->element_size, buffer + offsets[i], (size_t)y->element_size);
+        memcpy(answer.values + i * y->element_size, buffer + offsets[i], (size_t)y->element_size);
     free(offsets);
+    return answer;
 }
 
 /* Outputs that are not rounded keep the oracle's answers, which allow any NaN. */
@@ -62,8 +61,12 @@ static void prepare(const test_case *c, const case_layout *layout, char **inputs
     assert_ok(tm_context_set_accumulation(reference, TM_ACCUMULATE_WIDE));
     assert_ok(tm_context_set_index_base(reference, 0));
     for (int i = 0; i < layout->output_count; i++) {
-        if (answers[i].slack || !answers[i].values)
-            take_bits(&layout->outputs[i], outputs[i], &answers[i]);
+        const expectation oracle = answers[i];
+        if (oracle.slack || !oracle.values) {
+            answers[i] = bits_of(&layout->outputs[i], outputs[i]);
+            free(oracle.values);
+            free(oracle.slack);
+        }
         free(outputs[i]);
     }
 }

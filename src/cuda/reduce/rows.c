@@ -143,8 +143,8 @@ static bool plan_in_order(const tm_reduce_problem *problem, bool insists, tm_red
  * that, so even short rows are then best read here. */
 static bool plan_rows(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_axes *reduced = problem->layout.reduced;
-    const bool reorders =
-        problem->op->traits & TM_ORDERED && tm_innermost(reduced).source != problem->layout.sizes[0];
+    const bool reorders = problem->op->traits & TM_ORDERED && reduced->rank > 0 &&
+                          reduced->axis[0].source != problem->layout.sizes[0];
     TM_ARGS(plan, tm_rows_args)->rows_are_out_of_order = reorders;
     if (!reorders)
         return plan_in_order(problem, insists, plan);
