@@ -2,6 +2,7 @@
 #pragma once
 
 #include "call.h"
+#include "dtype.h"
 
 /* What an output holds. Those up to TM_STAT_ARGMAX are a tm_summary's fields. */
 typedef enum {
@@ -95,4 +96,9 @@ static inline bool tm_asks_for(const tm_reduction *reduction, tm_statistic stati
         if (reduction->outputs[i].statistic == statistic)
             return true;
     return false;
+}
+
+static inline bool tm_wants_integer_sum(const tm_merge *merge) {
+    const tm_reduced_output *first = merge->whole.outputs;
+    return first->statistic == TM_STAT_SUM && tm_dtype_is_integer(first->view.dtype);
 }

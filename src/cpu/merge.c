@@ -147,15 +147,11 @@ static void write_merged(const stack *s, tm_statistic statistic, tm_dtype dtype,
         tm_write_element(dtype, output, merged(s, statistic, dtype));
 }
 
-static bool wants_integer_sum(const tm_reduction *whole) {
-    return whole->outputs[0].statistic == TM_STAT_SUM && tm_dtype_is_integer(whole->outputs[0].view.dtype);
-}
-
 static tm_total_fault add_total(stack *s, int64_t part) {
     tm_total total;
     if (!load_total(s, part, &total))
         return TM_DAMAGED_TOTAL;
-    if (total.is_floating && wants_integer_sum(&s->merge->whole))
+    if (total.is_floating && tm_wants_integer_sum(s->merge))
         return TM_FLOATING_TOTAL;
     if (!tm_can_join_totals(&s->total, &total))
         return TM_TOTAL_OF_OTHER_DEPTH;

@@ -63,8 +63,9 @@ static tm_exact piece_of(tm_exact a, int piece) {
 }
 
 static void add_product(tm_total *total, tm_exact a, tm_exact b) {
+    const tm_exact product = tm_exact_product(a, b);
     for (int piece = 0; piece < 2; piece++)
-        tm_add_term(total, piece_of(tm_exact_product(a, b), piece));
+        tm_add_term(total, piece_of(product, piece));
 }
 
 static bool is_zero(tm_exact a) {
@@ -137,8 +138,9 @@ static tm_exact variance_of(const tm_group_walk *g) {
     const tm_exact freedom = rounded_difference(mass, tm_exact_from(g->reduction->options.correction));
     if (plain_sum.special != 0 || is_zero(weight) || !(tm_exact_value(freedom) > 0))
         return tm_exact_from(NAN);
-    const tm_exact mean = round_to_type(g->reduction->x.dtype, tm_exact_quotient(plain_sum, weight));
-    const tm_exact *centre = has_weights(g) ? &mean : NULL;
+    tm_exact mean, *centre = has_weights(g) ? &mean : NULL;
+    if (centre)
+        mean = round_to_type(g->reduction->x.dtype, tm_exact_quotient(plain_sum, weight));
     const tm_exact sum = centre ? value_of(moment_of(g, 0, 1, centre)) : plain_sum;
     const tm_exact spread = rounded_difference(tm_exact_product(weight, value_of(moment_of(g, 0, 2, centre))),
                                                tm_exact_product(sum, sum));
