@@ -121,6 +121,7 @@ if has_cuda
   test_sources += files(
     'families/strategies.c',
     'harness/capture.c',
+    'harness/late_work.cu',
     'runtime/devices.c',
     'runtime/execution.c',
     'runtime/kernels.cu',

@@ -22,9 +22,11 @@
     X(rows, args->splits_are_adjacent) \
     X(rows, step->launch.splits > 1 && !args->splits_are_adjacent) \
     X(rows, args->leftovers > 0) \
+    X(rows, args->usual_blocks > 0) \
     X(rows, args->rows_are_out_of_order) \
     X(staged, args->groups_are_adjacent) \
     X(staged, args->stage.has_many_runs) \
+    X(staged, args->structs.words.value > 0) \
     X(panel, args->x.stage.has_many_runs) \
     X(panel, !args->team_is_adjacent) \
     X(pipelined, args->lanes.value > 1 && args->team_is_adjacent) \
@@ -122,6 +124,9 @@ static void reductions_of_several_tiles(void **state) {
     for (int i = 0; i < COUNT_OF(reducible_dtypes); i++)
         check_case(&(test_case){i % 2 ? TM_OP_ARGMIN : TM_OP_ARGMAX, reducible_dtypes[i], SHAPE(67, 5, 90),
                                 AXES(0, 1, 2), .x = {true, {1, 67, 335}}, .data = DATA_TIES});
+    for (int i = 0; i < COUNT_OF(reducible_dtypes); i++) /* outputs with gaps, as fields have */
+        check_case(
+            &(test_case){TM_OP_SUMMARIZE, reducible_dtypes[i], SHAPE(4, 3001), AXES(0), .y = {true, {3}}});
     check_case(&(test_case){OP_DOT, TM_F32, SHAPE(900, 9), AXES(0), .x = {true, {50, 1}}});
 }
 
@@ -175,6 +180,8 @@ static void segments_of_several_tiles(void **state) {
 
 static void reproducible_sums_of_several_tiles(void **state) {
     check_every_reproducible_stamp((test_case){SHAPE(3, 4001), AXES(1)});
+    check_case(&(test_case){TM_OP_SUM, TM_F64, SHAPE(99, 1301), AXES(1),
+                            .accumulation = TM_ACCUMULATE_REPRODUCIBLE, .has_reference_bits = true});
     check_every_reproducible_stamp((test_case){SHAPE(3001), AXES(0), .indexing = {SKEWED_SEGMENTS, 70}});
 }
 
@@ -241,13 +248,19 @@ static void the_remaining_kernels(void **state) {
     }
 }
 
-static void a_merge(void **state) {
+static void merges_of_counts_and_of_ends(void **state) {
     int64_t counts[] = {2, 3, 0}, *memory = upload_new(counts, sizeof counts);
     assert_ok(tm_summary_merge(tested, TM_SUMMARY(.count = TENSOR(memory, TM_I64, 2)),
                                TM_SUMMARY(.count = TENSOR(memory + 2, TM_I64, 1))));
     insert(&launched, tm_kernel_of(queue_of(tested)->last_plan));
     assert_ok(tm_download(tested, counts, memory, sizeof counts));
     assert_int_equal(counts[2], 5);
+    assert_ok(tm_summary_merge(
+        tested, TM_SUMMARY(.count = TENSOR(memory, TM_I64, 2), .max = TENSOR(memory, TM_I64, 2)),
+        TM_SUMMARY(.max = TENSOR(memory + 2, TM_I64, 1))));
+    insert(&launched, tm_kernel_of(queue_of(tested)->last_plan));
+    assert_ok(tm_download(tested, counts, memory, sizeof counts));
+    assert_int_equal(counts[2], 3);
     assert_ok(tm_free(tested, memory));
 }
 
@@ -356,7 +369,7 @@ int strategies_suite(void) {
         cmocka_unit_test(segments_of_several_tiles),
         cmocka_unit_test(reproducible_sums_of_several_tiles),
         cmocka_unit_test(the_remaining_kernels),
-        cmocka_unit_test(a_merge),
+        cmocka_unit_test(merges_of_counts_and_of_ends),
         cmocka_unit_test(a_merge_of_totals),
         cmocka_unit_test(every_kernel_and_path_has_run),
         cmocka_unit_test(a_checked_build_stops_a_planted_access),

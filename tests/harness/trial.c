@@ -2,6 +2,7 @@
 #include "core/dtype.h"
 #include "cpu/element.h"
 #include "family.h"
+#include "late_work.h"
 #include "launches.h"
 #include "reduce/periodic.h"
 
@@ -59,13 +60,28 @@ static void compare_output(trial *t, int output) {
         FAIL_TRIAL(t, "a gap or a guard region of output %d was written", output);
 }
 
+#if TM_HAS_CUDA
+static tm_status call_behind_late_work(const trial *t) {
+    memory_list memory = {0};
+    for (int i = 0; i < t->layout.input_count; i++)
+        if (t->inputs[i])
+            memory.at[memory.count++] = (memory_block){t->inputs[i], t->layout.inputs[i].bytes};
+    for (int i = 0; i < block_count(t); i++)
+        memory.at[memory.count++] = (memory_block){t->outputs[i], (int64_t)block_bytes(t, i)};
+    if (!t->c->period) /* such a case is too large */
+        spoil_for_a_while(tested, memory);
+    return call_case(tested, t->c, &t->layout, t->inputs, t->outputs);
+}
+#endif
+
 static void run_once(trial *t) {
     for (int i = 0; i < block_count(t); i++)
         assert_ok(tm_upload(tested, t->outputs[i], t->poison + t->starts[i], block_bytes(t, i)));
 #if TM_HAS_CUDA
-    tm_status status = on_gpu && setting("TM_TEST_CAPTURE", 0)
+    tm_status status = !on_gpu ? call_case(tested, t->c, &t->layout, t->inputs, t->outputs)
+                       : setting("TM_TEST_CAPTURE", 0)
                            ? call_captured(t->c, &t->layout, t->inputs, t->outputs)
-                           : call_case(tested, t->c, &t->layout, t->inputs, t->outputs);
+                           : call_behind_late_work(t);
 #else
     tm_status status = call_case(tested, t->c, &t->layout, t->inputs, t->outputs);
 #endif

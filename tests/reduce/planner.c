@@ -3,6 +3,7 @@
 #include "cuda/reduce/columns.h"
 #include "cuda/reduce/panel.h"
 #include "cuda/reduce/pipelined.h"
+#include "cuda/reduce/repeats.h"
 #include "cuda/reduce/rows.h"
 #include "cuda/reduce/small.h"
 #include "cuda/reduce/staged.h"
@@ -25,6 +26,20 @@ static void simplify(const test_case *c, const tm_call *call) {
     tm_simplify_reduction(reduction, tm_choose_operator(reduction, c->accumulation), &layout, &operands);
 }
 
+static tm_status simplify_distinct(tm_queue *queue, const tm_reduction *distinct) {
+    tm_simplify_reduction(distinct, tm_choose_operator(distinct, queue->planner.accumulation), &layout,
+                          &operands);
+    return TM_OK;
+}
+
+/* The same for what this planner would plan, which leaves out groups that repeat. */
+static tm_planner planner_in_use;
+static void simplify_as_planned(const test_case *c, const tm_call *call) {
+    tm_queue queue = {.planner = planner_in_use, .launch = skip_launch};
+    queue.planner.accumulation = c->accumulation;
+    assert_ok(tm_reduce_distinct_groups(&queue, (const tm_reduction *)call, simplify_distinct));
+}
+
 static void check_pairs(const test_case *c, const tm_call *call) {
     const tm_reduction *reduction = (const tm_reduction *)call;
     simplify(c, call);
@@ -38,8 +53,9 @@ static void check_pairs(const test_case *c, const tm_call *call) {
             for (int64_t i = 0; i < layout.length; i++) {
                 const char *from =
                     operands.inputs[k].data + kept.source + offsets_at(&layout.reduced[k], i).source;
-                with_output += fingerprint(from, to);
-                with_x += fingerprint(from, x + offsets_at(layout.reduced, i).source);
+                with_output += (uint64_t)operands.repeats * fingerprint(from, to);
+                with_x +=
+                    (uint64_t)operands.repeats * fingerprint(from, x + offsets_at(layout.reduced, i).source);
             }
         }
         REQUIRE(c, !layout.sizes[k] || with_output == fingerprint_views(&reduction->inputs[k],
@@ -138,6 +154,13 @@ static void check_pipelined(const test_case *c, const tm_reduce_plan *plan, cons
     REQUIRE(c, (int)plan->step.launch.shared_bytes <= device->block_shared_bytes);
 }
 
+static int64_t jump_bits(const tm_jump_map *map) {
+    int64_t bits = 0;
+    for (int i = 0; i < map->jump_count; i++)
+        bits |= map->jumps[i].source;
+    return bits;
+}
+
 static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_device_limits *device) {
     const tm_operator *op = &tm_operators[plan->step.stamp];
     const void *strategy = plan->step.kernels;
@@ -147,6 +170,10 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_
     if (strategy == &tm_pipelined_strategy) {
         check_pipelined(c, plan, device);
         launch = (tm_launch){launch.blocks, (uint32_t)splits, launch.threads - TM_WARP_THREADS};
+    }
+    if (strategy == &tm_staged_strategy && TM_ARGS(plan, const tm_staged_args)->structs.words.value > 0) {
+        REQUIRE(c, (int)launch.shared_bytes <= device->block_shared_bytes);
+        launch.shared_bytes = (uint32_t)TM_ARGS(plan, const tm_staged_args)->structs.start;
     }
     check_launch(c, launch);
     REQUIRE(c, op->dtypes >> c->dtype & 1 && splits == launch.splits);
@@ -165,13 +192,12 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_
                                   : TM_SMALL_ELEMENTS / (shape == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : 1)));
     } else if (strategy == &tm_rows_strategy) {
         const tm_rows_args *rows = TM_ARGS(plan, const tm_rows_args);
-        REQUIRE(c, rows->vectors * (16 / size) + rows->leftovers == length &&
-                       map_count(&rows->inputs->kept) == groups);
+        REQUIRE(c, rows->vectors * (16 / size) + rows->leftovers == length);
         REQUIRE(c, rows->vectors + (splits * TM_ROW_LOADS(*op, size) << rows->team_shift) <= INT32_MAX);
     } else if (strategy == &tm_columns_strategy) {
         const tm_columns_args *columns = TM_ARGS(plan, const tm_columns_args);
-        int64_t bits = (intptr_t)plan->operands.inputs->data | map_bits(&columns->kept, 1, false) |
-                       map_bits(&columns->reduced, 0, false);
+        int64_t bits = (intptr_t)plan->operands.inputs->data | jump_bits(&columns->kept) |
+                       columns->reduced.source | jump_bits(&columns->reduced);
         REQUIRE(c, bits % (op->column_slots * size) == 0 && columns->rows == length);
     } else if (strategy == &tm_staged_strategy) {
         const tm_staged_args *staged = TM_ARGS(plan, const tm_staged_args);
@@ -191,10 +217,10 @@ static void plans_keep_their_limits_at_any_size(void **state) {
     int64_t plans[TM_STRIDED_BY_RANK + 1] = {0}, past_32_bits = 0;
     for (uint64_t seed = 0; seed < 20000; seed++) {
         test_case c = random_pass(seed, (int64_t)1 << (10 + (int)(seed % 38)));
-        tm_planner planner = varied_planner(seed);
+        tm_planner planner = planner_in_use = varied_planner(seed);
         for (int i = 0; i < COUNT_OF(plans); i++) {
             planner.forced = strategies[i];
-            const tm_reduce_plan *plan = plan_case(&c, planner, simplify).plan;
+            const tm_reduce_plan *plan = plan_case(&c, planner, simplify_as_planned).plan;
             if (!plan)
                 break;
             check_plan(&c, plan, &planner.device);

@@ -171,6 +171,18 @@ static void awkward_layouts(void **state) {
     }
 }
 
+/* Along axis 0 the groups repeat, and along axis 2 their elements. */
+static void repeated_groups_and_elements(void **state) {
+    for (int i = 0; i < COUNT_OF(reductions) * COUNT_OF(reducible_dtypes); i++)
+        check_case(&(test_case){reductions[i % COUNT_OF(reductions)],
+                                reducible_dtypes[i / COUNT_OF(reductions)], SHAPE(3, 5, 7, 40), AXES(2, 3),
+                                .x = {true, {0, 40, 0, 1}}, .correction = 1});
+    check_case(
+        &(test_case){TM_OP_SUM, TM_I8, SHAPE(1000), AXES(0), .x = {true, {0}}, VALUES(-3), ANSWERS(-3000)});
+    check_case(&(test_case){TM_OP_MOMENTS, TM_F64, SHAPE(3, 2), AXES(0, 1), .x = {true, {0, 1}},
+                            .correction = 5, VALUES(1, 3), ANSWERS(2, 6)});
+}
+
 static void the_first_extreme_wins(void **state) {
     for (int i = 0; reducible_dtypes[i] != TM_BOOL; i++) {
         tm_dtype dtype = reducible_dtypes[i];
@@ -257,6 +269,7 @@ int values_suite(void) {
         cmocka_unit_test(a_spread_past_the_range_spares_the_sum),
         cmocka_unit_test(integers_are_exact),
         cmocka_unit_test(awkward_layouts),
+        cmocka_unit_test(repeated_groups_and_elements),
         cmocka_unit_test(the_first_extreme_wins),
         cmocka_unit_test(summaries_may_skip_nans),
         cmocka_unit_test(unsigned_boolean_and_complex_types),

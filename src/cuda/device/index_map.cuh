@@ -61,6 +61,31 @@ __device__ __forceinline__ Place locate(const tm_map &map, uint32_t index) {
     return places[0];
 }
 
+// Calls take(i, laps, jump) for each index and each of the map's jumps. The first stays clear of the loop.
+template <int COUNT, typename Take>
+__device__ __forceinline__ void for_each_jump(const tm_jump_map &map, uint32_t (&indices)[COUNT], Take take) {
+    const auto take_all = [&](const tm_map_axis &jump) {
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            take(i, indices[i] = divide(indices[i], jump.size).quotient, jump);
+    };
+    if (map.jump_count > 0) {
+        take_all(map.jumps[0]);
+#pragma unroll 1
+        for (int axis = 1; axis < map.jump_count; axis++)
+            take_all(map.jumps[axis]);
+    }
+}
+
+__device__ __forceinline__ Place locate(const tm_jump_map &map, uint32_t index) {
+    uint32_t indices[] = {index};
+    Place place = {};
+    step_along(map, index, place);
+    for_each_jump(map, indices,
+                  [&](int, uint32_t laps, const tm_map_axis &jump) { step_along(jump, laps, place); });
+    return place;
+}
+
 __device__ __forceinline__ Place locate(const tm_axes &axes, uint64_t index) {
     Place place = {};
 #pragma unroll 1

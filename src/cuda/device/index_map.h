@@ -20,6 +20,14 @@ typedef struct {
     tm_map_axis outer, inner[TM_MAX_RANK - 1];
 } tm_map;
 
+/* The same map in fewer instructions, as it needs no remainders. Each index takes one step, and each whole
+ * lap of an axis adds a jump, from where its steps end to the next place along the axis outside it. */
+typedef struct {
+    int jump_count;
+    TM_STRIDES;
+    tm_map_axis jumps[TM_MAX_RANK - 1];
+} tm_jump_map;
+
 /* The map of a single axis, whose offsets lie between 0 and 2^31. */
 typedef struct {
     uint32_t source, destination;
@@ -44,6 +52,7 @@ tm_map_axis tm_make_map_axis(tm_axis axis);
 
 /* Maps the axes from `first` outward, which must count fewer than 2^31 elements. */
 void tm_make_map(const tm_axes *axes, int first, tm_map *map);
+void tm_make_jump_map(const tm_axes *axes, tm_jump_map *map);
 
 /* A map's axes, counted from the innermost. */
 static inline const tm_map_axis *tm_axis_of(const tm_map *map, int i) {

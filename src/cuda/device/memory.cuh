@@ -90,6 +90,14 @@ __device__ __forceinline__ tm_region moved(tm_region region, int64_t offset) {
     return region;
 }
 
+// The same memory, from the last place whose address has none of the mask's bits.
+__device__ __forceinline__ tm_region rounded_down(tm_region region, uint32_t mask) {
+    char *const data = reinterpret_cast<char *>((uintptr_t)region.data & ~(uintptr_t)mask);
+    region = moved(region, data - region.data);
+    region.data = data; // in one instruction
+    return region;
+}
+
 template <int BYTES>
 __device__ __forceinline__ bool may_access(const tm_region &region, int64_t offset) {
 #if TM_CHECKED

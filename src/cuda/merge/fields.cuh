@@ -79,13 +79,10 @@ struct CompensatedSum {
     __device__ __forceinline__ double value() const { return compensated_value(sum, lost); }
 };
 
-struct MergedFields {
+// All that most merges need.
+struct MergedMoments {
     using Spread = Moments<double, double>;
-    using Integers = IntegerSum<int64_t>;
-    Integers::Partial integer_sum = {};
     uint64_t count = 0;
-    int64_t least = INT64_MAX, greatest = INT64_MIN; // keys
-    CompensatedSum real_sum = {}, weight = {};
     Spread::Partial moments = {};
 
     // Parts that are empty have zeros in all three. The pivot is the mean so far or, if these parts outweigh
@@ -113,6 +110,26 @@ struct MergedFields {
         moments = Spread::merge_aligned(Spread::moved_to(moments, more.pivot), more);
     }
 
+    __device__ __forceinline__ void join(const MergedMoments &other) {
+        count += other.count;
+        moments = Spread::tidy(merge_uneven<Spread>(moments, other.moments));
+    }
+
+    __device__ __forceinline__ void put(const tm_merge_args &, const tm_reduce_operands &operands,
+                                        const Destination<1> &to) const {
+        if (to.output.statistic == TM_STAT_COUNT)
+            return to.put([&](int) { return count; });
+        put_spread<Spread>(
+            operands, to, [&](int) { return moments; }, [&](int) { return moments.count; });
+    }
+};
+
+struct MergedFields : MergedMoments {
+    using Integers = IntegerSum<int64_t>;
+    Integers::Partial integer_sum = {};
+    int64_t least = INT64_MAX, greatest = INT64_MIN; // keys
+    CompensatedSum real_sum = {}, weight = {};
+
     template <int COUNT>
     __device__ __forceinline__ void add_sums_and_ends(const tm_merge_args &args, const SomeParts &parts,
                                                       const bool (&are_filled)[COUNT]) {
@@ -138,12 +155,11 @@ struct MergedFields {
 
     __device__ __forceinline__ void join(const MergedFields &other) {
         integer_sum = Integers::merge(integer_sum, other.integer_sum);
-        count += other.count;
         least = min(least, other.least);
         greatest = max(greatest, other.greatest);
         real_sum.add(other.real_sum.value());
         weight.add(other.weight.value());
-        moments = Spread::tidy(merge_uneven<Spread>(moments, other.moments));
+        MergedMoments::join(other);
     }
 
     __device__ __forceinline__ double end_as_double(int64_t key, tm_dtype from,
@@ -184,7 +200,6 @@ struct MergedFields {
         const tm_merged_field &from = args.fields[statistic];
         const int64_t key = statistic == TM_STAT_MIN ? least : greatest;
         switch (statistic) {
-        case TM_STAT_COUNT: return to.put([&](int) { return count; });
         case TM_STAT_SUM:
             return from.groups.dtype > TM_F64 ? Integers::finish<1>({integer_sum}, operands, to)
                                               : to.put_rounded({real_sum.value()});
@@ -194,9 +209,7 @@ struct MergedFields {
             return to.is_floating()
                        ? to.put_rounded({end_as_double(key, from.groups.dtype, operands, to.output)})
                        : put_integer_end(key, from, to);
-        default:
-            put_spread<Spread>(
-                operands, to, [&](int) { return moments; }, [&](int) { return moments.count; });
+        default: MergedMoments::put(args, operands, to);
         }
     }
 };

@@ -1,10 +1,13 @@
 #include "merge.h"
 
-#include "core/dtype.h"
 #include "core/error.h"
 #include "cuda/plan/queue.h"
 
-enum { LEAST_SPLIT_PARTS = 4 * TM_MERGE_LOADS }; /* for a thread, before a second launch pays */
+enum {
+    LEAST_SPLIT_PARTS = 4 * TM_MERGE_LOADS,  /* for a thread, before a second launch pays */
+    LEAST_THREAD_PARTS = 3 * TM_MERGE_LOADS, /* the same for sharing a group within a block */
+    LEAST_WAVES = 8,                         /* of blocks, so that a thin last one does not show */
+};
 
 static const tm_kernels merge_kernels = {"merge", TM_FINDER(tm_merge_kernel)};
 
@@ -60,9 +63,11 @@ static void list_tensors(const tm_queue *queue, const tm_merge *merge, merge_pla
 
 /* Gives each group as many threads as fill the device, and a warp's lanes whatever is adjacent in memory. */
 static void shape_grid(const tm_planner *planner, int64_t groups, bool parts_are_adjacent,
-                       tm_merge_args *args, tm_launch *launch) {
-    const int64_t wave = tm_for_device(planner, (int64_t)TM_MERGE_BLOCKS * TM_BLOCK_THREADS);
-    const int64_t lanes = tm_clamp(tm_max(wave / groups, parts_are_adjacent ? TM_WARP_THREADS : 1), 1,
+                       tm_merge_args *args, tm_step *step) {
+    const int64_t wave = tm_for_device(planner, (int64_t)TM_MERGE_BLOCKS(step->stamp) * TM_BLOCK_THREADS);
+    const int64_t brisk = tm_min(tm_min(LEAST_WAVES * wave / groups, args->part_count / LEAST_THREAD_PARTS),
+                                 TM_BLOCK_THREADS / TM_WARP_THREADS);
+    const int64_t lanes = tm_clamp(tm_max(wave / groups, parts_are_adjacent ? TM_WARP_THREADS : brisk), 1,
                                    tm_max(args->part_count / (args->folds ? 1 : TM_MERGE_LOADS), 1));
     const int least_width_shift = parts_are_adjacent ? 0 : tm_ceil_log2(tm_min(groups, TM_WARP_THREADS));
     args->width_shift = (int)tm_max(TM_BLOCK_SHIFT - tm_floor_log2(lanes), least_width_shift);
@@ -70,8 +75,11 @@ static void shape_grid(const tm_planner *planner, int64_t groups, bool parts_are
     const bool splits =
         !args->folds && args->part_count / height > tm_threshold(planner, LEAST_SPLIT_PARTS, 0);
     const int64_t most_splits = splits ? TM_WORKSPACE_BYTES / TM_MERGE_PARTIAL_BYTES / groups : 1;
-    *launch = (tm_launch){(uint32_t)tm_min(tm_ceil_div(groups, 1 << args->width_shift), INT32_MAX),
-                          (uint32_t)tm_max(tm_min(lanes / height, most_splits), 1), TM_BLOCK_THREADS};
+    const int64_t blocks = /* no memory holds the outputs of more than a grid has */
+        tm_min(tm_ceil_div(groups, 1 << args->width_shift), (int64_t)INT32_MAX * TM_MOST_GRID_ROWS);
+    step->launch = (tm_launch){(uint32_t)tm_min(blocks, INT32_MAX),
+                               (uint32_t)tm_max(tm_min(lanes / height, most_splits), 1), TM_BLOCK_THREADS,
+                               .further_layers = (uint32_t)((blocks - 1) / INT32_MAX)};
 }
 
 static bool has_adjacent_parts(const tm_view *parts) {
@@ -79,6 +87,14 @@ static bool has_adjacent_parts(const tm_view *parts) {
         if (tm_stride_order(parts->strides[axis]) < tm_stride_order(parts->strides[0]))
             return false;
     return true;
+}
+
+static int choose_stamp(const tm_merge *merge, const tm_merge_args *args) {
+    if (tm_is_given(&merge->totals))
+        return TM_MERGE_TOTALS;
+    const bool needs_fields =
+        args->wants_weight || args->wants_sums_or_ends || tm_asks_for(&merge->whole, TM_STAT_WEIGHT_SUM);
+    return needs_fields ? TM_MERGE_FIELDS : TM_MERGE_MOMENTS;
 }
 
 static void describe(const void *described, tm_text *text) {
@@ -95,10 +111,10 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
     merge_plan *plan = tm_take_unkeyed_plan(queue, TM_FAMILY_MERGE, describe);
     tm_merge_args *args = &plan->args;
     tm_reduce_operands *operands = &plan->operands;
-    plan->step = (tm_step){&merge_kernels,
-                           tm_is_given(&merge->totals) ? TM_MERGE_WITH_TOTALS : TM_MERGE_WITHOUT_TOTALS};
     operands->groups = whole->outputs[0].view.count;
     operands->length = -1; /* no count equals it, so each group works out its own inverse */
+    operands->real_repeats = 1;
+    operands->repeats = 1;
     operands->correction = whole->options.correction;
     operands->nan_if_empty = whole->options.nan_if_empty;
     operands->index_base = whole->options.index_base;
@@ -108,22 +124,22 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
     args->wants_sums_or_ends = tm_is_given(&merge->parts[TM_STAT_SUM]) ||
                                tm_is_given(&merge->parts[TM_STAT_MIN]) ||
                                tm_is_given(&merge->parts[TM_STAT_MAX]);
-    args->wants_integer_sum =
-        whole->outputs->statistic == TM_STAT_SUM && tm_dtype_is_integer(whole->outputs->view.dtype);
+    args->wants_integer_sum = tm_wants_integer_sum(merge);
+    plan->step = (tm_step){&merge_kernels, choose_stamp(merge, args), .may_start_early = true};
     args->checks = tm_checks_for(queue, &plan->step);
     list_tensors(queue, merge, plan);
 
     args->folds = false;
     args->part_count = whole->x.shape[0];
-    shape_grid(&queue->planner, operands->groups, has_adjacent_parts(&whole->x), args, &plan->step.launch);
+    shape_grid(&queue->planner, operands->groups, has_adjacent_parts(&whole->x), args, &plan->step);
     plan->width_shift = args->width_shift;
     TM_TRY(queue->launch(queue, &plan->step, args, operands));
     if (plan->step.launch.splits == 1)
         return TM_OK;
     plan->fold = plan->step;
-    plan->fold.may_start_early = args->folds = true;
+    args->folds = true;
     args->part_count = plan->step.launch.splits;
-    shape_grid(&queue->planner, operands->groups, true, args, &plan->fold.launch);
+    shape_grid(&queue->planner, operands->groups, true, args, &plan->fold);
     return queue->launch(queue, &plan->fold, args, operands);
 }
 

@@ -7,22 +7,23 @@
 
 namespace {
 
-template <bool HAS_TOTALS>
+template <int STAMP>
 struct Partial {
-    MergedFields fields;
-    std::conditional_t<HAS_TOTALS, MergedTotals, char> totals = {};
+    std::conditional_t<STAMP == TM_MERGE_MOMENTS, MergedMoments, MergedFields> fields;
+    std::conditional_t<STAMP == TM_MERGE_TOTALS, MergedTotals, char> totals = {};
 };
 
-template <bool HAS_TOTALS>
+template <int STAMP>
 struct Merger {
+    static constexpr bool HAS_FIELDS = STAMP != TM_MERGE_MOMENTS, HAS_TOTALS = STAMP == TM_MERGE_TOTALS;
     static constexpr int LOADS = HAS_TOTALS ? 1 : TM_MERGE_LOADS;
-    static_assert(sizeof(Partial<HAS_TOTALS>) <= TM_MERGE_PARTIAL_BYTES);
+    static_assert(sizeof(Partial<STAMP>) <= TM_MERGE_PARTIAL_BYTES);
     const tm_merge_args &args;
     const tm_reduce_operands &operands;
     int64_t group;
-    Partial<HAS_TOTALS> merged;
+    Partial<STAMP> merged;
 
-    __device__ __forceinline__ void join(const Partial<HAS_TOTALS> &other) {
+    __device__ __forceinline__ void join(const Partial<STAMP> &other) {
         merged.fields.join(other.fields);
         if constexpr (HAS_TOTALS)
             merged.totals.join(args, operands.index_base, group, other.totals);
@@ -34,7 +35,7 @@ struct Merger {
         };
         const auto counts = field(TM_STAT_COUNT), weight_sums = field(TM_STAT_WEIGHT_SUM);
         const auto mean_bits = field(TM_STAT_MEAN), variance_bits = field(TM_STAT_VARIANCE);
-        MergedFields &fields = merged.fields;
+        auto &fields = merged.fields;
         Batch<double, LOADS> weights, means = mean_bits.reals(), variances = variance_bits.reals();
         bool are_filled[LOADS];
         int64_t signs = 0;
@@ -49,15 +50,18 @@ struct Merger {
         if (signs < 0)
             for (const int64_t count : counts.bits)
                 (void)TM_ASSERT(args.checks, count >= 0, count);
-        if (args.wants_weight) {
-            weights = weight_sums.reals();
-            for (int i = 0; i < LOADS; i++)
-                fields.weight.add(weights.at[i] = !are_filled[i] ? 0 : weights[i] < 0 ? NAN : weights[i]);
+        if constexpr (HAS_FIELDS) {
+            if (args.wants_weight) {
+                weights = weight_sums.reals();
+                for (int i = 0; i < LOADS; i++)
+                    fields.weight.add(weights.at[i] = !are_filled[i] ? 0 : weights[i] < 0 ? NAN : weights[i]);
+            }
         }
         if (mean_bits.dtype)
             fields.add_moments(weights, means, variances);
-        if (args.wants_sums_or_ends)
-            fields.add_sums_and_ends(args, parts, are_filled);
+        if constexpr (HAS_FIELDS)
+            if (args.wants_sums_or_ends)
+                fields.add_sums_and_ends(args, parts, are_filled);
         if constexpr (HAS_TOTALS) {
             if (!are_filled[0])
                 return;
@@ -81,54 +85,54 @@ struct Merger {
     }
 };
 
-template <bool HAS_TOTALS>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_MERGE_BLOCKS)
+template <int STAMP>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_MERGE_BLOCKS(STAMP))
     merge_summaries(TM_ARGUMENT(tm_merge_args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
-    using Record = Partial<HAS_TOTALS>;
+    using Record = Partial<STAMP>;
     __shared__ RecordWords<Record> upper_half[TM_BLOCK_THREADS / 2];
-    let_fold_start(gridDim.y > 1);
-    if (args.folds)
-        await_partials();
+    await_earlier_kernels();
+    let_next_kernel_start();
     const int width = 1 << args.width_shift, height = TM_BLOCK_THREADS >> args.width_shift;
     const int64_t apart = (int64_t)height * gridDim.y;
 
-    for (int64_t corner = (int64_t)blockIdx.x * width; corner < operands.groups;
-         corner += (int64_t)gridDim.x * width) {
-        Merger<HAS_TOTALS> merger = {args, operands, corner + (threadIdx.x & (width - 1))};
-        const bool has_group = merger.group < operands.groups;
-        int64_t part = has_group ? blockIdx.y * height + (threadIdx.x >> args.width_shift) : args.part_count;
+    const int64_t block = (int64_t)blockIdx.z * gridDim.x + blockIdx.x;
+    Merger<STAMP> merger = {args, operands, block * width + (threadIdx.x & (width - 1))};
+    const bool has_group = merger.group < operands.groups;
+    int64_t part = has_group ? blockIdx.y * height + (threadIdx.x >> args.width_shift) : args.part_count;
 #pragma unroll 1
-        for (; args.folds && part < args.part_count; part += apart)
-            merger.join(load_record<Record>(operands.workspace, merger.group * args.part_count + part));
+    for (; args.folds && part < args.part_count; part += apart)
+        merger.join(load_record<Record>(operands.workspace, merger.group * args.part_count + part));
 #pragma unroll 1
-        for (; part < args.part_count; part += merger.LOADS * apart) {
-            SomeParts parts = {merger.group, part, apart, 1};
-            for (int i = 1; i < merger.LOADS; i++)
-                parts.count += i * apart < args.part_count - part;
-            merger.add_parts(parts);
-        }
-#pragma unroll 1
-        for (uint32_t half = TM_BLOCK_THREADS / 2; half >= (uint32_t)width; half /= 2) {
-            if (threadIdx.x - half < half)
-                upper_half[threadIdx.x - half] = bits_as<RecordWords<Record>>(merger.merged);
-            __syncthreads();
-            if (threadIdx.x < half)
-                merger.join(bits_as<Record>(upper_half[threadIdx.x]));
-            __syncthreads();
-        }
-        if (!has_group || threadIdx.x >= (uint32_t)width)
-            continue;
-        if (gridDim.y > 1)
-            store_record(operands.workspace, merger.group * gridDim.y + blockIdx.y, merger.merged);
-        else
-            merger.write_outputs();
+    for (; part < args.part_count; part += merger.LOADS * apart) {
+        SomeParts parts = {merger.group, part, apart, 1};
+        for (int i = 1; i < merger.LOADS; i++)
+            parts.count += i * apart < args.part_count - part;
+        merger.add_parts(parts);
     }
+#pragma unroll 1
+    for (uint32_t half = TM_BLOCK_THREADS / 2; half >= (uint32_t)width; half /= 2) {
+        if (threadIdx.x - half < half)
+            upper_half[threadIdx.x - half] = bits_as<RecordWords<Record>>(merger.merged);
+        __syncthreads();
+        if (threadIdx.x < half)
+            merger.join(bits_as<Record>(upper_half[threadIdx.x]));
+        __syncthreads();
+    }
+    if (!has_group || threadIdx.x >= (uint32_t)width)
+        return;
+    if (gridDim.y > 1)
+        store_record(operands.workspace, merger.group * gridDim.y + blockIdx.y, merger.merged);
+    else
+        merger.write_outputs();
 }
 
 } // namespace
 
 const void *tm_merge_kernel(int stamp, int variant) {
-    return stamp == TM_MERGE_WITHOUT_TOTALS ? pick(variant, merge_summaries<false>)
-           : stamp == TM_MERGE_WITH_TOTALS  ? pick(variant, merge_summaries<true>)
-                                            : nullptr;
+    switch (stamp) {
+    case TM_MERGE_MOMENTS: return pick(variant, merge_summaries<TM_MERGE_MOMENTS>);
+    case TM_MERGE_FIELDS: return pick(variant, merge_summaries<TM_MERGE_FIELDS>);
+    case TM_MERGE_TOTALS: return pick(variant, merge_summaries<TM_MERGE_TOTALS>);
+    default: return nullptr;
+    }
 }

@@ -5,11 +5,13 @@
 #include "cuda/reduce/operands.h"
 
 enum {
-    TM_MERGE_LOADS = 4,
-    TM_MERGE_BLOCKS = 2
-};                                     /* parts in flight for a thread; blocks on a multiprocessor */
-enum { TM_MERGE_PARTIAL_BYTES = 208 }; /* at most */
-enum { TM_MERGE_WITHOUT_TOTALS, TM_MERGE_WITH_TOTALS }; /* the stamps */
+    TM_MERGE_LOADS = 4,          /* parts in flight for a thread */
+    TM_MERGE_PARTIAL_BYTES = 208 /* at most */
+};
+
+/* The stamps. Each can do what those before it can, in more registers. */
+enum { TM_MERGE_MOMENTS, TM_MERGE_FIELDS, TM_MERGE_TOTALS };
+#define TM_MERGE_BLOCKS(stamp) ((stamp) == TM_MERGE_MOMENTS ? 4 : 2) /* on a multiprocessor */
 
 /* One statistic of all the parts. It is of no type if the merge does not read it. */
 typedef struct {

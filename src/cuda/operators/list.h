@@ -25,7 +25,7 @@
 #define TM_WRITES(statistic) (1U << TM_STAT_##statistic)
 
 /* clang-format off */
-#define TM_SUM_RECORD TM_WRITES(SUM) | TM_WRITES(MEAN), 1, TM_ONLY_ADDS
+#define TM_SUM_RECORD TM_WRITES(SUM) | TM_WRITES(MEAN), 1, TM_ONLY_ADDS | TM_SCALES_REPEATS
 #define TM_SUM_STAMPS(X) \
     X(SUM, U32, WIDE, FEW, 16, 0, 64, Plain<IntegerSum<uint32_t>>) \
     X(SUM, U64, WIDE, FEW, 16, 0, 64, Plain<IntegerSum<uint64_t>>) \
@@ -42,7 +42,7 @@
     X(SUM, I16, WIDE, EVERY, 8, 8, 64, Plain<IntegerSum<int16_t>>) \
     X(SUM, U16, WIDE, EVERY, 8, 8, 64, Plain<IntegerSum<uint16_t>>)
 
-#define TM_RANGE_RECORD TM_WRITES(MIN) | TM_WRITES(MAX), 1, TM_ONLY_ADDS
+#define TM_RANGE_RECORD TM_WRITES(MIN) | TM_WRITES(MAX), 1, TM_ONLY_ADDS | TM_SCALES_REPEATS
 #define TM_RANGE_STAMPS(X) \
     X(RANGE, U32, WIDE, FEW, 8, 0, 64, Plain<Range<uint32_t>>) \
     X(RANGE, U64, WIDE, FEW, 16, 0, 64, Plain<Range<uint64_t>>) \
@@ -58,7 +58,7 @@
     X(RANGE, I16, WIDE, EVERY, 8, 8, 64, Plain<Range<int16_t>>) \
     X(RANGE, U16, WIDE, EVERY, 8, 8, 64, Plain<Range<uint16_t>>)
 
-#define TM_MOMENTS_RECORD TM_WRITES(MEAN) | TM_WRITES(VARIANCE), 2, 0
+#define TM_MOMENTS_RECORD TM_WRITES(MEAN) | TM_WRITES(VARIANCE), 2, TM_SCALES_REPEATS
 #define TM_MOMENTS_STAMPS(X) \
     X(MOMENTS, F16, WIDE, EVERY_RANK, 32, 4, 16, Plain<Moments<__half, float>>) \
     X(MOMENTS, BF16, WIDE, EVERY_RANK, 32, 4, 16, Plain<Moments<__nv_bfloat16, float>>) \
@@ -151,7 +151,7 @@
     X(LOGSUMEXP, F32, WIDE, RUNS, 16, 0, 32, LogSumExpOf<Floats<float>>) \
     X(LOGSUMEXP, F64, WIDE, RUNS, 16, 0, 8, LogSumExpOf<Floats<double>>)
 
-#define TM_TRUTH_RECORD TM_WRITES(ANY) | TM_WRITES(ALL), 1, TM_ONLY_ADDS | TM_CONDENSES
+#define TM_TRUTH_RECORD TM_WRITES(ANY) | TM_WRITES(ALL), 1, TM_ONLY_ADDS | TM_CONDENSES | TM_SCALES_REPEATS
 #define TM_TRUTH_STAMPS(X) \
     X(TRUTH, OF_8_BITS, WIDE, EVERY, 8, 8, 64, Plain<Truth<uint8_t>>) \
     X(TRUTH, OF_16_BITS, WIDE, EVERY, 8, 8, 64, Plain<Truth<uint16_t>>) \

@@ -12,6 +12,9 @@ __device__ __forceinline__ void put_sum_or_mean(const tm_reduce_operands &operan
     if (to.output.statistic == TM_STAT_MEAN)
         for (double &value : values)
             value = quotient(value, operands.length, operands.inverse_length);
+    else
+        for (double &value : values)
+            value *= operands.real_repeats;
     to.put_rounded(values);
 }
 
@@ -78,7 +81,7 @@ struct IntegerSum : Accumulator<IntegerSum<T>> {
     template <int COUNT, typename Get>
     TM_OPERATION void put(const tm_reduce_operands &operands, const Destination<COUNT> &to, Get sum) {
         if (!to.is_floating())
-            to.put_integer([&](int i) { return sum(i).at[0]; });
+            to.put_integer([&](int i) { return sum(i).at[0] * (uint64_t)operands.repeats; });
         else
             put_sum_or_mean(operands, to, [&](int i) { return to_double(bits_as<State>(sum(i))); });
     }

@@ -11,6 +11,19 @@ tm_status tm_enqueue(tm_queue *queue, const tm_call *call) {
     return tm_families[call->family]->enqueue(queue, call);
 }
 
+tm_status tm_enqueue_aside(tm_queue *queue, const tm_call *call) {
+    _Alignas(16) char plan[TM_MOST_PLAN_BYTES];
+    const tm_queue before = *queue;
+    queue->plans = NULL;
+    queue->spare_plan = plan;
+    const tm_status status = tm_families[call->family]->enqueue(queue, call);
+    queue->plans = before.plans;
+    queue->spare_plan = before.spare_plan;
+    queue->last_plan = before.last_plan;
+    queue->describe_last = before.describe_last;
+    return status;
+}
+
 void *tm_take_plan(tm_queue *queue, tm_plan_key *key, tm_describer *describe, bool *is_new) {
     void *plan = queue->plans ? tm_find_plan(queue->plans, &queue->planner, key, is_new) : queue->spare_plan;
     *is_new = !queue->plans || *is_new;

@@ -45,6 +45,9 @@ tm_status tm_describe_queued(tm_context *context, const tm_call *call, char *tex
 
 /* ---- For the families ---- */
 
+/* Enqueues a helping call of another family, whose plan is neither cached nor described. */
+tm_status tm_enqueue_aside(tm_queue *queue, const tm_call *call);
+
 /* tm_find_plan in the queue's cache. The plan becomes the last call's. */
 void *tm_take_plan(tm_queue *queue, tm_plan_key *key, tm_describer *describe, bool *is_new);
 

@@ -51,12 +51,13 @@ static bool plan_columns(const tm_reduce_problem *problem, bool insists, tm_redu
     args->width_shift = choose_width_shift(problem, groups, vector_bytes);
     int64_t step_rows = (TM_BLOCK_THREADS >> args->width_shift) * loads;
     tm_walk walk = {tm_ceil_div(vectors, (int64_t)1 << args->width_shift), tm_ceil_div(rows, step_rows),
-                    TM_BLOCK_THREADS * loads * vector_bytes, TM_COLUMN_WAVE_BLOCKS};
+                    TM_BLOCK_THREADS * loads * vector_bytes,
+                    (int)tm_min(problem->wave_blocks, TM_COLUMN_BLOCKS(*problem->op, layout->sizes[0]))};
     tm_set_grid(problem, walk.blocks, tm_count_splits(problem, walk), plan);
     args->vectors = (uint32_t)vectors;
     args->rows = (uint32_t)rows;
-    tm_make_map(kept, 0, &args->kept);
-    tm_make_map(layout->reduced, 0, &args->reduced);
+    tm_make_jump_map(kept, &args->kept);
+    tm_make_jump_map(layout->reduced, &args->reduced);
     return true;
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 template <typename Op, int SLOTS>
 __device__ __forceinline__ void add_rows(typename Op::State (&states)[SLOTS], const tm_columns_args &args,
-                                         const tm_region &input, int64_t columns) {
+                                         const tm_region &columns) {
     using Row = Vector<typename Op::Element, SLOTS>;
     constexpr int LOADS = TM_COLUMN_LOADS(sizeof(Row));
     const uint32_t height = TM_BLOCK_THREADS >> args.width_shift;
@@ -19,13 +19,17 @@ __device__ __forceinline__ void add_rows(typename Op::State (&states)[SLOTS], co
          first += gridDim.y * step) {
         // A load past the end repeats the last row, and is not added.
         uint32_t indices[LOADS];
-        Place places[LOADS];
+        tm_region places[LOADS];
         Row rows[LOADS];
-        for (int i = 0; i < LOADS; i++)
+        for (int i = 0; i < LOADS; i++) {
             indices[i] = min(first + i * height, end - 1);
-        locate_all(args.reduced, indices, places);
+            places[i] = moved(columns, indices[i] * args.reduced.source);
+        }
+        for_each_jump(args.reduced, indices, [&](int i, uint32_t laps, const tm_map_axis &jump) {
+            places[i] = moved(places[i], laps * jump.source);
+        });
         for (int i = 0; i < LOADS; i++)
-            rows[i] = load<Row>(input, columns + places[i].source);
+            rows[i] = load<Row>(places[i], 0);
 
         const auto add = [&](const auto &terms, auto most, int count) {
 #pragma unroll
@@ -43,12 +47,12 @@ __device__ __forceinline__ void add_rows(typename Op::State (&states)[SLOTS], co
 }
 
 template <typename Op, int SLOTS>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_COLUMN_WAVE_BLOCKS)
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_COLUMN_BLOCKS(Op::FACTS, sizeof(typename Op::Element)))
     reduce_columns(TM_ARGUMENT(tm_columns_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
     using Partial = typename Op::Partial;
     __shared__ Partial partials[SLOTS][TM_BLOCK_THREADS + 1];
-    let_fold_start(operands.starts_fold_early);
+    take_turn(operands);
     const int width = 1 << args.width_shift;
     const uint32_t first_vector = blockIdx.x * width, vector = first_vector + (threadIdx.x & (width - 1));
 
@@ -56,7 +60,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_COLUMN_WAVE_BLOCKS)
     for (auto &state : states)
         state = Op::start(operands);
     if (vector < args.vectors)
-        add_rows<Op>(states, args, operands.inputs[0], locate(args.kept, vector * SLOTS).source);
+        add_rows<Op>(states, args, moved(operands.inputs[0], locate(args.kept, vector * SLOTS).source));
     for (int slot = 0; slot < SLOTS; slot++)
         partials[slot][threadIdx.x] = Op::settle(states[slot]);
     __syncthreads();

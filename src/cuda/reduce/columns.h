@@ -3,7 +3,9 @@
 
 #include "reduce.h"
 
-enum { TM_COLUMN_WAVE_BLOCKS = 2 }; /* a thread needs up to 128 registers */
+/* On a multiprocessor. A thread needs up to 128 registers, but fewer if it has few and simple states. */
+#define TM_COLUMN_BLOCKS(op, element_size)                                                                   \
+    (!((op).traits & TM_ONLY_ADDS) || (element_size) == 1 ? 2 : (element_size) == 2 ? 3 : 4)
 
 /* Vectors that a thread has in flight. */
 #define TM_COLUMN_LOADS(vector_bytes) ((vector_bytes) > 8 ? 8 : 16)
@@ -11,7 +13,7 @@ enum { TM_COLUMN_WAVE_BLOCKS = 2 }; /* a thread needs up to 128 registers */
 typedef struct {
     int width_shift; /* threads across a block */
     uint32_t vectors, rows;
-    tm_map kept, reduced; /* the first counts single columns */
+    tm_jump_map kept, reduced; /* the first counts single columns */
 } tm_columns_args;
 
 TM_DECLARE_FINDER(tm_columns_kernel);

@@ -60,6 +60,16 @@ static void list_output(const tm_reduced_output *given, const walk *w, tm_output
         output->axes.axis[output->axes.rank++] = tm_make_axis(1, 0, 0);
 }
 
+/* Reduced axes of stride 0 have been sorted outermost, and fused. */
+static int64_t take_out_repeats(tm_reduce_layout *layout) {
+    tm_axes *reduced = layout->reduced;
+    if (reduced->rank == 0 || reduced->axis[reduced->rank - 1].source != 0)
+        return 1;
+    const int64_t repeats = reduced->axis[--reduced->rank].size;
+    layout->length /= repeats;
+    return repeats;
+}
+
 void tm_simplify_reduction(const tm_reduction *reduction, const tm_operator *op, tm_reduce_layout *layout,
                            tm_reduce_operands *operands) {
     const tm_view *x = &reduction->x, *first = &reduction->outputs[0].view;
@@ -86,6 +96,7 @@ void tm_simplify_reduction(const tm_reduction *reduction, const tm_operator *op,
         tm_sort_axes(layout->reduced, inputs, TM_BY_SOURCE);
     tm_fuse_axes(layout->reduced, inputs);
 
+    operands->repeats = op->traits & TM_SCALES_REPEATS ? take_out_repeats(layout) : 1;
     operands->groups = layout->groups;
     operands->length = (double)layout->length;
     operands->inverse_length = layout->length > 0 ? 1 / operands->length : NAN;

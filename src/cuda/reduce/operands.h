@@ -36,11 +36,13 @@ typedef struct {
     tm_region workspace, inputs[TM_MAX_INPUTS];
     int64_t groups;
     int output_count;
+    int64_t repeats; /* of each element in its group. The next four count it once */
+    double real_repeats;
     double length, inverse_length;   /* of a group; the inverse is NaN if it is empty */
     double freedom, inverse_freedom; /* length - correction; the inverse is NaN unless that is positive */
     double correction;
     bool wants_count; /* as an output, or to finish a min, a max or a sum of U64 */
-    bool wants_min, skips_nan, nan_if_empty, starts_fold_early;
+    bool wants_min, skips_nan, nan_if_empty, starts_next_early;
     int index_base;
     tm_norm norm;
     tm_selection selection;

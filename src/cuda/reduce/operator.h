@@ -13,12 +13,13 @@ enum {
     TM_TAKES_Z = 1 << 4,
     TM_SELECTS = 1 << 5, /* it takes `where` and `missing` */
     TM_WEIGHS = 1 << 6,
-    TM_HEAVY = 1 << 7,       /* it needs twice the usual registers */
-    TM_READS_RUNS = 1 << 8,  /* it takes `longest_run` elements at once, and not one by one */
-    TM_ROUNDS_SUMS = 1 << 9, /* even of integers, so it cannot write one as an integer */
-    TM_CONDENSES = 1 << 10,  /* its `condense` turns rows of bytes, repeated ones too, into two */
-    TM_BULKY = 1 << 11,      /* it needs a few more registers than usual */
-    TM_CENTRES = 1 << 12,    /* its `centre_on` must tell it a state's group, before that takes terms */
+    TM_HEAVY = 1 << 7,           /* it needs twice the usual registers */
+    TM_READS_RUNS = 1 << 8,      /* it takes `longest_run` elements at once, and not one by one */
+    TM_ROUNDS_SUMS = 1 << 9,     /* even of integers, so it cannot write one as an integer */
+    TM_CONDENSES = 1 << 10,      /* its `condense` turns rows of bytes, repeated ones too, into two */
+    TM_BULKY = 1 << 11,          /* it needs a few more registers than usual */
+    TM_CENTRES = 1 << 12,        /* its `centre_on` must tell it a state's group, before that takes terms */
+    TM_SCALES_REPEATS = 1 << 20, /* it needs each repeated element only once, and the number of repeats */
 };
 
 typedef struct {

@@ -164,7 +164,7 @@ __global__ void __launch_bounds__(TM_FED_THREADS, TM_PIPELINED_BLOCKS(Op::FACTS)
     reduce_pipelined(TM_ARGUMENT(ArgsOf<Op>) given, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_pipelined_args &args = given.get();
     const tm_reduce_operands &operands = passed.get();
-    let_fold_start(operands.starts_fold_early);
+    take_turn(operands);
     const int steps = (divide(args.jobs - 1 - blockIdx.x, args.blocks).quotient + 1) * args.job_steps.value;
     Feed feed(shared_start() + args.feed_offset, args.has_short_runs);
     const Share share = my_share(args);

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "cuda/plan/choice.h"
 #include "passes.h"
+#include "repeats.h"
 #include "split.h"
 
 #include <assert.h>
@@ -44,8 +45,8 @@ static bool try_strategy(int number, const void *given, bool insists, void *plan
     tm_reduce_plan *plan = planned;
     if (!(problem->op->strategies >> number & 1))
         return false;
-    plan->step =
-        (tm_step){&strategy->kernels, (int)(problem->op - tm_operators), .launch.threads = TM_BLOCK_THREADS};
+    plan->step = (tm_step){&strategy->kernels, (int)(problem->op - tm_operators),
+                           .launch.threads = TM_BLOCK_THREADS, .may_start_early = true};
     return strategy->plan(problem, insists, plan);
 }
 
@@ -122,7 +123,8 @@ void tm_set_scalars(const tm_reduce_options *options, tm_reduce_operands *operan
     operands->index_base = options->index_base;
     operands->norm = options->norm;
     operands->correction = options->correction;
-    operands->freedom = operands->length - operands->correction;
+    const double repeats = operands->real_repeats = (double)operands->repeats;
+    operands->freedom = (operands->length * repeats - operands->correction) / repeats;
     operands->inverse_freedom = operands->freedom > 0 ? 1 / operands->freedom : NAN;
 }
 
@@ -177,8 +179,12 @@ static tm_status enqueue_parts(tm_queue *queue, const tm_pass *pass) {
     return enqueue_part(queue, *reduction, TM_IMAGINARY_PART);
 }
 
+static tm_status enqueue_passes(tm_queue *queue, const tm_reduction *reduction) {
+    return tm_run_passes(queue, reduction, enqueue_parts);
+}
+
 static tm_status enqueue(tm_queue *queue, const tm_call *call) {
-    return tm_run_passes(queue, (const tm_reduction *)call, enqueue_parts);
+    return tm_reduce_distinct_groups(queue, (const tm_reduction *)call, enqueue_passes);
 }
 
 const tm_family tm_reduce_family = {enqueue, kernels};

@@ -1,6 +1,7 @@
 // What every reduction kernel ends with: folding a team's partials and writing the result.
 #pragma once
 
+#include "cuda/device/chaining.cuh"
 #include "cuda/device/index_map.cuh"
 #include "reduce.h"
 
@@ -92,19 +93,10 @@ __device__ __forceinline__ void emit(const typename Op::Partial &partial, const 
         write_outputs<Op, 1>({partial}, operands, {number});
 }
 
-// Lets the fold kernel load now, and not only as this one's blocks end. It still waits for this grid to end
-// before it reads.
-__device__ __forceinline__ void let_fold_start(bool now) {
-#if __CUDA_ARCH__ >= 900
-    if (now)
-        cudaTriggerProgrammaticLaunchCompletion();
-#endif
-}
-
-__device__ __forceinline__ void await_partials() {
-#if __CUDA_ARCH__ >= 900
-    cudaGridDependencySynchronize();
-#endif
+// Comes before a kernel's first access to global memory.
+__device__ __forceinline__ void take_turn(const tm_reduce_operands &operands) {
+    await_earlier_kernels();
+    let_next_kernel_start(operands.starts_next_early);
 }
 
 constexpr tm_operator OPERATORS[] = {TM_OPERATORS(TM_OPERATOR_FACTS)};

@@ -1,16 +1,19 @@
 #include "rows.h"
 
+#include "rows_totals.h"
 #include "split.h"
 
 enum {
     MOST_VECTORS = 16,          /* for a thread: fewer fold too often, more leave too few blocks */
     MOST_RUN_VECTORS = 8,       /* the same where it has up to that many in flight at once */
-    MOST_TOTAL_VECTORS = 32,    /* and for totals, whose fold and finish are dear */
-    MOST_SQUARED_VECTORS = 128, /* and dearer still with their squares */
+    MOST_SQUARED_VECTORS = 128, /* and for totals with their squares, whose fold and finish are dear */
     LEAST_VECTORS = 2,          /* for a thread, where there is little data */
     LEAST_TEAM = 4,             /* a smaller one reads parts of 64-byte lines */
-    ADDED_SPLIT_STEPS = 2,      /* for a block that only adds */
-    SPLIT_STEPS = 6,            /* for one whose start or fold is dearer */
+    ADDED_SPLIT_VECTORS = 8,    /* for a thread whose block only adds wide elements */
+    SPLIT_VECTORS = 24,         /* for one whose start or fold is dearer */
+    SPLIT_RUNS = 6,             /* for one that reads whole runs */
+    LEAST_BLOCK_THREADS = 64,   /* a multiprocessor holds 16 such blocks or more */
+    LEAST_BLOCK_VECTORS = 512,  /* smaller blocks cannot be started fast enough */
     ROTATED_BYTES = 4 * TM_CACHE_LINE_BYTES,            /* shorter rows are read in order */
     LEAST_ALIGNED_BYTES = LEAST_TEAM * TM_VECTOR_BYTES, /* shorter rows go to a tile */
     LEAST_UNALIGNED_BYTES = 1024,                       /* the same where their ends are read singly */
@@ -29,13 +32,23 @@ static int choose_team_shift(const tm_reduce_problem *problem, int64_t groups, i
     int64_t device_threads = tm_for_device(problem->planner, blocks_of(problem)) * TM_BLOCK_THREADS;
     unsigned traits = problem->op->traits;
     bool is_heavy_total = problem->op->accumulation == TM_ACCUMULATE_REPRODUCIBLE && traits & TM_HEAVY;
-    int64_t most = is_heavy_total                    ? MOST_SQUARED_VECTORS
-                   : TM_IS_LIGHT_TOTAL(*problem->op) ? MOST_TOTAL_VECTORS
-                   : traits & TM_READS_RUNS          ? MOST_RUN_VECTORS
-                                                     : MOST_VECTORS;
+    int64_t most = is_heavy_total           ? MOST_SQUARED_VECTORS
+                   : traits & TM_READS_RUNS ? MOST_RUN_VECTORS
+                                            : MOST_VECTORS;
     int64_t each = tm_clamp(groups * vectors / device_threads, LEAST_VECTORS, most);
     int64_t least = is_heavy_total ? 1 : tm_min(vectors / loads_of(problem), LEAST_TEAM);
     return tm_floor_log2(tm_clamp(vectors / each, least, TM_BLOCK_THREADS));
+}
+
+/* A block's registers stay taken until its last warp ends, so small blocks keep more loads in flight. But
+ * groups whose short rows share bursts of memory should share a block. */
+static int64_t choose_block_threads(const tm_reduce_problem *problem, const tm_rows_args *args) {
+    const int64_t team = (int64_t)1 << args->team_shift, last_team = (int64_t)1 << args->last_team_shift;
+    if (problem->layout.groups * team < tm_for_device(problem->planner, TM_BLOCK_THREADS))
+        return tm_max(last_team, TM_WARP_THREADS);
+    const int64_t teams = tm_max(tm_ceil_div(LEAST_BLOCK_VECTORS, args->vectors),
+                                 tm_ceil_div(TM_BURST_BYTES / TM_VECTOR_BYTES, args->vectors_per_row.value));
+    return tm_clamp(team << tm_ceil_log2(teams), tm_max(last_team, LEAST_BLOCK_THREADS), TM_BLOCK_THREADS);
 }
 
 /* Memory is quickest when it is read in order, and long-lived blocks drift apart. So groups that need a fold
@@ -44,12 +57,37 @@ static int64_t count_splits(const tm_reduce_problem *problem, tm_walk walk) {
     int64_t few = tm_count_splits(problem, walk);
     if (problem->op->accumulation == TM_ACCUMULATE_REPRODUCIBLE)
         return few; /* short blocks would spend too long folding */
-    int64_t steps = (problem->op->traits & (TM_ONLY_ADDS | TM_READS_RUNS)) == TM_ONLY_ADDS ? ADDED_SPLIT_STEPS
-                                                                                           : SPLIT_STEPS;
+    int64_t steps = problem->op->traits & TM_READS_RUNS
+                        ? SPLIT_RUNS
+                        : (problem->is_light ? ADDED_SPLIT_VECTORS : SPLIT_VECTORS) / loads_of(problem);
     int64_t many = tm_min(tm_min(walk.steps / steps, tm_most_splits(problem)),
                           (int64_t)TM_BLOCK_THREADS * TM_MOST_FOLD_LOADS(problem->op->partial_bytes));
     walk.blocks *= many;
     return few == 1 || tm_has_few_waves(problem, walk) ? few : many;
+}
+
+/* Sets the teams and the grid. Returns the number of splits. */
+static int64_t share_out(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
+    tm_rows_args *args = TM_ARGS(plan, tm_rows_args);
+    const int64_t groups = problem->layout.groups, loads = loads_of(problem);
+    const bool is_total = TM_IS_LIGHT_TOTAL(*problem->op);
+    tm_sharing way = {0};
+    if (is_total)
+        way = tm_share_out_totals(problem, args->vectors, (int)loads, blocks_of(problem));
+    else
+        way.team_shift = way.last_team_shift = choose_team_shift(problem, groups, args->vectors);
+    args->team_shift = way.team_shift;
+    args->last_team_shift = way.last_team_shift;
+    const int64_t threads = choose_block_threads(problem, args);
+    plan->step.launch.threads = (uint32_t)threads;
+    args->usual_blocks = (uint32_t)((way.usual_groups << way.team_shift) / threads);
+    const tm_walk walk = {
+        args->usual_blocks + tm_ceil_div((groups - way.usual_groups) << way.last_team_shift, threads),
+        tm_ceil_div(args->vectors, loads << way.team_shift), threads * loads * TM_VECTOR_BYTES,
+        blocks_of(problem) * (int)(TM_BLOCK_THREADS / tm_max(threads, LEAST_BLOCK_THREADS))};
+    const int64_t splits = is_total ? way.splits : count_splits(problem, walk);
+    tm_set_grid(problem, walk.blocks, splits, plan);
+    return splits;
 }
 
 /* Whether a group ends before the next begins. */
@@ -110,31 +148,25 @@ static bool plan_in_order(const tm_reduce_problem *problem, bool insists, tm_red
     if (!insists && (row_bytes < least_bytes || has_shortcut || tm_scatters_outputs(problem)))
         return false;
 
-    args->team_shift = choose_team_shift(problem, groups, vectors);
-    int64_t team = (int64_t)1 << args->team_shift, threads = groups * team;
-    int64_t block_threads = threads < tm_for_device(problem->planner, TM_BLOCK_THREADS)
-                                ? tm_max(team, TM_WARP_THREADS)
-                                : TM_BLOCK_THREADS;
-    tm_walk walk = {tm_ceil_div(threads, block_threads), tm_ceil_div(vectors, team * loads_of(problem)),
-                    block_threads * loads_of(problem) * TM_VECTOR_BYTES, blocks_of(problem)};
-    plan->step.launch.threads = (uint32_t)block_threads;
-    int64_t splits = count_splits(problem, walk);
-    tm_set_grid(problem, walk.blocks, splits, plan);
+    args->vectors = (uint32_t)vectors;
+    args->vectors_per_row = tm_make_divisor(row_vectors);
+    const int64_t splits = share_out(problem, plan), team = (int64_t)1 << args->team_shift;
     args->splits = tm_make_divisor(splits);
     args->splits_are_adjacent = splits > 1 && groups_lie_apart(layout);
     args->reads_bursts =
         tm_reduction_reads_bursts(problem, plan->operands.inputs, tm_min(row_bytes, team * TM_VECTOR_BYTES));
-    args->vectors = (uint32_t)vectors;
     args->leftovers = (uint32_t)leftovers;
     args->line_mask =
         problem->op->traits & TM_FINDS_POSITIONS || row_bytes < ROTATED_BYTES ? 0 : TM_CACHE_LINE_BYTES - 1;
-    args->vectors_per_row = tm_make_divisor(row_vectors);
     args->leftovers_per_row = tm_make_divisor(tm_max(row_leftovers, 1));
     args->position_step = reduced->axis[0].position;
     for (int input = 0; input < layout->input_count; input++) {
         args->inputs[input].stride = (int32_t)layout->reduced[input].axis[0].source;
-        tm_make_map(&layout->kept[input], 0, &args->inputs[input].kept);
-        tm_make_map(&layout->reduced[input], 1, &args->inputs[input].rows);
+        tm_make_jump_map(&layout->kept[input], &args->inputs[input].kept);
+        tm_axes axes = layout->reduced[input];
+        const int width = TM_VECTOR_BYTES / size;
+        axes.axis[0] = tm_make_axis(row_vectors, axes.axis[0].source * width, axes.axis[0].position * width);
+        tm_make_jump_map(&axes, &args->inputs[input].vectors);
     }
     return true;
 }
@@ -157,6 +189,8 @@ static void describe(const tm_reduce_plan *plan, tm_text *text) {
     const tm_rows_args *args = TM_ARGS(plan, const tm_rows_args);
     tm_append(text, "%d threads a group, rows of %u vectors and %u single elements", 1 << args->team_shift,
               args->vectors_per_row.value, args->leftovers ? args->leftovers_per_row.value : 0);
+    if (args->usual_blocks > 0)
+        tm_append(text, ", and %d threads for each of the last groups", 1 << args->last_team_shift);
 }
 
 const tm_reduce_strategy tm_rows_strategy = {{"rows", TM_FINDER(tm_rows_kernel)}, plan_rows, describe};

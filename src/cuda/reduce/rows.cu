@@ -4,7 +4,7 @@
 // numbered in one sequence, and the lanes take turns along it, a step of a few vectors at a time. The few
 // elements before and after a row's vectors are read singly, in the step where the row starts. Splits take
 // turns by steps too. Consecutive blocks take what is adjacent in memory: the next split, or the next groups.
-// Other inputs follow x's vectors.
+// Other inputs follow x's vectors. For totals, the last blocks may have wider teams than the usual ones.
 #include "reduce.cuh"
 #include "rows.h"
 
@@ -15,36 +15,39 @@ __device__ __forceinline__ int32_t head_bytes(const tm_region &input, int64_t ro
     return -address_bits(input, row) & (TM_VECTOR_BYTES - 1);
 }
 
-// A lone row is read from its first whole cache line, and then around, so that no load straddles a line.
-__device__ __forceinline__ uint32_t vectors_skipped(const tm_rows_args &args, const tm_region &x) {
-    return (-address_bits(x, head_bytes(x, 0)) & args.line_mask) / TM_VECTOR_BYTES;
-}
+// A group's vectors in one input, in which the elements beside one of x's vectors take `bytes`, or 0 if the
+// input repeats.
+struct GroupVectors {
+    const tm_jump_map &map;
+    tm_region group;
+    uint32_t bytes;
 
-// The offsets of a group's vectors in one input, where WIDTH elements take `vector_bytes`, or 0 if it
-// repeats.
-template <int COUNT>
-__device__ __forceinline__ void
-locate_vectors(const tm_rows_args &args, const tm_map &map, const tm_region &input, uint32_t vector_bytes,
-               uint32_t skipped, uint32_t (&indices)[COUNT], int64_t (&offsets)[COUNT]) {
-    const int32_t mask = max(vector_bytes, 1U) - 1;
-    if (args.vectors != args.vectors_per_row.value) {
-        Place rows[COUNT];
-        for (int i = 0; i < COUNT; i++) {
-            const Division vector = divide(indices[i], args.vectors_per_row);
-            indices[i] = vector.quotient;
-            offsets[i] = (int64_t)vector.remainder * vector_bytes;
-        }
-        locate_all(map, indices, rows);
+    // Of a group that is one row.
+    template <int COUNT>
+    __device__ __forceinline__ void locate_evenly(uint32_t first, uint32_t apart,
+                                                  tm_region (&places)[COUNT]) const {
+        const uint32_t mask = max(bytes, 1U) - 1;
+        places[0] = moved(rounded_down(moved(group, mask), mask), (uint64_t)first * bytes);
+        for (int i = 1; i < COUNT; i++)
+            places[i] = moved(places[0], (uint64_t)apart * (i * bytes));
+    }
+
+    template <int COUNT>
+    __device__ __forceinline__ void locate(uint32_t (&indices)[COUNT], tm_region (&places)[COUNT]) const {
+        const uint32_t mask = max(bytes, 1U) - 1;
+        const tm_region ahead = moved(group, mask),
+                        first = map.jump_count > 0 ? ahead : rounded_down(ahead, mask);
         for (int i = 0; i < COUNT; i++)
-            offsets[i] += rows[i].source + (-address_bits(input, rows[i].source) & mask);
-    } else {
-        for (int i = 0; i < COUNT; i++) {
-            const uint32_t index = indices[i] + skipped;
-            offsets[i] =
-                (-address_bits(input, 0) & mask) + (int64_t)min(index, index - args.vectors) * vector_bytes;
+            places[i] = moved(first, (uint64_t)indices[i] * bytes);
+        if (map.jump_count > 0) {
+            for_each_jump(map, indices, [&](int i, uint32_t laps, const tm_map_axis &jump) {
+                places[i] = moved(places[i], laps * jump.source);
+            });
+            for (tm_region &place : places)
+                place = rounded_down(place, mask);
         }
     }
-}
+};
 
 template <typename T, int WIDTH, int LOADS>
 struct VectorBatch {
@@ -56,15 +59,24 @@ struct VectorBatch {
 // Where a step lies in one input, for a map to read. Elements beside x's may have another size.
 template <int WIDTH, int LOADS, bool IS_X>
 struct Vectors : BatchShape<WIDTH * LOADS, WIDTH> {
-    const tm_region &region;
-    bool reads_bursts;
-    int64_t offsets[LOADS];
+    bool reads_bursts, is_short;
+    tm_region places[LOADS];
 
     template <typename T>
     __device__ __forceinline__ VectorBatch<T, WIDTH, LOADS> get() const {
         VectorBatch<T, WIDTH, LOADS> batch;
         if constexpr (IS_X) {
-            load_all(region, offsets, reads_bursts, batch.vectors);
+            uint4 words[LOADS];
+            const auto load_all = [&](auto load_one) {
+                for (int i = 0; i < LOADS; i++)
+                    words[i] = i >= TM_FEW_ROW_LOADS && is_short ? uint4{} : load_one(places[i], 0);
+            };
+            if (reads_bursts)
+                load_all(load_with_burst<uint4>);
+            else
+                load_all(load<uint4>);
+            for (int i = 0; i < LOADS; i++)
+                batch.vectors[i] = bits_as<Vector<T, WIDTH>>(words[i]);
         } else {
             constexpr int BYTES = WIDTH * sizeof(T) < TM_VECTOR_BYTES ? WIDTH * sizeof(T) : TM_VECTOR_BYTES;
             constexpr int WORDS = WIDTH * sizeof(T) / BYTES;
@@ -73,11 +85,10 @@ struct Vectors : BatchShape<WIDTH * LOADS, WIDTH> {
             Words words[LOADS];
             if (this->repeats)
                 for (int i = 0; i < LOADS; i++)
-                    words[i] = bits_as<Words>(repeated<WIDTH>(load_element<T>(region, offsets[i])));
+                    words[i] = bits_as<Words>(repeated<WIDTH>(load_element<T>(places[i], 0)));
             else
                 for (int i = 0; i < LOADS * WORDS; i++)
-                    words[i / WORDS].at[i % WORDS] =
-                        load<Word<BYTES>>(region, offsets[i / WORDS] + i % WORDS * BYTES);
+                    words[i / WORDS].at[i % WORDS] = load<Word<BYTES>>(places[i / WORDS], i % WORDS * BYTES);
             for (int i = 0; i < LOADS; i++)
                 batch.vectors[i] = bits_as<Vector<T, WIDTH>>(words[i]);
         }
@@ -99,18 +110,19 @@ add_leftovers(typename Op::State &state, const tm_rows_args &args, const tm_redu
 #pragma unroll 1
     for (uint32_t i = leftovers_before(begin) + team.lane; i < last; i += lanes) {
         const Division leftover = divide(i, args.leftovers_per_row);
-        const Place row = locate(args.inputs[0].rows, leftover.quotient);
+        const uint32_t vector = leftover.quotient * args.vectors_per_row.value;
+        const Place row = locate(args.inputs[0].vectors, vector);
         int64_t along = leftover.remainder;
         along += along * SIZE < head_bytes(groups[0], row.source)
                      ? 0
                      : (int64_t)args.vectors_per_row.value * (TM_VECTOR_BYTES / SIZE);
         const auto input = [&](auto k) {
             const tm_rows_input &rows = args.inputs[k.value];
-            return SingleElements<1>{
-                {},
-                groups[k.value],
-                {k.value == 0 ? row.source + along * SIZE
-                              : locate(rows.rows, leftover.quotient).source + along * rows.stride}};
+            return SingleElements<1>{{},
+                                     groups[k.value],
+                                     {k.value == 0
+                                          ? row.source + along * SIZE
+                                          : locate(rows.vectors, vector).source + along * rows.stride}};
         };
         Op::template add_run<1>(state, 1, Op::Map::read(input, operands),
                                 [&](int) { return row.position + along * args.position_step; });
@@ -118,20 +130,21 @@ add_leftovers(typename Op::State &state, const tm_rows_args &args, const tm_redu
 }
 
 template <typename Op>
-__device__ __forceinline__ void add_rows(typename Op::State &state, const tm_rows_args &args,
-                                         const tm_reduce_operands &operands,
-                                         const tm_region (&groups)[Op::INPUTS], Team team, uint32_t split) {
+__device__ __forceinline__ void
+add_rows(typename Op::State &state, const tm_rows_args &args, const tm_reduce_operands &operands,
+         const tm_region (&groups)[Op::INPUTS], int team_shift, uint32_t split) {
+    const Team team = my_team(team_shift);
     constexpr int SIZE = sizeof(typename Op::Element), WIDTH = TM_VECTOR_BYTES / SIZE;
     constexpr int LOADS = TM_ROW_LOADS(Op::FACTS, SIZE);
     constexpr int RUN_VECTORS = TM_RUN_LENGTH / WIDTH < LOADS ? TM_RUN_LENGTH / WIDTH : LOADS;
     const uint32_t stride = LOADS * team.size, end = args.vectors;
     const auto position_of = [&](uint32_t index, int slot) {
-        const Division vector = divide(index, args.vectors_per_row);
-        const Place row = locate(args.inputs[0].rows, vector.quotient);
-        const int64_t along =
-            head_bytes(groups[0], row.source) / SIZE + (int64_t)vector.remainder * WIDTH + slot;
-        return row.position + along * args.position_step;
+        const Place vector = locate(args.inputs[0].vectors, index);
+        return vector.position + (head_bytes(groups[0], vector.source) / SIZE + slot) * args.position_step;
     };
+    // Reading starts at the first whole cache line, and goes around, so that no load straddles two lines.
+    const uint32_t skipped =
+        (-address_bits(groups[0], head_bytes(groups[0], 0)) & args.line_mask) / TM_VECTOR_BYTES;
 
     for (uint32_t begin = split * stride; begin + team.lane < end; begin += gridDim.y * stride) {
         // A load past the end repeats the last vector, and is not added.
@@ -139,23 +152,22 @@ __device__ __forceinline__ void add_rows(typename Op::State &state, const tm_row
         const auto input = [&](auto k) {
             const tm_rows_input &rows = args.inputs[k.value];
             Vectors<WIDTH, LOADS, k.value == 0> vectors = {
-                {k.value > 0 && rows.stride == 0}, groups[k.value], args.reads_bursts};
-            const uint32_t skipped = vectors_skipped(args, groups[0]);
-            if (Op::INPUTS == 1 && LOADS > 4 && end == args.vectors_per_row.value &&
-                first + skipped + (LOADS - 1) * team.size <
-                    end) { // most steps of a lone row are evenly spaced
-                for (int i = 0; i < LOADS; i++)
-                    vectors.offsets[i] = head_bytes(groups[0], 0) +
-                                         (int64_t)(first + skipped) * TM_VECTOR_BYTES +
-                                         (uint32_t)(i * team.size * TM_VECTOR_BYTES);
+                {k.value > 0 && rows.stride == 0},
+                args.reads_bursts && Op::FACTS.accumulation != TM_ACCUMULATE_REPRODUCIBLE,
+                !Op::READS_RUNS && end - begin <= TM_FEW_ROW_LOADS * team.size};
+            const GroupVectors group = {rows.vectors, groups[k.value],
+                                        k.value == 0 ? TM_VECTOR_BYTES : WIDTH * rows.stride};
+            if (Op::READS_RUNS && Op::INPUTS == 1 && rows.vectors.jump_count == 0 &&
+                first + skipped + (LOADS - 1) * team.size < end) {
+                group.locate_evenly(first + skipped, team.size, vectors.places);
                 return vectors;
             }
             uint32_t indices[LOADS];
-            for (int i = 0; i < LOADS; i++)
-                indices[i] = min(first + i * team.size, end - 1);
-            locate_vectors(args, rows.rows, groups[k.value],
-                           k.value == 0 ? TM_VECTOR_BYTES : WIDTH * rows.stride, skipped, indices,
-                           vectors.offsets);
+            for (int i = 0; i < LOADS; i++) {
+                const uint32_t index = min(first + skipped + i * team.size, end - 1 + skipped);
+                indices[i] = min(index, index - end);
+            }
+            group.locate(indices, vectors.places);
             return vectors;
         };
         const auto add_singles = [&] {
@@ -165,7 +177,7 @@ __device__ __forceinline__ void add_rows(typename Op::State &state, const tm_row
         const auto position_from = [&](int run) {
             return [&, run](int i) { return position_of(first + (run + i / WIDTH) * team.size, i % WIDTH); };
         };
-        const int loaded = ((end - 1 - first) >> args.team_shift) + 1;
+        const int loaded = ((end - 1 - first) >> team_shift) + 1;
         const auto terms = Op::Map::read(input, operands);
         if constexpr (Op::READS_RUNS) {
             constexpr bool SINGLES_COME_FIRST =
@@ -203,12 +215,17 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_ROW_BLOCKS(Op::FACTS))
     reduce_rows(TM_ARGUMENT(ArgsOf<Op>) given, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_rows_args &args = given.get();
     const tm_reduce_operands &operands = passed.get();
-    let_fold_start(operands.starts_fold_early);
-    const Team team = my_team(args.team_shift);
     const Division block = args.splits_are_adjacent ? divide(blockIdx.y * gridDim.x + blockIdx.x, args.splits)
                                                     : Division{blockIdx.x, blockIdx.y};
     const uint32_t split = block.remainder;
-    const uint32_t index = block.quotient * (blockDim.x >> args.team_shift) + team.index;
+    const uint32_t before =
+        TM_IS_LIGHT_TOTAL(Op::FACTS) ? min(block.quotient, args.usual_blocks) : block.quotient;
+    const int shift = TM_IS_LIGHT_TOTAL(Op::FACTS) && block.quotient >= args.usual_blocks
+                          ? args.last_team_shift
+                          : args.team_shift;
+    const Team team = my_team(shift);
+    const uint32_t index = before * (blockDim.x >> args.team_shift) +
+                           (block.quotient - before) * (blockDim.x >> shift) + team.index;
     const bool active = index < (uint32_t)operands.groups;
     const Place group = locate(args.inputs[0].kept, index);
     tm_region groups[Op::INPUTS] = {moved(operands.inputs[0], group.source)};
@@ -216,8 +233,9 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_ROW_BLOCKS(Op::FACTS))
         groups[k] = moved(operands.inputs[k], locate(args.inputs[k].kept, index).source);
 
     typename Op::State state = Op::start(operands);
+    take_turn(operands);
     if (active)
-        add_rows<Op>(state, args, operands, groups, team, split);
+        add_rows<Op>(state, args, operands, groups, shift, split);
     typename Op::Partial partial = fold_team<Op>(Op::settle(state), team.size);
     if (active && team.lane == 0)
         emit<Op>(partial, operands, (uint32_t)group.number, split);

@@ -3,20 +3,29 @@
 
 #include "reduce.h"
 
-/* Vectors of x that a thread has in flight. */
+/* Vectors of x that a thread has in flight: as many as its operator leaves registers for. A step that has no
+ * more than the few to read leaves out the others. */
+enum { TM_FEW_ROW_LOADS = 4, TM_MANY_ROW_LOADS = 8 };
+#define TM_HAS_SLIM_STATE(op, element_size)                                                                  \
+    ((op).traits & TM_ONLY_ADDS ||                                                                           \
+     ((op).statistics == (TM_WRITES(MEAN) | TM_WRITES(VARIANCE)) && (element_size) == 2))
 #define TM_ROW_LOADS(op, element_size)                                                                       \
-    ((op).traits & TM_READS_RUNS ? (op).longest_run * (element_size) / TM_VECTOR_BYTES : 4)
+    ((op).traits & TM_READS_RUNS           ? (op).longest_run * (element_size) / TM_VECTOR_BYTES             \
+     : TM_HAS_SLIM_STATE(op, element_size) ? TM_MANY_ROW_LOADS                                               \
+                                           : TM_FEW_ROW_LOADS)
 
 /* On a multiprocessor. A total and so many vectors need more registers than the operator does elsewhere. */
 #define TM_ROW_BLOCKS(op) (TM_OPERATOR_BLOCKS(op) - (TM_IS_LIGHT_TOTAL(op) ? 1 : 0))
 
 typedef struct {
-    int32_t stride; /* along a row: 0, or an element, and then its vectors start where x's do */
-    tm_map kept, rows;
+    int32_t stride;            /* along a row: 0, or an element, and then its vectors start where x's do */
+    tm_jump_map kept, vectors; /* the second as if each row began with its first vector */
 } tm_rows_input;
 
 typedef struct {
     int team_shift;
+    int last_team_shift; /* for a light total, in the blocks after the usual ones */
+    uint32_t usual_blocks;
     uint32_t vectors;   /* of a group */
     uint32_t leftovers; /* its elements that are in no whole vector */
     uint32_t line_mask; /* of a cache line, or 0 if a row must be read in order */

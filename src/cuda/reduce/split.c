@@ -72,8 +72,8 @@ void tm_set_grid(const tm_reduce_problem *problem, int64_t blocks, int64_t split
     /* With much data, a fold of many blocks would crowd onto the few multiprocessors that finish early. */
     const tm_reduce_layout *layout = &problem->layout;
     int64_t little = tm_for_device(problem->planner, EARLY_FOLD_BYTES);
-    plan->operands.starts_fold_early =
-        layout->groups * layout->length <= little / layout->sizes[0] || layout->groups <= EARLY_FOLD_GROUPS;
+    plan->operands.starts_next_early = layout->groups * layout->length <= little / layout->sizes[0] ||
+                                       layout->groups <= EARLY_FOLD_GROUPS || splits == 1;
     plan->step.launch.blocks = (uint32_t)tm_min(blocks, INT32_MAX);
     plan->step.launch.splits = (uint32_t)splits;
     if (splits > 1)

@@ -1,5 +1,6 @@
 #include "staged.h"
 
+#include "core/dtype.h"
 #include "group_tile.h"
 #include "split.h"
 
@@ -30,6 +31,33 @@ static void list_offsets(const tm_axes *axes, int32_t *offsets) {
     for (const tm_axis *axis = axes->axis; axis < axes->axis + axes->rank; listed *= axis++->size)
         for (int64_t i = listed; i < listed * axis->size; i++)
             offsets[i] = offsets[i - listed] + (int32_t)axis->source;
+}
+
+/* Outputs with gaps and one stride are taken to be fields. If they are not, nothing is lost. */
+static bool has_struct_outputs(const tm_reduce_problem *problem, const tm_reduce_operands *operands) {
+    bool has = TM_MAY_WRITE_STRUCTS(*problem->op) && operands->output_count > 1;
+    for (const tm_output *y = operands->outputs; y < operands->outputs + operands->output_count; y++)
+        has &= y->axes.rank == 1 &&
+               y->axes.axis[0].destination == operands->outputs->axes.axis[0].destination &&
+               tm_abs(y->axes.axis[0].destination) > (int64_t)tm_dtype_size(y->dtype);
+    return has;
+}
+
+/* Returns the shared memory that a block needs for them. */
+static int32_t collect_fields(const tm_reduce_operands *operands, tm_struct_outputs *structs) {
+    int words = 0, bytes = 0;
+    for (int k = 0; k < operands->output_count; k++) {
+        const int size = (int)tm_dtype_size(operands->outputs[k].dtype);
+        structs->field_starts[k] = (uint16_t)bytes;
+        structs->field_sizes[k] = (uint8_t)size;
+        for (int half = 0; half * TM_BANK_BYTES < size; half++)
+            structs->halves[words++] = (uint8_t)(2 * k + half);
+        bytes +=
+            TM_WARP_THREADS * TM_STAGED_GROUPS * size + TM_VECTOR_BYTES; /* fields start on other banks */
+    }
+    structs->words = tm_make_divisor(words);
+    structs->warp_bytes = bytes;
+    return bytes * (TM_BLOCK_THREADS / TM_WARP_THREADS);
 }
 
 static bool plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
@@ -66,7 +94,13 @@ static bool plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduc
     args->groups_are_adjacent = takes_adjacent_groups(problem, &threads);
     args->positions = (uint32_t)layout->length;
     tm_set_grid(problem, blocks, 1, plan);
-    plan->step.launch.shared_bytes = (uint32_t)threads.tile_bytes;
+    args->structs = (tm_struct_outputs){.start = (int32_t)tm_round_up(threads.tile_bytes, TM_VECTOR_BYTES)};
+    int64_t bytes = args->structs.start;
+    if (has_struct_outputs(problem, &plan->operands))
+        bytes += collect_fields(&plan->operands, &args->structs);
+    if (bytes > problem->planner->device.block_shared_bytes)
+        args->structs.words.value = 0;
+    plan->step.launch.shared_bytes = (uint32_t)(args->structs.words.value ? bytes : threads.tile_bytes);
     return true;
 }
 
@@ -74,7 +108,8 @@ static void describe(const tm_reduce_plan *plan, tm_text *text) {
     const tm_staged_args *args = TM_ARGS(plan, const tm_staged_args);
     tm_append(text, "tiles of %u groups x %u positions, ", args->groups, args->positions);
     tm_describe_stage(&args->stage, text);
-    tm_append(text, "%s", args->groups_are_adjacent ? ", adjacent groups for each thread" : "");
+    tm_append(text, "%s%s", args->groups_are_adjacent ? ", adjacent groups for each thread" : "",
+              args->structs.words.value ? ", outputs written as structs" : "");
 }
 
 const tm_reduce_strategy tm_staged_strategy = {

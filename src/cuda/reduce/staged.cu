@@ -4,8 +4,7 @@
 // that they share the cost of the loop and of choosing the output's type. A warp's groups are
 // consecutive; each thread takes every 32nd, or four adjacent ones if that spares it bank conflicts.
 #include "cuda/tile/stage.cuh"
-#include "reduce.cuh"
-#include "staged.h"
+#include "structs.cuh"
 
 namespace {
 
@@ -56,12 +55,20 @@ __device__ __noinline__ void reduce_the_long_way(const tm_staged_args &args,
     write_outputs<Op, 1>({Op::settle(state)}, operands, {number});
 }
 
+// On a multiprocessor: as many as do not spill.
 template <typename Op>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::MOST_OUTPUTS > 3 ? 2 : 4) // or it spills
+constexpr int STAGED_BLOCKS = Op::MOST_OUTPUTS > 3 ? 2
+                              : Op::FACTS.traits &TM_ONLY_ADDS && sizeof(typename Op::Partial) <= 8
+                                  ? AT_MOST_RESIDENT(5)
+                                  : 4;
+
+template <typename Op>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, STAGED_BLOCKS<Op>)
     reduce_staged(TM_ARGUMENT(tm_staged_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
     using Quick = std::conditional_t<Op::READS_RUNS, ShortcutOf<Op>, Op>;
     const Place tile = locate_tile(args.tiles, blockIdx.x).place;
+    take_turn(operands);
     const int32_t origin = stage_tile(args.stage, operands.inputs[0], tile.source, shared_start());
     await_copies();
 
@@ -89,6 +96,12 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::MOST_OUTPUTS > 3 ? 2 : 4
                 reduce_the_long_way<Op>(args, operands, origin + (int32_t)groups[i].source, numbers[i]);
             if (!suffices)
                 continue;
+        }
+        if constexpr (TM_MAY_WRITE_STRUCTS(Op::FACTS)) {
+            if (args.structs.words.value > 0) {
+                write_structs<Op>(partials, args.structs, operands, numbers);
+                continue;
+            }
         }
         write_outputs<Quick>(partials, operands, numbers);
     }

@@ -59,7 +59,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     const tm_reduce_operands &operands = passed.get();
     const int first = 1 + (blockIdx.y << path.share_shift), lane = threadIdx.x % TM_WARP_THREADS;
     const int part_shift = TM_BLOCK_SHIFT - path.share_shift;
-    await_partials();
+    await_earlier_kernels();
     tm_share_header by_lane = {-1}; // every warp reads the block's headers
     if (lane < 1 << path.share_shift && first + lane < path.shares)
         by_lane = load_record<tm_share_header>(operands.workspace, first + lane);

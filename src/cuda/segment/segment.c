@@ -85,6 +85,7 @@ static void plan_pass(const tm_planner *planner, const tm_segments_call *segment
     path->slices = pass->x.shape[segments->axis];
     path->columns = pass->outputs[0].view.count / path->segments;
     plan->operands.workspace = (tm_region){.high = TM_WORKSPACE_BYTES};
+    plan->operands.repeats = 1;
     list_tensors(segments, pass, &problem, plan);
     tm_brief_operator(pass, &plan->operands);
     if ((path->entries | path->segments) >> LENGTH_BITS)

@@ -175,7 +175,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
     __shared__ int ended;
     const tm_reduce_operands &operands = passed.get();
     const tm_path &path = args.path;
-    let_fold_start(true);
+    let_next_kernel_start();
     const Share share = find_share<uint64_t>(path, blockIdx.y, threadIdx.x, blockDim.x,
                                              [](bool is) { return __syncthreads_count(is); });
     bool leaves_head = announce_head(path, operands, share, blockIdx.y, blockIdx.x == 0 && threadIdx.x == 0);

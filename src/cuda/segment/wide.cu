@@ -121,7 +121,7 @@ __global__ void __launch_bounds__(TM_WALKER_WARPS *TM_WARP_THREADS, TM_WIDE_BLOC
     using Rows = Batches<SIZE, COLUMNS>;
     const tm_reduce_operands &operands = passed.get();
     const tm_path &path = args.path;
-    let_fold_start(true);
+    let_next_kernel_start();
     const int warp = uniform(threadIdx.x / TM_WARP_THREADS), lane = threadIdx.x % TM_WARP_THREADS;
     const Division walker = divide(blockIdx.x * TM_WALKER_WARPS + warp, args.strips);
     const int number = walker.quotient;

@@ -21,6 +21,12 @@ struct PlainTotals : Totalling<PlainTotals<Real, DEPTH, HAS_SQUARES>, DEPTH, 1 +
         for_each_term<MOST, GRAIN>(count, [&](int i) { use(run[i]); });
     }
 
+    // Whether finite terms below 2^end are sure to leave the tops as they are, as those of most runs do.
+    TM_OPERATION bool tops_hold(const Partial &state, int end) {
+        return end <= std::numeric_limits<Real>::max_exponent && end < unit_of(state.at[TERMS].top + 1) &&
+               (!HAS_SQUARES || 2 * end + 1 < unit_of(state.at[SQUARES].top + 1));
+    }
+
     // False if the run has no digits to add, as a term is not finite.
     template <int MOST>
     TM_OPERATION bool raise_tops(Partial &state, Real largest, const Batch<Real, MOST> &run) {
@@ -47,7 +53,8 @@ struct PlainTotals : Totalling<PlainTotals<Real, DEPTH, HAS_SQUARES>, DEPTH, 1 +
         Magnitudes magnitudes;
         for (const Real x : run.at)
             magnitudes.add(x);
-        if (!raise_tops(state, bits_as<float>(magnitudes.most / 2), run))
+        if (!tops_hold(state, (int)(magnitudes.most >> 24) - 126) &&
+            !raise_tops(state, bits_as<float>(magnitudes.most / 2), run))
             return;
         const double scale = power_of_two(-unit_of(state.at[TERMS].top));
         const double root_scale = power_of_two(-unit_of(state.at[SQUARES].top) / 2);
@@ -88,13 +95,15 @@ struct PlainTotals : Totalling<PlainTotals<Real, DEPTH, HAS_SQUARES>, DEPTH, 1 +
         for (const Real x : run.at)
             magnitudes.add(x);
         const uint32_t most = magnitudes.most;
-        double largest = __hiloint2double(most / 2, 0);
-        if (most / 2 <= FRACTION ||
-            (HAS_SQUARES && (most / 2 & FRACTION) == OF_ROOT_2)) // then low words matter
-            for (const Real x : run.at)
-                largest = fmax(largest, fabs(x));
-        if (!raise_tops(state, largest, run))
-            return;
+        if (!tops_hold(state, (int)(most >> 21) - 1022)) {
+            double largest = __hiloint2double(most / 2, 0);
+            if (most / 2 <= FRACTION ||
+                (HAS_SQUARES && (most / 2 & FRACTION) == OF_ROOT_2)) // then low words matter
+                for (const Real x : run.at)
+                    largest = fmax(largest, fabs(x));
+            if (!raise_tops(state, largest, run))
+                return;
+        }
         if (HAS_SQUARES) {
             const double factor = power_of_two(-unit_of(state.at[SQUARES].top) / 4);
             Digits<DEPTH> squares = {};
