@@ -1,7 +1,7 @@
 project(
   'tensormath',
   'c',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>=1.5',
   default_options: ['buildtype=release', 'b_ndebug=if-release', 'c_std=c11', 'cuda_std=c++17', 'warning_level=2', 'default_library=both'],
 )
