@@ -6,95 +6,9 @@
 // turns by steps too. Consecutive blocks take what is adjacent in memory: the next split, or the next groups.
 // Other inputs follow x's vectors. For totals, the last blocks may have wider teams than the usual ones.
 #include "reduce.cuh"
-#include "rows.h"
+#include "row_vectors.cuh"
 
 namespace {
-
-// Bytes from a row's start to its first aligned vector.
-__device__ __forceinline__ int32_t head_bytes(const tm_region &input, int64_t row) {
-    return -address_bits(input, row) & (TM_VECTOR_BYTES - 1);
-}
-
-// A group's vectors in one input, in which the elements beside one of x's vectors take `bytes`, or 0 if the
-// input repeats.
-struct GroupVectors {
-    const tm_jump_map &map;
-    tm_region group;
-    uint32_t bytes;
-
-    // Of a group that is one row.
-    template <int COUNT>
-    __device__ __forceinline__ void locate_evenly(uint32_t first, uint32_t apart,
-                                                  tm_region (&places)[COUNT]) const {
-        const uint32_t mask = max(bytes, 1U) - 1;
-        places[0] = moved(rounded_down(moved(group, mask), mask), (uint64_t)first * bytes);
-        for (int i = 1; i < COUNT; i++)
-            places[i] = moved(places[0], (uint64_t)apart * (i * bytes));
-    }
-
-    template <int COUNT>
-    __device__ __forceinline__ void locate(uint32_t (&indices)[COUNT], tm_region (&places)[COUNT]) const {
-        const uint32_t mask = max(bytes, 1U) - 1;
-        const tm_region ahead = moved(group, mask),
-                        first = map.jump_count > 0 ? ahead : rounded_down(ahead, mask);
-        for (int i = 0; i < COUNT; i++)
-            places[i] = moved(first, (uint64_t)indices[i] * bytes);
-        if (map.jump_count > 0) {
-            for_each_jump(map, indices, [&](int i, uint32_t laps, const tm_map_axis &jump) {
-                places[i] = moved(places[i], laps * jump.source);
-            });
-            for (tm_region &place : places)
-                place = rounded_down(place, mask);
-        }
-    }
-};
-
-template <typename T, int WIDTH, int LOADS>
-struct VectorBatch {
-    Vector<T, WIDTH> vectors[LOADS];
-
-    __device__ __forceinline__ T operator[](int i) const { return vectors[i / WIDTH].at[i % WIDTH]; }
-};
-
-// Where a step lies in one input, for a map to read. Elements beside x's may have another size.
-template <int WIDTH, int LOADS, bool IS_X>
-struct Vectors : BatchShape<WIDTH * LOADS, WIDTH> {
-    bool reads_bursts, is_short;
-    tm_region places[LOADS];
-
-    template <typename T>
-    __device__ __forceinline__ VectorBatch<T, WIDTH, LOADS> get() const {
-        VectorBatch<T, WIDTH, LOADS> batch;
-        if constexpr (IS_X) {
-            uint4 words[LOADS];
-            const auto load_all = [&](auto load_one) {
-                for (int i = 0; i < LOADS; i++)
-                    words[i] = i >= TM_FEW_ROW_LOADS && is_short ? uint4{} : load_one(places[i], 0);
-            };
-            if (reads_bursts)
-                load_all(load_with_burst<uint4>);
-            else
-                load_all(load<uint4>);
-            for (int i = 0; i < LOADS; i++)
-                batch.vectors[i] = bits_as<Vector<T, WIDTH>>(words[i]);
-        } else {
-            constexpr int BYTES = WIDTH * sizeof(T) < TM_VECTOR_BYTES ? WIDTH * sizeof(T) : TM_VECTOR_BYTES;
-            constexpr int WORDS = WIDTH * sizeof(T) / BYTES;
-            using Words =
-                Vector<Word<BYTES>, WORDS>; // so that narrow elements stay packed where branches meet
-            Words words[LOADS];
-            if (this->repeats)
-                for (int i = 0; i < LOADS; i++)
-                    words[i] = bits_as<Words>(repeated<WIDTH>(load_element<T>(places[i], 0)));
-            else
-                for (int i = 0; i < LOADS * WORDS; i++)
-                    words[i / WORDS].at[i % WORDS] = load<Word<BYTES>>(places[i / WORDS], i % WORDS * BYTES);
-            for (int i = 0; i < LOADS; i++)
-                batch.vectors[i] = bits_as<Vector<T, WIDTH>>(words[i]);
-        }
-        return batch;
-    }
-};
 
 // Adds the single elements of the rows that start among vectors `begin` to `end` - 1.
 template <typename Op>
@@ -207,6 +121,20 @@ add_rows(typename Op::State &state, const tm_rows_args &args, const tm_reduce_op
     }
 }
 
+struct BlockGroups {
+    uint32_t first;
+    int team_shift;
+};
+
+template <typename Op>
+__device__ __forceinline__ BlockGroups groups_of(const tm_rows_args &args, uint32_t block) {
+    if (!TM_IS_LIGHT_TOTAL(Op::FACTS))
+        return {block * (blockDim.x >> args.team_shift), args.team_shift};
+    const uint32_t usual = min(block, args.usual_blocks);
+    const int shift = block < args.usual_blocks ? args.team_shift : args.last_team_shift;
+    return {usual * (blockDim.x >> args.team_shift) + (block - usual) * (blockDim.x >> shift), shift};
+}
+
 template <typename Op>
 struct ArgsOf : TM_PREFIX(tm_rows_args, inputs, Op::INPUTS) {};
 
@@ -218,14 +146,9 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_ROW_BLOCKS(Op::FACTS))
     const Division block = args.splits_are_adjacent ? divide(blockIdx.y * gridDim.x + blockIdx.x, args.splits)
                                                     : Division{blockIdx.x, blockIdx.y};
     const uint32_t split = block.remainder;
-    const uint32_t before =
-        TM_IS_LIGHT_TOTAL(Op::FACTS) ? min(block.quotient, args.usual_blocks) : block.quotient;
-    const int shift = TM_IS_LIGHT_TOTAL(Op::FACTS) && block.quotient >= args.usual_blocks
-                          ? args.last_team_shift
-                          : args.team_shift;
-    const Team team = my_team(shift);
-    const uint32_t index = before * (blockDim.x >> args.team_shift) +
-                           (block.quotient - before) * (blockDim.x >> shift) + team.index;
+    const auto [first_group, team_shift] = groups_of<Op>(args, block.quotient);
+    const Team team = my_team(team_shift);
+    const uint32_t index = first_group + team.index;
     const bool active = index < (uint32_t)operands.groups;
     const Place group = locate(args.inputs[0].kept, index);
     tm_region groups[Op::INPUTS] = {moved(operands.inputs[0], group.source)};
@@ -235,7 +158,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_ROW_BLOCKS(Op::FACTS))
     typename Op::State state = Op::start(operands);
     take_turn(operands);
     if (active)
-        add_rows<Op>(state, args, operands, groups, shift, split);
+        add_rows<Op>(state, args, operands, groups, team_shift, split);
     typename Op::Partial partial = fold_team<Op>(Op::settle(state), team.size);
     if (active && team.lane == 0)
         emit<Op>(partial, operands, (uint32_t)group.number, split);

@@ -13,11 +13,15 @@ enum {
     MOST_WAVES = 8,
 };
 
-static const double FINISH_STEPS = 0.35,
-                    BARRIER_STEPS = 0.15; /* for a thread; the second for each doubling past a warp */
-static const double FOLD_STEPS = 2, SPLIT_STEPS = 0.002; /* for the fold kernel, and for each split in it */
-static const double EMPTY_WAVE = 0.45, FULL_WAVE = 0.1;  /* that the last adds, by how full it is */
-static const double BLOCK_WAVES = 0.04; /* that each doubling of a block past two warps wastes as it drains */
+/* Measured on an H200. */
+static const double FINISH_STEPS = 0.35;  /* for a thread to start, fold and finish */
+static const double BARRIER_STEPS = 0.15; /* more, for each doubling of its team past a warp */
+static const double FOLD_STEPS = 2;       /* for the kernel that folds splits */
+static const double SPLIT_STEPS = 0.002;  /* more, for each split */
+static const double EMPTY_WAVE = 0.45;    /* that a last wave adds if it is nearly empty */
+static const double FULL_WAVE = 0.1;      /* and if it is full */
+static const double BLOCK_WAVES =
+    0.04; /* that blocks waste as they drain, for each doubling past two warps */
 
 typedef struct {
     const tm_reduce_problem *problem;
@@ -64,8 +68,8 @@ tm_sharing tm_share_out_totals(const tm_reduce_problem *problem, int64_t vectors
             consider(&s, (tm_sharing){shift, last, in_whole_waves, 1});
 
         const int64_t most = tm_min(most_splits, tm_ceil_div(vectors, loads << shift));
-        for (int waves = 1; shift > WARP_SHIFT && waves <= MOST_WAVES;
-             waves++) /* only whole blocks are split */
+        const int most_waves = shift > WARP_SHIFT ? MOST_WAVES : 0; /* only whole blocks are split */
+        for (int waves = 1; waves <= most_waves; waves++)
             consider(&s, (tm_sharing){shift, shift, 0, tm_clamp(waves * in_wave / groups, 1, most)});
     }
     return s.best;
