@@ -69,8 +69,8 @@ add_rows(typename Op::State &state, const tm_rows_args &args, const tm_reduce_op
                 {k.value > 0 && rows.stride == 0},
                 args.reads_bursts && Op::FACTS.accumulation != TM_ACCUMULATE_REPRODUCIBLE,
                 !Op::READS_RUNS && end - begin <= TM_FEW_ROW_LOADS * team.size};
-            const GroupVectors group = {rows.vectors, groups[k.value],
-                                        k.value == 0 ? TM_VECTOR_BYTES : WIDTH * rows.stride};
+            const uint32_t bytes = k.value == 0 ? TM_VECTOR_BYTES : WIDTH * rows.stride;
+            const GroupVectors group = {rows.vectors, groups[k.value], bytes};
             if (Op::READS_RUNS && Op::INPUTS == 1 && rows.vectors.jump_count == 0 &&
                 first + skipped + (LOADS - 1) * team.size < end) {
                 group.locate_evenly(first + skipped, team.size, vectors.places);

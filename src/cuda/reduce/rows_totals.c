@@ -58,8 +58,9 @@ tm_sharing tm_share_out_totals(const tm_reduce_problem *problem, int64_t vectors
     const int64_t groups = problem->layout.groups, most_splits = tm_most_splits(problem);
     search s = {problem, (double)vectors / loads, tm_for_device(problem->planner, blocks) * TM_BLOCK_THREADS,
                 INFINITY};
-    for (int shift = tm_floor_log2(tm_clamp(vectors / loads, 1, LEAST_TEAM)); shift <= TM_BLOCK_SHIFT;
-         shift++) {
+    for (int shift = 0; shift <= TM_BLOCK_SHIFT; shift++) {
+        if (2 << shift <= tm_min(vectors / loads, LEAST_TEAM))
+            continue;
         consider(&s, (tm_sharing){shift, shift, 0, 1});
 
         const int64_t in_wave = s.threads >> shift, in_whole_waves = (groups - 1) / in_wave * in_wave;
