@@ -15,11 +15,12 @@ static void check_tiles(const test_case *c, const tm_planner *planner, const tm_
                         const tm_scan_tiles *tiles) {
     const tm_teams *teams = &tiles->teams;
     REQUIRE(c, plan->step.launch.shared_bytes <= (uint32_t)planner->device.block_shared_bytes);
-    REQUIRE(c, teams->stretch <= TM_MOST_STRETCH && teams->stretch << teams->member_shift >= tiles->extent);
-    REQUIRE(c, teams->count >= 1 && teams->count << teams->member_shift <= TM_BLOCK_THREADS);
-    REQUIRE(c, tiles->tile_count == 1 || tiles->group_count <= teams->count);
+    REQUIRE(c, teams->stretch <= TM_MOST_STRETCH && teams->stretch * tm_team_size(teams) >= tiles->extent);
+    REQUIRE(c, teams->count >= 1 && teams->count * tm_team_size(teams) <= TM_BLOCK_THREADS);
+    REQUIRE(c, tiles->tile_count == 1 || tiles->group_count <= teams->count || tm_team_size(teams) == 1);
     REQUIRE(c, tiles->tile_count == tm_ceil_div(tiles->length, tiles->extent));
     REQUIRE(c, map_count(&tiles->pairs[TM_X_AND_Y].groups) == tiles->group_count);
+    REQUIRE(c, teams->rake_length.value <= (teams->rakes ? TM_LONGEST_RAKE : 1));
     REQUIRE(c, !teams->rakes || tiles->prefixes_at > 0);
     check_lattice(c, &tiles->store.lattice);
     check_lattice(c, &tiles->pairs[TM_X_AND_Y].lattice);
@@ -37,15 +38,18 @@ static void check_chain(const test_case *c, const tm_chain_args *args) {
 }
 
 static void random_plans_fit_the_device(void **state) {
-    int chains = 0, with_passes = 0;
+    int chains = 0, with_passes = 0, with_turns = 0;
     for (uint64_t i = 0; i < 20000; i++) {
         test_case c = random_scan(i, (int64_t)1 << (12 + i % 21));
         tm_planner planner = varied_planner(i / 21);
         planner.forced = i % 2 ? &tm_chain_strategy.kernels : NULL;
         planner.favours_rare_paths &= i % 21 < 12; /* or there would be millions of passes */
         const tm_scan_plan *plan = plan_case(&c, planner, NULL).plan;
-        if (plan && plan->step.kernels == &tm_walk_strategy.kernels)
-            check_tiles(&c, &planner, plan, TM_ARGS(plan, const tm_scan_tiles));
+        if (plan && plan->step.kernels == &tm_walk_strategy.kernels) {
+            const tm_scan_tiles *tiles = TM_ARGS(plan, const tm_scan_tiles);
+            check_tiles(&c, &planner, plan, tiles);
+            with_turns += tiles->tile_count > 1 && tiles->group_count > tiles->teams.count;
+        }
         if (plan && plan->step.kernels == &tm_chain_strategy.kernels) {
             const tm_chain_args *args = TM_ARGS(plan, const tm_chain_args);
             check_tiles(&c, &planner, plan, &args->tiles);
@@ -54,7 +58,7 @@ static void random_plans_fit_the_device(void **state) {
             with_passes += args->pass_tiles < args->tiles.tile_count;
         }
     }
-    assert_true(chains > 1000 && with_passes > 100);
+    assert_true(chains > 1000 && with_passes > 100 && with_turns > 10);
 }
 
 static void each_kind_of_layout_has_its_strategy(void **state) {

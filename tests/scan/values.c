@@ -187,6 +187,9 @@ static void values_far_apart(void **state) {
         check_three_layouts((test_case){OP_SCAN_LOGSUMEXP, y_dtype, VALUES(-1e30, -709, -0.35, -745)});
         check_three_layouts((test_case){OP_SCAN_LOGSUMEXP, y_dtype, VALUES(-31, -1, -0.001, 0.9)});
         check_three_layouts((test_case){OP_SCAN_LOGSUMEXP, y_dtype, VALUES(-16, -2, -0.1, 1.8, 15.9)});
+        check_three_layouts((test_case){OP_SCAN_LOGSUMEXP, y_dtype, .data = DATA_SORTED, .level = 3000});
+        check_three_layouts((test_case){OP_SCAN_LOGSUMEXP, y_dtype, VALUES(-7.9, 8.1, 39.9, 24.1, 137)});
+        check_three_layouts((test_case){OP_SCAN_LOGSUMEXP, y_dtype, VALUES(0x1p56, 0x1p56 + 16, 3e38)});
     }
 }
 

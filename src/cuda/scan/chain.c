@@ -1,6 +1,7 @@
 #include "chain.h"
 
 #include "core/error.h"
+#include "estimate.h"
 
 #include <assert.h>
 
@@ -10,6 +11,8 @@ enum {
     CHAIN_RAGGED_BYTES = 256,
     MOST_GROUPS = 64,   /* that such runs may ask for */
     PASSING_BLOCKS = 2, /* for a multiprocessor, if more would need passes: larger tiles need fewer */
+    LEAST_LENGTH = 256, /* of groups that might be quicker in a chain than in a walk */
+    AMPLE_GROUPS = 512, /* for each multiprocessor, beyond which they never are */
 
     /* Up to a warp searches a tree, and takes four levels at once. The radix is as large as that allows, as
      * each level that is posted within a round adds a wait. */
@@ -46,27 +49,33 @@ static tm_tree make_tree(const tm_scan_problem *problem, int radix_shift, int64_
     } while ((tiles - 1) >> radix_shift * tree.levels > 0);
     tree.group_stride = TM_VECTOR_BYTES << (interleaves ? radix_shift - TM_SEARCH_BATCH_SHIFT : 0);
     tree.vector_stride = tree.group_stride * groups;
-    tree.sibling_stride =
-        tree.vector_stride * (TM_RECORD_BYTES(problem->stamp.partial_bytes) / TM_VECTOR_BYTES);
+    tree.sibling_stride = tree.vector_stride * (problem->stamp.record_bytes / TM_VECTOR_BYTES);
     tree.batch_stride = interleaves ? TM_VECTOR_BYTES : tree.sibling_stride << TM_SEARCH_BATCH_SHIFT;
     return tree;
 }
 
+static int most_blocks(const tm_scan_problem *problem) {
+    return (int)tm_min(problem->planner->wave_blocks, TM_CHAIN_BLOCKS(problem->stamp.record_bytes));
+}
+
+static int run_of_groups(const tm_scan_problem *problem, int groups) {
+    return groups * (int)tm_max(problem->layout.x_size, problem->layout.y_size);
+}
+
 /* With that many blocks for each multiprocessor. */
-static bool plan_blocks(const tm_scan_problem *problem, int64_t blocks, tm_scan_plan *plan) {
+static bool plan_blocks(const tm_scan_problem *problem, int run_bytes, int blocks, tm_scan_plan *plan) {
     const tm_planner *planner = problem->planner;
     chain_plan *chain = TM_ARGS(plan, chain_plan);
     tm_chain_args *args = &chain->args;
-    int run_bytes = tm_has_aligned_runs(problem) ? CHAIN_ALIGNED_BYTES : CHAIN_RAGGED_BYTES;
-    run_bytes = (int)tm_min(run_bytes, MOST_GROUPS * tm_max(problem->layout.x_size, problem->layout.y_size));
-    const tm_tile_wishes wishes = {run_bytes, (int)blocks, TM_CHAIN_SLOTS, .is_chained = true};
-    int64_t strips = tm_plan_scan_tiles(problem, wishes, &args->tiles);
+    const tm_tile_wishes wishes = {run_bytes, blocks, TM_CHAIN_SLOTS, .is_chained = true};
+    const tm_tiling tiling = tm_plan_scan_tiles(problem, wishes, &args->tiles);
+    int64_t strips = tiling.strips;
     if (strips == 0 || args->tiles.tile_count == 1)
         return false;
 
     int64_t groups = strips * args->tiles.group_count, carry_bytes = groups * TM_CARRY_BYTES;
-    int64_t node_bytes = groups * TM_RECORD_BYTES((int64_t)problem->stamp.partial_bytes);
-    args->searcher_shift = (int)tm_min(args->tiles.teams.member_shift, MOST_SEARCHER_SHIFT);
+    int64_t node_bytes = groups * problem->stamp.record_bytes;
+    args->searcher_shift = (int)tm_min(tm_floor_log2(tm_team_size(&args->tiles.teams)), MOST_SEARCHER_SHIFT);
     int radix_shift = args->searcher_shift + TM_SEARCH_BATCH_SHIFT - SEARCHED_LEVELS_SHIFT;
     radix_shift = (int)tm_threshold(planner, tm_max(radix_shift, LEAST_RADIX_SHIFT), RARE_RADIX_SHIFT);
     bool interleaves = groups <= FEW_TREES;
@@ -91,17 +100,34 @@ static bool plan_blocks(const tm_scan_problem *problem, int64_t blocks, tm_scan_
     plan->step.launch.threads = TM_CHAIN_THREADS;
     plan->step.launch.shared_bytes = tm_scan_shared_bytes(&args->tiles);
     plan->step.may_start_early = true;
+    plan->clocks = tm_estimate_scan(
+        problem, &args->tiles,
+        (tm_scan_schedule){tiling, blocks, tm_ceil_div(args->tiles.tile_count, args->pass_tiles)});
     return true;
 }
 
 static bool plan_chain(const tm_scan_problem *problem, bool insists, tm_scan_plan *plan) {
     const tm_chain_args *args = TM_ARGS(plan, const tm_chain_args);
-    int64_t blocks = tm_min(problem->planner->wave_blocks, TM_CHAIN_BLOCKS(problem->stamp.partial_bytes));
-    if (!plan_blocks(problem, blocks, plan))
+    int run_bytes = (int)tm_min(tm_has_aligned_runs(problem) ? CHAIN_ALIGNED_BYTES : CHAIN_RAGGED_BYTES,
+                                run_of_groups(problem, MOST_GROUPS));
+    int blocks = most_blocks(problem);
+    if (!plan_blocks(problem, run_bytes, blocks, plan))
         return false;
     if (blocks <= PASSING_BLOCKS || args->pass_tiles == args->tiles.tile_count)
         return true;
-    return plan_blocks(problem, PASSING_BLOCKS, plan) || plan_blocks(problem, blocks, plan);
+    return plan_blocks(problem, run_bytes, PASSING_BLOCKS, plan) ||
+           plan_blocks(problem, run_bytes, blocks, plan);
+}
+
+/* Groups for teams of eight, three and two. */
+static const struct { int groups, blocks; } alternatives[] = {{32, 3}, {32, 2}, {85, 3}, {128, 2}};
+
+static bool plan_alternative(const tm_scan_problem *problem, int number, tm_scan_plan *plan) {
+    int64_t length = problem->layout.along->size;
+    return length >= LEAST_LENGTH &&
+           problem->layout.count / length <= tm_for_device(problem->planner, AMPLE_GROUPS) &&
+           plan_blocks(problem, run_of_groups(problem, alternatives[number].groups),
+                       (int)tm_min(alternatives[number].blocks, most_blocks(problem)), plan);
 }
 
 static tm_status launch(tm_queue *queue, tm_scan_plan *plan) {
@@ -129,4 +155,5 @@ static void describe(const tm_scan_plan *plan, tm_text *text) {
 }
 
 const tm_scan_strategy tm_chain_strategy = {
-    {"chain", TM_FINDER(tm_chain_kernel)}, plan_chain, describe, launch};
+    {"chain", TM_FINDER(tm_chain_kernel)},      plan_chain,      describe, launch,
+    sizeof alternatives / sizeof *alternatives, plan_alternative};

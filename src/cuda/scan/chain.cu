@@ -7,8 +7,9 @@
 // on, however few blocks are resident.
 //
 // Eight warps go over the elements twice, and between those passes the first of them rake. A ninth, the
-// scout, searches the tree during the first pass and finds the next tile during the second. With more groups
-// than it can search for, the others help after their first pass.
+// scout, searches the tree meanwhile, and finds the next tile during the second pass. With more groups than
+// it can search for, the others help. The scout joins every barrier, as racecheck misreads one that leaves a
+// warp out.
 #include "tiles.cuh"
 #include "tree.cuh"
 
@@ -25,10 +26,6 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
         if (offset < bytes)
             store(workspace, offset, uint4{});
     }
-}
-
-TM_SCAN_STEP void sync_all_but_scout() {
-    asm volatile("bar.sync 1, %0;" ::"n"((int)TM_BLOCK_THREADS) : "memory");
 }
 
 struct Job {
@@ -119,7 +116,7 @@ TM_SCAN_STEP void post_ancestors(Searcher<Op> &searcher, Lineage of, Partial tot
 }
 
 template <typename Op>
-__global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(typename Op::Partial)))
+__global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Record<typename Op::Partial>)))
     scan_chain(TM_ARGUMENT(tm_scan_operands) operands, TM_ARGUMENT(tm_chain_args) args) {
     using Partial = typename Op::Partial;
     constexpr int RING = 4;
@@ -164,9 +161,10 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(typen
             start_search();
         if (scans && !is_scout)
             prepare_output(operands, tiles, scanned.tile);
-        if (sums && !is_scout) {
-            team.hand_in(Stretch<Op>(op, tiles, summed.tile, share).total());
-            sync_all_but_scout();
+        if (sums) {
+            if (!is_scout)
+                team.hand_in(Stretch<Op>(op, tiles, summed.tile, share).total());
+            __syncthreads();
             team.rake(
                 [&](int32_t group, Partial total) { searcher.tree.post(summed.lineage, 0, group, total); });
         }
@@ -200,10 +198,10 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(typen
                 Stretch<Op>(op, tiles, scanned.tile, share).scan(op.combine(prefix_of(team.number), waiting));
             if (sums)
                 waiting = team.before();
-            sync_all_but_scout();
-            if (scans)
-                store_output(operands, tiles, scanned.tile);
         }
+        __syncthreads();
+        if (scans && !is_scout)
+            store_output(operands, tiles, scanned.tile);
         __syncthreads();
         if (staged.exists && !is_scout)
             stage_inputs(op, tiles, staged.tile);

@@ -11,11 +11,8 @@ enum {
     TM_CARRY_BYTES = 32,       /* room for any operator's */
 };
 
-/* For each multiprocessor. Wider partials need more registers, and larger tiles to repay their scans. */
-#define TM_CHAIN_BLOCKS(partial_bytes) ((partial_bytes) < TM_VECTOR_BYTES ? 3 : 2)
-
-/* A record has a partial, and room for marks which say that it is ready. */
-#define TM_RECORD_BYTES(partial_bytes) (((partial_bytes) / TM_VECTOR_BYTES + 1) * TM_VECTOR_BYTES)
+/* For each multiprocessor. Wider records need more registers, and larger tiles to repay their scans. */
+#define TM_CHAIN_BLOCKS(record_bytes) ((record_bytes) <= TM_VECTOR_BYTES ? 3 : 2)
 
 /* A tree over the tiles of one strip in one pass. A node of level 0 is a tile's total, and one of a higher
  * level joins 2^radix_shift of the level below. Each node has a record for each group. */

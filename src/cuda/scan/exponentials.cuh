@@ -52,13 +52,31 @@ __device__ __forceinline__ double small_exp(double power) {
     return polynomial(EXP_SERIES, rest) * power_of_two(__double2loint(shifted));
 }
 
+// Logsumexp's sums lie between exp(-8) and exp(68), so one that falls further than this table is negligible.
+constexpr double RUNG_STEP = 16;
+static __constant__ double EXP_OF_FALLS[] = {1,
+                                             1.1253517471925912e-07,
+                                             1.2664165549094176e-14,
+                                             1.4251640827409352e-21,
+                                             1.603810890548638e-28,
+                                             1.8048513878454153e-35,
+                                             2.031092662734811e-42,
+                                             2.2856936767186716e-49,
+                                             0};
+
+// exp(-|height|), for a multiple of RUNG_STEP.
+__device__ __forceinline__ double exp_of_fall(double height) {
+    constexpr uint32_t LAST = sizeof EXP_OF_FALLS / sizeof(double) - 1;
+    return EXP_OF_FALLS[min(__double2uint_rn(fabs(height) * (1 / RUNG_STEP)), LAST)];
+}
+
 // For normal, positive numbers and NaN. That of 0 is finite or -inf.
 __device__ __forceinline__ float log_of_sum(float x) {
     asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
     return x * 0.693147181F;
 }
 
-// For x near 1.
+// For normal numbers. That of 0 is NaN.
 __device__ __forceinline__ double reciprocal(double x) {
     double rough;
     asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(x));
@@ -73,4 +91,15 @@ __device__ __forceinline__ double log_of_sum(double x) {
     const double scale = power_of_two(-doublings);
     const double ratio = fma(x, scale, -1.) * reciprocal(fma(x, scale, 1.));
     return fma((double)doublings, M_LN2, ratio * polynomial(ATANH_SERIES, ratio * ratio));
+}
+
+// Times u, this is within 2^-47 of log(1 + u), for u from 0 to MOST_GROWTH.
+constexpr double MOST_GROWTH = 1. / 16;
+static __constant__ double GROWTH_SERIES[] = {0.1184604907081078,   -0.16464904170539255, 0.19991559115096066,
+                                              -0.24999817222893173, 0.3333333144035353,   -0.4999999999262692,
+                                              0.999999999999953};
+
+// log(x * (1 + growth)), from log(x).
+__device__ __forceinline__ double grown_log(double log_of_x, double growth) {
+    return fma(growth, polynomial(GROWTH_SERIES, growth), log_of_x);
 }

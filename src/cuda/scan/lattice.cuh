@@ -38,6 +38,24 @@ struct Storing {
     }
 };
 
+// From any address in shared memory.
+__device__ __forceinline__ uint4 shifted_vector(int32_t address) {
+    const int32_t first = address & -8;
+    const uint2 a = shared_at<uint2>(first), b = shared_at<uint2>(first + 8),
+                c = shared_at<uint2>((address + TM_VECTOR_BYTES - 1) & -8);
+    const bool is_odd = address & 4;
+    const uint32_t words[] = {is_odd ? a.y : a.x, is_odd ? b.x : a.y, is_odd ? b.y : b.x, is_odd ? c.x : b.y,
+                              is_odd ? c.y : c.x};
+    const auto word = [&](int i) { return __funnelshift_r(words[i], words[i + 1], address * 8); };
+    return {word(0), word(1), word(2), word(3)};
+}
+
+struct StoringShifted {
+    __device__ __forceinline__ void operator()(Cursor at) const {
+        store(at.global, 0, shifted_vector(at.shared));
+    }
+};
+
 template <int UNROLL, typename Way>
 __device__ __forceinline__ void move_series(Way way, Cursor at, tm_pitch step, int32_t count) {
 #pragma unroll 1
@@ -63,10 +81,9 @@ struct LatticeTeam {
 };
 
 // Moves the aligned vectors that start from `from` bytes into a run, up to but not at `to`.
-template <typename Way>
+template <int UNROLL, typename Way>
 __device__ __forceinline__ void move_vectors(Way way, const tm_lattice &lattice, int32_t runs, Cursor first,
                                              int32_t from, int32_t to) {
-    constexpr int UNROLL = 4;
     if (lattice.runs == 1) { // warps keep to cache lines
         constexpr int32_t STEP = TM_BLOCK_THREADS * TM_VECTOR_BYTES;
         int32_t along = thread_index() * TM_VECTOR_BYTES - first.lead(TM_CACHE_LINE_BYTES);
@@ -83,7 +100,7 @@ __device__ __forceinline__ void move_vectors(Way way, const tm_lattice &lattice,
 
 // Reads every vector that a run touches.
 __device__ __forceinline__ void stage_lattice(const tm_lattice &lattice, Cursor first, int32_t run_bytes) {
-    move_vectors(Staging(), lattice, lattice.runs, first, 1 - TM_VECTOR_BYTES, run_bytes);
+    move_vectors<4>(Staging(), lattice, lattice.runs, first, 1 - TM_VECTOR_BYTES, run_bytes);
 }
 
 // Writes the elements before and after the whole vectors of each run.
@@ -107,8 +124,12 @@ __device__ __forceinline__ void store_run_ends(const tm_lattice &lattice, int32_
 }
 
 __device__ __forceinline__ void store_lattice(const tm_lattice &lattice, int32_t runs, Cursor first,
-                                              int32_t run_bytes, int element_size) {
-    move_vectors(Storing<TM_VECTOR_BYTES>(), lattice, runs, first, 0, run_bytes - (TM_VECTOR_BYTES - 1));
+                                              int32_t run_bytes, int element_size, bool is_shifted) {
+    const int32_t last_start = run_bytes - TM_VECTOR_BYTES;
+    if (is_shifted)
+        move_vectors<2>(StoringShifted(), lattice, runs, first, 0, last_start + 1);
+    else
+        move_vectors<4>(Storing<TM_VECTOR_BYTES>(), lattice, runs, first, 0, last_start + 1);
     const bool is_ragged =
         (first.lead(TM_VECTOR_BYTES) | run_bytes | (int32_t)lattice.pitch.global) % TM_VECTOR_BYTES;
     if (!is_ragged || thread_index() >= runs * TM_VECTOR_BYTES)

@@ -2,6 +2,7 @@ sources += files(
   '../../api/scan.c',
   '../../cpu/scan.c',
   'chain.c',
+  'estimate.c',
   'lattice.c',
   'layout.c',
   'scan.c',

@@ -34,6 +34,7 @@ struct ScanOperator {
     static constexpr int INPUTS = 1;
     static constexpr bool READS_INTEGERS = true;
     static constexpr bool TAKES_BATCHES = false; // has extend_all(run, xs) and scan_batch(run, xs)
+    static constexpr bool TAKES_LONG_BATCHES = sizeof(Partial) <= 16; // which need more registers
 
     const tm_scan_operands &operands;
 
@@ -238,98 +239,155 @@ struct IntegerExtreme : ScanOperator<IntegerExtreme<Key>, Key, Key> {
 
 // ---- Logsumexp ----
 
-// (sum + recent) * exp(pivot). The pivot is an element within LAG of the greatest. If it followed the
-// greatest exactly, slowly rising data would rescale the sum at every step, and the errors would pile up.
+// (sum + recent) * exp(pivot). The pivot is within LAG of the greatest element. If it followed that exactly,
+// slowly rising data would rescale the sum at every step, and the errors would pile up.
 template <typename Real>
 struct Exponentials {
     Real pivot, sum;
-    Real recent; // the latest terms, and what `sum` was too coarse to take of the earlier ones
+    Real recent; // what has not been added to `sum`
 };
 
-template <typename Real>
-struct LogSumExp : ScanOperator<LogSumExp<Real>, Real, Exponentials<Real>> {
-    using Partial = Exponentials<Real>;
+// The runs of both kinds of logsumexp.
+template <typename Self, typename Real, typename Partial, typename RunType = Partial>
+struct LogSumExp : ScanOperator<Self, Real, Partial> {
+    using Run = RunType;
     static constexpr bool READS_INTEGERS = false;
     static constexpr bool TAKES_BATCHES = true;
     static constexpr Real LAG = sizeof(Real) == 8 ? 16 : 2;
 
-    static TM_SCAN_STEP Real rise_to(Real x, Partial a) { return x == a.pivot ? 0 : x - a.pivot; } // inf too
+    static TM_SCAN_STEP Real rise_to(Real x, Real pivot) { return x == pivot ? 0 : x - pivot; } // inf too
 
     // Appends weight * exp(pivot).
-    static TM_SCAN_STEP Partial add(Partial a, Real pivot, Real weight) {
-        const Real rise = rise_to(pivot, a);
+    static TM_SCAN_STEP Run add(Run a, Real pivot, Real weight) {
+        const Real rise = rise_to(pivot, a.pivot);
         const bool moves = rise > LAG;
         const Real factor = small_exp(moves ? -rise : rise);
-        return {moves ? pivot : a.pivot, moves ? a.sum * factor : a.sum,
-                moves ? fma(a.recent, factor, weight) : fma(weight, factor, a.recent)};
+        a.pivot = moves ? pivot : a.pivot;
+        a.sum = moves ? a.sum * factor : a.sum;
+        a.recent = moves ? fma(a.recent, factor, weight) : fma(weight, factor, a.recent);
+        return a;
     }
 
     TM_SCAN_STEP Real absent() const { return -INFINITY; }
-    TM_SCAN_STEP Partial identity() const { return {-INFINITY, 0, 0}; }
-    TM_SCAN_STEP Partial combine(Partial a, Partial b) const {
-        return tidy(add(a, b.pivot, b.sum + b.recent));
-    }
+    TM_SCAN_STEP Run extend(Run a, Real x) const { return add(a, x, 1); }
+    TM_SCAN_STEP Real result(Run a) const { return a.pivot + log_of_sum(a.sum + a.recent); }
 
-    TM_SCAN_STEP Partial extend(Partial a, Real x) const { return add(a, x, 1); }
-
-    // Most batches leave the pivot where it is, once their first element has had its say.
+    // Most batches leave the pivot where it is.
     template <int COUNT>
-    static TM_SCAN_STEP bool keeps_pivot(Partial a, const Real (&xs)[COUNT]) {
+    static TM_SCAN_STEP bool keeps_pivot(Run a, const Real (&xs)[COUNT]) {
         bool keeps = true;
-        for (int i = 1; i < COUNT; i++)
-            keeps &= xs[i] - a.pivot <= LAG;
+        for (Real x : xs)
+            keeps &= x - a.pivot <= LAG;
         return keeps;
     }
 
     template <int COUNT>
-    TM_SCAN_STEP Partial extend_all(Partial a, const Real (&xs)[COUNT]) const {
+    TM_SCAN_STEP Run extend_all(Run a, const Real (&xs)[COUNT]) const {
         Real rises[COUNT], terms = -Real(0);
         for (int i = 0; i < COUNT; i++)
             rises[i] = xs[i] - a.pivot;
-        if (!(rises[0] <= LAG && keeps_pivot(a, xs))) {
+        if (!keeps_pivot(a, xs)) {
             Real most = a.pivot;
             for (Real x : xs)
                 most = fmax(most, x);
             a = add(a, most, 0);
             for (int i = 0; i < COUNT; i++)
-                rises[i] = rise_to(xs[i], a);
+                rises[i] = rise_to(xs[i], a.pivot);
         }
         for (Real rise : rises)
             terms += small_exp(rise);
-        return tidy({a.pivot, a.sum, a.recent + terms});
+        a.recent += terms;
+        return this->self().tidy(a);
     }
 
     // Replaces each element with its result.
     template <int COUNT>
-    TM_SCAN_STEP Partial scan_batch(Partial a, Real (&xs)[COUNT]) const {
-        Real sums[COUNT];
-        const auto note = [&](int i) {
-            xs[i] = a.pivot;
-            sums[i] = a.sum + a.recent;
-        };
-        a = extend(a, xs[0]);
-        note(0);
+    TM_SCAN_STEP Run scan_batch(Run a, Real (&xs)[COUNT]) const {
+        if (xs[0] - a.pivot > LAG) // as at the start of a group
+            a = add(a, xs[0], 0);
         if (keeps_pivot(a, xs)) {
-            for (int i = 1; i < COUNT; i++) {
-                a.recent += small_exp(xs[i] - a.pivot);
-                note(i);
-            }
+            for (Real &x : xs)
+                x = a.recent += small_exp(x - a.pivot);
+            this->self().finish_batch(a, xs);
         } else {
-            for (int i = 1; i < COUNT; i++) {
-                a = extend(a, xs[i]);
-                note(i);
-            }
+            for (Real &x : xs)
+                x = result(a = extend(a, x));
         }
-        for (int i = 0; i < COUNT; i++)
-            xs[i] += log_of_sum(sums[i]);
-        return tidy(a);
+        return this->self().tidy(a);
     }
 
-    TM_SCAN_STEP Partial tidy(Partial a) const {
-        const Real sum = a.sum + a.recent;
+    // Replaces each of a run's earlier values of `recent` with its result.
+    template <int COUNT>
+    TM_SCAN_STEP void finish_batch(Run a, Real (&recents)[COUNT]) const {
+        for (Real &recent : recents)
+            recent = a.pivot + log_of_sum(a.sum + recent);
+    }
+};
+
+struct FloatLogSumExp : LogSumExp<FloatLogSumExp, float, Exponentials<float>> {
+    TM_SCAN_STEP Run identity() const { return {-INFINITY, 0, 0}; }
+    TM_SCAN_STEP Run combine(Run a, Run b) const { return tidy(add(a, b.pivot, b.sum + b.recent)); }
+
+    // Leaves in `recent` what the sum is too coarse to take.
+    TM_SCAN_STEP Run tidy(Run a) const {
+        const float sum = a.sum + a.recent;
         return {a.pivot, sum, a.recent - (sum - a.sum)};
     }
-    TM_SCAN_STEP Real result(Partial a) const { return a.pivot + log_of_sum(a.sum + a.recent); }
+};
+
+// sum * exp(rung), where the rung is a multiple of RUNG_STEP or infinite. Teams and trees join partials one
+// after another, and on rungs a table does for that what would take a long polynomial.
+struct OnRung {
+    double rung, sum;
+};
+
+// Also what the run started from.
+struct OpenExponentials : Exponentials<double> {
+    double first_sum, log_of_first, inverse_of_first;
+};
+
+struct DoubleLogSumExp : LogSumExp<DoubleLogSumExp, double, OnRung, OpenExponentials> {
+    static constexpr bool TAKES_LONG_BATCHES = false;
+    struct Carry {
+        double rung;
+        Compensated sum;
+    };
+
+    TM_SCAN_STEP OnRung identity() const { return {-INFINITY, 0}; }
+    TM_SCAN_STEP OnRung combine(OnRung a, OnRung b) const {
+        const double rise = rise_to(b.rung, a.rung);
+        const OnRung high = rise > 0 ? b : a;
+        return {high.rung, fma(rise > 0 ? a.sum : b.sum, exp_of_fall(rise), high.sum)};
+    }
+
+    TM_SCAN_STEP Run open(OnRung a) const {
+        return {{a.rung, a.sum, 0}, a.sum, log_of_sum(a.sum), reciprocal(a.sum)};
+    }
+    TM_SCAN_STEP Run tidy(Run a) const { return a; }
+    TM_SCAN_STEP OnRung close(Run a) const {
+        const double rung = rint(a.pivot * (1 / RUNG_STEP)) * RUNG_STEP;
+        return {rung, (a.sum + a.recent) * small_exp(rise_to(a.pivot, rung))};
+    }
+
+    TM_SCAN_STEP Carry to_carry(OnRung a) const { return {a.rung, {a.sum, 0}}; }
+    TM_SCAN_STEP OnRung from_carry(Carry carry) const { return {carry.rung, carry.sum.sum + carry.sum.lost}; }
+    TM_SCAN_STEP Carry advance(Carry carry, OnRung a) const {
+        const double rise = rise_to(a.rung, carry.rung), factor = exp_of_fall(rise);
+        return rise > 0 ? to_carry({a.rung, fma(from_carry(carry).sum, factor, a.sum)})
+                        : Carry{carry.rung, plus(carry.sum, a.sum * factor)};
+    }
+    TM_SCAN_STEP Carry resume(Carry carry, Run run) const {
+        return advance(carry, close({{run.pivot, 0, run.recent}}));
+    }
+
+    // Far along a group, a run adds little to its first sum, and a short series does for the logarithm.
+    template <int COUNT>
+    TM_SCAN_STEP void finish_batch(Run a, double (&recents)[COUNT]) const {
+        if (!(a.sum == a.first_sum && a.recent * a.inverse_of_first <= MOST_GROWTH))
+            return LogSumExp::finish_batch(a, recents);
+        for (double &recent : recents)
+            recent = a.pivot + grown_log(a.log_of_first, recent * a.inverse_of_first);
+    }
 };
 
 // ---- The recurrence ----

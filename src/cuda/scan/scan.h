@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     tm_step step;
     tm_scan_operands operands;
+    double clocks; /* an estimate, or 0 from a strategy that only takes what it runs quickly */
     TM_ARGS_STORAGE(3584);
 } tm_scan_plan;
 
@@ -28,6 +29,10 @@ typedef struct {
     bool (*plan)(const tm_scan_problem *problem, bool insists, tm_scan_plan *plan);
     void (*describe)(const tm_scan_plan *plan, tm_text *text);
     tm_status (*launch)(tm_queue *queue, tm_scan_plan *plan); /* NULL if that is the plan's one step */
+
+    /* Other plans, which may be quicker where the first is slow. */
+    int alternative_count;
+    bool (*plan_alternative)(const tm_scan_problem *problem, int number, tm_scan_plan *plan);
 } tm_scan_strategy;
 
 #define TM_DECLARE_SCAN_STRATEGY(name) extern const tm_scan_strategy tm_##name##_strategy;

@@ -6,6 +6,7 @@ enum {
     LEAST_EXTENT = 8,   /* positions in a tile that cuts its groups, to be worth their carries */
     LONG_STRETCH = 24,  /* elements, from which a shorter stretch costs less than idle threads */
     SLAB_PERCENT = 150, /* of the wanted run, up to which a strip takes all that lies between two positions */
+    ALIGNING_PERCENT = 20,    /* of an axis, that may be scanned twice so that runs end with sectors */
     RUN_WASTE_BYTES = 48,     /* that memory could move in the time lost between two runs */
     RAGGED_WASTE_BYTES = 384, /* the same where y's runs end inside sectors */
 };
@@ -64,11 +65,25 @@ static int64_t longest_runs(tm_scan_shape *shape, int64_t fitting, int64_t limit
     return fitting;
 }
 
+/* Runs of y that end with sectors are worth far more overlap than a plain cut allows. */
+static void cut_output(tm_tile *tile, tm_tile_axis *axis, int64_t most) {
+    int64_t size = axis->whole.size,
+            granule = TM_SECTOR_BYTES / tm_alignment(axis->whole.destination, TM_SECTOR_BYTES);
+    tm_cut_axis(tile, axis, most, 0, axis->whole.destination);
+    if (axis->step % granule == 0 || size % granule != 0 || most < granule)
+        return;
+    int64_t count = tm_ceil_div(size, most & -granule), step = tm_round_up(tm_ceil_div(size, count), granule);
+    if (count * step * 100 <= size * (100 + ALIGNING_PERCENT))
+        tm_set_extent(tile, axis, step);
+}
+
 static void cut_evenly(tm_tile *tile, tm_tile_axis *axis, int64_t most, bool aligns) {
     if (most >= axis->whole.size)
         tm_set_extent(tile, axis, axis->whole.size);
+    else if (most > 1 && aligns)
+        cut_output(tile, axis, most);
     else if (most > 1)
-        tm_cut_axis(tile, axis, most, 0, aligns ? axis->whole.destination : 0);
+        tm_cut_axis(tile, axis, most, 0, 0);
 }
 
 static void even_out_groups(tm_tile *tile, bool aligns) {
@@ -99,8 +114,10 @@ static void lengthen_runs(tm_scan_shape *shape, tm_stride_set side, int64_t volu
         int64_t most = axis->reduced ? 0 : volume * axis->extent / tile->volume;
         if (most >= axis->whole.size)
             tm_set_extent(tile, axis, axis->whole.size);
+        else if (most > axis->extent && side == TM_BY_DESTINATION)
+            cut_output(tile, axis, most);
         else if (most > axis->extent)
-            tm_cut_axis(tile, axis, most, 0, tm_stride_in(&axis->whole, side));
+            tm_cut_axis(tile, axis, most, 0, axis->whole.source);
         if (!tm_is_whole(axis))
             return;
     }
@@ -167,10 +184,10 @@ bool tm_shape_whole_groups(tm_scan_shape *shape, int run_bytes, int64_t budget) 
     return true;
 }
 
-void tm_shape_strip(tm_scan_shape *shape, int run_bytes, int64_t budget) {
+void tm_shape_strip(tm_scan_shape *shape, int run_bytes, int turns, int64_t budget) {
     tm_tile *tile = &shape->tile;
     tm_tile_axis *along = &tile->axis[shape->along];
-    int64_t most_groups = tm_clamp(budget / LEAST_EXTENT, 1, TM_BLOCK_THREADS);
+    int64_t most_groups = tm_clamp(budget / LEAST_EXTENT, 1, tm_max(turns, 1) * TM_BLOCK_THREADS);
     /* If y runs along the scan axis and has most of the bytes, positions are worth more than groups. */
     if (shape->by_destination[0] == shape->along && shape->y_size > shape->x_size)
         most_groups = tm_min(most_groups, TM_WARP_THREADS);
@@ -193,7 +210,7 @@ void tm_shape_strip(tm_scan_shape *shape, int run_bytes, int64_t budget) {
     }
 
     /* Stretches of an odd number of words start on different banks. */
-    int64_t members = (int64_t)1 << tm_floor_log2(TM_BLOCK_THREADS / tile->volume);
+    int64_t members = tm_largest_team(tile->volume);
     int64_t word = tm_max(TM_BANK_BYTES / tm_max(shape->x_size, shape->y_size), 1);
     int64_t most = tm_min(budget / tile->volume, members * TM_MOST_STRETCH), words = most / members / word;
     if (most < along->whole.size && members > 1 && words * word >= LONG_STRETCH)

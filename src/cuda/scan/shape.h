@@ -17,6 +17,7 @@ typedef struct {
 void tm_start_shape(const tm_scan_problem *problem, tm_scan_shape *shape);
 
 /* Both aim at runs of at least `run_bytes` in x and y, within a budget of elements. The first fails unless
- * whole groups allow such runs. The second makes do with shorter ones, and has a team for each group. */
+ * whole groups allow such runs. The second makes do with shorter ones, and has a team for each group,
+ * or a thread for each in that many turns. */
 bool tm_shape_whole_groups(tm_scan_shape *shape, int run_bytes, int64_t budget);
-void tm_shape_strip(tm_scan_shape *shape, int run_bytes, int64_t budget);
+void tm_shape_strip(tm_scan_shape *shape, int run_bytes, int turns, int64_t budget);

@@ -20,7 +20,8 @@ static int choose_operator(int op, tm_dtype x, tm_dtype y) {
     }
 }
 
-#define OPERATOR_ROW(NAME, Operator, bytes, clocks) {TM_STAMP_##NAME, bytes, clocks},
+#define OPERATOR_ROW(NAME, Operator, bytes, carry_bytes, record_bytes, clocks)                               \
+    {TM_STAMP_##NAME, bytes, carry_bytes, record_bytes, clocks},
 #define QUICK_ROW(NAME, X, Y, has_rows) {TM_STAMP_##NAME, TM_##X, TM_##Y, TM_##NAME##_##X##_##Y, has_rows},
 
 tm_scan_stamp tm_choose_scan_stamp(const tm_scan_call *scan) {

@@ -87,9 +87,9 @@ TM_SCAN_STEP void with_integer_size(tm_dtype dtype, Use use) {
         use(uint8_t());
 }
 
-#define TM_NAME_OPERATOR(NAME, Struct, bytes, clocks)                                                        \
+#define TM_NAME_OPERATOR(NAME, Struct, bytes, carry_bytes, record_bytes, clocks)                             \
     using Operator##NAME = Struct;                                                                           \
-    static_assert(sizeof(Struct::Partial) == bytes);
+    static_assert(sizeof(Struct::Partial) == bytes && sizeof(Struct::Carry) == carry_bytes);
 TM_SCAN_OPERATORS(TM_NAME_OPERATOR)
 
 // Those of x and y, or void where the operands say.
@@ -216,7 +216,7 @@ struct StampTag {
     static constexpr int STEP_CLOCKS = CLOCKS;
 };
 
-#define TM_OPERATOR_CASE(NAME, Operator, bytes, clocks)                                                      \
+#define TM_OPERATOR_CASE(NAME, Operator, bytes, carry_bytes, record_bytes, clocks)                           \
     case TM_STAMP_##NAME: return choose(StampTag<Operator, clocks>());
 
 template <typename Choose>

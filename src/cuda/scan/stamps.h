@@ -3,23 +3,23 @@
 
 #include "core/scan.h"
 
-/* X(NAME, its struct in operators.cuh, bytes in its Partial, rough clocks that a warp's step along its
- * stretches costs a multiprocessor) */
+/* X(NAME, its struct in operators.cuh, bytes in its Partial, in its Carry and in a chain's record, rough
+ * clocks that a warp's step along its stretches costs a multiprocessor) */
 #define TM_SCAN_OPERATORS(X)                                                                                 \
-    X(SUM, Sum, 8, 4)                                                                                        \
-    X(PRECISE_SUM, PreciseSum, 16, 6)                                                                        \
-    X(WRAPPING_SUM, WrappingSum, 8, 4)                                                                       \
-    X(FLOAT_PRODUCT, Product<float>, 16, 5)                                                                  \
-    X(DOUBLE_PRODUCT, Product<double>, 16, 16)                                                               \
-    X(WRAPPING_PRODUCT, WrappingProduct, 8, 6)                                                               \
-    X(FLOAT_EXTREME, Extreme<float>, 4, 3)                                                                   \
-    X(DOUBLE_EXTREME, Extreme<double>, 8, 8)                                                                 \
-    X(NARROW_EXTREME, IntegerExtreme<int32_t>, 4, 3)                                                         \
-    X(WIDE_EXTREME, IntegerExtreme<int64_t>, 8, 6)                                                           \
-    X(FLOAT_LOGSUMEXP, LogSumExp<float>, 12, 7)                                                              \
-    X(DOUBLE_LOGSUMEXP, LogSumExp<double>, 24, 30)                                                           \
-    X(FLOAT_RECURRENCE, Recurrence<float>, 24, 6)                                                            \
-    X(DOUBLE_RECURRENCE, Recurrence<double>, 24, 10)
+    X(SUM, Sum, 8, 16, 16, 4)                                                                                \
+    X(PRECISE_SUM, PreciseSum, 16, 16, 32, 6)                                                                \
+    X(WRAPPING_SUM, WrappingSum, 8, 8, 16, 4)                                                                \
+    X(FLOAT_PRODUCT, Product<float>, 16, 16, 16, 5)                                                          \
+    X(DOUBLE_PRODUCT, Product<double>, 16, 16, 16, 16)                                                       \
+    X(WRAPPING_PRODUCT, WrappingProduct, 8, 8, 16, 6)                                                        \
+    X(FLOAT_EXTREME, Extreme<float>, 4, 4, 16, 3)                                                            \
+    X(DOUBLE_EXTREME, Extreme<double>, 8, 8, 16, 8)                                                          \
+    X(NARROW_EXTREME, IntegerExtreme<int32_t>, 4, 4, 16, 3)                                                  \
+    X(WIDE_EXTREME, IntegerExtreme<int64_t>, 8, 8, 16, 6)                                                    \
+    X(FLOAT_LOGSUMEXP, FloatLogSumExp, 12, 12, 16, 7)                                                        \
+    X(DOUBLE_LOGSUMEXP, DoubleLogSumExp, 16, 24, 32, 30)                                                     \
+    X(FLOAT_RECURRENCE, Recurrence<float>, 24, 8, 32, 6)                                                     \
+    X(DOUBLE_RECURRENCE, Recurrence<double>, 24, 8, 32, 10)
 
 /* A kernel looks up the types of x and y every few elements, and can skip NaNs. Where there is no time for
  * that, common types have loops of their own: X(operator, x, y, whether the short scan has them too). */
@@ -48,14 +48,14 @@
     X(FLOAT_RECURRENCE, BF16, BF16, false)                                                                   \
     X(FLOAT_RECURRENCE, F32, F32, false)
 
-#define TM_OPERATOR_STAMP(NAME, Operator, bytes, clocks) TM_STAMP_##NAME,
+#define TM_OPERATOR_STAMP(NAME, Operator, bytes, carry_bytes, record_bytes, clocks) TM_STAMP_##NAME,
 #define TM_QUICK_TYPES(NAME, X, Y, has_rows) TM_##NAME##_##X##_##Y,
 enum { TM_SCAN_OPERATORS(TM_OPERATOR_STAMP) };
 enum { TM_ANY_TYPES, TM_QUICK_SCANS(TM_QUICK_TYPES) };
 
 typedef struct {
     int number;
-    int partial_bytes, step_clocks;
+    int partial_bytes, carry_bytes, record_bytes, step_clocks;
     int types;
     bool has_rows;
 } tm_scan_stamp;

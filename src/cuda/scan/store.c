@@ -44,13 +44,12 @@ int64_t tm_plan_store(const tm_stored_axis *axes, int rank, int element_size, in
     tm_axes runs = {0}, indices = {0};
     for (const tm_stored_axis *axis = axes + first_outer; axis < axes + rank; axis++) {
         int64_t pitch = bytes;
-        if (pitches == TM_GIVEN_PITCHES) {
-            pitch = tm_abs(*axis->shared);
-        } else if (!store->moves_singly) {
+        if (!store->moves_singly) {
             pitch += (tm_abs(axis->stride) - bytes) & (TM_VECTOR_BYTES - 1);
             pitch += pitches == TM_PADDED_PITCHES && pitch % TM_SECTOR_BYTES == 0 ? TM_VECTOR_BYTES : 0;
         }
-        *axis->shared = axis->stride < 0 ? -pitch : pitch;
+        if (pitches != TM_GIVEN_PITCHES)
+            *axis->shared = axis->stride < 0 ? -pitch : pitch;
         origin += axis->stride < 0 ? (axis->extent - 1) * pitch : 0;
         bytes += (axis->extent - 1) * pitch;
         stride_bits |= axis->stride;

@@ -72,7 +72,7 @@ __device__ __forceinline__ void store_tile(const tm_store &plan, const Window &w
     if (window.first_run >= 0)
         return store_lattice(lattice, lattice.runs - window.first_run,
                              Cursor{y, tile}.after(window.run_start).after(lattice.pitch, window.first_run),
-                             window.run_end - window.run_start, plan.element_size);
+                             window.run_end - window.run_start, plan.element_size, plan.is_shifted);
     const int32_t step = TM_VECTOR_BYTES << plan.team_shift,
                   lane = thread_index() & ((1 << plan.team_shift) - 1);
 #pragma unroll 1
@@ -100,6 +100,9 @@ __device__ __forceinline__ void store_tile(const tm_store &plan, const Window &w
         }
         int32_t at = window.run_start - (start_bits & plan.lead_mask) + lane * TM_VECTOR_BYTES;
         at += at < body ? step : 0;
+#pragma unroll 1
+        for (; plan.is_shifted && at < tail; at += step)
+            store(to, at, shifted_vector(from + at));
 #pragma unroll 1
         for (; at + 3 * step < tail; at += 4 * step) {
             uint4 vectors[4];

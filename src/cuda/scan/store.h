@@ -19,6 +19,7 @@ typedef struct {
     int32_t lead_mask;                /* of the boundary before a run, where its team starts */
     bool shares_sectors;              /* the ends of runs may, with other runs */
     bool moves_singly;                /* each run is one element, and strides need not agree */
+    bool is_shifted;                  /* nor need they here, as vectors are pieced together */
     int32_t within_run[TM_SCAN_CUTS]; /* the stride of a cut that lies within the runs, or else 0 */
     tm_lattice lattice;
     tm_map runs;    /* to global and shared memory */

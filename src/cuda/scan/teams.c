@@ -16,15 +16,23 @@ enum {
     LONGER_STRETCHES = 3, /* to try, beyond the shortest that cover the tile */
 };
 
+int32_t tm_largest_team(int64_t count) {
+    int32_t most = (int32_t)tm_max(TM_BLOCK_THREADS / count, 1);
+    int shift = (int)tm_max(tm_floor_log2(most) + 1 - TM_RAKE_SHIFT, 0);
+    return most >> shift << shift;
+}
+
 static int count_turns(const tm_shared_tile *tile, const tm_teams *teams) {
     tm_lanes groups, addresses;
-    int abreast = (int)teams->abreast.value;
-    for (int lane = 0, place = 0, row = 0; lane < TM_WARP_THREADS; lane++) {
-        int member = row & ((1 << teams->member_shift) - 1);
-        groups.at[lane] = (uint16_t)((row >> teams->member_shift) * abreast + place);
+    int abreast = (int)teams->abreast.value, size = tm_team_size(teams);
+    for (int lane = 0, place = 0, member = 0, first = 0; lane < TM_WARP_THREADS; lane++) {
+        groups.at[lane] = (uint16_t)(first + place);
         addresses.at[lane] = (uint16_t)(member * teams->stretch * tile->along.source);
         place = place + 1 < abreast ? place + 1 : 0;
-        row += place == 0;
+        if (place == 0 && ++member == size) {
+            member = 0;
+            first += abreast;
+        }
     }
     tm_step_lanes(&tile->groups, groups, &addresses);
     return tm_count_turns(tile->element_size, &addresses, (tm_swizzle){0});
@@ -38,19 +46,19 @@ static int64_t pass_clocks(const tm_teams *teams, int arithmetic, int turns) {
 /* `reads` and `writes` are the turns at the banks that a warp takes for a step in the inputs and in y. */
 static int64_t clocks_of(const tm_team_problem *work, const tm_teams *teams, int reads, int writes) {
     const tm_scan_stamp *stamp = &work->problem->stamp;
-    int64_t groups = tm_count_from(&work->x.groups, 0), shift = teams->member_shift;
+    int64_t groups = tm_count_from(&work->x.groups, 0), size = tm_team_size(teams);
     int64_t warp = pass_clocks(teams, stamp->step_clocks, reads + writes);
     if (teams->has_bunches)
         return (warp + BUNCH_CLOCKS) * TM_BUNCH *
                (tm_ceil_div(groups, (int64_t)TM_BUNCH * TM_WARP_THREADS) +
                 tm_ceil_div(groups, (int64_t)TM_BUNCH * TM_BLOCK_THREADS) * IDLE_WARPS / 2);
     warp += TURN_CLOCKS;
-    if (shift > 0)
+    if (size > 1)
         warp += pass_clocks(teams, stamp->step_clocks / 2, reads) + TEAM_CLOCKS +
                 (teams->rakes ? RAKE_CLOCKS + 2 * stamp->partial_bytes
-                              : shift * (stamp->step_clocks + stamp->partial_bytes / 2));
+                              : teams->lane_shift * (stamp->step_clocks + stamp->partial_bytes / 2));
     return warp *
-           (tm_ceil_div(groups << shift, TM_WARP_THREADS) + tm_ceil_div(groups, teams->count) * IDLE_WARPS);
+           (tm_ceil_div(groups * size, TM_WARP_THREADS) + tm_ceil_div(groups, teams->count) * IDLE_WARPS);
 }
 
 static int least_turns(const tm_shared_tile *tile) {
@@ -93,22 +101,33 @@ static void consider(search *s, const tm_teams *teams) {
     }
 }
 
+static tm_teams with_rakes(tm_teams teams) {
+    int32_t size = tm_team_size(&teams);
+    teams.lane_shift = (int)tm_max(tm_ceil_log2(size) - TM_RAKE_SHIFT, 0);
+    teams.rake_length = tm_make_divisor(size >> teams.lane_shift);
+    teams.rakes = true;
+    return teams;
+}
+
 /* Of adjacent lanes, with the shortest stretches. */
-static tm_teams plain_teams(const tm_team_problem *work, int shift) {
-    tm_teams teams = {shift,
-                      (int32_t)((work->x.along.size - 1) >> shift) + 1,
-                      TM_BLOCK_THREADS >> shift,
-                      {.value = 1},
-                      work->is_chained || 1 << shift > TM_WARP_THREADS};
+static tm_teams plain_teams(const tm_team_problem *work, int32_t size) {
+    int shift = tm_floor_log2(size & -size);
+    tm_teams teams = {{.value = (uint32_t)size >> shift},
+                      shift,
+                      (int32_t)tm_ceil_div(work->x.along.size, size),
+                      TM_BLOCK_THREADS / size,
+                      {.value = 1}};
+    if (work->is_chained || size > TM_WARP_THREADS || size != 1 << shift)
+        return with_rakes(teams);
     tm_teams bunched = teams;
-    bunched.has_bunches = shift == 0 && work->has_whole_groups && teams.stretch <= LONGEST_BUNCHED;
+    bunched.has_bunches = size == 1 && work->has_whole_groups && teams.stretch <= LONGEST_BUNCHED;
     bool is_quicker = bunched.has_bunches && least_clocks_of(work, &bunched) < least_clocks_of(work, &teams);
     return is_quicker ? bunched : teams;
 }
 
 static void consider_stretches(search *s, tm_teams teams) {
     int64_t longest =
-        tm_min(teams.stretch + (teams.member_shift > 0 ? LONGER_STRETCHES : 0), TM_MOST_STRETCH);
+        tm_min(teams.stretch + (tm_team_size(&teams) > 1 ? LONGER_STRETCHES : 0), TM_MOST_STRETCH);
     for (; teams.stretch <= longest; teams.stretch++)
         consider(s, &teams);
 }
@@ -119,35 +138,48 @@ static void consider_size(search *s, tm_teams teams) {
         return;
     int32_t abreast = (int32_t)tm_min(tm_max(inner_groups(&work->x), inner_groups(&work->y)), teams.count);
     int32_t count = teams.count / abreast * abreast;
-    if (teams.member_shift > 0 && abreast > 1 &&
-        (work->has_whole_groups || count >= tm_count_from(&work->x.groups, 0)))
-        consider_stretches(
-            s, (tm_teams){teams.member_shift, teams.stretch, count, tm_make_divisor(abreast), true});
+    if (tm_team_size(&teams) > 1 && abreast > 1 &&
+        (work->has_whole_groups || count >= tm_count_from(&work->x.groups, 0))) {
+        tm_teams side_by_side = with_rakes(teams);
+        side_by_side.count = count;
+        side_by_side.abreast = tm_make_divisor(abreast);
+        consider_stretches(s, side_by_side);
+    }
     consider_stretches(s, teams);
 }
 
+/* Powers of two, and the size that leaves the fewest threads idle. Returns their number. */
+static int list_sizes(const tm_team_problem *work, int32_t *sizes) {
+    int64_t extent = work->x.along.size, fullest = tm_largest_team(tm_count_from(&work->x.groups, 0));
+    int64_t least = tm_ceil_div(extent, TM_MOST_STRETCH);
+    int64_t most =
+        tm_min((int64_t)1 << tm_ceil_log2(extent), work->has_whole_groups ? TM_BLOCK_THREADS : fullest);
+    if (work->is_chained && !work->has_whole_groups) /* its threads also share the search of the tree */
+        least = most;
+    int count = 0;
+    for (int32_t size = 1 << tm_ceil_log2(least); size <= most; size *= 2)
+        sizes[count++] = size;
+    if (fullest & (fullest - 1) && least <= fullest && fullest <= most)
+        sizes[count++] = (int32_t)fullest;
+    return count;
+}
+
 tm_team_cost tm_choose_teams(const tm_team_problem *work, tm_teams *teams) {
-    int64_t extent = work->x.along.size, least_clocks = INT64_MAX;
-    int last = (int)tm_min(tm_ceil_log2(extent),
-                           work->has_whole_groups
-                               ? TM_BLOCK_SHIFT
-                               : tm_floor_log2(TM_BLOCK_THREADS / tm_count_from(&work->x.groups, 0)));
-    /* A chain's threads also share the search of its tree, so it needs them all. */
-    int first = work->is_chained && !work->has_whole_groups
-                    ? last
-                    : tm_ceil_log2(tm_ceil_div(extent, TM_MOST_STRETCH));
-    int likeliest = first;
-    tm_teams sizes[TM_BLOCK_SHIFT + 1];
-    for (int shift = first; shift <= last; shift++) {
-        sizes[shift] = plain_teams(work, shift);
-        int64_t clocks = least_clocks_of(work, &sizes[shift]);
-        likeliest = clocks < least_clocks ? shift : likeliest;
+    enum { MOST_SIZES = TM_BLOCK_SHIFT + 2 };
+    int32_t sizes[MOST_SIZES];
+    int count = list_sizes(work, sizes), likeliest = 0;
+    int64_t least_clocks = INT64_MAX;
+    tm_teams plain[MOST_SIZES] = {0};
+    for (int i = 0; i < count; i++) {
+        plain[i] = plain_teams(work, sizes[i]);
+        int64_t clocks = least_clocks_of(work, &plain[i]);
+        likeliest = clocks < least_clocks ? i : likeliest;
         least_clocks = tm_min(least_clocks, clocks);
     }
     search s = {work, teams, INT64_MAX};
-    consider_size(&s, sizes[likeliest]);
-    for (int shift = first; shift <= last; shift++)
-        if (shift != likeliest)
-            consider_size(&s, sizes[shift]);
+    consider_size(&s, plain[likeliest]);
+    for (int i = 0; i < count; i++)
+        if (i != likeliest)
+            consider_size(&s, plain[i]);
     return (tm_team_cost){s.clocks, least_clocks};
 }

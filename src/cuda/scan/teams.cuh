@@ -58,17 +58,18 @@ struct Team {
     int32_t number, member; // a spare thread has a number past the teams' count
 
     TM_SCAN_STEP Team(const Op &given, const tm_teams &teams) : op(given), plan(teams) {
-        const Division row = divide(thread_index(), plan.abreast);
-        member = row.quotient & (size() - 1);
-        number = (row.quotient >> plan.member_shift) * plan.abreast.value + row.remainder;
+        const Division row = divide(thread_index(), plan.abreast),
+                       rake = divide(row.quotient, plan.rake_length);
+        member = (rake.quotient & (lanes() - 1)) * plan.rake_length.value + rake.remainder;
+        number = (rake.quotient >> plan.lane_shift) * plan.abreast.value + row.remainder;
     }
 
-    TM_SCAN_STEP int32_t size() const { return 1 << plan.member_shift; }
+    TM_SCAN_STEP bool is_alone() const { return (plan.rake_length.value << plan.lane_shift) == 1; }
 
     // All threads of the block call this together.
     TM_SCAN_STEP Scanned<Partial> scan(Partial partial) const {
         if (!plan.rakes)
-            return scan_lanes(op, partial, size());
+            return scan_lanes(op, partial, lanes());
         hand_in(partial);
         __syncthreads();
         rake([](int32_t, Partial) {});
@@ -82,57 +83,60 @@ struct Team {
     // memory, where a few threads each scan a rake of consecutive ones. The first slot of a rake then takes
     // what comes before the rake, and that of a team takes its total.
     TM_SCAN_STEP void hand_in(Partial partial) const {
+        const Division place = divide(member, plan.rake_length);
         if (!is_spare())
-            slot(place()) = partial;
+            slot((number << plan.lane_shift) + place.quotient, place.remainder) = partial;
     }
 
     // One thread calls tell(number, total) for each team. Barriers must come before and after.
     template <typename Tell>
     TM_SCAN_STEP void rake(Tell tell) const {
-        const int shift = rake_shift();
-        if (threadIdx.x >= (uint32_t)TM_BLOCK_THREADS >> shift)
+        const int32_t rake = thread_index();
+        if ((rake & -TM_WARP_THREADS) >= rake_count())
             return;
-        const int32_t first = threadIdx.x << shift;
-        Partial *slots = &slot(first), sum = slots[0];
+        const int32_t length = rake < rake_count() ? plan.rake_length.value : 0;
+        Partial sum = length ? slot(rake, 0) : op.identity();
 #pragma unroll(sizeof(Partial) <= 8 ? 8 : 1)
-        for (int i = 1; i < 1 << TM_RAKE_SHIFT; i++) {
-            if (i < 1 << shift) {
-                const Partial next = slots[i];
-                slots[i] = sum;
-                sum = op.combine(sum, next);
-            }
+        for (int i = 1; i < TM_LONGEST_RAKE; i++) {
+            if (i >= length)
+                break;
+            const Partial next = slot(rake, i);
+            slot(rake, i) = sum;
+            sum = op.combine(sum, next);
         }
-        const Scanned<Partial> rakes = scan_lanes(op, sum, size() >> shift);
-        const bool leads = (first & (size() - 1)) == 0;
-        slots[0] = leads ? rakes.total : rakes.before;
-        if (leads)
-            tell(first >> plan.member_shift, rakes.total);
+        const Scanned<Partial> rakes = scan_lanes(op, sum, lanes());
+        const bool leads = (rake & (lanes() - 1)) == 0;
+        if (length)
+            slot(rake, 0) = leads ? rakes.total : rakes.before;
+        if (length && leads)
+            tell(rake >> plan.lane_shift, rakes.total);
     }
 
     TM_SCAN_STEP Partial before() const {
-        constexpr int32_t LENGTH = 1 << TM_RAKE_SHIFT;
-        const int32_t mine = is_spare() ? 0 : place();
-        const Partial in_rake = member % LENGTH ? slot(mine) : op.identity();
-        return member >= LENGTH ? op.combine(slot(mine & -LENGTH), in_rake) : in_rake;
+        const Division place = divide(member, plan.rake_length);
+        const int32_t rake = is_spare() ? 0 : (number << plan.lane_shift) + place.quotient;
+        const Partial in_rake = place.remainder ? slot(rake, place.remainder) : op.identity();
+        return place.quotient ? op.combine(slot(rake, 0), in_rake) : in_rake;
     }
 
     TM_SCAN_STEP Partial total_of(int32_t team) const {
-        return slot(team << plan.member_shift);
+        return slot(team << plan.lane_shift, 0);
     }
 
   private:
+    TM_SCAN_STEP int32_t rake_count() const {
+        return plan.count << plan.lane_shift;
+    }
     TM_SCAN_STEP bool is_spare() const {
         return number >= plan.count;
     }
-    TM_SCAN_STEP int32_t place() const {
-        return (number << plan.member_shift) + member;
-    }
-    TM_SCAN_STEP int rake_shift() const {
-        return min(plan.member_shift, (int)TM_RAKE_SHIFT);
+    TM_SCAN_STEP int32_t lanes() const {
+        return 1 << plan.lane_shift;
     }
 
-    static TM_SCAN_STEP Partial &slot(int32_t index) {
+    // An odd pitch spreads a rake over the banks.
+    TM_SCAN_STEP Partial &slot(int32_t rake, int32_t place) const {
         return shared_at<Partial>(shared_start() +
-                                  (index + (index >> TM_RAKE_SHIFT)) * (int32_t)sizeof(Partial));
+                                  (place * (rake_count() | 1) + rake) * (int32_t)sizeof(Partial));
     }
 };

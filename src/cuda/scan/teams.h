@@ -12,18 +12,26 @@ enum { TM_MOST_STRETCH = 128 };
 /* Neighbouring threads take the same stretch of `abreast` groups; then come the other members, and then other
  * groups. If the tile has more groups than there are teams, they take turns. */
 typedef struct {
-    int member_shift;
+    tm_divisor rake_length; /* members whose partials one lane joins; 1 unless the team rakes */
+    int lane_shift;         /* of the lanes that then scan what they have */
     int32_t stretch, count;
     tm_divisor abreast;
     bool rakes;       /* members meet in shared memory, as they are not the lanes of one warp */
     bool has_bunches; /* there are no teams: each thread takes TM_BUNCH whole groups at a time */
 } tm_teams;
 
-enum { TM_BUNCH = 4, TM_RAKE_SHIFT = 3 };
+enum { TM_BUNCH = 4, TM_RAKE_SHIFT = 3, TM_LONGEST_RAKE = 1 << TM_RAKE_SHIFT };
+
+static inline int32_t tm_team_size(const tm_teams *teams) {
+    return (int32_t)teams->rake_length.value << teams->lane_shift;
+}
+
+/* The most members that each of so many teams can have. */
+int32_t tm_largest_team(int64_t count);
 
 /* What rakes need: a partial for each thread, and padding. */
 static inline int64_t tm_rake_bytes(int partial_bytes) {
-    return (int64_t)(TM_BLOCK_THREADS + (TM_BLOCK_THREADS >> TM_RAKE_SHIFT)) * partial_bytes;
+    return (int64_t)(TM_BLOCK_THREADS + TM_LONGEST_RAKE) * partial_bytes;
 }
 
 /* One tensor's tile in shared memory. Each axis has its stride there as its source. */

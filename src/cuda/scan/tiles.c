@@ -9,16 +9,17 @@ enum {
     RARE_ELEMENTS = 700,   /* in tests: so few that small calls have many tiles */
     SPARE_PERCENT = 2,     /* of a budget, left for the alignment of runs so that few tries are needed */
     CONFLICT_PERCENT = 15, /* of the least clocks, that bank conflicts must add before padding is tried */
-    RUN_CLOCKS = 3,        /* to read a short run and to write it */
+    OVERWRITTEN_RUN_BYTES = 512, /* that x and y must have in common, or y gets a tile of its own */
+    RUN_CLOCKS = 3,              /* to read a short run and to write it */
 };
 
 /* A slab is what a tile has of the scan axis and of the axes inside it. */
 typedef enum { TIGHT, PADDED_RUNS, PADDED_SLABS } padding;
 
-int64_t tm_count_strips(const tm_scan_problem *problem, int run_bytes) {
+int64_t tm_count_strips(const tm_scan_problem *problem, int run_bytes, int turns) {
     tm_scan_shape shape;
     tm_start_shape(problem, &shape);
-    tm_shape_strip(&shape, run_bytes, MOST_ELEMENTS);
+    tm_shape_strip(&shape, run_bytes, turns, MOST_ELEMENTS);
     return tm_tile_count(&shape.tile, false);
 }
 
@@ -29,16 +30,34 @@ bool tm_has_aligned_runs(const tm_scan_problem *problem) {
     return bits % TM_SECTOR_BYTES == 0;
 }
 
-bool tm_can_overwrite_x(const tm_scan_problem *problem) {
+/* Whether no two elements of x share a place. */
+static bool is_one_to_one(tm_axes axes, int64_t element_size) {
+    tm_sort_axes(&axes, 1, TM_BY_SOURCE);
+    int64_t span = element_size;
+    for (const tm_axis *axis = axes.axis; axis < axes.axis + axes.rank; axis++) {
+        if (tm_abs(axis->source) < span)
+            return false;
+        span += (axis->size - 1) * tm_abs(axis->source);
+    }
+    return true;
+}
+
+/* Whether results can replace their elements in shared memory, and still leave it in long runs. */
+static bool can_overwrite_x(const tm_scan_problem *problem) {
     const tm_scan_layout *layout = &problem->layout;
-    const tm_scan_operands *operands = problem->operands;
-    const tm_axes *groups = &layout->groups[TM_X_AND_Y];
-    bool agrees = operands->prefixes == TM_INCLUSIVE && layout->x_size == layout->y_size &&
-                  ((uintptr_t)operands->x.data - (uintptr_t)operands->y.data) % TM_VECTOR_BYTES == 0 &&
-                  layout->along[TM_X_AND_Y].source == layout->along[TM_X_AND_Y].destination;
-    for (int i = 0; i < groups->rank; i++)
-        agrees = agrees && groups->axis[i].source == groups->axis[i].destination;
-    return agrees;
+    if (problem->operands->prefixes != TM_INCLUSIVE || layout->x_size != layout->y_size)
+        return false;
+    tm_axes axes = layout->groups[TM_X_AND_Y];
+    tm_push_axis(&axes, layout->along[TM_X_AND_Y]);
+    tm_sort_axes(&axes, 1, TM_BY_DESTINATION);
+    int64_t run_bytes = layout->x_size;
+    for (const tm_axis *axis = axes.axis; axis < axes.axis + axes.rank; axis++) {
+        if (axis->source != axis->destination)
+            return run_bytes >= tm_threshold(problem->planner, OVERWRITTEN_RUN_BYTES, TM_SECTOR_BYTES) &&
+                   is_one_to_one(axes, layout->x_size);
+        run_bytes *= axis->size;
+    }
+    return true;
 }
 
 /* Strips are numbered along the axes at which y's runs and x's end, so that those which share sectors run
@@ -88,6 +107,17 @@ static int place_after_slabs(const tm_scan_shape *shape) {
     return -1;
 }
 
+/* Whether each element lies as far into a vector in x as in y. */
+static bool have_vectors_in_common(const tm_scan_problem *problem) {
+    const tm_axes *groups = &problem->layout.groups[TM_X_AND_Y];
+    const tm_axis *along = &problem->layout.along[TM_X_AND_Y];
+    int64_t bits = (int64_t)((uintptr_t)problem->operands->x.data - (uintptr_t)problem->operands->y.data) |
+                   (along->source - along->destination);
+    for (int i = 0; i < groups->rank; i++)
+        bits |= groups->axis[i].source - groups->axis[i].destination;
+    return bits % TM_VECTOR_BYTES == 0;
+}
+
 /* Gives `y`, a copy of the tile, its strides in shared memory. */
 static int64_t lay_out_output(const tm_scan_problem *problem, const tm_scan_shape *shape, padding pads,
                               tm_tile *y, tm_scan_tiles *tiles) {
@@ -111,8 +141,10 @@ static int64_t lay_out_output(const tm_scan_problem *problem, const tm_scan_shap
     tm_pitches pitches = tiles->overwrites_x ? TM_GIVEN_PITCHES
                          : pads == TIGHT     ? TM_TIGHT_PITCHES
                                              : TM_PADDED_PITCHES;
-    return tm_plan_store(axes, rank, shape->y_size, (intptr_t)problem->operands->y.data, stride_bits, pitches,
-                         &tiles->store);
+    int64_t bytes = tm_plan_store(axes, rank, shape->y_size, (intptr_t)problem->operands->y.data, stride_bits,
+                                  pitches, &tiles->store);
+    tiles->store.is_shifted = tiles->overwrites_x && !have_vectors_in_common(problem);
+    return bytes;
 }
 
 static tm_steps make_steps(int64_t step) {
@@ -218,19 +250,24 @@ typedef struct {
     tm_team_cost cost;
 } fitting;
 
+static int64_t prefix_bytes(const fitting *f) {
+    const tm_tile_axis *along = &f->shape.tile.axis[f->shape.along];
+    int64_t groups = f->shape.tile.volume / along->extent;
+    if (f->wishes.is_chained)
+        return groups * f->problem->stamp.partial_bytes;
+    return groups > TM_BLOCK_THREADS && !tm_is_whole(along) ? groups * f->problem->stamp.carry_bytes : 0;
+}
+
 static bool fit(fitting *f, padding pads, tm_scan_tiles *tiles) {
     for (;;) {
         if (!f->wishes.needs_whole_groups)
-            tm_shape_strip(&f->shape, f->wishes.run_bytes, f->budget);
+            tm_shape_strip(&f->shape, f->wishes.run_bytes, f->wishes.turns, f->budget);
         else if (!tm_shape_whole_groups(&f->shape, f->wishes.run_bytes, f->budget))
             return false;
         f->strips = tm_tile_count(&f->shape.tile, false);
         if (f->strips > INT32_MAX)
             return false;
-        int64_t prefixes =
-            f->wishes.is_chained ? f->shape.tile.volume / f->shape.tile.axis[f->shape.along].extent : 0;
-        tiles->output_at = (int32_t)tm_round_up(
-            tiles->prefixes_at + prefixes * f->problem->stamp.partial_bytes, TM_SECTOR_BYTES);
+        tiles->output_at = (int32_t)tm_round_up(tiles->prefixes_at + prefix_bytes(f), TM_SECTOR_BYTES);
         lay_out(f->problem, &f->shape, pads, &f->copies, tiles);
         int64_t needed = (int64_t)tm_scan_shared_bytes(tiles) - tiles->output_at;
         int64_t given = f->room - tiles->output_at;
@@ -266,14 +303,14 @@ static void try_padding(fitting *f, tm_scan_tiles *tiles) {
     }
 }
 
-int64_t tm_plan_scan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, tm_scan_tiles *tiles) {
+tm_tiling tm_plan_scan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, tm_scan_tiles *tiles) {
     const tm_planner *planner = problem->planner;
     const tm_scan_layout *layout = &problem->layout;
     int64_t rake_bytes = tm_round_up(tm_rake_bytes(problem->stamp.partial_bytes), TM_BANK_ROW_BYTES);
     *tiles = (tm_scan_tiles){
         .prefixes_at = layout->along->size > TM_WARP_THREADS || wishes.is_chained ? (int32_t)rake_bytes : 0,
         .slots = wishes.slots,
-        .overwrites_x = tm_can_overwrite_x(problem)};
+        .overwrites_x = can_overwrite_x(problem)};
     fitting f = {problem, wishes};
     f.room = tm_min(planner->device.shared_bytes / wishes.blocks - TM_BLOCK_OVERHEAD_BYTES,
                     planner->device.block_shared_bytes);
@@ -286,10 +323,10 @@ int64_t tm_plan_scan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes
     f.budget = tm_min(f.budget, tm_threshold(planner, MOST_ELEMENTS, RARE_ELEMENTS));
     tm_start_shape(problem, &f.shape);
     if (!fit(&f, TIGHT, tiles))
-        return 0;
+        return (tm_tiling){0};
     if (f.cost.clocks * 100 > f.cost.least_clocks * (100 + CONFLICT_PERCENT))
         try_padding(&f, tiles);
-    return f.strips;
+    return (tm_tiling){f.strips, f.cost.clocks};
 }
 
 void tm_describe_scan_tiles(const tm_scan_tiles *tiles, tm_text *text) {
@@ -298,6 +335,6 @@ void tm_describe_scan_tiles(const tm_scan_tiles *tiles, tm_text *text) {
     if (tiles->teams.has_bunches)
         tm_append(text, "; bunches");
     else
-        tm_append(text, "; teams of %d, %u abreast, with stretches of %d", 1 << tiles->teams.member_shift,
+        tm_append(text, "; teams of %d, %u abreast, with stretches of %d", tm_team_size(&tiles->teams),
                   tiles->teams.abreast.value, tiles->teams.stretch);
 }

@@ -236,7 +236,7 @@ struct Stretch {
             left -= COUNT;
         };
         op.with_types([&](auto types) {
-            if constexpr (decltype(types)::ARE_KNOWN && sizeof(Partial) <= 16) {
+            if constexpr (decltype(types)::ARE_KNOWN && Op::TAKES_LONG_BATCHES) {
 #pragma unroll 1
                 while (left >= TM_BATCH)
                     take(types, Constant<TM_BATCH>());

@@ -14,8 +14,8 @@ typedef struct {
     int32_t to[TM_BATCH + 1];
 } tm_steps;
 
-/* Shared memory holds the teams' rakes, a chain's prefix for each group, a tile of y, and one or two slots
- * for tiles of the inputs. */
+/* Shared memory holds the teams' rakes, a prefix or a carry for each group where those need it, a tile of y,
+ * and one or two slots for tiles of the inputs. */
 typedef struct {
     int64_t length, tile_count; /* of a strip, whose last tile moves back to end with it */
     int32_t extent, group_count;
@@ -23,7 +23,7 @@ typedef struct {
     tm_steps x_steps, y_steps, factor_steps;
     int32_t prefixes_at, output_at, ring_at, slot_bytes, slots;
     int32_t factors_at; /* within a slot */
-    bool overwrites_x;  /* y has no tile of its own, as it is laid out like x */
+    bool overwrites_x;  /* y has no tile of its own, as its runs lie within those of x */
     tm_teams teams;
     tm_store store;
     struct {
@@ -39,19 +39,22 @@ typedef struct {
     int blocks;    /* that should fit a multiprocessor */
     int slots;
     bool needs_whole_groups, is_chained;
+    int turns; /* that a strip's groups may take at the block's threads, if more than one */
 } tm_tile_wishes;
 
+/* What tm_plan_scan_tiles came to. */
+typedef struct {
+    int64_t strips;      /* 0 if there are no such tiles */
+    int64_t team_clocks; /* for a tile */
+} tm_tiling;
+
 /* The strips that tiles would make if they cut the scan axis. */
-int64_t tm_count_strips(const tm_scan_problem *problem, int run_bytes);
+int64_t tm_count_strips(const tm_scan_problem *problem, int run_bytes, int turns);
 
 /* Whether the runs of y would start and end with sectors. */
 bool tm_has_aligned_runs(const tm_scan_problem *problem);
 
-/* Whether results can replace their elements in shared memory. */
-bool tm_can_overwrite_x(const tm_scan_problem *problem);
-
-/* Returns the number of strips, or 0 if there are no such tiles. */
-int64_t tm_plan_scan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, tm_scan_tiles *tiles);
+tm_tiling tm_plan_scan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, tm_scan_tiles *tiles);
 
 static inline uint32_t tm_scan_shared_bytes(const tm_scan_tiles *tiles) {
     return (uint32_t)(tiles->ring_at + tiles->slots * tiles->slot_bytes);

@@ -25,20 +25,23 @@ TM_SCAN_STEP void store_posted(const tm_region &region, int64_t offset, ulonglon
 
 // Each 64-bit word has a mark that vouches for it. One mark for a 128-bit word would not do: ptxas 13.0
 // splits even a relaxed load of one, if some of its bits go unused. The marks take the lowest bits, whose own
-// values move to the record's last 32 bits.
+// values move to the bottom of the record's last 32 bits. Those are spare, or the top of an exponent, which
+// has room.
 template <typename Partial>
 struct Record {
-    static constexpr int VECTORS = TM_RECORD_BYTES(sizeof(Partial)) / TM_VECTOR_BYTES, WORDS = 2 * VECTORS;
+    static constexpr int VECTORS =
+        std::is_same_v<Partial, Scaled> ? 1 : sizeof(Partial) / TM_VECTOR_BYTES + 1;
+    static constexpr int WORDS = 2 * VECTORS;
     struct Halves {
         uint32_t at[2 * WORDS];
     };
-    static_assert(sizeof(Partial) + sizeof(uint32_t) <= sizeof(Halves));
     ulonglong2 vectors[VECTORS];
 
     static TM_SCAN_STEP void post(const tm_region &workspace, int32_t offset, int32_t stride,
                                   Partial partial) {
         Halves halves = {};
         memcpy(&halves, &partial, sizeof partial);
+        halves.at[2 * WORDS - 1] <<= WORDS;
         for (int word = 0; word < WORDS; word++) {
             halves.at[2 * WORDS - 1] |= (halves.at[2 * word] & 1) << word;
             halves.at[2 * word] |= 1;
@@ -65,11 +68,16 @@ struct Record {
         Halves halves = bits_as<Halves>(*this);
         for (int word = 0; word < WORDS; word++)
             halves.at[2 * word] &= halves.at[2 * WORDS - 1] >> word | ~1U;
+        halves.at[2 * WORDS - 1] = (int32_t)halves.at[2 * WORDS - 1] >> WORDS;
         Partial found;
         memcpy(&found, &halves, sizeof found);
         return found;
     }
 };
+
+#define TM_CHECK_RECORD(NAME, Operator, bytes, carry_bytes, record_bytes, clocks)                            \
+    static_assert(sizeof(Record<Operator::Partial>) == record_bytes);
+TM_SCAN_OPERATORS(TM_CHECK_RECORD)
 
 // A tile's ancestors in the tree of one group.
 struct Lineage {

@@ -1,8 +1,8 @@
 // Scans where there are strips enough to fill the device, or where a tile holds whole groups.
 //
 // A block walks along one strip, staging its tiles into one slot or two by turns, and each team keeps its
-// group's carry in registers. In a strip of one tile there may be more groups than teams, which then take
-// turns. One thread, the scout, works out where each tile lies.
+// group's carry in registers. With more groups than teams, those take turns, and carries wait in shared
+// memory. One thread, the scout, works out where each tile lies.
 #include "tiles.cuh"
 #include "walk.h"
 
@@ -68,8 +68,8 @@ TM_SCAN_STEP Carry scan_in_teams(const Team<Op> &team, const Stretch<Op> &stretc
                                  bool goes_on) {
     const Op &op = team.op;
     auto before = op.from_carry(carry);
-    const bool resumes = team.size() == 1 && op.operands.prefixes != TM_EXCLUSIVE; // one pass is enough
-    if (team.size() > 1 || (goes_on && !resumes)) {
+    const bool resumes = team.is_alone() && op.operands.prefixes != TM_EXCLUSIVE; // one pass is enough
+    if (!team.is_alone() || (goes_on && !resumes)) {
         const auto scanned = team.scan(stretch.total());
         before = op.combine(before, scanned.before);
         if (goes_on)
@@ -82,6 +82,7 @@ TM_SCAN_STEP Carry scan_in_teams(const Team<Op> &team, const Stretch<Op> &stretc
 template <typename Op, int BLOCKS>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, BLOCKS)
     scan_walk(TM_ARGUMENT(tm_scan_operands) operands, TM_ARGUMENT(tm_scan_tiles) tiles) {
+    using Carry = typename Op::Carry;
     constexpr int RING = 4; // more than there are slots
     __shared__ Tile ring[RING];
     __shared__ Strip strip;
@@ -89,7 +90,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, BLOCKS)
     const bool is_scout = threadIdx.x == TM_BLOCK_THREADS - 1; // the likeliest to have no group
     if (is_scout)
         strip = find_strip<Op>(tiles, blockIdx.x);
-    typename Op::Carry carry = {};
+    Carry carry = {};
     Share share = {};
 #pragma unroll 1
     for (int64_t index = -tiles.slots; index < tiles.tile_count; index++) {
@@ -114,12 +115,20 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, BLOCKS)
             for (int32_t first = 0; first < tiles.group_count && !tiles.teams.has_bunches;
                  first += tiles.teams.count) {
                 const Team<Op> team(op, tiles.teams);
-                if (index == 0) {
+                const int32_t group = first + team.number;
+                const bool takes_turns = tiles.group_count > tiles.teams.count,
+                           goes_on = index + 1 < tiles.tile_count;
+                Carry &parked =
+                    shared_at<Carry>(shared_start() + tiles.prefixes_at + group * (int32_t)sizeof(Carry));
+                if (index == 0 || takes_turns)
                     share = find_share(tiles, team, first);
-                    carry = first_carry(op, tiles, tile, first + team.number);
-                }
-                carry = scan_in_teams(team, Stretch<Op>(op, tiles, tile, share), carry,
-                                      index + 1 < tiles.tile_count);
+                if (index == 0)
+                    carry = first_carry(op, tiles, tile, group);
+                else if (takes_turns && share.end > 0)
+                    carry = parked;
+                carry = scan_in_teams(team, Stretch<Op>(op, tiles, tile, share), carry, goes_on);
+                if (takes_turns && goes_on && share.end > 0)
+                    parked = carry;
             }
         }
         __syncthreads();
