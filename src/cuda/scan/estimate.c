@@ -95,8 +95,7 @@ double tm_estimate_scan(const tm_scan_problem *problem, const tm_scan_tiles *til
                         tm_scan_schedule schedule) {
     const tm_planner *planner = problem->planner;
     bool is_chained = schedule.passes > 0, walks = !is_chained && tiles->tile_count > 1;
-    int blocks =
-        (int)tm_max(tm_resident_blocks(planner, schedule.most_blocks, tm_scan_shared_bytes(tiles)), 1);
+    int blocks = tm_resident_blocks(planner, schedule.most_blocks, tm_scan_shared_bytes(tiles));
     double moving = moving_clocks(problem, tiles, is_chained);
     double issuing = percent_of((double)schedule.tiling.team_clocks, TEAM_PERCENT) + moving;
     double waiting = (is_chained ? CHAIN_CLOCKS

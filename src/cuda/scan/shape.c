@@ -209,11 +209,15 @@ void tm_shape_strip(tm_scan_shape *shape, int run_bytes, int turns, int64_t budg
         tm_set_extent(tile, along, 1);
     }
 
-    /* Stretches of an odd number of words start on different banks. */
+    /* Stretches of an odd number of words start on different banks. Teams need that unless a warp's lanes can
+     * take neighbouring groups. */
+    bool are_positions_close = tm_min(between, tm_abs(along->whole.source)) < TM_BANK_ROW_BYTES;
     int64_t members = tm_largest_team(tile->volume);
     int64_t word = tm_max(TM_BANK_BYTES / tm_max(shape->x_size, shape->y_size), 1);
     int64_t most = tm_min(budget / tile->volume, members * TM_MOST_STRETCH), words = most / members / word;
-    if (most < along->whole.size && members > 1 && words * word >= LONG_STRETCH)
+    if (are_positions_close && most < along->whole.size && members > 1 && words * word >= LONG_STRETCH)
         most = ((words - 1) | 1) * word * members;
-    cut_evenly(tile, along, most, true);
+    /* With positions further apart, rounding their number would cost more than it saves at the ends of runs.
+     */
+    cut_evenly(tile, along, most, between <= TM_SECTOR_BYTES);
 }

@@ -165,21 +165,19 @@ static int list_sizes(const tm_team_problem *work, int32_t *sizes) {
 }
 
 tm_team_cost tm_choose_teams(const tm_team_problem *work, tm_teams *teams) {
-    enum { MOST_SIZES = TM_BLOCK_SHIFT + 2 };
-    int32_t sizes[MOST_SIZES];
-    int count = list_sizes(work, sizes), likeliest = 0;
+    int32_t sizes[TM_BLOCK_SHIFT + 2], likeliest = 1;
+    int count = list_sizes(work, sizes);
     int64_t least_clocks = INT64_MAX;
-    tm_teams plain[MOST_SIZES] = {0};
     for (int i = 0; i < count; i++) {
-        plain[i] = plain_teams(work, sizes[i]);
-        int64_t clocks = least_clocks_of(work, &plain[i]);
-        likeliest = clocks < least_clocks ? i : likeliest;
+        const tm_teams plain = plain_teams(work, sizes[i]);
+        int64_t clocks = least_clocks_of(work, &plain);
+        likeliest = clocks < least_clocks ? sizes[i] : likeliest;
         least_clocks = tm_min(least_clocks, clocks);
     }
     search s = {work, teams, INT64_MAX};
-    consider_size(&s, plain[likeliest]);
+    consider_size(&s, plain_teams(work, likeliest));
     for (int i = 0; i < count; i++)
-        if (i != likeliest)
-            consider_size(&s, plain[i]);
+        if (sizes[i] != likeliest)
+            consider_size(&s, plain_teams(work, sizes[i]));
     return (tm_team_cost){s.clocks, least_clocks};
 }

@@ -26,7 +26,7 @@ static inline int32_t tm_team_size(const tm_teams *teams) {
     return (int32_t)teams->rake_length.value << teams->lane_shift;
 }
 
-/* The most members that each of so many teams can have. */
+/* The most members that each of so many teams can have: a rake's length times a power of two. */
 int32_t tm_largest_team(int64_t count);
 
 /* What rakes need: a partial for each thread, and padding. */

@@ -5,6 +5,8 @@
 
 enum {
     MOST_ELEMENTS = TM_BLOCK_THREADS * TM_MOST_STRETCH,
+    /* The stretches of a longer group of bytes would all start on a few banks. */
+    LONGEST_EXTENT = MOST_ELEMENTS - TM_BLOCK_THREADS * TM_BANK_BYTES,
     LEAST_ELEMENTS = 2048, /* in the tiles of a call too small to fill the device */
     RARE_ELEMENTS = 700,   /* in tests: so few that small calls have many tiles */
     SPARE_PERCENT = 2,     /* of a budget, left for the alignment of runs so that few tries are needed */
@@ -175,12 +177,22 @@ typedef struct {
     tm_tile y, factors;
 } tile_copies;
 
+static bool is_in_order(const tm_tile *tile) {
+    for (int i = 1; i < tile->rank; i++)
+        if (tm_stride_order(tile->axis[i].whole.source) < tm_stride_order(tile->axis[i - 1].whole.source))
+            return false;
+    return true;
+}
+
 /* Returns the bytes of a tile of factors. */
 static int64_t lay_out_factors(const tm_scan_problem *problem, const tm_scan_shape *shape, padding pads,
                                tm_tile *factors, tm_scan_tiles *tiles) {
     const tm_scan_layout *layout = &problem->layout;
     tm_copy_tile(&shape->tile, layout->x_size, &layout->groups[TM_FACTORS_AND_START],
                  &(tm_axes){1, {layout->along[TM_FACTORS_AND_START]}}, factors);
+    if (pads == TIGHT && is_in_order(factors)) /* a copy would always be padded */
+        return tm_lay_out_tile(factors, &problem->operands->factors, (tm_padding){false, -1},
+                               &tiles->pairs[TM_FACTORS_AND_START].stage);
     return tm_lay_out_copy(factors, &problem->operands->factors,
                            pads == PADDED_SLABS ? axis_after_slabs(factors, shape->along) : -1,
                            &tiles->pairs[TM_FACTORS_AND_START].stage);
@@ -320,7 +332,8 @@ tm_tiling tm_plan_scan_tiles(const tm_scan_problem *problem, tm_tile_wishes wish
         (wishes.slots * layout->input_count * layout->x_size + (tiles->overwrites_x ? 0 : layout->y_size));
     f.budget =
         tm_min(f.budget, tm_max(layout->count / tm_for_device(planner, wishes.blocks), LEAST_ELEMENTS));
-    f.budget = tm_min(f.budget, tm_threshold(planner, MOST_ELEMENTS, RARE_ELEMENTS));
+    int64_t most_elements = layout->along->size > LONGEST_EXTENT ? LONGEST_EXTENT : MOST_ELEMENTS;
+    f.budget = tm_min(f.budget, tm_threshold(planner, most_elements, RARE_ELEMENTS));
     tm_start_shape(problem, &f.shape);
     if (!fit(&f, TIGHT, tiles))
         return (tm_tiling){0};
