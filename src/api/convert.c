@@ -45,16 +45,25 @@ static tm_status add_scaling(tm_conversion *c, const tm_scaling *given) {
     return s.missing ? tm_round_missing(function, c->x.dtype, *s.missing, &c->missing) : TM_OK;
 }
 
+static tm_status arrange_x(tm_conversion *c, const int *permutation) {
+    if (permutation)
+        return tm_permute_to(c->call.function, permutation, &c->x, &c->y);
+    if (!tm_has_shape(&c->y, c->x.rank, c->x.shape))
+        return TM_INVALID(c->call.function,
+                          "y has shape (%s), but x has shape (%s) and there is no permutation",
+                          tm_list(c->y.rank, c->y.shape).text, tm_list(c->x.rank, c->x.shape).text);
+    return TM_OK;
+}
+
 static tm_status validate(const char *function, const tm_tensor *x, const int *permutation,
                           const tm_scaling *scaling, const tm_tensor *y, tm_conversion *c) {
-    static const int same_order[TM_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7};
     tm_begin_call(&c->call, TM_FAMILY_CONVERT, function);
     TM_TRY(tm_add_input(&c->call, "x", x, &c->x));
     TM_TRY(tm_add_output(&c->call, "y", y, &c->y));
     bool is_complex = tm_dtype_is_complex(x->dtype);
     TM_TRY(tm_check_type(function, &c->y, tm_dtype_is_complex(y->dtype) == is_complex,
                          is_complex ? "complex, as x is" : "real, as x is"));
-    TM_TRY(tm_permute_to(function, permutation ? permutation : same_order, &c->x, &c->y));
+    TM_TRY(arrange_x(c, permutation));
     TM_TRY(add_scaling(c, scaling));
     c->is_in_place = c->x.data == c->y.data && c->x.element_size == c->y.element_size &&
                      memcmp(c->x.strides, c->y.strides, sizeof c->x.strides) == 0;

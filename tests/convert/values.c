@@ -253,7 +253,8 @@ static void bad_calls_are_refused_and_write_nothing(void **state) {
         const int *permutation;
     } rows[] = {
         {NULL, y, "x is NULL"},
-        {x, TENSOR(out, TM_F16, 9), "y has shape (9)"},
+        {x, TENSOR(out, TM_F16, 9), "y has shape (9), but x has shape (3, 3) and there is no permutation"},
+        {x, TENSOR(out, TM_F16, 9), "but transposing x (3, 3) by (1, 0) gives (3, 3)", NULL, (int[]){1, 0}},
         {x, y, "repeats axis 1", NULL, (int[]){1, -1}},
         {x, TENSOR(out, TM_C64, 3, 3), "must be real, as x is"},
         {pairs, y, "must be complex, as x is"},
