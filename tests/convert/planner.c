@@ -1,5 +1,6 @@
 /* What the kernels assume of a conversion's plan, for any size of call and of GPU. */
 #include "cases.h"
+#include "copy/lists.h"
 #include "cuda/convert/packed.h"
 #include "plan/planned.h"
 
@@ -7,18 +8,13 @@ static void check_packed(const test_case *c, const tm_convert_plan *plan) {
     const tm_convert_packed_args *args = TM_ARGS(plan, const tm_convert_packed_args);
     const tm_adjustment_table *table = &args->table;
     check_stage(c, &args->copy.stage, args->copy.tile_bytes);
-    const tm_rounds *rounds = &args->rounds;
-    if (rounds->count > 0) {
-        REQUIRE(c, rounds->count == map_count(&rounds->runs) * rounds->run_vectors.value);
-        REQUIRE(c, map_count(&rounds->runs) == args->copy.stage.run_count);
-        REQUIRE(c, (rounds->round_global | rounds->round_shared) % TM_VECTOR_BYTES == 0);
-    }
+    check_lists(c, &args->copy, table->entry_count ? table->start : (int32_t)plan->step.launch.shared_bytes);
     if (table->entry_count == 0)
         return;
     int64_t entry_bytes = plan->step.variant ? 16 : 8;
-    int width = table->is_skewed ? TM_CONVERTED_WIDTH(plan->step.stamp, plan->step.variant) : 1;
+    int width = table->is_skewed ? TM_CONVERTED_WIDTH(plan->step.stamp) : 1;
     REQUIRE(c, map_count(&table->rows) ==
-                   (args->copy.writes_singly ? args->copy.elements.count : (uint32_t)args->copy.lines.count));
+                   (args->copy.writes_singly ? args->copy.elements.count : args->copy.lines.count.value));
     REQUIRE(c, table->start >= args->copy.tile_bytes && table->start % entry_bytes == 0);
     REQUIRE(c, table->start + TM_SKEWED(table->entry_count - 1, entry_bytes, width) <
                    plan->step.launch.shared_bytes);
@@ -37,7 +33,11 @@ static void random_plans_fit_the_device(void **state) {
             c.dtype == c.out_dtype ? NULL : plan_case(&c, varied_planner(i / 27), NULL).plan;
         if (!plan)
             continue;
-        check_launch(&c, plan->step.launch);
+        tm_launch launch = plan->step.launch;
+        REQUIRE(&c, launch.shared_bytes <=
+                        tm_min(varied_planner(i / 27).device.block_shared_bytes, TM_MOST_PACKED_BYTES));
+        launch.shared_bytes = 0; /* it may ask for more than usual */
+        check_launch(&c, launch);
         if (plan->step.kernels == &tm_convert_packed_strategy.kernels) {
             check_packed(&c, plan);
             tables += TM_ARGS(plan, const tm_convert_packed_args)->table.entry_count > 0;
@@ -75,7 +75,7 @@ static void a_tile_uses_a_repeating_center_several_times(void **state) {
         plan_to_half((test_case){SHAPE(100, 500001), AXES(0, 1), .center_dtype = TM_F32, .z.repeats = 1});
     assert_ptr_equal(plan->step.kernels, &tm_convert_packed_strategy.kernels);
     const tm_convert_packed_args *args = TM_ARGS(plan, const tm_convert_packed_args);
-    assert_true((int64_t)args->copy.lines.count * args->copy.lines.length >
+    assert_true((int64_t)args->copy.lines.count.value * args->copy.lines.length >
                 4 * (int64_t)args->table.entry_count);
 }
 

@@ -2,6 +2,7 @@
 #include "cuda/copy/direct.h"
 #include "cuda/copy/packed.h"
 #include "cuda/copy/tiled.h"
+#include "lists.h"
 #include "plan/planned.h"
 
 static tm_copy_layout layout;
@@ -46,15 +47,20 @@ static const tm_copy_plan *plan_packed(const test_case *c) {
     return plan;
 }
 
-/* For a warp that gathers the start of a packed tile's line. Lanes past its end do as the first. */
+/* For the warp whose teams gather the starts of a packed tile's first lines. */
 static int turns_along_a_line(const test_case *c) {
     const tm_copy_plan *plan = plan_packed(c);
     const tm_packed_args *packed = TM_ARGS(plan, const tm_packed_args);
     assert_false(packed->writes_singly);
     int width = TM_PACKED_STORE_BYTES(plan->step.stamp) / plan->step.stamp;
-    tm_lanes addresses = {0};
-    for (int lane = 0; lane < TM_WARP_THREADS && lane * width < packed->lines.length; lane++)
-        addresses.at[lane] = (uint16_t)tm_locate(&packed->lines.pattern, (uint32_t)(lane * width)).source;
+    const tm_lines *lines = &packed->lines;
+    tm_lanes addresses;
+    for (uint32_t lane = 0, team = 1U << lines->team_shift; lane < TM_WARP_THREADS; lane++) {
+        uint32_t line = lane / team % lines->count.value, turn = lane / team / lines->count.value;
+        uint32_t position = (turn * team + lane % team) * (uint32_t)width % (uint32_t)lines->length;
+        addresses.at[lane] =
+            (uint16_t)(tm_locate(&lines->starts, line).source + tm_locate(&lines->pattern, position).source);
+    }
     return tm_count_turns(plan->step.stamp, &addresses, packed->swizzle);
 }
 
@@ -106,9 +112,10 @@ static void check_plan(const test_case *c, const tm_copy_plan *plan) {
                 bits % 16 == 0 && map_count(&tiled->batch) * tiled->row_count * tiled->column_count == count);
     } else if (strategy == &tm_packed_strategy) {
         check_stage(c, &packed->stage, packed->tile_bytes);
+        check_lists(c, packed, (int32_t)plan->step.launch.shared_bytes);
         REQUIRE(c, packed->writes_singly || map_count(&packed->lines.pattern) == packed->lines.length);
         int64_t volume = packed->writes_singly ? map_count(&packed->elements.places)
-                                               : (int64_t)packed->lines.count * packed->lines.length;
+                                               : (int64_t)packed->lines.count.value * packed->lines.length;
         REQUIRE(c, plan->step.launch.blocks * volume >= count);
         REQUIRE(c, !packed->writes_singly ||
                        (int32_t)packed->elements.round * plan->step.stamp % packed->elements.line_bytes == 0);

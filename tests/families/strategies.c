@@ -35,7 +35,9 @@
     X(pipelined, args->jobs / args->blocks.value * args->job_steps.value > 2 * TM_PIECES_FOUND) \
     X(pipelined, args->jobs > args->kept_tiles.value) \
     X(pipelined, args->has_short_runs) \
-    X(packed, args->stage.has_many_runs) \
+    X(packed, args->runs.step > 0) \
+    X(packed, args->runs.step == 0) \
+    X(packed, !args->writes_singly && args->lines.teams > 1) \
     X(packed, args->writes_singly && args->swizzle.mask) \
     X(packed, args->writes_singly && !args->swizzle.mask) \
     X(packed, args->writes_singly && args->prefetches) \

@@ -34,11 +34,11 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
         });
         if (f.center || f.spread) {
             Place adjustment_places[ITEMS];
-            Adjustment<Real> adjustments[ITEMS];
+            PendingAdjustments<Real, ITEMS> adjustments;
             locate_mine(args.adjustments, adjustment_places);
-            load_adjustments(operands, adjustment_places, adjustments);
+            adjustments.start(operands, adjustment_places);
             FOR_EACH (i, ITEMS)
-                values[i] = adjustments[i](values[i]);
+                values[i] = adjustments.value(f, i)(values[i]);
         }
         finish_singly(f, values, [&](int i, auto element) {
             if (first + i * threads < count)

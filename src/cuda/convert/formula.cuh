@@ -187,19 +187,21 @@ struct PendingFloats {
     }
 };
 
-// The places' sources lie in the center, and their destinations in the spread. Both load before either is
-// used.
-template <typename Real, typename Place, int COUNT>
-__device__ __forceinline__ void load_adjustments(const tm_convert_operands &operands,
-                                                 const Place (&places)[COUNT],
-                                                 Adjustment<Real> (&adjustments)[COUNT]) {
-    const tm_formula &f = operands.formula;
+template <typename Real, int COUNT>
+struct PendingAdjustments {
     PendingFloats<Real, COUNT> centers, spreads;
-    centers.start(f.center, operands.center, [&](int i) { return places[i].source; });
-    spreads.start(f.spread, operands.spread, [&](int i) { return places[i].destination; });
-    FOR_EACH (i, COUNT)
-        adjustments[i] = {centers.value(f.center, i), f.spread ? reciprocal(spreads.value(f.spread, i)) : 1};
-}
+
+    // The places' sources lie in the center, and their destinations in the spread.
+    template <typename Place>
+    __device__ __forceinline__ void start(const tm_convert_operands &operands, const Place (&places)[COUNT]) {
+        centers.start(operands.formula.center, operands.center, [&](int i) { return places[i].source; });
+        spreads.start(operands.formula.spread, operands.spread, [&](int i) { return places[i].destination; });
+    }
+
+    __device__ __forceinline__ Adjustment<Real> value(const tm_formula &f, int i) const {
+        return {centers.value(f.center, i), f.spread ? reciprocal(spreads.value(f.spread, i)) : 1};
+    }
+};
 
 // ---- From values to bits ----
 
@@ -317,14 +319,47 @@ __device__ __forceinline__ Encoded<SIZE, COUNT> encode(const tm_formula &f, cons
     }
 }
 
+// One instruction tests two values.
+template <typename Real, int COUNT>
+__device__ __forceinline__ bool has_nan(const Real (&values)[COUNT]) {
+    uint32_t found = 0;
+    FOR_EACH (i, (COUNT + 1) / 2) {
+        const Real a = values[2 * i], b = values[(2 * i + 1) % COUNT];
+        uint32_t either;
+        if constexpr (IS_DOUBLE<Real>)
+            asm("{ .reg .pred p; setp.nan.f64 p, %1, %2; selp.u32 %0, 1, 0, p; }"
+                : "=r"(either)
+                : "d"(a), "d"(b));
+        else
+            asm("{ .reg .pred p; setp.nan.f32 p, %1, %2; selp.u32 %0, 1, 0, p; }"
+                : "=r"(either)
+                : "f"(a), "f"(b));
+        found |= either;
+    }
+    return found;
+}
+
+// In place: from a conditional expression, the compiler makes a copy of every value, NaN or not.
+__device__ __forceinline__ void replace_nan(double &value, double replacement) {
+    asm volatile("{ .reg .pred p; setp.nan.f64 p, %0, %0; @p mov.f64 %0, %1; }"
+                 : "+d"(value)
+                 : "d"(replacement));
+}
+
+__device__ __forceinline__ void replace_nan(float &value, float replacement) {
+    asm volatile("{ .reg .pred p; setp.nan.f32 p, %0, %0; @p mov.f32 %0, %1; }"
+                 : "+f"(value)
+                 : "f"(replacement));
+}
+
 template <typename Real, int COUNT>
 __device__ __forceinline__ void scale_and_replace(const tm_formula &f, Real (&values)[COUNT]) {
     if (f.has_scale_or_offset)
         FOR_EACH (i, COUNT)
             values[i] = fma(values[i], real_of<Real>(f.scale), real_of<Real>(f.offset));
-    if (f.replaces_nan)
+    if (f.replaces_nan && has_nan(values))
         FOR_EACH (i, COUNT)
-            values[i] = isnan(values[i]) ? real_of<Real>(f.replacement) : values[i];
+            replace_nan(values[i], real_of<Real>(f.replacement));
 }
 
 // The steps after the adjustment.

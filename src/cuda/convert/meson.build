@@ -6,7 +6,6 @@ sources += files(
   'formula.c',
   'packed.c',
   'rows.c',
-  'staging.c',
   'tiled.c',
 )
 if has_cuda

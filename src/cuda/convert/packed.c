@@ -3,8 +3,12 @@
 #include "cuda/copy/packing.h"
 
 enum {
-    LANE_STORES = 4,     /* that pay for finding a line */
-    TILE_PERCENT = 125,  /* of a copy's tile, as registers limit the resident blocks anyway */
+    TURN_INSTRUCTIONS = 120,
+    BLOCK_COST = 3000, /* beyond a copy's, as tile_cost.h counts */
+    TABLE_COST = 1500,
+    PLACE_COST = 5,
+    GAPPED_TILE_BYTES = 16 << 10, /* more than a copy's, as a block costs more */
+    TILE_PERCENT = 125,           /* of a copy's tile, as registers limit the resident blocks anyway */
     MOST_GROWTH = 4,     /* from a copy's tile to what a block writes, or the last blocks would run alone */
     PLENTY_BYTES = 2048, /* of a run: with lines of as many elements, a tile that widens is halved */
     OUTPUT_WEIGHT_PERCENT = 30, /* so lines are longer than runs, as finding one costs more */
@@ -95,7 +99,8 @@ static void plan_table(const converted_packing *converted, tm_convert_packed_arg
     table->start = packing->own_start;
     table->entry_count = (uint32_t)shape.entry_count;
     table->repeats = tm_make_divisor(shape.repeats);
-    table->repeats_inverse = (uint32_t)tm_ceil_div(1 << TM_REPEAT_SHIFT, shape.repeats);
+    table->far_repeats = (int32_t)tm_max(shape.repeats - packing->stores.width, 0);
+    table->repeats_inverse = (uint32_t)tm_ceil_div(1 << 16, shape.repeats - table->far_repeats);
     table->is_skewed = is_skewed(converted, &shape);
     table->period = tm_make_divisor(shape.period);
     table->row_length = tm_make_divisor(shape.row_length);
@@ -103,10 +108,7 @@ static void plan_table(const converted_packing *converted, tm_convert_packed_arg
     tm_make_map(&shape.entries, 0, &table->entries);
 
     map_rows(packing, &shape, args);
-    const tm_tile_axis *leading[2];
-    for (int i = 0; i < 2; i++)
-        leading[i] = packing->leading[i] ? &shape.tile.axis[packing->leading[i] - packing->tile.axis] : NULL;
-    tm_make_grid(&shape.tile, false, leading, &table->tiles);
+    tm_make_ordered_grid(&shape.tile, &packing->order, &table->tiles);
 }
 
 /* The longest axis along which the adjustments repeat, or -1. */
@@ -170,18 +172,30 @@ static void even_out_pattern(tm_lines *lines) {
     lines->period_bytes = (int32_t)tm_axis_of(pattern, 0)->source;
 }
 
+/* Registers leave room for only a wave's blocks, so those may have all the shared memory. */
+static int choose_most_bytes(const tm_planner *planner) {
+    int64_t share = planner->device.shared_bytes / planner->wave_blocks - TM_BLOCK_OVERHEAD_BYTES;
+    return (int)tm_max(tm_min(share, tm_min(planner->device.block_shared_bytes, TM_MOST_PACKED_BYTES)),
+                       TM_SHARED_BYTES);
+}
+
 /* A thread's way to its first element is longer than in a copy, so tiles are as large as they can be. */
 static void start_packing(const tm_convert_problem *problem, converted_packing *converted) {
     int x_size = problem->copy.layout.input_size, y_size = problem->copy.layout.element_size;
     tm_packing *packing = &converted->packing;
     converted->problem = problem;
     tm_start_packing(packing, problem->copy.planner, y_size);
-    packing->stores = (tm_stores){TM_CONVERTED_WIDTH(y_size, problem->conversion->needs_double), LANE_STORES,
-                                  tm_is_adjusted(problem)};
+    packing->stores = (tm_stores){TM_CONVERTED_WIDTH(y_size), TM_CONVERTED_VECTORS(x_size, y_size),
+                                  TURN_INSTRUCTIONS, tm_is_adjusted(problem)};
     packing->tile_bytes =
         y_size > x_size
             ? (int)tm_min(packing->tile_bytes, (int64_t)packing->tile_bytes * MOST_GROWTH * x_size / y_size)
             : packing->tile_bytes * TILE_PERCENT / 100;
+    packing->most_bytes = choose_most_bytes(problem->copy.planner);
+    packing->gapped_bytes = GAPPED_TILE_BYTES;
+    packing->block_cost = BLOCK_COST + (tm_is_adjusted(problem) ? TABLE_COST : 0);
+    packing->place_cost = PLACE_COST;
+    packing->compares_tiles = !problem->conversion->is_in_place;
     packing->output_weight = OUTPUT_WEIGHT_PERCENT / 100.0;
     packing->ragged_weight = RAGGED_WEIGHT_PERCENT / 100.0;
     packing->plenty = y_size > x_size ? PLENTY_BYTES / x_size : INT64_MAX;
@@ -197,12 +211,10 @@ static bool plan_packed(const tm_convert_problem *problem, bool insists, tm_conv
         (is_adjusted && has_large_table(&converted) && !stack(&converted, insists, plan)))
         return false;
     tm_convert_packed_args *args = TM_ARGS(plan, tm_convert_packed_args);
-    tm_plan_rounds(&args->copy.stage, &args->rounds);
     args->table.entry_count = 0;
     if (is_adjusted)
         plan_table(&converted, args);
     plan->step.stamp = args->copy.writes_singly ? 0 : layout->element_size;
-    tm_swizzle_vectors(layout, converted.packing.stores.width, &args->copy);
     if (!args->copy.writes_singly)
         even_out_pattern(&args->copy.lines);
     return true;
@@ -211,9 +223,6 @@ static bool plan_packed(const tm_convert_problem *problem, bool insists, tm_conv
 static void describe(const tm_convert_plan *plan, tm_text *text) {
     const tm_convert_packed_args *args = TM_ARGS(plan, const tm_convert_packed_args);
     tm_describe_packing(&args->copy, plan->step.stamp, text);
-    if (args->rounds.count)
-        tm_append(text, ", staged in %jd rounds",
-                  (intmax_t)tm_ceil_div(args->rounds.count, args->rounds.round));
     if (args->table.entry_count)
         tm_append(text, ", with a table of %u adjustments", args->table.entry_count);
 }

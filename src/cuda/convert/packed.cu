@@ -5,9 +5,16 @@
 #include "cuda/copy/packed.cuh"
 #include "formula.cuh"
 #include "packed.h"
-#include "staging.cuh"
 
 namespace {
+
+// A thread of the second warp locates the tile's first center and spread. They are there after a barrier.
+__device__ __forceinline__ const Place &find_adjustments(const tm_adjustment_table &args) {
+    __shared__ Place tile;
+    if (args.entry_count && threadIdx.x == TM_WARP_THREADS)
+        tile = locate_tile(args.tiles, blockIdx.x).place;
+    return tile;
+}
 
 // Lanes read it for vectors of WIDTH elements.
 template <typename Real, int WIDTH>
@@ -16,39 +23,52 @@ struct AdjustmentTable {
     int32_t start;
 
     static constexpr uint32_t BYTES = sizeof(Adjustment<Real>);
+    static constexpr int ITEMS = 2; // that a thread fills at once
+    using Pending = PendingAdjustments<Real, ITEMS>;
 
-    __device__ __forceinline__ Adjustment<Real> *entry(uint32_t index, bool is_skewed) const {
-        return &shared_at<Adjustment<Real>>(start +
-                                            (is_skewed ? TM_SKEWED(index, BYTES, WIDTH) : index * BYTES));
+    __device__ __forceinline__ int32_t entry(uint32_t index, bool is_skewed) const {
+        return start + (is_skewed ? TM_SKEWED(index, BYTES, WIDTH) : index * BYTES);
     }
 
-    __device__ __forceinline__ void fill(const tm_convert_operands &operands) const {
-        constexpr int ITEMS = 2;
-        if (threadIdx.x >= args.entry_count)
-            return;
-        const Place tile = locate_tile(args.tiles, blockIdx.x).place;
+    __device__ __forceinline__ uint32_t item(uint32_t first, int i) const {
+        return first + i * TM_BLOCK_THREADS < args.entry_count ? first + i * TM_BLOCK_THREADS : first;
+    }
+
+    // The first loads start before the tile's, or the block would wait for them after it.
+    __device__ __forceinline__ Pending start_filling(const tm_convert_operands &operands, const Place &tile,
+                                                     uint32_t first) const {
+        Pending pending = {};
+        if (first >= args.entry_count)
+            return pending;
+        uint32_t indices[ITEMS];
+        Place places[ITEMS];
+        FOR_EACH (i, ITEMS) {
+            const Division row = divide(item(first, i), args.row_length);
+            indices[i] = row.quotient * args.period.value + divide(row.remainder, args.period).remainder;
+        }
+        locate_all(args.entries, indices, places);
+        FOR_EACH (i, ITEMS)
+            step_along(tile, 1, places[i]);
+        pending.start(operands, places);
+        return pending;
+    }
+
+    // `pending` has the thread's first entries.
+    __device__ __forceinline__ void fill(const tm_convert_operands &operands, const Place &tile,
+                                         Pending pending) const {
+        constexpr uint32_t ROW = TM_BANK_ROW_BYTES / BYTES;
 #pragma unroll 1
-        for (uint32_t first = threadIdx.x; first < args.entry_count; first += ITEMS * TM_BLOCK_THREADS) {
-            uint32_t entries[ITEMS], indices[ITEMS];
-            Place places[ITEMS];
-            Adjustment<Real> adjustments[ITEMS];
+        for (uint32_t first = threadIdx.x; first < args.entry_count;) {
             FOR_EACH (i, ITEMS) {
-                entries[i] =
-                    first + i * TM_BLOCK_THREADS < args.entry_count ? first + i * TM_BLOCK_THREADS : first;
-                const Division row = divide(entries[i], args.row_length);
-                indices[i] = row.quotient * args.period.value + divide(row.remainder, args.period).remainder;
+                const uint32_t index = item(first, i);
+                const Adjustment<Real> adjustment = pending.value(operands.formula, i);
+                Adjustment<Real> *place = &shared_at<Adjustment<Real>>(entry(index, args.is_skewed));
+                *place = adjustment;
+                if (args.is_skewed && index >= ROW && index % ROW + 1 < WIDTH)
+                    place[1 - WIDTH] = adjustment;
             }
-            locate_all(args.entries, indices, places);
-            FOR_EACH (i, ITEMS)
-                step_along(tile, 1, places[i]);
-            load_adjustments(operands, places, adjustments);
-            FOR_EACH (i, ITEMS) {
-                Adjustment<Real> *place = entry(entries[i], args.is_skewed);
-                constexpr uint32_t ROW = TM_BANK_ROW_BYTES / BYTES;
-                *place = adjustments[i];
-                if (args.is_skewed && entries[i] >= ROW && entries[i] % ROW + 1 < WIDTH)
-                    place[1 - WIDTH] = adjustments[i];
-            }
+            first += ITEMS * TM_BLOCK_THREADS;
+            pending = start_filling(operands, tile, first);
         }
     }
 
@@ -56,24 +76,31 @@ struct AdjustmentTable {
     template <int COUNT, int PLACES>
     __device__ __forceinline__ void apply(uint32_t row, const int32_t (&positions)[PLACES],
                                           Real (&values)[PLACES * COUNT]) const {
-        const auto each = [&](auto find_entry) {
-            FOR_EACH (i, PLACES * COUNT) {
-                const Adjustment<Real> adjust = *find_entry(positions[i / COUNT], i % COUNT);
-                values[i] = adjust(values[i]);
+        const auto adjust = [&](int place, auto find_entry) {
+            FOR_EACH (i, COUNT) {
+                const Adjustment<Real> adjustment = shared_at<Adjustment<Real>>(find_entry(i));
+                values[place * COUNT + i] = adjustment(values[place * COUNT + i]);
             }
         };
         const auto in_row = [&](uint32_t entries) { return row + divide(entries, args.period).remainder; };
         if (args.period.value == 1)
-            each([&](int32_t, int) { return entry(row, false); });
+            FOR_EACH (place, PLACES)
+                adjust(place, [&](int) { return entry(row, false); });
         else if (args.repeats.value == 1)
-            each([&](int32_t position, int i) { return entry(in_row(position), args.is_skewed) + i; });
+            FOR_EACH (place, PLACES) {
+                const int32_t first = entry(in_row(positions[place]), args.is_skewed);
+                adjust(place, [&](int i) { return first + i * BYTES; });
+            }
         else
-            each([&](int32_t position, int i) {
-                const Division d = divide(position, args.repeats);
-                return entry(in_row(d.quotient) +
-                                 ((d.remainder + i) * args.repeats_inverse >> TM_REPEAT_SHIFT),
-                             false);
-            });
+            FOR_EACH (place, PLACES) {
+                const Division d = divide(positions[place], args.repeats);
+                const int32_t first = entry(in_row(d.quotient), false);
+                const uint32_t passed =
+                    max((int32_t)d.remainder - args.far_repeats, 0) * args.repeats_inverse;
+                adjust(place, [&](int i) {
+                    return i ? add_half(first, passed + i * args.repeats_inverse, true, BYTES) : first;
+                });
+            }
     }
 };
 
@@ -90,87 +117,63 @@ __device__ __forceinline__ void gather_values(const tm_formula &f, tm_swizzle sw
     decode<SIZE>(f, bits, values);
 }
 
-template <int X, int Y, typename Real>
+template <int X, int Y, typename Real, int WIDTH>
 struct LineConverter {
-    static constexpr int WIDTH = TM_CONVERTED_WIDTH(Y, IS_DOUBLE<Real>),
-                         VECTORS = TM_CONVERTED_VECTORS(X, Y, IS_DOUBLE<Real>);
-    const tm_convert_operands &operands;
+    const tm_formula &f;
     const TablePattern<WIDTH> &pattern;
     const AdjustmentTable<Real, WIDTH> &table;
-    int32_t line;
-    uint32_t row; // of the table
-    tm_region output;
 
-    template <int COUNT, int PLACES>
-    __device__ __forceinline__ Encoded<Y, PLACES * COUNT> convert(const int32_t (&positions)[PLACES]) const {
+    // A line's tag is its row of the table.
+    template <typename Converted, int PLACES>
+    __device__ __forceinline__ void operator()(const tm_listed_line &line, const int32_t (&positions)[PLACES],
+                                               Converted (&words)[PLACES]) const {
+        constexpr int COUNT = sizeof(Converted) / Y;
         const tm_packed_args &args = pattern.args;
         int32_t found[PLACES][COUNT], offsets[PLACES * COUNT];
         Real values[PLACES * COUNT];
         if (args.lines.period.value > 1)
             FOR_EACH (i, PLACES)
-                pattern.find(line, positions[i], found[i]);
+                pattern.find(line.source, positions[i], found[i]);
         else
             FOR_EACH (i, PLACES)
-                EvenPattern{args.lines.period_bytes}.find(line, positions[i], found[i]);
+                EvenPattern{args.lines.period_bytes}.find(line.source, positions[i], found[i]);
         FOR_EACH (i, PLACES * COUNT)
             offsets[i] = found[i / COUNT][i % COUNT];
-        gather_values<X>(operands.formula, args.swizzle, offsets, values);
+        gather_values<X>(f, args.swizzle, offsets, values);
         if (table.args.entry_count)
-            table.template apply<COUNT>(row, positions, values);
-        return finish<Y>(operands.formula, values);
-    }
-
-    // In place of a vector that is out of bounds, it converts one that is within them.
-    __device__ __forceinline__ void vectors(int32_t first, int32_t step, int32_t begin, int32_t end) const {
-        if (VECTORS == 1 ? first < begin : begin == end)
-            return;
-        int32_t positions[VECTORS];
-        FOR_EACH (i, VECTORS)
-            positions[i] = VECTORS == 1 ? first
-                           : i == 0     ? max(first, begin)
-                                        : min(first + i * step, end - WIDTH);
-        const auto encoded = convert<WIDTH>(positions);
-        FOR_EACH (i, VECTORS)
-            if (positions[i] == first + i * step)
-                store(output, (uint32_t)positions[i] * Y, encoded.template part<Word<WIDTH * Y>>(i));
-    }
-
-    __device__ __forceinline__ void single(int32_t position) const {
-        const int32_t positions[] = {position};
-        store(output, (uint32_t)position * Y, convert<1>(positions).template part<Word<Y>>(0));
+            table.template apply<COUNT>(line.tag, positions, values);
+        const auto encoded = finish<Y>(f, values);
+        FOR_EACH (i, PLACES)
+            words[i] = encoded.template part<Converted>(i);
     }
 };
 
-// Staging is most of the code and knows no size, so one kernel holds the loops for every size of x.
+// Staging is most of the code and knows no size, so one kernel holds the loops for every size of x. Doubles
+// take more registers: a spill costs more than a block fewer.
 template <int Y, typename Real>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(5))
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(IS_DOUBLE<Real> ? 4 : 5))
     convert_packed_lines(TM_ARGUMENT(tm_convert_operands) operands, TM_ARGUMENT(tm_convert_packed_args) all) {
+    constexpr int WIDTH = TM_CONVERTED_WIDTH(Y);
     const tm_packed_args &args = all.copy;
-    const TilePlace tile = locate_tile(args.tiles, blockIdx.x);
-    const StagedTile staged = stage_packed(args, all.rounds, operands.copy.input, tile.place.source);
-    constexpr int WIDTH = TM_CONVERTED_WIDTH(Y, IS_DOUBLE<Real>);
+    const TilePlace &tile = find_tile(args);
+    const Place &adjustments = find_adjustments(all.table);
+    __syncthreads();
     const AdjustmentTable<Real, WIDTH> table = {all.table, shared_start() + all.table.start};
+    const auto pending = table.start_filling(operands, adjustments, threadIdx.x);
+    const StagedTile staged = stage_packed(args, operands.copy.input, tile.place.source);
     const TablePattern<WIDTH> pattern = {args, shared_start() + args.tile_bytes};
     if (args.lines.period.value > 1)
         pattern.build();
-    table.fill(operands);
-#pragma unroll 1
-    for (int32_t i = threadIdx.x; args.prefetches && i < args.lines.count; i += TM_BLOCK_THREADS)
-        prefetch_line<Y>(operands.copy.output, find_line<Y>(args.lines, operands.copy.output, tile, i));
-    await_copies();
-    if (staged.needs_swizzle)
-        swizzle_tile(args);
+    list_lines<Y>(args, operands.copy.output, tile, staged.origin, [&](int32_t index) {
+        return table.args.entry_count ? locate(table.args.rows, index).source : 0;
+    });
+    table.fill(operands, adjustments, pending);
+    await_tile(args, staged);
 
     with_size_of<Real>(operands.formula.x, [&](auto size) {
-        using Converter = LineConverter<decltype(size)::value, Y, Real>;
-        write_lines<Y, WIDTH, Converter::VECTORS>(
-            args, operands.copy.output, tile, staged.origin,
-            [&](int32_t index, int32_t line, int64_t destination) {
-                const uint32_t row =
-                    table.args.entry_count ? (uint32_t)locate(table.args.rows, index).source : 0;
-                return Converter{operands, pattern, table,
-                                 line,     row,     moved(operands.copy.output, destination)};
-            });
+        constexpr int X = decltype(size)::value;
+        write_lines<Y, WIDTH, TM_CONVERTED_VECTORS(X, Y)>(
+            args, operands.copy.output, LineConverter<X, Y, Real, WIDTH>{operands.formula, pattern, table});
     });
 }
 
@@ -179,40 +182,52 @@ template <typename Real>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(5))
     convert_packed_elements(TM_ARGUMENT(tm_convert_operands) operands,
                             TM_ARGUMENT(tm_convert_packed_args) all) {
-    constexpr int ROUNDS = 4;
+    constexpr int ROUNDS = 4, WIDTH = 1;
     const tm_packed_args &args = all.copy;
     const tm_elements &elements = args.elements;
-    const Place tile = locate_tile(args.tiles, blockIdx.x).place;
-    const StagedTile staged = stage_packed(args, all.rounds, operands.copy.input, tile.source);
-    const tm_region output = moved(operands.copy.output, tile.destination);
-    const AdjustmentTable<Real, 1> table = {all.table, shared_start() + all.table.start};
-    table.fill(operands);
-    prefetch_elements(args, staged.origin, output);
-    await_copies();
-    if (staged.needs_swizzle)
-        swizzle_tile(args);
+    const TilePlace &tile = find_tile(args);
+    const Place &adjustments = find_adjustments(all.table);
+    __syncthreads();
+    const AdjustmentTable<Real, WIDTH> table = {all.table, shared_start() + all.table.start};
+    const auto pending = table.start_filling(operands, adjustments, threadIdx.x);
+    const StagedTile staged = stage_packed(args, operands.copy.input, tile.place.source);
+    const tm_region output = moved(operands.copy.output, tile.place.destination);
+    prefetch_elements(args, output);
+    table.fill(operands, adjustments, pending);
+    await_tile(args, staged);
 
-    for_each_element<1, ROUNDS>(
-        elements, 1, staged.origin, output, [&](int32_t source, const tm_region &destination, uint32_t left) {
+#pragma unroll 1
+    for (uint32_t first = threadIdx.x; first < elements.round; first += TM_BLOCK_THREADS) {
+        const Place place = locate(elements.places, first);
+        int32_t source = staged.origin + (int32_t)place.source;
+        int32_t entry = table.entry(all.table.entry_count ? locate(all.table.rows, first).source : 0, false);
+        tm_region destination = moved(output, place.destination);
+#pragma unroll 1
+        for (int32_t left = elements.count - first; left > 0; left -= ROUNDS * elements.round) {
+            const auto exists = [&](int i) { return i == 0 || left > (int32_t)(i * elements.round); };
             int32_t offsets[ROUNDS];
             Real values[ROUNDS];
             FOR_EACH (i, ROUNDS)
-                offsets[i] = source + (i * elements.round < left ? i * elements.round_source : 0);
+                offsets[i] = source + (exists(i) ? i * elements.round_source : 0);
             with_size_of<Real>(operands.formula.x, [&](auto size) {
                 gather_values<decltype(size)::value>(operands.formula, args.swizzle, offsets, values);
             });
-            if (all.table.entry_count) {
-                const uint32_t first = (uint32_t)locate(all.table.rows, elements.count - left).source;
-                FOR_EACH (i, ROUNDS)
-                    values[i] =
-                        (*table.entry(first + (i * elements.round < left ? i * all.table.round_entries : 0),
-                                      false))(values[i]);
-            }
+            const int32_t entry_step = all.table.round_entries * table.BYTES;
+            if (all.table.entry_count)
+                FOR_EACH (i, ROUNDS) {
+                    const Adjustment<Real> adjustment =
+                        shared_at<Adjustment<Real>>(entry + (exists(i) ? i * entry_step : 0));
+                    values[i] = adjustment(values[i]);
+                }
             finish_singly(operands.formula, values, [&](int i, auto element) {
-                if (i * elements.round < left)
+                if (exists(i))
                     store(destination, i * elements.round_destination, element);
             });
-        });
+            source += ROUNDS * elements.round_source;
+            entry += ROUNDS * entry_step;
+            destination = moved(destination, ROUNDS * elements.round_destination);
+        }
+    }
 }
 
 } // namespace

@@ -3,14 +3,11 @@
 
 #include "convert.h"
 #include "cuda/copy/packed.h"
-#include "staging.h"
 
 /* Elements in a vector that a thread stores, and the vectors that it converts at once. */
-#define TM_CONVERTED_WIDTH(y_size, is_double) ((y_size) == 8 ? 2 : (y_size) == 4 || (is_double) ? 4 : 8)
-#define TM_CONVERTED_VECTORS(x_size, y_size, is_double)                                                      \
-    (((x_size) == 8 || (y_size) == 8 ? 4 : 8) / TM_CONVERTED_WIDTH(y_size, is_double))
-
-enum { TM_REPEAT_SHIFT = 21 }; /* enough for exact quotients of TM_LONGEST_PERIOD and a vector more */
+#define TM_CONVERTED_WIDTH(y_size) ((y_size) == 1 ? 8 : TM_VECTOR_BYTES / (y_size))
+#define TM_CONVERTED_VECTORS(x_size, y_size)                                                                 \
+    (((x_size) + (y_size) == 16 ? 4 : 8) / TM_CONVERTED_WIDTH(y_size))
 
 /* A tile's distinct adjustments lie in a table in shared memory. Each line has a row there, which other lines
  * may share. An entry serves `repeats` elements in succession, and the line starts over after `period`
@@ -19,7 +16,8 @@ typedef struct {
     int32_t start;
     uint32_t entry_count; /* 0 if there are no adjustments */
     tm_divisor repeats, period, row_length;
-    uint32_t repeats_inverse; /* 2^TM_REPEAT_SHIFT over `repeats`, rounded up */
+    int32_t far_repeats;      /* those beyond a vector's width, */
+    uint32_t repeats_inverse; /* and 2^16 over the others, rounded up */
     bool is_skewed;           /* as lanes read entries that lie a vector apart, all along a row */
     uint32_t round_entries;   /* from one round of elements that are written singly to the next */
     tm_map rows;    /* from a line, or an element that is written singly, to its row's first entry */
@@ -34,7 +32,6 @@ typedef struct {
 
 typedef struct {
     tm_packed_args copy;
-    tm_rounds rounds;
     tm_adjustment_table table;
 } tm_convert_packed_args;
 

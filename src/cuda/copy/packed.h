@@ -4,21 +4,50 @@
 #include "copy.h"
 #include "cuda/tile/stage.h"
 
-enum { TM_LONGEST_PERIOD = 1024 }; /* of a line's pattern */
+enum {
+    TM_LONGEST_PERIOD = 1024,        /* of a line's pattern */
+    TM_MOST_PACKED_BYTES = 60 << 10, /* of shared memory, whose addresses are listed in 16 bits */
+};
+
+/* Short runs are listed in shared memory. A thread then takes the same vector of every `step`-th run. */
+typedef struct {
+    int32_t start;
+    int32_t step;       /* 0 if runs are not listed */
+    tm_divisor vectors; /* that a run touches at most */
+} tm_run_list;
+
+/* From the tile's corner. */
+typedef struct __attribute__((aligned(8))) {
+    uint32_t global;
+    int32_t shared;
+} tm_listed_run;
 
 /* A tile is written as lines: stretches of the output with no gap. Along a line, the place in shared memory
  * follows a pattern that repeats every `period` elements, `period_bytes` further on. */
 typedef struct {
     int team_shift;
-    int32_t count, length;
+    tm_divisor count;
+    int32_t length;
+    int32_t teams;  /* that take turns along each line */
+    int32_t shares; /* one for each line and each of those teams */
     tm_divisor period;
     int32_t period_bytes;
+    int32_t list_start;    /* in shared memory */
+    int32_t lead_mask;     /* of the boundary before a line, in elements, where its team starts */
     int32_t grain;         /* vectors fill the whole multiples of this many elements within a line */
     int cut;               /* the grid's cut that runs along the lines, or -1 */
     int32_t step, overlap; /* of that cut, in elements */
     bool cuts_at_sectors;  /* each cut moves on to a sector boundary; tiles overlap enough for that */
     tm_map starts, pattern;
 } tm_lines;
+
+/* While a tile loads, a thread finds each line and lists it in shared memory. */
+typedef struct __attribute__((aligned(16))) {
+    int64_t destination;
+    uint16_t source;
+    uint16_t tag;        /* for the kernel's own use */
+    uint16_t begin, end; /* the positions that this tile writes */
+} tm_listed_line;
 
 /* Or a tile is written singly, in rounds that differ only by a step along one axis. */
 typedef struct {
@@ -37,6 +66,7 @@ typedef struct {
     int32_t tile_bytes; /* the pattern's table follows */
     tm_swizzle swizzle; /* its mask is 0 if the tile stays as it was copied */
     tm_stage stage;
+    tm_run_list runs;
     tm_grid tiles;
     union {
         tm_lines lines;
@@ -44,11 +74,12 @@ typedef struct {
     };
 } tm_packed_args;
 
-/* The pattern's table holds, in row i and column c, the offset of position c * width + i. A vector reads one
- * column from any row on, and the lanes of a warp read adjacent columns, so on different banks. The spare
- * columns hold a vector past the period, and start each row on another bank. */
-#define TM_PATTERN_ROWS(width) (2 * (width)-1)
-#define TM_PATTERN_COLUMNS(width) (TM_LONGEST_PERIOD / (width) + 10)
+/* The pattern's table has an entry for each position of a period and a vector more. That holds the offsets of
+ * a group of elements from there on, so one read finds them all. Lanes read entries that lie a vector apart,
+ * and a spare entry after each vector's keeps them on different banks. */
+#define TM_PATTERN_GROUP(width) ((width) < 4 ? (width) : 4)
+#define TM_PATTERN_BYTES(positions, width)                                                                   \
+    (((positions) + ((width) > 1 ? (positions) / (width) : 0)) * TM_PATTERN_GROUP(width) * 2)
 
 /* Bytes that a thread stores at once. Narrow elements stop at 8, as wider stores put
  * the threads of a warp on the same shared-memory banks. */

@@ -1,6 +1,7 @@
 /* Planning the packed strategy's tiles, for copies and for conversions. */
 #pragma once
 
+#include "tile_order.h"
 #include "tile_writes.h"
 
 typedef struct tm_packing tm_packing;
@@ -8,11 +9,18 @@ typedef struct tm_packing tm_packing;
 struct tm_packing {
     /* What the caller asks for. */
     tm_stores stores;
-    int tile_bytes; /* of the input */
+    int tile_bytes;   /* of the input */
+    int gapped_bytes; /* of the output, where that has gaps close together */
+    int most_bytes;   /* of shared memory, for all that a block keeps there */
     double output_weight,
         ragged_weight; /* of a line's element against a run's; the second if lines end inside sectors */
     int64_t plenty;    /* with runs and lines of this many elements, half a tile will do */
     int64_t (*count_own_bytes)(const tm_packing *packing); /* of shared memory beside a tile, or NULL */
+
+    /* Whether a large copy weighs several shapes of tile, and what tile_cost.h then adds for each block and
+     * for each thread that writes singly. */
+    bool compares_tiles;
+    int block_cost, place_cost;
 
     /* A tile that is one stretch of the input and of the output takes that many steps, unless they are 0,
      * along this axis of the layout. */
@@ -22,8 +30,8 @@ struct tm_packing {
     tm_tile tile;
     tm_line line;
     bool writes_singly;
-    const tm_tile_axis *leading[2]; /* of the grid */
-    int32_t own_start;              /* in shared memory */
+    tm_tile_order order;
+    int32_t own_start; /* in shared memory */
 };
 
 /* Asks for what a plain copy does. */

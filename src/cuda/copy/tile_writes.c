@@ -7,9 +7,18 @@ enum {
     SINGLE_LENGTH = 100,                   /* the same in elements: bytes run out of instructions first */
     PREFETCHED_BYTES = 512,                /* of a line with no gaps; longer ones have few ragged sectors */
     ROUND_ELEMENTS = 2 * TM_BLOCK_THREADS, /* written singly before threads step on */
-    LANE_BYTES = 32,                       /* over the element's size: what pays for finding a line */
-    LEAST_NARROW_TEAM = 8,                 /* for narrow elements: fewer lanes write parts of cache lines, */
-    MOST_NARROW_TEAM = 16,                 /* and more meet on banks */
+    SAMPLED_TEAM = 8,                      /* lanes that show the step from one to the next */
+    SWIZZLE_TURNS = 2, /* at the banks, that are worth as much as swizzling each address */
+    LEAST_SHIFT = 3,   /* of a swizzle: it numbers the rows of banks */
+    MOST_SHIFT = 8,
+    MOST_PASSES = 2, /* over a block's teams, that sharing lines may take */
+};
+
+/* Costs, in instructions. */
+enum {
+    LINE_COST = 50,  /* for a team to start on a line */
+    BANK_COST = 2,   /* of a turn at the banks */
+    PIECE_COST = 26, /* of each cache line that a store touches, times the output's share of the traffic */
 };
 
 tm_line tm_find_line(tm_tile *tile) {
@@ -61,6 +70,34 @@ static bool prefetches(const tm_copy_problem *problem, const tm_region *output, 
     return is_ragged(layout, output, line) && (tm_has_gaps(layout, output) || (is_short && !has_halo));
 }
 
+/* ---- Banks ---- */
+
+/* A swizzle, and the turns at the banks that a read is then worth. */
+typedef struct {
+    tm_swizzle swizzle;
+    int turns;
+} bank_plan;
+
+/* A swizzle of whole vectors spreads lanes less well than one of words, but needs no pass over the tile. */
+static bank_plan plan_banks(const tm_copy_layout *layout, const tm_lanes *sample) {
+    int size = layout->input_size;
+    bank_plan best = {{0}, tm_count_turns(size, sample, (tm_swizzle){0})};
+    if (size == TM_VECTOR_BYTES || best.turns <= SWIZZLE_TURNS + 1)
+        return best;
+    int affordable_turns = (tm_affordable_turns(size) + tm_affordable_turns(layout->element_size)) / 2;
+    tm_swizzle swizzle = tm_choose_swizzle(size, affordable_turns, SAMPLED_TEAM, sample);
+    if (swizzle.mask) { /* its pass takes about a turn for each byte of an element */
+        int turns = tm_count_turns(size, sample, swizzle) + size + 1;
+        best = turns <= best.turns ? (bank_plan){swizzle, turns + SWIZZLE_TURNS} : best;
+    }
+    for (int shift = LEAST_SHIFT; shift <= MOST_SHIFT && best.turns > SWIZZLE_TURNS + 1; shift++) {
+        swizzle = (tm_swizzle){shift, TM_BANK_ROW_BYTES - TM_VECTOR_BYTES};
+        int turns = tm_count_turns(size, sample, swizzle) + SWIZZLE_TURNS;
+        best = turns < best.turns ? (bank_plan){swizzle, turns} : best;
+    }
+    return best;
+}
+
 /* ---- Element by element ---- */
 
 /* Threads loop along the longest axis that leaves a warp's writes together. */
@@ -110,37 +147,73 @@ static void map_elements(const tm_tile *tile, int size, bool fuses, int64_t adja
 
 /* ---- As lines ---- */
 
-/* A team is as large as it can be while each lane stores enough to pay for finding the line. The rest of a
- * warp takes neighbouring lines. */
-static int choose_team_shift(const tm_lines *lines, int size, tm_stores stores) {
-    int64_t line_bytes = (int64_t)lines->length * size, store_bytes = (int64_t)stores.width * size;
-    int64_t team =
-        stores.lane_stores ? line_bytes / (stores.lane_stores * store_bytes) : line_bytes * size / LANE_BYTES;
-    team = size < TM_BANK_BYTES && !stores.lane_stores
-               ? tm_clamp(team, LEAST_NARROW_TEAM, MOST_NARROW_TEAM)
-               : tm_clamp(team, TM_SECTOR_BYTES / store_bytes, TM_WARP_THREADS);
-    team = tm_max(team, TM_BLOCK_THREADS / lines->count);
-    return (int)tm_min(tm_floor_log2(team), tm_ceil_log2(tm_ceil_div(line_bytes, store_bytes)));
+/* The teams of a warp take neighbouring lines, and each keeps to the alignment of its own. */
+static void sample_lines(const tm_axes *starts, const tm_axes *pattern, int size, tm_stores stores, int shift,
+                         tm_lanes *addresses) {
+    const tm_axis next_line = tm_innermost(starts);
+    int team_shift = tm_short_shift(shift);
+    uint16_t width = (uint16_t)stores.width, team_mask = (uint16_t)((1 << shift) - 1);
+    uint16_t phase_step = (uint16_t)(-next_line.destination / size);
+    uint16_t phase_mask = (uint16_t)(tm_min(stores.width << shift, TM_CACHE_LINE_BYTES / size) - 1);
+    int64_t count = tm_count_from(starts, 0);
+    tm_lanes lines, positions;
+    for (int lane = 0, line = 0, start = 0; lane < TM_WARP_THREADS; lane++) {
+        lines.at[lane] = (uint16_t)line;
+        positions.at[lane] =
+            (uint16_t)(start + (line * phase_step & phase_mask) + (lane & team_mask) * width);
+        if ((lane & team_mask) == team_mask && ++line == count) {
+            line = 0;
+            start += stores.vectors * width << team_shift;
+        }
+    }
+    *addresses = (tm_lanes){0};
+    tm_step_lanes(starts, lines, addresses);
+    tm_step_lanes(pattern, positions, addresses);
 }
 
-/* The teams of a warp take neighbouring lines, and each keeps to the alignment of its own. */
-static void sample_lines(const tm_lines *lines, const tm_axes *pattern, int size, int store_bytes,
-                         tm_lanes *addresses) {
-    const tm_map_axis *next_line = tm_axis_of(&lines->starts, 0);
-    int64_t team_size = tm_min(1 << lines->team_shift, TM_WARP_THREADS);
-    int64_t alignment = tm_min(team_size * store_bytes, TM_CACHE_LINE_BYTES);
-    int team_shift = tm_short_shift(tm_floor_log2(team_size));
-    uint16_t width = (uint16_t)(store_bytes / size), team_mask = (uint16_t)(team_size - 1);
-    uint16_t phase_step = (uint16_t)(-next_line->destination / size);
-    uint16_t phase_mask = (uint16_t)(alignment / size - 1);
-    uint16_t source = (uint16_t)next_line->source;
-    tm_lanes positions;
-    for (uint16_t lane = 0; lane < (uint16_t)TM_WARP_THREADS; lane++) {
-        uint16_t team = (uint16_t)(lane >> team_shift);
-        addresses->at[lane] = (uint16_t)(team * source);
-        positions.at[lane] = (uint16_t)((team * phase_step & phase_mask) + (lane & team_mask) * width);
+/* Chooses how many teams share a line, and returns the cost. A block holds its shared memory until its last
+ * warp ends, so that warp's time counts as well as the mean. */
+static int64_t share_lines(const tm_lines *lines, int64_t turn_length, int team_shift, int64_t turn_cost,
+                           int *chosen) {
+    int64_t count = lines->count.value, teams = TM_BLOCK_THREADS >> team_shift, least = INT64_MAX;
+    int64_t turns = tm_ceil_div(lines->length, turn_length << team_shift);
+    for (int64_t passes = 0; passes <= MOST_PASSES; passes++) {
+        int64_t sharing = tm_clamp(passes * teams / count, 1, turns);
+        int64_t cost =
+            tm_ceil_div(count * sharing, teams) * (LINE_COST + tm_ceil_div(turns, sharing) * turn_cost) +
+            count * (sharing * LINE_COST + turns * turn_cost) / teams;
+        if (cost < least) {
+            least = cost;
+            *chosen = (int)sharing;
+        }
     }
-    tm_step_lanes(pattern, positions, addresses);
+    return least;
+}
+
+/* Small teams fit lines and banks better, and large ones write more of a cache line at once. */
+static void choose_teams(const tm_copy_layout *layout, const tm_axes *starts, const tm_axes *pattern,
+                         tm_stores stores, tm_packed_args *args) {
+    tm_lines *lines = &args->lines;
+    int size = layout->element_size, store_bytes = stores.width * size;
+    int64_t least = INT64_MAX;
+    for (int shift = tm_floor_log2(TM_SECTOR_BYTES / store_bytes); 1 << shift <= TM_WARP_THREADS; shift++) {
+        tm_lanes sample;
+        sample_lines(starts, pattern, size, stores, shift, &sample);
+        const bank_plan banks = plan_banks(layout, &sample);
+        int64_t pieces = TM_WARP_THREADS * store_bytes / tm_min(store_bytes << shift, TM_CACHE_LINE_BYTES);
+        int64_t turn_cost = stores.turn_instructions +
+                            stores.vectors * (stores.width * banks.turns * BANK_COST +
+                                              pieces * PIECE_COST * size / (size + layout->input_size));
+        int teams = 1;
+        int64_t cost = share_lines(lines, stores.width * stores.vectors, shift, turn_cost, &teams);
+        if (cost <= least) {
+            least = cost;
+            lines->team_shift = shift;
+            lines->teams = teams;
+            args->swizzle = banks.swizzle;
+        }
+    }
+    lines->shares = (int32_t)lines->count.value * lines->teams;
 }
 
 void tm_list_line_starts(const tm_tile *tiles, int count, tm_line line, tm_axes *lists) {
@@ -152,8 +225,9 @@ void tm_list_line_starts(const tm_tile *tiles, int count, tm_line line, tm_axes 
     tm_sort_axes(lists, count, TM_BY_SOURCE);
 }
 
-static void map_lines(const tm_tile *tile, tm_line line, const tm_grid *grid, int output_cut, int size,
-                      tm_stores stores, tm_lines *lines, tm_lanes *sample) {
+static void map_lines(const tm_copy_layout *layout, const tm_tile *tile, tm_line line, int output_cut,
+                      tm_stores stores, tm_packed_args *args) {
+    tm_lines *lines = &args->lines;
     tm_axes pattern, starts;
     pattern.rank = 0;
     for (int i = 0; i < line.rank; i++)
@@ -161,31 +235,31 @@ static void map_lines(const tm_tile *tile, tm_line line, const tm_grid *grid, in
     tm_list_line_starts(tile, 1, line, &starts);
     tm_make_map(&pattern, 0, &lines->pattern);
     tm_make_map(&starts, 0, &lines->starts);
-    lines->count = (int32_t)tm_count_from(&starts, 0);
+    lines->count = tm_make_divisor(tm_count_from(&starts, 0));
     lines->length = (int32_t)length_of(line);
     lines->period = tm_make_divisor(line.period);
     lines->period_bytes = (int32_t)line.last->shared;
     lines->cut = tm_is_whole(line.last) ? -1 : output_cut;
     lines->step = (int32_t)(line.last->step * line.period);
-    lines->overlap = (int32_t)(grid->cuts[output_cut].overlap * line.period);
+    lines->overlap = (int32_t)(args->tiles.cuts[output_cut].overlap * line.period);
     lines->cuts_at_sectors = line.last->step < line.last->extent;
-    lines->team_shift = choose_team_shift(lines, size, stores);
+    choose_teams(layout, &starts, &pattern, stores, args);
 
-    int sector = TM_SECTOR_BYTES / size;
-    lines->grain = 1 << lines->team_shift >= sector ? sector : stores.width;
-    sample_lines(lines, &pattern, size, stores.width * size, sample);
+    int size = layout->element_size, sector = TM_SECTOR_BYTES / size, team = 1 << lines->team_shift;
+    lines->grain = team >= sector ? sector : stores.width;
+    lines->lead_mask = (int32_t)tm_min(team * stores.width, TM_CACHE_LINE_BYTES / size) - 1;
 }
 
 void tm_plan_writes(const tm_copy_problem *problem, const tm_region *output, const tm_tile *tile,
                     tm_line line, int output_cut, tm_stores stores, tm_packed_args *args) {
-    int size = problem->layout.element_size;
+    const tm_copy_layout *layout = &problem->layout;
     args->prefetches = prefetches(problem, output, line);
-    tm_lanes sample; /* of what a warp reads */
-    if (args->writes_singly)
-        map_elements(tile, size, !stores.keeps_axes_apart,
-                     has_adjacent_elements(&problem->layout) ? length_of(line) : 1, &args->elements, &sample);
-    else
-        map_lines(tile, line, &args->tiles, output_cut, size, stores, &args->lines, &sample);
-    int affordable_turns = (tm_affordable_turns(tile->element_size) + tm_affordable_turns(size)) / 2;
-    args->swizzle = tm_choose_swizzle(tile->element_size, affordable_turns, LEAST_NARROW_TEAM, &sample);
+    if (args->writes_singly) {
+        tm_lanes sample; /* of what a warp reads */
+        map_elements(tile, layout->element_size, !stores.keeps_axes_apart,
+                     has_adjacent_elements(layout) ? length_of(line) : 1, &args->elements, &sample);
+        args->swizzle = plan_banks(layout, &sample).swizzle;
+    } else {
+        map_lines(layout, tile, line, output_cut, stores, args);
+    }
 }

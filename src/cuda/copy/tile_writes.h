@@ -17,8 +17,8 @@ bool tm_writes_singly(const tm_copy_problem *problem, const tm_region *output, t
 
 /* How a kernel stores a tile. */
 typedef struct {
-    int width;       /* elements in a vector */
-    int lane_stores; /* vectors that a lane needs to pay for finding a line, or 0 for a plain copy's rule */
+    int width, vectors;    /* elements in a vector, and vectors that a lane makes in one turn */
+    int turn_instructions; /* about as many as that takes */
     bool keeps_axes_apart; /* of elements that are written singly, for another operand that follows them */
 } tm_stores;
 

@@ -2,17 +2,18 @@
 
 enum {
     LEAST_FILL_PERCENT = 70, /* of small tiles; emptier ones lose to packed tiles, which fit the shape */
+    LEAST_LARGE_FILL_PERCENT = 45,
     LARGE_TILES_BYTES = 256 << 10, /* for a multiprocessor; with less, large tiles leave it too few blocks */
 };
 
-static bool fills_tiles(const tm_matrices *m, int rows, int columns) {
+static bool fills_tiles(const tm_matrices *m, int rows, int columns, int percent) {
     int64_t covered = tm_round_up(m->down.length, rows) * tm_round_up(m->across.length, columns);
-    return m->down.length * m->across.length >= covered / 100 * LEAST_FILL_PERCENT;
+    return m->down.length * m->across.length >= covered / 100 * percent;
 }
 
 bool tm_suits_tiles(const tm_copy_problem *problem, const tm_copy_operands *operands, int rows, int columns) {
     const tm_matrices *m = &problem->matrices;
-    return m->output_bits % TM_SECTOR_BYTES == 0 && fills_tiles(m, rows, columns) &&
+    return m->output_bits % TM_SECTOR_BYTES == 0 && fills_tiles(m, rows, columns, LEAST_FILL_PERCENT) &&
            !tm_repeats_input(problem, operands);
 }
 
@@ -80,9 +81,11 @@ static bool plan_tiled(const tm_copy_problem *problem, bool insists, tm_copy_pla
                                     TM_TILED_COLUMNS(size, false))))
         return false;
     bool is_large = !is_little(problem);
+    int rows = TM_TILED_ROWS(size, is_large), columns = TM_TILED_COLUMNS(size, is_large);
     plan->step.variant = is_large;
-    return tm_plan_tiles(problem, &plan->operands, TM_TILED_ROWS(size, is_large),
-                         TM_TILED_COLUMNS(size, is_large), TM_ARGS(plan, tm_tiled_args), &plan->step.launch);
+    return (insists || fills_tiles(&problem->matrices, rows, columns, LEAST_LARGE_FILL_PERCENT)) &&
+           tm_plan_tiles(problem, &plan->operands, rows, columns, TM_ARGS(plan, tm_tiled_args),
+                         &plan->step.launch);
 }
 
 static void describe_flat(const tm_copy_plan *plan, tm_text *text) {
