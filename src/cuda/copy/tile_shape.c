@@ -118,12 +118,12 @@ static int64_t fit_tile(const tm_copy_problem *problem, const tm_copy_operands *
                         tm_packing *packing, tm_packed_args *args) {
     for (;;) {
         int64_t bytes = grow_tile(problem, operands, wish, packing, args);
-        int64_t volume = packing->tile.volume, needed = tm_max(bytes, volume > UINT16_MAX ? volume : 0);
+        int64_t volume = packing->tile.volume, needed = tm_max(bytes, volume > UINT16_MAX ? volume : 1);
         if (needed <= packing->most_bytes)
             return bytes;
         /* It aims a little too low, so that one more try is enough. */
-        wish.growth.budget =
-            tm_max(tm_min(wish.growth.budget, volume) * (packing->most_bytes * 15 / 16) / needed, 1);
+        int64_t aim = packing->most_bytes * 15 / 16;
+        wish.growth.budget = tm_max(tm_min(wish.growth.budget, volume) * aim / needed, 1);
     }
 }
 
