@@ -28,16 +28,20 @@ static bool has_long_rows(const tm_copy_layout *layout, const tm_axes *fused, co
             (!tm_has_gaps(layout, output) || length * layout->element_size >= LEAST_GAPPED_BYTES));
 }
 
-/* A tile takes the reciprocal of such a spread once, where every thread here would. */
-static bool has_spread_for_each_row(const tm_convert_problem *problem) {
-    const tm_axis *inner = &problem->adjustments.axis[0];
-    return tm_is_given(&problem->conversion->spread) && inner->source == 0 && inner->destination == 0;
+/* A tile takes the reciprocal of a spread once, where every thread here would. That counts if it is the same
+ * all along a row, or if it repeats elsewhere and the reciprocal is in double. */
+static bool wastes_reciprocals(const tm_convert_problem *problem) {
+    const tm_axes *axes = &problem->adjustments;
+    bool repeats = false;
+    for (int i = 0; i < (problem->conversion->needs_double ? axes->rank : 1); i++)
+        repeats |= axes->axis[i].source == 0 && axes->axis[i].destination == 0;
+    return tm_is_given(&problem->conversion->spread) && repeats;
 }
 
 /* Tiles take neither little data nor most conversions in place. */
 static bool beats_tiles(const tm_convert_problem *problem, const tm_axes *fused, const tm_region *output) {
     return tm_is_too_small_to_pack(&problem->copy) || problem->conversion->is_in_place ||
-           (has_long_rows(&problem->copy.layout, fused, output) && !has_spread_for_each_row(problem));
+           (has_long_rows(&problem->copy.layout, fused, output) && !wastes_reciprocals(problem));
 }
 
 static void map_groups(tm_axes axes, int group, tm_map *map) {
