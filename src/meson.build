@@ -59,6 +59,7 @@ sources = files(
   'cuda/reduce/split.c',
   'cuda/reduce/staged.c',
   'cuda/reduce/strided.c',
+  'cuda/reduce/tile_cost.c',
   'cuda/tile/banks.c',
   'cuda/tile/growth.c',
   'cuda/tile/tile.c',

@@ -32,9 +32,12 @@
     X(pipelined, args->lanes.value > 1 && args->team_is_adjacent) \
     X(pipelined, !args->team_is_adjacent) \
     X(pipelined, args->tile.groups > TM_BLOCK_THREADS) \
-    X(pipelined, args->jobs / args->blocks.value * args->job_steps.value > 2 * TM_PIECES_FOUND) \
+    X(pipelined, args->jobs / args->blocks.value * args->job_steps.value > TM_PIECE_RECORDS) \
     X(pipelined, args->jobs > args->kept_tiles.value) \
-    X(pipelined, args->has_short_runs) \
+    X(pipelined, args->inputs[0].list.offset > 0) \
+    X(pipelined, args->engine_runs > TM_FEEDERS) \
+    X(pipelined, args->buffers.value == 2 && args->jobs * args->job_steps.value > 2 * args->blocks.value) \
+    X(pipelined, args->buffers.value > 2 && args->jobs * args->job_steps.value > 4 * args->blocks.value) \
     X(packed, args->runs.step > 0) \
     X(packed, args->runs.step == 0) \
     X(packed, !args->writes_singly && args->lines.teams > 1) \
@@ -130,6 +133,13 @@ static void reductions_of_several_tiles(void **state) {
         check_case(
             &(test_case){TM_OP_SUMMARIZE, reducible_dtypes[i], SHAPE(4, 3001), AXES(0), .y = {true, {3}}});
     check_case(&(test_case){OP_DOT, TM_F32, SHAPE(900, 9), AXES(0), .x = {true, {50, 1}}});
+    check_case(&(test_case){OP_DOT, TM_F32, SHAPE(250, 70), AXES(1), .x = {true, {100, 1}, 1},
+                            .z = {true, {99, 1}}});
+    for (int length = 2; length <= TM_SHORT_LENGTH + 1; length++)
+        check_case(&(test_case){length % 3 ? OP_SUM_AND_MEAN : OP_WHOLE_SUMMARY, length % 2 ? TM_F32 : TM_F16,
+                                SHAPE(7, length, 333), AXES(1), .has_mask = true,
+                                .mask.repeats = (unsigned)length % 5,
+                                .weights_dtype = length / 2 % 2 ? TM_F32 : 0});
 }
 
 static void transposes_of_several_tiles(void **state) {

@@ -194,6 +194,25 @@ static void a_weight_for_each_row_over_twenty_decades(void **state) {
                                     .weights_data = DATA_DECADES, .weights_level = 20});
 }
 
+/* The pivot must follow weights that grow from row to row, though it seldom moves along one. */
+static void row_weights_that_grow_or_shrink(void **state) {
+    for (const type_levels *type = types; type < types + COUNT_OF(types); type++)
+        for (int i = 0; i < 4 && type->accumulation == TM_ACCUMULATE_WIDE; i++)
+            check_case(&(test_case){OP_WHOLE_SUMMARY, type->dtype, TM_F64, SHAPE(3, 60, 300), AXES(1, 2),
+                                    .z.repeats = 5, .weights_dtype = TM_F32, .has_mask = i / 2,
+                                    .data = DATA_SORTED, .level = type->near, .weights_data = DATA_POWERS,
+                                    .weights_level = i % 2 ? 20 : -20});
+}
+
+/* Unweighted, a run of these overflows a float. */
+static void huge_elements_of_little_weight(void **state) {
+    for (int i = 0; i < 4; i++)
+        check_case(&(test_case){i % 2 ? OP_WHOLE_SUMMARY : OP_SUM_AND_MEAN, TM_BF16, TM_F64, SHAPE(40, 900),
+                                AXES(1), .z.repeats = 3, .weights_dtype = TM_F64, .has_mask = i / 2,
+                                .data = DATA_STEP, .level = 3e38, .weights_data = DATA_CONSTANT,
+                                .weights_level = 1e-60});
+}
+
 static void an_outlier_that_weighs_little_or_nothing(void **state) {
     const double weights[] = {0, 1e-30, 1e-12};
     for (int i = 0; i < 2 * COUNT_OF(weights); i++)
@@ -213,6 +232,8 @@ int accuracy_suite(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(outlier_first_in_single_runs),
                                        cmocka_unit_test(weights_over_twenty_decades),
                                        cmocka_unit_test(a_weight_for_each_row_over_twenty_decades),
+                                       cmocka_unit_test(row_weights_that_grow_or_shrink),
+                                       cmocka_unit_test(huge_elements_of_little_weight),
                                        cmocka_unit_test(an_outlier_that_weighs_little_or_nothing),
                                        cmocka_unit_test(one_weight_far_above_the_rest)};
     return cmocka_run_group_tests(tests, NULL, NULL) + run_on(short_layouts, COUNT_OF(short_layouts));

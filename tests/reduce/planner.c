@@ -145,7 +145,15 @@ static void check_pipelined(const test_case *c, const tm_reduce_plan *plan, cons
         const tm_pipelined_input *input = &args->inputs[k];
         int32_t end = k + 1 < layout.input_count ? input[1].buffer_offset : args->buffer_bytes;
         check_tiled_input(c, &input->tiles, tile, end - input->buffer_offset);
+        REQUIRE(c, input->tiles.kept.rank == args->inputs[0].tiles.kept.rank);
+        REQUIRE(c, input->list.offset == 0 ||
+                       input->list.offset + input->tiles.stage.run_count * TM_LISTED_RUN_BYTES <=
+                           args->buffers_offset);
     }
+    if (plan->step.variant == TM_SHORT_GROUPS)
+        REQUIRE(c, tile.pieces == 1 && tile.positions <= TM_SHORT_LENGTH);
+    if (plan->step.variant == TM_EVEN_WEIGHTS)
+        REQUIRE(c, args->inputs[1].repeats);
     REQUIRE(c, (int64_t)args->kept_tiles.value * tile.groups >= layout.groups);
     REQUIRE(c, args->jobs == args->kept_tiles.value * splits && plan->step.launch.blocks <= args->jobs);
     REQUIRE(c, splits <= tile.pieces && splits * args->job_steps.value >= tile.pieces);
@@ -169,7 +177,7 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_
     tm_launch launch = plan->step.launch;
     if (strategy == &tm_pipelined_strategy) {
         check_pipelined(c, plan, device);
-        launch = (tm_launch){launch.blocks, (uint32_t)splits, launch.threads - TM_WARP_THREADS};
+        launch = (tm_launch){launch.blocks, (uint32_t)splits, launch.threads - TM_FEEDERS};
     }
     if (strategy == &tm_staged_strategy && TM_ARGS(plan, const tm_staged_args)->structs.words.value > 0) {
         REQUIRE(c, (int)launch.shared_bytes <= device->block_shared_bytes);

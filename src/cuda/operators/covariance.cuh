@@ -3,29 +3,39 @@
 
 #include "moments.cuh"
 
-struct Pair {
-    double x, z;
+template <typename Real>
+struct PairOf {
+    Real x, z;
 };
+using Pair = PairOf<double>;
 
 template <typename T>
 struct Pairs : EachPair<Pairs<T>, T> {
-    TM_OPERATION Pair term(T x, T z) { return {widen<double>(x), widen<double>(z)}; }
+    TM_OPERATION PairOf<T> term(T x, T z) { return {x, z}; }
 };
 
-// As Moments does for one input, this keeps sums of deviations and of their products about pivots that follow
-// the running means.
-struct Covariance : Accumulator<Covariance> {
+struct CovarianceSums {
     enum { XX, ZZ, XZ, PRODUCTS };
-    struct Partial {
-        double count;
-        Pair pivot, sum;
-        double products[PRODUCTS];
-    };
+    double count;
+    Pair pivot, sum;
+    double products[PRODUCTS];
+};
+
+// As Moments does for one input, this keeps sums of deviations and of their products about pivots. Those move
+// to the running means whenever the count has doubled. Runs of 16-bit types are added in float.
+template <typename T>
+struct Covariance : Accumulator<Covariance<T>> {
+    using Fold = Covariance<double>;
+    using Partial = CovarianceSums;
+    using Real = std::conditional_t<sizeof(T) == 2, float, double>;
+    static constexpr int XX = Partial::XX, ZZ = Partial::ZZ, XZ = Partial::XZ, PRODUCTS = Partial::PRODUCTS;
+    static constexpr double MOST_TERMS =
+        256; // about one pivot, lest their sum grow and gather rounding errors
     struct State {
         Partial sums;
-        double lost[PRODUCTS];
+        double lost[PRODUCTS], next_move;
+        PairOf<Real> pivot; // that of the sums
     };
-    using Run = Partial;
 
     // Moves the pivots and the sums, and sets `gained` to what the products gain.
     TM_OPERATION void move_pivot(Partial &m, Pair pivot, double (&gained)[PRODUCTS]) {
@@ -49,31 +59,64 @@ struct Covariance : Accumulator<Covariance> {
 
     TM_OPERATION State start(const tm_reduce_operands &) { return {}; }
 
-    // The run starts with what the products gain from the move.
-    TM_OPERATION Run open(State &state, Pair first) {
-        Run run = {0, state.sums.count > 0 ? rough_mean(state.sums) : finite_or(first, {}), {-0.0, -0.0}};
-        move_pivot(state.sums, run.pivot, run.products);
-        return run;
+    TM_OPERATION void add_products(State &state, const double (&products)[PRODUCTS]) {
+        for (int k = 0; k < PRODUCTS; k++) {
+            if constexpr (sizeof(T) == 8)
+                add_compensated(state.sums.products[k], state.lost[k], products[k]);
+            else
+                state.sums.products[k] += products[k];
+        }
     }
 
-    TM_OPERATION void add(Run &run, Pair term) {
-        const Pair d = {term.x - run.pivot.x, term.z - run.pivot.z};
-        run.sum = {run.sum.x + d.x, run.sum.z + d.z};
-        run.products[XX] = fma(d.x, d.x, run.products[XX]);
-        run.products[ZZ] = fma(d.z, d.z, run.products[ZZ]);
-        run.products[XZ] = fma(d.x, d.z, run.products[XZ]);
+    TM_OPERATION void follow_means(State &state, PairOf<T> first) {
+        const double count = state.sums.count;
+        const Pair wanted =
+            count > 0 ? rough_mean(state.sums) : Pair{widen<double>(first.x), widen<double>(first.z)};
+        const Pair pivot = finite_or({(Real)wanted.x, (Real)wanted.z}, state.sums.pivot);
+        double gained[PRODUCTS];
+        move_pivot(state.sums, pivot, gained);
+        add_products(state, gained);
+        state.pivot = {(Real)pivot.x, (Real)pivot.z};
+        state.next_move = count + (count < MOST_TERMS ? count : MOST_TERMS);
     }
 
-    template <typename PositionOf>
-    TM_OPERATION void close(State &state, const Run &run, int count, PositionOf) {
-        state.sums.count += count;
+    template <typename Result, int MOST, int GRAIN, typename Get>
+    TM_OPERATION Partial sum_run(PairOf<Real> pivot, int count, Get get) {
+        Result x = -Result(0), z = x, xx = x, zz = x, xz = x;
+        for_each_term<MOST, GRAIN>(count, [&](int i) {
+            const Result dx = widen<Result>(get(i).x) - pivot.x, dz = widen<Result>(get(i).z) - pivot.z;
+            x += dx;
+            z += dz;
+            xx = fma(dx, dx, xx);
+            zz = fma(dz, dz, zz);
+            xz = fma(dx, dz, xz);
+        });
+        return {(double)count, {}, {x, z}, {xx, zz, xz}};
+    }
+
+    // No deviation from a pivot that large has a square that underflows.
+    TM_OPERATION bool keeps_digits(float squares, float pivot) {
+        return squares > 0x1p-90F || fabsf(pivot) > 0x1p-30F;
+    }
+
+    // A run of BF16 is added again in double if it comes near an end of float's range.
+    template <int MOST, int GRAIN = 1, typename Get, typename PositionOf>
+    TM_OPERATION void add_run(State &state, int count, Get get, PositionOf) {
+        if (state.sums.count >= state.next_move)
+            follow_means(state, get(0));
+        Partial run = sum_run<Real, MOST, GRAIN>(state.pivot, count, get);
+        if constexpr (std::is_same_v<T, __nv_bfloat16>) {
+            const float xx = (float)run.products[XX], zz = (float)run.products[ZZ];
+            if (!(xx + zz < 0x1p120F && keeps_digits(xx, state.pivot.x) && keeps_digits(zz, state.pivot.z)))
+                run = sum_run<double, MOST, GRAIN>(state.pivot, count, get);
+        }
+        state.sums.count += run.count;
         state.sums.sum = {state.sums.sum.x + run.sum.x, state.sums.sum.z + run.sum.z};
-        for (int k = 0; k < PRODUCTS; k++)
-            add_compensated(state.sums.products[k], state.lost[k], run.products[k]);
+        add_products(state, run.products);
     }
 
     TM_OPERATION Partial settle(State state) {
-        for (int k = 0; k < PRODUCTS; k++)
+        for (int k = 0; sizeof(T) == 8 && k < PRODUCTS; k++)
             state.sums.products[k] = compensated_value(state.sums.products[k], state.lost[k]);
         return tidy(state.sums);
     }
@@ -120,4 +163,4 @@ struct Covariance : Accumulator<Covariance> {
 };
 
 template <typename T>
-using CovarianceOf = Operator<Pairs<T>, Covariance>;
+using CovarianceOf = Operator<Pairs<T>, Covariance<T>>;

@@ -5,6 +5,38 @@
 
 #include <limits>
 
+// sum + e^power to 47 bits, for a power up to 700. It has no branch, so that many share the constants: the
+// library's exp takes three times as long.
+__device__ __forceinline__ double add_exponential(double sum, double power) {
+    constexpr double LOG2_E = 1.4426950408889634, ROUNDER = 0x1.8p52 + 1023, LEAST = -709;
+    constexpr double TERMS[] = {7.070977866508139e-09,
+                                1.0205905413765595e-07,
+                                1.3215451633221434e-06,
+                                1.5252672924850737e-05,
+                                0.00015403530424776529,
+                                0.0013333558200794592,
+                                0.009618129107618665,
+                                0.05550410866465167,
+                                0.24022650695910075,
+                                0.6931471805599462,
+                                1.0};
+    power = __hiloint2double(__double2hiint(power < LEAST ? LEAST : power), __double2loint(power));
+    const double rounded = fma(power, LOG2_E, ROUNDER); // its low word is an exponent's field, 0 for LEAST
+    const double rest = fma(power, LOG2_E, ROUNDER - rounded);
+    double value = TERMS[0]; // 2^rest, by Chebyshev interpolation on [-1/2, 1/2]
+#pragma unroll
+    for (int i = 1; i < (int)(sizeof TERMS / sizeof *TERMS); i++)
+        value = fma(value, rest, TERMS[i]);
+    return fma(value, __hiloint2double(__double2loint(rounded) << 20, 0), sum);
+}
+
+// Good to 2^-21, whatever its size.
+__device__ __forceinline__ double rough_log(double x) {
+    int exponent = 0;
+    const float fraction = (float)take_exponent(x, exponent);
+    return (exponent + (double)__log2f(fraction)) * 0.6931471805599453;
+}
+
 // Keeps sum(exp(x - shift)). The shift moves up only for an element that is well above it. Each move then
 // shrinks the sum so far, and with it the rounding errors of the moves before: they cannot pile up on sorted
 // data. The shift stays finite, so infinities need no cases of their own.
@@ -22,22 +54,53 @@ struct LogSumExp : Accumulator<LogSumExp<Real>> {
 
     TM_OPERATION State start(const tm_reduce_operands &) { return {{0, -LARGEST}, 0}; }
 
+    // Whether an element may be well above the shift. Doubles are quicker to compare by their high words.
+    template <int MOST, int GRAIN, typename Get>
+    TM_OPERATION bool may_rise(Real shift, int count, Get get) {
+        if constexpr (sizeof(Real) == 8) {
+            int32_t most = 0;
+            for_each_term<MOST, GRAIN>(count,
+                                       [&](int i) { most = max(most, __double2hiint(get(i) - shift)); });
+            return most >= __double2hiint(HEADROOM);
+        } else {
+            return true;
+        }
+    }
+
     template <int MOST, int GRAIN = 1, typename Get, typename PositionOf>
     TM_OPERATION void add_run(State &state, int count, Get get, PositionOf) {
         Real most = -LARGEST, sum = -Real(0);
-        for_each_term<MOST, GRAIN>(count, [&](int i) { most = fmax(most, get(i)); });
-        if (most > state.total.shift + HEADROOM) {
-            const Real shift = fmin(most, LARGEST);
-            state = {{scaled_to(settle(state), shift), shift}, 0};
+        if (may_rise<MOST, GRAIN>(state.total.shift, count, get)) {
+            for_each_term<MOST, GRAIN>(count, [&](int i) {
+                most = sizeof(Real) < 8 ? fmax(most, get(i)) : get(i) > most ? get(i) : most;
+            });
+            if (most > state.total.shift + HEADROOM) {
+                const Real shift = fmin(most, LARGEST);
+                state = {{state.total.sum == 0 ? 0 : scaled_to(settle(state), shift), shift}, 0};
+            }
         }
-        for_each_term<MOST, GRAIN>(count, [&](int i) { sum += quick_exp(get(i) - state.total.shift); });
-        if constexpr (sizeof(Real) == 8)
+        if constexpr (sizeof(Real) == 8) {
+#pragma unroll
+            for (int i = 0; i < MOST; i++)
+                sum =
+                    add_exponential(sum, i / GRAIN * GRAIN < count ? get(i) - state.total.shift : -INFINITY);
+            if (most > LARGEST) { // whose exponential has come out as NaN
+                sum = most;
+                for_each_term<MOST, GRAIN>(count, [&](int i) { sum = isnan(get(i)) ? get(i) : sum; });
+            }
             add_compensated(state.total.sum, state.lost, sum);
-        else
+        } else {
+            for_each_term<MOST, GRAIN>(count, [&](int i) { sum += quick_exp(get(i) - state.total.shift); });
             state.total.sum += sum;
+        }
     }
 
-    TM_OPERATION double scaled_to(const Partial &p, Real shift) { return p.sum * quick_exp(p.shift - shift); }
+    TM_OPERATION double scaled_to(const Partial &p, Real shift) {
+        if constexpr (sizeof(Real) == 8)
+            return p.sum * add_exponential(-0.0, p.shift - shift);
+        else
+            return p.sum * quick_exp(p.shift - shift);
+    }
 
     TM_OPERATION Partial settle(const State &state) {
         return {sizeof(Real) == 8 ? compensated_value(state.total.sum, state.lost) : state.total.sum,
@@ -53,7 +116,10 @@ struct LogSumExp : Accumulator<LogSumExp<Real>> {
     template <int COUNT>
     TM_OPERATION void finish(const Partial (&partials)[COUNT], const tm_reduce_operands &,
                              const Destination<COUNT> &to) {
-        to.put_real([&](int i) { return partials[i].shift + log(partials[i].sum); });
+        to.put_real([&](int i) {
+            return partials[i].shift +
+                   (sizeof(Real) == 8 ? log(partials[i].sum) : rough_log(partials[i].sum));
+        });
     }
 };
 

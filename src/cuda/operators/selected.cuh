@@ -7,6 +7,22 @@
 
 #include <float.h>
 
+// Keeps what follows from a value in its branch, where the compiler would work it out ahead for every output.
+__device__ __forceinline__ double only_here(double value) {
+    asm volatile("" : "+d"(value));
+    return value;
+}
+
+template <typename Run>
+__device__ __forceinline__ uint32_t count_present(const Run &run) {
+    int32_t present = 0;
+    run.with_presence([&](auto is_present) {
+        for (int i = 0; i < Run::COUNT; i++)
+            count_if(is_present(i), present);
+    });
+    return present;
+}
+
 template <bool WEIGHS>
 struct SelectedTotals {
     double sum;
@@ -17,37 +33,63 @@ struct SelectedTotals<true> : SelectedTotals<false> {
     double weight;
 };
 
-// Count, sum and mean, and with weights their sum. Runs are added in Real.
+// Count, sum and mean, and with weights their sum. Even runs are added in Real.
 template <typename Real, bool WEIGHS>
 struct SelectedSum : Accumulator<SelectedSum<Real, WEIGHS>> {
     using Fold = SelectedSum<double, WEIGHS>;
     using Partial = SelectedTotals<WEIGHS>;
-    using Sum = FloatSum<Real>;
+    using Sum = FloatSum<std::conditional_t<WEIGHS, double, Real>>;
     struct State {
         typename Sum::State sum, weight;
         int64_t count;
-        bool wants_count;
     };
 
-    TM_OPERATION State start(const tm_reduce_operands &operands) { return {{}, {}, 0, operands.wants_count}; }
+    TM_OPERATION State start(const tm_reduce_operands &) { return {}; }
+
+    template <typename Result, typename Value, int COUNT>
+    TM_OPERATION Result sum_of(const Batch<Value, COUNT> &x) {
+        Result sum = -Result(0);
+        for (int i = 0; i < COUNT; i++)
+            sum += (Result)x[i];
+        return sum;
+    }
+
+    template <typename Unread, int GRAIN>
+    TM_OPERATION void add(State &state, EvenRun<Unread, GRAIN> run, bool) {
+        int32_t present = 0;
+        run.with_presence([&](auto is_present) {
+            for (int i = 0; i < run.COUNT; i++) {
+                const bool counts = is_present(i);
+                count_if(counts, present);
+                run.x.at[i] = counts ? run.x[i] : 0;
+            }
+        });
+        const Real sum = sum_of<Real>(run.x);
+        state.count += (uint32_t)present;
+        if constexpr (!WEIGHS) {
+            Sum::close(state.sum, sum, 0, 0);
+        } else if (present > 0) { // a small weight may bring back what has overflowed a float
+            const bool overflows = sizeof(Real) < 8 && !isfinite(sum);
+            Sum::close(state.sum, (overflows ? sum_of<double>(run.x) : sum) * run.common, 0, 0);
+            Sum::close(state.weight, present * run.common, 0, 0);
+        }
+    }
+
+    template <typename Value, typename Weight, int COUNT>
+    TM_OPERATION void add(State &state, const UnevenRun<Value, Weight, COUNT> &run, bool wants_count) {
+        double sum = -0.0;
+        for (int i = 0; i < COUNT; i++)
+            sum = fma((double)run.weights[i], (double)(run.is_present(i) ? run.x[i] : 0), sum);
+        Sum::close(state.sum, sum, 0, 0);
+        Sum::close(state.weight, sum_of<double>(run.weights), 0, 0);
+        if (wants_count)
+            state.count += count_present(run);
+    }
 
     template <int MOST, int GRAIN = 1, typename Unread, typename PositionOf>
-    TM_OPERATION void add_run(State &state, int count, const Unread &unread, PositionOf position_of) {
-        unread.template read<GRAIN>(count, [&](const auto &run) {
-            Real sum = -Real(0);
-            if constexpr (WEIGHS) {
-                for (int i = 0; i < MOST; i++)
-                    sum += run.weighted(i, (Real)run.value_or(i, 0));
-                const double weight = run.weight();
-                Sum::close(state.weight, weight, count, position_of);
-                sum = weight != 0 ? sum * run.common : 0;
-            } else {
-                run.for_each_present([&](int i) { sum += run.x[i]; });
-            }
-            Sum::close(state.sum, sum, count, position_of);
-            if (!WEIGHS || state.wants_count)
-                state.count += (int)run.count_present();
-        });
+    TM_OPERATION void add_run(State &state, int count, const Unread &unread, PositionOf) {
+        unread.template read<GRAIN>(count,
+                                    [&](const auto &run) { add(state, run, unread.operands.wants_count); });
     }
 
     TM_OPERATION Partial settle(const State &state) {
@@ -83,7 +125,7 @@ struct SelectedSum : Accumulator<SelectedSum<Real, WEIGHS>> {
         else
             to.put_real([&](int i) {
                 return statistic == TM_STAT_SUM    ? totals[i].sum
-                       : statistic == TM_STAT_MEAN ? totals[i].sum / weight_of(totals[i])
+                       : statistic == TM_STAT_MEAN ? totals[i].sum / only_here(weight_of(totals[i]))
                                                    : weight_of(totals[i]);
             });
     }
@@ -101,12 +143,14 @@ struct WeightedSums<Moment, Ends, true> : WeightedSums<Moment, Ends, false> {
 };
 
 // Every statistic but positions. These are Moments with the weight in place of the count, so the pivot must
-// stay near the weighted mean. The running mean will do unless a run far outweighs all before it; then the
-// run's heaviest element does, as its own deviation is a fair share of the variance.
-template <typename Value>
-struct WeightedSummary : Accumulator<WeightedSummary<Value>> {
+// stay near the weighted mean. It moves to the running mean whenever the weight may have doubled. That will
+// do unless an element outweighs all before its run; then that element does, as its own deviation is a fair
+// share of the variance. Even runs are added in Real.
+template <typename Value, typename Real = double>
+struct WeightedSummary : Accumulator<WeightedSummary<Value, Real>> {
     static constexpr bool IS_INTEGER = std::is_integral_v<Value>;
-    static constexpr double OUTWEIGHING = TM_RUN_LENGTH;
+    static constexpr int MOST_RUNS = 16; // about one pivot, lest their sum grow and gather rounding errors
+    using Fold = WeightedSummary<Value>;
     using Spread = Moments<Value, double>;
     using Pivot = typename Spread::Pivot;
     using Ends = Range<Value>;
@@ -114,15 +158,20 @@ struct WeightedSummary : Accumulator<WeightedSummary<Value>> {
     using Partial = WeightedSums<typename Spread::Partial, typename Ends::Partial, IS_INTEGER>;
     struct State {
         typename Spread::State moments;
-        double lost_weight;
+        double lost_weight, most_weight; // the second for this pivot
+        int runs_left;
+        Value
+            stand_in; // for absent values: it lies within the range, and is the pivot unless it is not finite
         typename Ends::Partial range;
         int64_t count;
         Exact::State exact;
-        bool wants_count;
+    };
+    struct RunSums {
+        double sum, squares, total;
     };
 
     TM_OPERATION State start(const tm_reduce_operands &operands) {
-        return {Spread::start(operands), 0, Ends::start(operands), 0, 0, operands.wants_count};
+        return {Spread::start(operands), 0, 0, 0, 0, Ends::start(operands), 0, 0};
     }
 
     // The nearest value of x's type, which is no further from the mean than any element.
@@ -135,58 +184,161 @@ struct WeightedSummary : Accumulator<WeightedSummary<Value>> {
             return mean;
     }
 
-    template <int MOST, typename Run>
-    TM_OPERATION Value choose_pivot(const typename Spread::Partial &sums, const Run &run, double weight) {
-        const Value mean = nearest_value(Spread::rough_mean(sums));
-        if (weight <= OUTWEIGHING * sums.count)
-            return mean;
-        Value heaviest = 0;
-        for (int i = 0, most = 0; i < MOST; i++) {
-            heaviest = run.heft(i) > most ? run.x[i] : heaviest;
-            most = max(most, run.heft(i));
+    // Whether the pivot must move before a run of up to that weight. If so, the stand-in becomes the mean.
+    TM_OPERATION bool begins_move(State &state, double weight, bool has_range) {
+        const auto &sums = state.moments.sums;
+        if (--state.runs_left >= 0 && sums.count + weight <= state.most_weight)
+            return false;
+        if (sums.count > 0) {
+            state.stand_in = nearest_value(Spread::rough_mean(sums));
+            if (has_range)
+                state.stand_in = min(max(state.stand_in, Ends::end_of(state.range, TM_STAT_MIN)),
+                                     Ends::end_of(state.range, TM_STAT_MAX));
         }
-        return IS_INTEGER || isfinite((double)heaviest) ? heaviest : mean;
+        return true;
     }
 
-    template <int MOST, typename Run>
-    TM_OPERATION void add_moments(State &state, const Run &run, double weight) {
+    // The bounds for 32-bit types leave the weight more room to grow.
+    TM_OPERATION void end_move(State &state, double weight) {
         auto &sums = state.moments.sums;
-        const Value pivot = choose_pivot<MOST>(sums, run, weight);
-        double sum = -0.0, squares = -0.0, total = -0.0;
-        for (int i = 0; i < MOST; i++) {
-            const double deviation = Spread::deviation_of(run.value_or(i, pivot), pivot);
-            sum += run.weighted(i, deviation);
-            squares = fma(run.weighted(i, deviation), deviation, squares);
-            total += run.weighted(i, (double)run.value_or(i, 0));
-        }
-        Spread::add_squares(state.moments, fma(run.common, squares, Spread::move_pivot(sums, pivot)));
-        sums.sum = fma(run.common, sum, sums.sum);
+        Spread::add_squares(state.moments,
+                            Spread::move_pivot(sums, Spread::finite_or((Pivot)state.stand_in, sums.pivot)));
+        state.most_weight = sizeof(Value) < sizeof(Real) ? 8 * (sums.count + weight) : 2 * sums.count;
+        state.runs_left = MOST_RUNS - 1;
+    }
+
+    TM_OPERATION void add_sums(State &state, RunSums run, double factor, double weight) {
+        auto &sums = state.moments.sums;
+        Spread::add_squares(state.moments, factor * run.squares);
+        sums.sum = fma(factor, run.sum, sums.sum);
         if constexpr (Spread::KEEPS_TOTAL) {
-            sums.total = fma(run.common, total, sums.total);
+            sums.total = fma(factor, run.total, sums.total);
             add_compensated(sums.count, state.lost_weight, weight);
         } else {
             sums.count += weight;
         }
     }
 
-    template <int MOST, int GRAIN = 1, typename Unread, typename PositionOf>
-    TM_OPERATION void add_run(State &state, int count, const Unread &unread, PositionOf) {
-        unread.template read<GRAIN>(count, [&](const auto &run) {
-            const double weight = run.weight();
-            if (weight == 0)
-                return;
-            add_moments<MOST>(state, run, weight);
-            if constexpr (IS_INTEGER && std::decay_t<decltype(run)>::EVEN) {
-                typename IntegerSum<Value>::Run exact = 0;
-                for (int i = 0; i < MOST; i++)
-                    exact += run.value_or(i, 0);
-                state.exact += exact;
+    // Plain comparisons miss NaNs, which show in the run's sum, and for doubles the signs of zeros.
+    template <int COUNT, typename Test>
+    TM_OPERATION void add_range(State &state, const Batch<Value, COUNT> &x, Test is_present, double sum) {
+        if constexpr (!IS_INTEGER) {
+            Value low = INFINITY, high = -INFINITY;
+            for (int i = 0; i < COUNT; i++) {
+                if constexpr (sizeof(Value) == 8) {
+                    low = is_present(i) & (x[i] < low) ? x[i] : low;
+                    high = is_present(i) & (x[i] > high) ? x[i] : high;
+                } else if (is_present(i)) {
+                    low = fminf(low, x[i]);
+                    high = fmaxf(high, x[i]);
+                }
             }
-            if (state.wants_count) {
-                state.count += (int)run.count_present();
-                run.for_each_present([&](int i) { Ends::add(state.range, run.x[i]); });
+            if (!isnan(sum) && (sizeof(Value) < 8 || (low != 0 && high != 0))) {
+                state.range = Ends::merge(state.range, {Ends::Order::of(low), Ends::Order::of(high)});
+                return;
+            }
+        }
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            if (is_present(i))
+                Ends::add(state.range, x[i]);
+    }
+
+    template <typename Result, int COUNT, typename Deviation>
+    TM_OPERATION RunSums sum_deviations(Deviation deviation_of) {
+        Result sum = -Result(0), squares = -Result(0);
+        for (int i = 0; i < COUNT; i++) {
+            const Result deviation = deviation_of(i);
+            sum += deviation;
+            squares = fma(deviation, deviation, squares);
+        }
+        return {sum, squares, 0};
+    }
+
+    template <int COUNT>
+    TM_OPERATION RunSums sum_evenly(const State &state, const Batch<Value, COUNT> &x) {
+        if constexpr (sizeof(Real) < 8) {
+            const RunSums quick = sum_deviations<Real, COUNT>([&](int i) { return x[i] - state.stand_in; });
+            if (isfinite((Real)quick.squares))
+                return quick;
+        }
+        return sum_deviations<double, COUNT>(
+            [&](int i) { return Spread::deviation_of(x[i], state.moments.sums.pivot); });
+    }
+
+    template <typename Unread, int GRAIN>
+    TM_OPERATION void add(State &state, EvenRun<Unread, GRAIN> run, bool wants_count) {
+        constexpr int COUNT = Unread::COUNT;
+        const bool moves = begins_move(state, COUNT * run.common, wants_count);
+        const bool outweighs = moves && !(run.common <= state.moments.sums.count);
+        int32_t present = 0;
+        double total = -0.0;
+        run.with_presence([&](auto is_present) {
+            if (outweighs)
+                for (int i = 0; i < COUNT; i++)
+                    state.stand_in = is_present(i) ? run.x[i] : state.stand_in;
+            for (int i = 0; i < COUNT; i++) {
+                const bool counts = is_present(i);
+                count_if(counts, present);
+                if (Spread::KEEPS_TOTAL && counts)
+                    total += run.x[i];
+                if (std::is_same_v<Value, int64_t> && counts)
+                    state.exact += run.x[i];
+                run.x.at[i] = counts ? run.x[i] : state.stand_in;
             }
         });
+        if (moves)
+            end_move(state, present * run.common);
+        if (present == 0)
+            return;
+        RunSums sums = sum_evenly(state, run.x);
+        sums.total = total;
+        add_sums(state, sums, run.common, present * run.common);
+        if constexpr (std::is_same_v<Value, int32_t>) // a double holds a run's sum exactly
+            state.exact += (int64_t)sums.sum + (int64_t)present * state.stand_in;
+        if (wants_count) {
+            state.count += (uint32_t)present;
+            add_range(
+                state, run.x, [](int) { return true; }, sums.sum);
+        }
+    }
+
+    template <typename Weight, int COUNT>
+    TM_OPERATION void add(State &state, const UnevenRun<Value, Weight, COUNT> &run, bool wants_count) {
+        int32_t most = 0;
+        for (int i = 0; i < COUNT; i++)
+            most = max(most, high_word(run.weights[i]));
+        const double heaviest = sizeof(Weight) == 8 ? __hiloint2double(most, 1) : __int_as_float(most);
+        if (begins_move(state, COUNT * heaviest, false)) {
+            if (!(heaviest <= state.moments.sums.count))
+                for (int i = 0; i < COUNT; i++)
+                    if (high_word(run.weights[i]) == most && (sizeof(Weight) < 8 || run.is_present(i)))
+                        state.stand_in = run.x[i];
+            end_move(state, COUNT * heaviest);
+        }
+        RunSums sums = {-0.0, -0.0, -0.0};
+        double weight = -0.0;
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            if (run.is_present(i)) {
+                const double deviation = Spread::deviation_of(run.x[i], state.moments.sums.pivot);
+                const double weighted = run.weights[i] * deviation;
+                sums = {sums.sum + weighted, fma(weighted, deviation, sums.squares),
+                        fma((double)run.weights[i], (double)run.x[i], sums.total)};
+                weight += run.weights[i];
+            }
+        }
+        add_sums(state, sums, 1, weight);
+        if (wants_count) {
+            state.count += count_present(run);
+            run.with_presence([&](auto is_present) { add_range(state, run.x, is_present, sums.sum); });
+        }
+    }
+
+    template <int MOST, int GRAIN = 1, typename Unread, typename PositionOf>
+    TM_OPERATION void add_run(State &state, int count, const Unread &unread, PositionOf) {
+        unread.template read<GRAIN>(count,
+                                    [&](const auto &run) { add(state, run, unread.operands.wants_count); });
     }
 
     TM_OPERATION Partial settle(State state) {
@@ -229,9 +381,14 @@ struct WeightedSummary : Accumulator<WeightedSummary<Value>> {
             const uint64_t bits = p.count > 0            ? LongIntegers::shifted(end, dtype)
                                   : which == TM_STAT_MIN ? highest
                                                          : sign;
-#pragma unroll 1
-            for (int i = 0; i < bytes; i++)
-                store(to.output.region, to.offsets[0] + i, (uint8_t)(bits >> 8 * i));
+            if (bytes == 1)
+                to.put([&](int) { return (uint8_t)bits; });
+            else if (bytes == 2)
+                to.put([&](int) { return (uint16_t)bits; });
+            else if (bytes == 4)
+                to.put([&](int) { return (uint32_t)bits; });
+            else
+                to.put([&](int) { return bits; });
         }
     }
 
@@ -258,7 +415,7 @@ struct WeightedSummary : Accumulator<WeightedSummary<Value>> {
                         : statistic == TM_STAT_SUM      ? fma(m.count, pivot, m.sum)
                         : statistic == TM_STAT_MEAN     ? pivot + offset
                         : statistic == TM_STAT_VARIANCE ? variance
-                                                        : sqrt(variance)});
+                                                        : sqrt(only_here(variance))});
     }
 };
 
@@ -275,8 +432,15 @@ struct SelectedExtreme : FirstExtreme<Value> {
         uint32_t ties = 0;
         unread.template read<GRAIN>(count, [&](const auto &run) {
             const auto key = [&](int i) { return Base::reflect(run.x[i], state.mirror); };
-            run.for_each_present([&](int i) { best = Base::beats(key(i), best) ? key(i) : best; });
-            run.for_each_present([&](int i) { ties |= Base::beats(best, key(i)) ? 0 : 1U << i; });
+            uint32_t present = 0;
+            run.with_presence([&](auto is_present) {
+                for (int i = 0; i < MOST; i++)
+                    present |= is_present(i) ? 1U << i : 0;
+            });
+            for (int i = 0; i < MOST; i++)
+                best = present >> i & 1 && Base::beats(key(i), best) ? key(i) : best;
+            for (int i = 0; i < MOST; i++)
+                ties |= Base::beats(best, key(i)) ? 0 : present & 1U << i;
         });
 #pragma unroll 1
         for (; ties; ties &= ties - 1)
@@ -287,8 +451,11 @@ struct SelectedExtreme : FirstExtreme<Value> {
 template <typename Reader, typename Real>
 using SelectedSumOf = Operator<Selection<Reader, false>, SelectedSum<Real, false>>;
 template <typename Reader>
-using WeightedSumOf = Operator<Selection<Reader, true>, SelectedSum<double, true>>;
+using EvenReal = std::conditional_t<std::is_same_v<Reader, Halves>, float, double>;
 template <typename Reader>
-using WeightedSummaryOf = Operator<Selection<Reader, true>, WeightedSummary<typename Reader::Value>>;
+using WeightedSumOf = Operator<Selection<Reader, true>, SelectedSum<EvenReal<Reader>, true>>;
+template <typename Reader>
+using WeightedSummaryOf =
+    Operator<Selection<Reader, true>, WeightedSummary<typename Reader::Value, EvenReal<Reader>>>;
 template <typename Reader>
 using SelectedExtremeOf = Operator<Selection<Reader, true>, SelectedExtreme<typename Reader::Value>>;

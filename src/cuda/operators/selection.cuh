@@ -1,4 +1,7 @@
 // The map for statistics of some of the elements: it reads x with its mask and its weights.
+//
+// It gives an accumulator an EvenRun or an UnevenRun. Both have the values `x`, and with_presence(use), which
+// calls use(is_present) with a test of an index. A negative weight has become NaN.
 #pragma once
 
 #include "readers.cuh"
@@ -12,72 +15,56 @@ __device__ __forceinline__ int32_t high_word(double x) {
     return __double2hiint(x);
 }
 
-// A run of values, of which those of weight 0 are absent. Weights are doubles, or if the run IS_EVEN they are
-// flags, and each present value has the `common` weight. A negative weight has become NaN.
-template <typename Value, int COUNT, bool IS_EVEN>
-struct SelectedRun {
-    using Weight = std::conditional_t<IS_EVEN, uint32_t, double>;
-    static constexpr bool EVEN = IS_EVEN;
-    Batch<Value, COUNT> x;
-    Batch<Weight, COUNT> weights;
-    double common = 1;
+// One instruction, where the compiler would choose between 0 and 1 and then add.
+__device__ __forceinline__ void count_if(bool condition, int32_t &count) {
+    asm("{ .reg .pred p; setp.ne.b32 p, %1, 0; @p add.s32 %0, %0, 1; }" : "+r"(count) : "r"((int)condition));
+}
 
-    // Drops those from `count` on, which GRAIN divides.
-    template <int GRAIN>
-    __device__ __forceinline__ void keep_first(int count) {
-        for (int i = GRAIN; i < COUNT; i++)
-            weights.at[i] = i / GRAIN * GRAIN < count ? weights[i] : 0;
-    }
+// Each value that is present has the `common` weight, which is not 0.
+template <typename Unread, int GRAIN>
+struct EvenRun {
+    static constexpr int COUNT = Unread::COUNT;
+    Batch<typename Unread::Value, COUNT> x;
+    double common;
+    const Unread &unread;
+    int count;
 
-    // Sums take a stand-in for each absent value, and so need no branches.
-    __device__ __forceinline__ Value value_or(int i, Value stand_in) const {
-        return weights[i] != 0 ? x[i] : stand_in;
-    }
-
-    // But for the common weight.
-    template <typename Real>
-    __device__ __forceinline__ Real weighted(int i, Real term) const {
-        return IS_EVEN ? term : (Real)(weights[i] * term);
-    }
-
-    // Of two values, the heavier has the greater.
-    __device__ __forceinline__ int32_t heft(int i) const {
-        return IS_EVEN ? (int32_t)weights[i] : high_word((double)weights[i]);
-    }
-
-    // Tested in another way, or the compiler would save each comparison above for a caller that may never
-    // come.
     template <typename Use>
-    __device__ __forceinline__ void for_each_present(Use use) const {
-#pragma unroll
-        for (int i = 0; i < COUNT; i++)
-            if (IS_EVEN ? heft(i) > 0 : bits_as<uint64_t>((double)weights[i]) << 1 != 0)
-                use(i);
-    }
-
-    __device__ __forceinline__ float count_present() const {
-        float present = 0; // as integer instructions have half the rate
-        for_each_present([&](int) { present++; });
-        return present;
-    }
-
-    __device__ __forceinline__ double weight() const {
-        Weight sum = weights[0];
-        for (int i = 1; i < COUNT; i++)
-            sum += weights[i];
-        return !IS_EVEN ? sum : sum > 0 ? sum * common : 0;
+    __device__ __forceinline__ void with_presence(Use use) const {
+        unread.template with_presence<GRAIN>(x, count, use);
     }
 };
 
-// They stay in their branch, where the compiler would set constants ahead of it, for every call.
-template <typename T, int COUNT>
-__device__ __forceinline__ Batch<T, COUNT> ones() {
-    Batch<T, COUNT> batch;
-    for (T &one : batch.at)
-        one = (T)1;
-    asm volatile("" ::: "memory");
-    return batch;
-}
+// Values of weight 0 are absent. Weights stay in their own type, as choosing between doubles takes two
+// instructions.
+template <typename Value, typename Weight, int SIZE>
+struct UnevenRun {
+    static constexpr int COUNT = SIZE;
+    Batch<Value, COUNT> x;
+    Batch<Weight, COUNT> weights;
+
+    __device__ __forceinline__ bool is_present(int i) const { return weights[i] != 0; }
+
+    // Tested in another way, or the compiler would save each comparison for a caller that may never come.
+    template <typename Use>
+    __device__ __forceinline__ void with_presence(Use use) const {
+        use([&](int i) {
+            return bits_as<std::conditional_t<sizeof(Weight) == 8, int64_t, int>>(weights[i]) != 0;
+        });
+    }
+};
+
+// A mask or weights that are the same all along a run need not be read with it.
+struct Selectors {
+    bool reads_weights, reads_mask;
+    double common; // the weight of what is present, unless weights are read
+
+    static constexpr int MOST_DOUBLES = 8; // more such weights in a run would take too many registers
+
+    __device__ __forceinline__ bool allow_runs_of(int count, const tm_reduce_operands &operands) const {
+        return count <= MOST_DOUBLES || !reads_weights || operands.selection.dtypes[1] != TM_F64;
+    }
+};
 
 // A run whose kind is known only as the kernel runs.
 template <typename Reader, bool WEIGHS, typename Input>
@@ -85,27 +72,40 @@ struct UnreadRun {
     using Value = typename Reader::Value;
     using Place = decltype(std::declval<Input>()(Constant<1>()));
     static constexpr int COUNT = Place::COUNT;
+    static constexpr bool IS_INTEGER = std::is_integral_v<Value>;
     Input input;
     const tm_reduce_operands &operands;
+    Selectors selectors;
 
     __device__ __forceinline__ Value missing_value() const {
         const tm_selection &selection = operands.selection;
-        if constexpr (std::is_integral_v<Value>)
+        if constexpr (IS_INTEGER)
             return (Value)LongIntegers::shifted(selection.missing.bits, selection.dtypes[0]);
         else
-            return sizeof(Value) == 8 ? selection.missing.f64 : selection.missing.f32;
+            return !selection.has_missing ? NAN
+                   : sizeof(Value) == 8   ? selection.missing.f64
+                                          : selection.missing.f32;
     }
 
-    // Gives no weight to the values that stand for none.
-    template <typename Weight>
-    __device__ __forceinline__ void screen(const Batch<Value, COUNT> &x,
-                                           Batch<Weight, COUNT> &weights) const {
-        if (operands.selection.has_missing)
-            for (int i = 0; i < COUNT; i++)
-                weights.at[i] = x[i] == missing_value() ? 0 : weights[i];
-        if (!std::is_integral_v<Value> && operands.skips_nan)
-            for (int i = 0; i < COUNT; i++)
-                weights.at[i] = x[i] != x[i] ? 0 : weights[i];
+    // `use` is compiled for each set of tests, so that their results can stay in predicates. It gets the
+    // first `count` values, which GRAIN divides.
+    template <int GRAIN, typename Use>
+    __device__ __forceinline__ void with_presence(const Batch<Value, COUNT> &x, int count, Use use) const {
+        const auto use_with = [&](auto is_value) {
+            const auto is_taken = [&](int i) {
+                return is_value(i) & (i < GRAIN || i / GRAIN * GRAIN < count);
+            };
+            if (!selectors.reads_mask)
+                return use(is_taken);
+            use([&, mask = input(Constant<2>()).template get<uint8_t>()](int i) {
+                return is_taken(i) & (mask[i] != 0);
+            });
+        };
+        if (!operands.selection.has_missing && (IS_INTEGER || !operands.skips_nan))
+            return use_with([](int) { return true; });
+        use_with([&, missing = missing_value(), keeps_nan = !operands.skips_nan](int i) {
+            return (keeps_nan | (x[i] == x[i])) & (x[i] != missing);
+        });
     }
 
     // Calls use(batch) with the weights as floats or doubles. There must be some.
@@ -113,63 +113,44 @@ struct UnreadRun {
     __device__ __forceinline__ auto with_weights(Use use) const {
         const tm_dtype dtype = operands.selection.dtypes[1];
         const Place place = input(Constant<1>());
-        if (dtype == TM_F64)
-            return use(read_batch<double>(place));
+        if constexpr (COUNT <= Selectors::MOST_DOUBLES)
+            if (dtype == TM_F64)
+                return use(read_batch<double>(place));
         return use(dtype == TM_F32 ? read_batch<float>(place) : Halves::read(place, dtype));
     }
 
-    __device__ __forceinline__ auto read_even(const Batch<Value, COUNT> &x) const {
-        SelectedRun<Value, COUNT, true> run = {x};
-        if (operands.selection.dtypes[2])
-            read_as<uint8_t>(input(Constant<2>()), run.weights, [one = in_register(1)](int32_t flag) {
-                return WEIGHS ? min(flag, one) : flag; // so that they add up
-            });
-        else
-            run.weights = ones<uint32_t, COUNT>();
-        screen(x, run.weights);
-        if (WEIGHS && operands.selection.dtypes[1])
-            run.common = with_weights([](auto weights) { return weights[0] < 0 ? NAN : (double)weights[0]; });
-        return run;
-    }
-
-    // Weights stay in their own type until the end, as choosing between doubles takes two instructions.
-    template <typename Real>
-    __device__ __forceinline__ auto weigh(const Batch<Value, COUNT> &x, Batch<Real, COUNT> weights) const {
-        if (operands.selection.dtypes[2]) {
-            const auto mask = input(Constant<2>()).template get<uint8_t>();
+    template <int GRAIN, typename Weight>
+    __device__ __forceinline__ UnevenRun<Value, Weight, COUNT>
+    weigh(const Batch<Value, COUNT> &x, Batch<Weight, COUNT> weights, int count) const {
+        with_presence<GRAIN>(x, count, [&](auto is_present) {
             for (int i = 0; i < COUNT; i++)
-                weights.at[i] = mask[i] ? weights[i] : 0;
-        }
-        screen(x, weights);
+                weights.at[i] = is_present(i) ? weights[i] : 0;
+        });
         int32_t signs = 0;
-        for (Real weight : weights.at)
+        for (Weight weight : weights.at)
             signs |= high_word(weight);
         if (signs < 0)
-            for (Real &weight : weights.at)
-                weight = weight < 0 ? NAN : weight;
-        SelectedRun<Value, COUNT, false> run = {x};
-        for (int i = 0; i < COUNT; i++)
-            run.weights.at[i] = weights[i];
-        return run;
+            for (Weight &weight : weights.at)
+                weight = weight >= 0 ? fabs(weight) : NAN;
+        return {x, weights};
     }
 
-    // Calls use(run) with a SelectedRun of the first `count`, unless it is plain that none is present.
-    template <int GRAIN, typename Use>
-    __device__ __forceinline__ void read(int count, Use use) const {
+    __device__ __forceinline__ Batch<Value, COUNT> read_values() const {
         Batch<Value, COUNT> x;
         const auto loaded = Reader::read(input(Constant<0>()), operands.selection.dtypes[0]);
         for (int i = 0; i < COUNT; i++)
             x.at[i] = loaded[i];
-        const auto use_first = [&](auto run) {
-            run.template keep_first<GRAIN>(count);
-            if (run.common != 0)
-                use(run);
-        };
-        if (!WEIGHS || !operands.selection.dtypes[1] ||
-            (Place::GRAIN == COUNT && input(Constant<1>()).repeats))
-            use_first(read_even(x));
+        return x;
+    }
+
+    // Calls use(run) with the first `count`.
+    template <int GRAIN, typename Use>
+    __device__ __forceinline__ void read(int count, Use use) const {
+        const Batch<Value, COUNT> x = read_values();
+        if (!WEIGHS || !selectors.reads_weights)
+            use(EvenRun<UnreadRun, GRAIN>{x, selectors.common, *this, count});
         else if constexpr (WEIGHS)
-            use_first(with_weights([&](auto weights) { return weigh(x, weights); }));
+            with_weights([&](auto weights) { use(weigh<GRAIN>(x, weights, count)); });
     }
 };
 
@@ -179,7 +160,30 @@ struct Selection {
     static constexpr int INPUTS = 3;
 
     template <typename Input>
-    TM_OPERATION UnreadRun<Reader, WEIGHS, Input> read(Input input, const tm_reduce_operands &operands) {
-        return {input, operands};
+    TM_OPERATION UnreadRun<Reader, WEIGHS, Input> read(Input input, const tm_reduce_operands &operands,
+                                                       Selectors selectors) {
+        return {input, operands, selectors};
+    }
+
+    template <typename Input>
+    TM_OPERATION auto read(Input input, const tm_reduce_operands &operands) {
+        static_assert(!WEIGHS || UnreadRun<Reader, WEIGHS, Input>::COUNT <= Selectors::MOST_DOUBLES);
+        return read(input, operands,
+                    {operands.selection.dtypes[1] != 0, operands.selection.dtypes[2] != 0, 1});
+    }
+
+    // For many runs at once. `first` has one element of theirs, and says which inputs repeat along them all.
+    // If the common weight is 0, none is present.
+    template <typename Input>
+    TM_OPERATION Selectors survey(Input first, const tm_reduce_operands &operands) {
+        const tm_dtype *dtypes = operands.selection.dtypes;
+        Selectors selectors = {!first(Constant<1>()).repeats, !first(Constant<2>()).repeats, 1};
+        if (WEIGHS && dtypes[1] && !selectors.reads_weights)
+            selectors.common = read(first, operands).with_weights([](auto weights) {
+                return weights[0] < 0 ? NAN : (double)weights[0];
+            });
+        if (dtypes[2] && !selectors.reads_mask && !first(Constant<2>()).template get<uint8_t>()[0])
+            selectors.common = 0;
+        return selectors;
     }
 };

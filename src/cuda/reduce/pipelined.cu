@@ -1,123 +1,106 @@
 // Reduces any layout of one or more inputs, by way of shared memory, for operators that read whole runs.
 //
 // Blocks stay resident and take turns along the jobs, each of which is a tile's groups or one split of them.
-// A block copies its next piece of every input while it reduces this one, from job to job too, so the bytes
-// in flight do not depend on what the operator needs in registers and time. A team of threads takes each
-// group, its lanes taking turns along the positions. When a job ends, a few warps fold the teams' partials.
-#include "cuda/tile/feed.cuh"
-#include "pipelined.h"
+// A block copies its next piece of every input while it reduces this one, from job to job
+// too, so the bytes in flight do not depend on what the operator needs in registers and time. A team of
+// readers takes each group, its lanes taking turns along the positions. When a job ends, a few warps fold the
+// teams' partials.
+#include "pieces.cuh"
 #include "reduce.cuh"
-#include "walks.cuh"
+#include "shared_runs.cuh"
+
+#include <utility>
 
 namespace {
 
-struct Piece {
-    int64_t sources[TM_MAX_INPUTS];
-    int64_t first_number;
-    Positions positions;
-    int32_t origins[TM_MAX_INPUTS]; // of its first new position, from the start of a buffer
-    int32_t finished_split;         // or -1 if the job goes on
-};
-static_assert(sizeof(Piece) == TM_PIECE_RECORD_BYTES);
-
-__device__ __forceinline__ Piece &piece_at(const tm_pipelined_args &args, uint32_t step) {
-    return shared_at<Piece>(shared_start() + args.records_offset +
-                            step % (2 * TM_PIECES_FOUND) * sizeof(Piece));
-}
-
+// Where a group lies in each input's tile, and its number, both counted from those of the tile's first.
 template <int INPUTS>
-__device__ __forceinline__ void find_piece(const tm_pipelined_args &args, const tm_reduce_operands &operands,
-                                           uint32_t step) {
-    const auto [round, turn] = divide(step, args.job_steps);
-    const auto [split, kept_tile] = divide(blockIdx.x + round * gridDim.x, args.kept_tiles);
-    const uint32_t index = split + turn * operands.splits;
-    Piece &piece = piece_at(args, step);
-#pragma unroll 1
-    for (int k = INPUTS - 1; k >= 0; k--) {
-        const tm_tiled_input &input = args.inputs[k].tiles;
-        const Place groups = locate_tile(input.kept_tiles, kept_tile).place;
-        const TilePlace at = locate_tile<1>(input.reduced_tiles, index);
-        const int32_t overlap = overlap_of(input, at);
-        const int64_t source = groups.source + at.place.source;
-        piece.sources[k] = source;
-        piece.origins[k] = args.inputs[k].buffer_offset +
-                           staged_origin(input.stage, operands.inputs[k], source) +
-                           overlap * input.step_bytes;
-        piece.first_number = groups.number;
-        piece.positions = index < args.tile.pieces ? positions_of(args.tile, at, overlap) : Positions{};
-    }
-    piece.finished_split = turn == args.job_steps.value - 1 ? (int32_t)split : -1;
-}
-
-__device__ __forceinline__ int32_t buffer_at(const tm_pipelined_args &args, uint32_t step) {
-    return shared_start() + step % 2 * args.buffer_bytes;
-}
-
-template <int INPUTS>
-__device__ __forceinline__ void feed_piece(Feed &feed, const tm_pipelined_args &args,
-                                           const tm_reduce_operands &operands, uint32_t step) {
-    const Piece &piece = piece_at(args, step);
-#pragma unroll 1
-    for (int k = 0; k < INPUTS && piece.positions.count > 0; k++)
-        if (args.inputs[k].tiles.stage.run_count > 0)
-            feed.add(step, args.inputs[k].tiles.stage, operands.inputs[k], piece.sources[k],
-                     buffer_at(args, step) + args.inputs[k].buffer_offset);
-}
-
-// Where a run lies in one input's tile, for a map to read.
-template <int COUNT>
-struct SharedElements : BatchShape<COUNT, COUNT> {
-    int32_t addresses[COUNT];
-
-    template <typename T>
-    __device__ __forceinline__ Batch<T, COUNT> get() const {
-        Batch<T, COUNT> batch;
-        for (int i = 0; i < COUNT; i++)
-            batch.at[i] = shared_at<T>(addresses[i]);
-        return batch;
-    }
+struct GroupPlace {
+    int32_t offsets[INPUTS];
+    int64_t number;
 };
 
-// Adds `count` of a lane's positions, from a turn on. `groups` says where its group starts in each input.
-template <typename Op, int MOST, int GRAIN>
-__device__ __forceinline__ void add_run(typename Op::State &state, const tm_pipelined_args &args,
-                                        const tm_reduce_operands &operands, const Piece &piece,
-                                        const int32_t (&groups)[Op::INPUTS], int lane, int turn, int count) {
-    const int lanes = args.lanes.value;
-    const auto input = [&](auto k) {
-        const tm_tiled_input &tiles = args.inputs[k.value].tiles;
-        SharedElements<MOST> run = {{tiles.reduced.rank == 1 && tiles.reduced.outer.source == 0}};
-        const auto take = [&](auto walk) {
-            for (int i = 0; i < MOST; i += TM_TABLE_QUAD)
-                walk.take_quad(run.addresses + i);
-        };
-        if (tiles.reduced.rank == 1)
-            take(walk_evenly(tiles, groups[k.value], lane, lanes, turn));
-        else
-            take(walk_table(tiles, groups[k.value], lane, lanes, turn));
-        for (int i = GRAIN; i < MOST; i++) // past the end, a lane reads its first element in vain
-            run.addresses[i] = i < count ? run.addresses[i] : run.addresses[0];
-        return run;
+template <int INPUTS, int COUNT>
+__device__ __forceinline__ void locate_groups(const tm_pipelined_args &args, uint32_t (&indices)[COUNT],
+                                              GroupPlace<INPUTS> (&places)[COUNT]) {
+    const tm_map &kept = args.inputs[0].tiles.kept;
+    const auto step_along = [&](GroupPlace<INPUTS> &place, uint32_t steps, auto axis_of) {
+        for (int k = 0; k < INPUTS; k++)
+            place.offsets[k] += (int32_t)steps * (int32_t)axis_of(args.inputs[k].tiles.kept).source;
+        place.number += (int64_t)steps * axis_of(kept).number;
     };
-    Op::template add_run<MOST, GRAIN>(state, count, Op::Map::read(input, operands), [&](int i) {
-        return piece.positions.first +
-               locate(args.inputs[0].tiles.reduced, lane + (turn + i) * lanes).position;
-    });
+    for (auto &place : places)
+        place = {};
+#pragma unroll 1
+    for (int axis = 0; axis < kept.rank - 1; axis++) {
+        for (int i = 0; i < COUNT; i++) {
+            const Division d = divide(indices[i], kept.inner[axis].size);
+            step_along(places[i], d.remainder, [&](const tm_map &map) { return map.inner[axis]; });
+            indices[i] = d.quotient;
+        }
+    }
+    for (int i = 0; i < COUNT; i++)
+        step_along(places[i], indices[i], [](const tm_map &map) { return map.outer; });
 }
 
-template <typename Op>
-__device__ __forceinline__ void add_share(typename Op::State &state, const tm_pipelined_args &args,
-                                          const tm_reduce_operands &operands, const Piece &piece,
-                                          const int32_t (&groups)[Op::INPUTS], int lane) {
+template <int INPUTS>
+__device__ __forceinline__ GroupPlace<INPUTS> locate_group(const tm_pipelined_args &args, uint32_t index) {
+    uint32_t indices[] = {index};
+    GroupPlace<INPUTS> places[1];
+    locate_groups(args, indices, places);
+    return places[0];
+}
+
+// Adds a lane's positions of one piece. read(input) must give the terms of a run.
+template <typename Op, typename Read>
+__device__ __forceinline__ void add_runs(typename Op::State &state, const tm_pipelined_args &args,
+                                         const Piece &piece, const int32_t (&groups)[Op::INPUTS], int lane,
+                                         bool takes_whole_runs, Read read) {
     constexpr int RUN = TM_PIPELINED_RUN(Op::FACTS), TAIL = TM_PIPELINED_TAIL(RUN);
-    const int count = divide(piece.positions.count - lane + args.lanes.value - 1, args.lanes).quotient;
+    const int lanes = args.lanes.value,
+              count = divide(piece.positions - lane + lanes - 1, args.lanes).quotient;
     int turn = 0;
+    const auto add_run = [&](auto most, auto grain, int taken) {
+        using Run = SharedRun<most.value, grain.value>;
+        const auto input = [&](auto k) {
+            return Run{{}, args.inputs[k.value], groups[k.value], lanes, lane, turn, taken};
+        };
+        Op::template add_run<most.value, grain.value>(state, taken, read(input), [&](int i) {
+            return piece.first_position +
+                   locate(args.inputs[0].tiles.reduced, lane + (turn + i) * lanes).position;
+        });
+    };
 #pragma unroll 1
-    for (; RUN > TAIL && turn + RUN <= count; turn += RUN)
-        add_run<Op, RUN, RUN>(state, args, operands, piece, groups, lane, turn, RUN);
+    for (; RUN > TAIL && takes_whole_runs && (turn + RUN) * lanes <= piece.positions; turn += RUN)
+        add_run(Constant<RUN>(), Constant<RUN>(), RUN);
 #pragma unroll 1
     for (; turn < count; turn += TAIL)
-        add_run<Op, TAIL, 1>(state, args, operands, piece, groups, lane, turn, min(count - turn, TAIL));
+        add_run(Constant<TAIL>(), Constant<1>(), min(count - turn, TAIL));
+}
+
+template <typename Op, int VARIANT>
+__device__ __forceinline__ void add_share(typename Op::State &state, const tm_pipelined_args &args,
+                                          const tm_reduce_operands &operands, const Piece &piece,
+                                          const GroupPlace<Op::INPUTS> &place, int lane) {
+    int32_t groups[Op::INPUTS];
+    for (int k = 0; k < Op::INPUTS; k++)
+        groups[k] = piece.origins[k] + place.offsets[k];
+    centre_on<Op>(state, operands, piece.first_number + place.number);
+    if constexpr (Op::FACTS.traits & TM_SELECTS && Op::FACTS.accumulation != TM_ACCUMULATE_REPRODUCIBLE) {
+        const auto first = [&](auto k) {
+            const bool is_known = k.value == 1 && TM_HAS_EVEN_WEIGHTS(Op::FACTS);
+            return SharedElement{{is_known ? VARIANT == TM_EVEN_WEIGHTS : args.inputs[k.value].repeats},
+                                 groups[k.value]};
+        };
+        const Selectors selectors = Op::Map::survey(first, operands);
+        if (selectors.common != 0)
+            add_runs<Op>(state, args, piece, groups, lane,
+                         selectors.allow_runs_of(TM_PIPELINED_RUN(Op::FACTS), operands),
+                         [&](auto input) { return Op::Map::read(input, operands, selectors); });
+    } else {
+        add_runs<Op>(state, args, piece, groups, lane, true,
+                     [&](auto input) { return Op::Map::read(input, operands); });
+    }
 }
 
 __device__ __forceinline__ Share my_share(const tm_pipelined_args &args) {
@@ -127,92 +110,159 @@ __device__ __forceinline__ Share my_share(const tm_pipelined_args &args) {
             threadIdx.x < args.lanes.value * args.groups_per_pass.value};
 }
 
-// Folds and writes the groups of one pass. Fewer threads than made the partials fold them, so that the other
-// warps spend no instructions on merging and finishing. Teams of several lanes have only one pass.
+// Gives a partial to the first thread of a team, or returns false. Fewer threads than made the partials fold
+// them, so that the other warps spend no instructions on merging and finishing. They pass through `buffer`.
 template <typename Op>
-__device__ __forceinline__ void finish_pass(typename Op::Partial partial, const tm_pipelined_args &args,
-                                            const tm_reduce_operands &operands, const Piece &piece,
-                                            Share share, uint32_t pass) {
+__device__ __forceinline__ bool fold_teams(typename Op::Partial &partial, const tm_pipelined_args &args,
+                                           int32_t buffer) {
     const Team team = my_team(args.fold_shift);
+    const Share share = my_share(args);
     const uint32_t groups = args.tile.groups;
-    if (args.lanes.value > 1) {
-        auto *partials = &shared_at<typename Op::Partial>(shared_start() + args.partials_offset);
-        if (share.exists)
-            partials[share.lane * groups + share.group] = partial;
-        sync_readers();
-        if ((threadIdx.x - threadIdx.x % TM_WARP_THREADS) >> args.fold_shift >= groups)
-            return;
-        partials += min(team.index, groups - 1);
-        partial = partials[team.lane * groups];
+    auto *partials = &shared_at<typename Op::Partial>(buffer);
+    sync_readers();
+    if (share.exists)
+        partials[share.lane * groups + share.group] = partial;
+    Signals::fence();
+    sync_readers();
+    if ((threadIdx.x - threadIdx.x % TM_WARP_THREADS) >> args.fold_shift >= groups)
+        return false;
+    partials += min(team.index, groups - 1);
+    partial = partials[team.lane * groups];
 #pragma unroll 1
-        for (uint32_t lane = team.lane + team.size; lane < args.lanes.value; lane += team.size)
-            partial = Op::merge(partial, partials[lane * groups]);
-        if (team.size > 1)
-            partial = fold_lanes<Op, TM_WARP_THREADS>(Op::tidy(partial), team.size);
+    for (uint32_t lane = team.lane + team.size; lane < args.lanes.value; lane += team.size)
+        partial = Op::merge(partial, partials[lane * groups]);
+    if (team.size > 1)
+        partial = fold_lanes<Op, TM_WARP_THREADS>(Op::tidy(partial), team.size);
+    return team.index < groups && team.lane == 0;
+}
+
+// A tile of more groups than threads takes several passes. Its groups are whole, and its teams have one lane.
+template <typename Op, int VARIANT>
+__device__ __forceinline__ void read_pieces(const tm_pipelined_args &args, const tm_reduce_operands &operands,
+                                            int steps) {
+    const Share share = my_share(args);
+    const int32_t lane = in_register(share.lane);
+    const uint32_t first_group = in_register(share.exists ? share.group : args.tile.groups);
+    typename Op::State state = Op::start(operands);
+    GroupPlace<Op::INPUTS> place = locate_group<Op::INPUTS>(args, share.group);
+    start_reading<Op::INPUTS>(args, true);
+#pragma unroll 1
+    for (int step = 0; step < steps; step++) {
+        const Piece &piece = await_piece<Op::INPUTS>(args, operands, step, steps);
+#pragma unroll 1
+        for (uint32_t pass = 0;;) {
+            bool is_mine = pass + first_group < args.tile.groups;
+            if (is_mine && piece.positions > 0)
+                add_share<Op, VARIANT>(state, args, operands, piece, place, lane);
+            if (piece.finished_split < 0) {
+                Signals::release(step);
+                break;
+            }
+            auto partial = Op::settle(state);
+            state = Op::start(operands);
+            if (args.lanes.value > 1)
+                is_mine = fold_teams<Op>(partial, args, piece.buffer);
+            const uint32_t group = pass + my_team(args.fold_shift).index;
+            pass += TM_BLOCK_THREADS;
+            const bool is_last = pass >= args.tile.groups;
+            if (is_last)
+                Signals::release(step);
+            if (is_mine)
+                emit<Op>(partial, operands, piece.first_number + locate_group<1>(args, group).number,
+                         piece.finished_split);
+            if (args.tile.groups > TM_BLOCK_THREADS)
+                place = locate_group<Op::INPUTS>(args, (is_last ? 0 : pass) + threadIdx.x);
+            if (is_last)
+                break;
+        }
     }
-    if (pass + team.index < groups && team.lane == 0)
-        emit<Op>(partial, operands,
-                 piece.first_number + locate(args.inputs[0].tiles.kept, pass + team.index).number,
-                 piece.finished_split);
+}
+
+// A loop that is sure to be unrolled, however long its body.
+template <int... INDICES, typename Use>
+__device__ __forceinline__ void for_each_index(std::integer_sequence<int, INDICES...>, Use use) {
+    (use(Constant<INDICES>()), ...);
+}
+
+// A thread takes a few groups, a warp apart, which share the cost of finding them and of writing. One past
+// the end repeats the last, and writes the same bits again.
+template <typename Op, int GROUPS>
+__device__ __forceinline__ void reduce_short_groups(const tm_pipelined_args &args,
+                                                    const tm_reduce_operands &operands, const Piece &piece,
+                                                    uint32_t first_group) {
+    uint32_t indices[GROUPS];
+    GroupPlace<Op::INPUTS> places[GROUPS];
+    typename Op::State states[GROUPS];
+    for (int i = 0; i < GROUPS; i++) {
+        indices[i] = min(first_group + i * TM_WARP_THREADS, args.tile.groups - 1);
+        states[i] = Op::start(operands);
+    }
+    locate_groups(args, indices, places);
+    const int length = args.tile.positions;
+    const auto add = [&](auto most, auto grain, int first) {
+        for_each_index(std::make_integer_sequence<int, GROUPS>(), [&](auto index) {
+            constexpr int i = index.value;
+            const auto input = [&](auto k) {
+                return ShortRun<most.value>{{},
+                                            args.inputs[k.value].offsets + first,
+                                            in_register(piece.origins[k.value] + places[i].offsets[k.value])};
+            };
+            Op::template add_run<most.value, grain.value>(
+                states[i], grain.value > 1 ? most.value : min(length - first, most.value),
+                Op::Map::read(input, operands), [](int) { return 0; });
+        });
+    };
+    if (length == 2) {
+        add(Constant<2>(), Constant<2>(), 0);
+    } else {
+        int first = 0;
+#pragma unroll 1
+        do
+            add(Constant<4>(), Constant<1>(), first);
+        while ((first += 4) < length);
+    }
+    typename Op::Partial partials[GROUPS];
+    int64_t numbers[GROUPS];
+    for (int i = 0; i < GROUPS; i++) {
+        partials[i] = Op::settle(states[i]);
+        numbers[i] = piece.first_number + places[i].number;
+    }
+    write_outputs<Op>(partials, operands, numbers);
+}
+
+template <typename Op>
+__device__ __forceinline__ void read_short_groups(const tm_pipelined_args &args,
+                                                  const tm_reduce_operands &operands, int steps) {
+    constexpr int GROUPS = TM_SHORT_GROUPS_EACH(Op::FACTS);
+    const uint32_t lane = threadIdx.x % TM_WARP_THREADS;
+    start_reading<Op::INPUTS>(args, false);
+#pragma unroll 1
+    for (int step = 0; step < steps; step++) {
+        const Piece &piece = await_piece<Op::INPUTS>(args, operands, step, steps);
+#pragma unroll 1
+        for (uint32_t first = (threadIdx.x - lane) * GROUPS; first < args.tile.groups;
+             first += TM_BLOCK_THREADS * GROUPS)
+            reduce_short_groups<Op, GROUPS>(args, operands, piece, first + lane);
+        Signals::release(step);
+    }
 }
 
 template <typename Op>
 struct ArgsOf : TM_PREFIX(tm_pipelined_args, inputs, Op::INPUTS) {};
 
-template <typename Op>
-__global__ void __launch_bounds__(TM_FED_THREADS, TM_PIPELINED_BLOCKS(Op::FACTS))
+template <typename Op, int VARIANT>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS + TM_FEEDERS, TM_PIPELINED_BLOCKS(Op::FACTS, VARIANT))
     reduce_pipelined(TM_ARGUMENT(ArgsOf<Op>) given, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_pipelined_args &args = given.get();
     const tm_reduce_operands &operands = passed.get();
     take_turn(operands);
     const int steps = (divide(args.jobs - 1 - blockIdx.x, args.blocks).quotient + 1) * args.job_steps.value;
-    Feed feed(shared_start() + args.feed_offset, args.has_short_runs);
-    const Share share = my_share(args);
-    typename Op::State state = Op::start(operands);
-    int32_t offsets[Op::INPUTS]; // of the thread's group in each tile
-
-#pragma unroll 1
-    for (int step = -1; step < steps; step++) {
-        const int next = step + 1;
-        if (is_feeder() && next % TM_PIECES_FOUND == 0 && threadIdx.x % TM_WARP_THREADS < TM_PIECES_FOUND)
-            find_piece<Op::INPUTS>(args, operands, next + threadIdx.x % TM_WARP_THREADS);
-        __syncthreads();
-        if (feed.has_work()) {
-            if (next < steps)
-                feed_piece<Op::INPUTS>(feed, args, operands, next);
-            feed.end(next);
-        }
-        if (is_feeder())
-            continue;
-        if (step < 0) {
-#pragma unroll 1
-            for (int k = 0; k < Op::INPUTS; k++)
-                build_table(args.inputs[k].tiles, args.tile.positions, args.lanes);
-            continue;
-        }
-
-        feed.await(step);
-        const Piece &piece = piece_at(args, step);
-#pragma unroll 1
-        for (uint32_t pass = 0; pass < args.tile.groups; pass += TM_BLOCK_THREADS) {
-            if (step == 0 || args.tile.groups > TM_BLOCK_THREADS)
-                for (int k = 0; k < Op::INPUTS; k++)
-                    offsets[k] = (int32_t)locate(args.inputs[k].tiles.kept, pass + share.group).source;
-            int32_t groups[Op::INPUTS];
-            for (int k = 0; k < Op::INPUTS; k++)
-                groups[k] = buffer_at(args, step) + piece.origins[k] + offsets[k];
-            if (share.exists && pass + share.group < args.tile.groups) {
-                centre_on<Op>(state, operands,
-                              piece.first_number +
-                                  locate(args.inputs[0].tiles.kept, pass + share.group).number);
-                add_share<Op>(state, args, operands, piece, groups, share.lane);
-            }
-            if (piece.finished_split >= 0) {
-                finish_pass<Op>(Op::settle(state), args, operands, piece, share, pass);
-                state = Op::start(operands);
-            }
-        }
-    }
+    if (is_feeder())
+        feed_pieces<Op::INPUTS>(args, operands, steps);
+    else if constexpr (VARIANT == TM_SHORT_GROUPS)
+        read_short_groups<Op>(args, operands, steps);
+    else
+        read_pieces<Op, VARIANT>(args, operands, steps);
 }
 
 } // namespace
@@ -220,6 +270,12 @@ __global__ void __launch_bounds__(TM_FED_THREADS, TM_PIPELINED_BLOCKS(Op::FACTS)
 const void *tm_pipelined_kernel(int id, int variant) {
     return for_operator<TM_PIPELINED>(id, [variant](auto op) {
         using Op = decltype(op);
-        return pick(variant, reduce_pipelined<Op>);
+        if constexpr (TM_HAS_EVEN_WEIGHTS(Op::FACTS))
+            return pick(variant, reduce_pipelined<Op, TM_ANY_GROUPS>, reduce_pipelined<Op, TM_SHORT_GROUPS>,
+                        reduce_pipelined<Op, TM_EVEN_WEIGHTS>);
+        else if constexpr (TM_HAS_SHORT_GROUPS(Op::FACTS))
+            return pick(variant, reduce_pipelined<Op, TM_ANY_GROUPS>, reduce_pipelined<Op, TM_SHORT_GROUPS>);
+        else
+            return pick(variant, reduce_pipelined<Op, TM_ANY_GROUPS>);
     });
 }

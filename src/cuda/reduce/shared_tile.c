@@ -1,114 +1,16 @@
-/* The tile grows along one axis at a time: the one that saves most for the room that it takes. Costs are
- * times, given as the bytes that memory could deliver meanwhile. */
+/* The tile grows along one axis at a time: the one that saves most for the room that it takes. Then its
+ * extents are fitted to the threads and their runs. */
 #include "shared_tile.h"
 
 #include "group_tile.h"
+#include "tile_cost.h"
 
 #include <math.h>
 
 enum {
-    RUN_COST = 128,                  /* finding a run, and the sectors at its ends */
-    LANE_COST = 16,                  /* starting and folding one lane's partial */
-    SPLIT_COST = 4,                  /* for a byte of a partial that goes through the workspace */
-    PIECE_COST = 8192,               /* a block's barrier and bookkeeping */
-    WEIGHING_COST = 2,               /* of an element, where weights differ within a piece */
-    CACHED_PERCENT = 40,             /* of the cost of a byte from memory, for one from the L2 cache */
-    GAP_BYTES = 2 * TM_SECTOR_BYTES, /* from which a tile leaves a gap out */
+    PIECE_COST = 8192, /* a block's barrier and bookkeeping */
+    FULL_PERCENT = 88, /* of the places in all threads' runs: a tile that fills so many needs no fitting */
 };
-
-typedef struct {
-    int size;
-    double price;                 /* of a byte */
-    int order[TM_MAX_RANK];       /* the tile's axes in its own memory order */
-    int64_t strides[TM_MAX_RANK]; /* in that order */
-} input_axes;
-
-typedef struct {
-    const tm_reduce_problem *problem;
-    int64_t room, wave;
-    int input_count;
-    input_axes inputs[TM_MAX_INPUTS];
-} search;
-
-typedef struct {
-    double cost;   /* for an element, but for PIECE_COST */
-    int64_t bytes; /* in shared memory */
-    int64_t volume;
-} estimate;
-
-static input_axes list_input(const tm_reduce_problem *problem, const tm_tile *tile, int index,
-                             const tm_region *region) {
-    const tm_reduce_layout *layout = &problem->layout;
-    bool stays_cached = index > 0 && region->high - region->low <= problem->planner->device.cache_bytes / 4;
-    input_axes input = {layout->sizes[index], stays_cached ? CACHED_PERCENT / 100.0 : 1};
-    for (int i = 0; i < tile->rank; i++) {
-        const tm_tile_axis *axis = &tile->axis[i];
-        int64_t stride =
-            tm_abs((axis->reduced ? layout->reduced : layout->kept)[index].axis[axis->listed].source);
-        int place = i;
-        for (; place > 0 && input.strides[place - 1] > stride; place--) {
-            input.strides[place] = input.strides[place - 1];
-            input.order[place] = input.order[place - 1];
-        }
-        input.strides[place] = stride;
-        input.order[place] = i;
-    }
-    return input;
-}
-
-static void add_input(const tm_tile *tile, const input_axes *input, estimate *total) {
-    int64_t run = input->size, runs = 1;
-    for (int i = 0; i < tile->rank; i++) {
-        int64_t extent = tile->axis[input->order[i]].extent;
-        if (runs == 1 && input->strides[i] < run + GAP_BYTES)
-            run += (extent - 1) * input->strides[i];
-        else
-            runs *= extent;
-    }
-    total->cost += input->price * (double)(runs * (run + RUN_COST)) / (double)tile->volume;
-    total->bytes += runs * (run + TM_SECTOR_BYTES);
-}
-
-/* For one group: folding its team, and writing its partials or its outputs. */
-static double cost_of_finishing(const search *s, const tm_tile *tile, int64_t groups) {
-    const tm_reduce_problem *problem = s->problem;
-    int64_t stretch = 1;
-    for (int i = 0; i < tile->kept_rank; i++) {
-        const tm_tile_axis *axis = &tile->axis[tile->by_destination[i]];
-        stretch *= axis->extent;
-        if (!tm_is_whole(axis))
-            break;
-    }
-    double job =
-        LANE_COST * (double)tm_max(TM_BLOCK_THREADS, groups) / (double)groups + RUN_COST / (double)stretch;
-    double splits = (double)(s->wave * groups) / (double)problem->layout.groups;
-    return splits > 1 ? splits * job + (splits - 1) * SPLIT_COST * problem->op->partial_bytes : job;
-}
-
-static estimate estimate_tile(const search *s, const tm_tile *tile) {
-    int64_t groups = tm_groups_in(tile);
-    estimate total = {cost_of_finishing(s, tile, groups) / (double)s->problem->layout.length, 0,
-                      tile->volume};
-    for (int i = 0; i < s->input_count; i++)
-        add_input(tile, &s->inputs[i], &total);
-    int reduced_axes = 0;
-    bool weights_differ = false;
-    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
-        reduced_axes += axis->reduced && axis->extent > 1;
-        weights_differ |= s->problem->op->traits & TM_WEIGHS && axis->reduced && axis->extent > 1 &&
-                          s->problem->layout.reduced[1].axis[axis->listed].source != 0;
-        if (axis->extent > 1 && !tm_is_whole(axis)) { /* the last tile repeats part of the one before */
-            int64_t tiles = tm_ceil_div(axis->whole.size, axis->extent);
-            total.cost *= (double)tm_round_up(axis->whole.size, tiles) / (double)axis->whole.size;
-        }
-    }
-    total.cost += weights_differ ? WEIGHING_COST : 0;
-    if (reduced_axes > 1) { /* half of a table for each input, as two buffers share it */
-        total.bytes += tile->volume / groups * s->input_count;
-        total.cost += (double)s->input_count / (double)groups;
-    }
-    return total;
-}
 
 /* A grid can cut two kept axes, and a walk can skip the overlap of one reduced axis. */
 static bool may_cut(const tm_tile *tile, const tm_tile_axis *axis) {
@@ -122,14 +24,14 @@ typedef struct {
     tm_tile_axis *axis;
     int64_t extent;
     double merit;
-    estimate after;
+    tm_tile_estimate after;
 } growth;
 
-static void consider(const search *s, tm_tile *tile, estimate now, tm_tile_axis *axis, int64_t extent,
-                     growth *best) {
+static void consider(const tm_tile_search *s, tm_tile *tile, tm_tile_estimate now, tm_tile_axis *axis,
+                     int64_t extent, growth *best) {
     int64_t before = axis->extent;
     tm_set_extent(tile, axis, extent);
-    estimate after = estimate_tile(s, tile);
+    tm_tile_estimate after = tm_estimate_tile(s, tile);
     tm_set_extent(tile, axis, before);
     double saved = now.cost - after.cost, factor = (double)extent / (double)before;
     if (after.bytes > s->room || saved + PIECE_COST * (1 - 1 / factor) / (double)now.volume <= 0)
@@ -139,12 +41,18 @@ static void consider(const search *s, tm_tile *tile, estimate now, tm_tile_axis 
         *best = (growth){axis, extent, merit, after};
 }
 
+static bool weights_differ(const tm_tile_search *s, const tm_tile_axis *axis) {
+    return s->problem->layout.reduced[1].axis[axis->listed].source != 0;
+}
+
 /* Each axis may become whole, or double as far as the room allows. */
-static growth best_growth(const search *s, tm_tile *tile, estimate now) {
+static growth best_growth(const tm_tile_search *s, tm_tile *tile, tm_tile_estimate now, bool adds_groups) {
     growth best = {0};
     int64_t groups = tm_groups_in(tile);
     bool has_whole_groups = tile->volume / groups == s->problem->layout.length;
     for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
+        if (axis->reduced ? s->variant == TM_EVEN_WEIGHTS && weights_differ(s, axis) : !adds_groups)
+            continue;
         int64_t most = s->room / (tile->volume / axis->extent);
         if (!axis->reduced && !has_whole_groups)
             most = tm_min(most, TM_BLOCK_THREADS / (groups / axis->extent));
@@ -157,22 +65,97 @@ static growth best_growth(const search *s, tm_tile *tile, estimate now) {
     return best;
 }
 
-void tm_choose_shared_tile(const tm_reduce_problem *problem, const tm_region *inputs, int64_t room,
-                           int64_t wave, tm_tile *tile) {
-    const tm_reduce_layout *layout = &problem->layout;
-    tm_start_tile(tile, problem->planner, layout->sizes[0], layout->kept, layout->reduced);
-    search s = {problem, room, wave};
-    for (int i = 0; i < layout->input_count; i++)
-        if (layout->sizes[i] > 0)
-            s.inputs[s.input_count++] = list_input(problem, tile, i, &inputs[i]);
-    for (growth next = {.after = estimate_tile(&s, tile)}; (next = best_growth(&s, tile, next.after)).axis;)
+static void grow(const tm_tile_search *s, tm_tile *tile, bool adds_groups) {
+    growth next = {.after = tm_estimate_tile(s, tile)};
+    while ((next = best_growth(s, tile, next.after, adds_groups)).axis)
         tm_set_extent(tile, next.axis, next.extent);
+}
 
+static bool is_cut(const tm_tile_axis *axis) {
+    return axis->extent > 1 && !tm_is_whole(axis);
+}
+
+static void even_out_cuts(tm_tile *tile, bool reduced) {
     for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
-        if (axis->extent > 1 && !tm_is_whole(axis))
+        if (axis->reduced == reduced && is_cut(axis))
             tm_cut_axis(tile, axis, axis->extent, 0, axis->whole.source);
+}
+
+/* Shortens pieces to whole runs for each lane, or to those and a full tail, where that saves time. Returns
+ * the full cost. */
+static double fit_runs(const tm_tile_search *s, tm_tile *tile) {
+    tm_tile_axis *cut = tile->axis;
+    while (cut < tile->axis + tile->rank && !(cut->reduced && is_cut(cut)))
+        cut++;
+    if (cut == tile->axis + tile->rank)
+        return tm_full_cost(s, tile);
+    const int run = TM_PIPELINED_RUN(*s->problem->op), tail = TM_PIPELINED_TAIL(run);
+    int64_t lanes = tm_most_lanes(s, tile), positions = tile->volume / tm_groups_in(tile),
+            step = positions / cut->extent;
+    const int64_t extents[] = {positions / lanes / tail * tail * lanes / step,
+                               positions / lanes / run * run * lanes / step};
+    even_out_cuts(tile, true);
+    double least = tm_full_cost(s, tile);
+    int64_t best = cut->extent;
+    for (int i = 0; i < 2 && extents[i] > 0; i++) {
+        tm_set_extent(tile, cut, extents[i]);
+        double cost = tm_full_cost(s, tile);
+        best = cost < least ? extents[i] : best;
+        least = fmin(cost, least);
+    }
+    tm_set_extent(tile, cut, best);
+    return least;
+}
+
+/* Where threads or their runs would be part empty, tries fewer groups: as many as fill the passes, or allow a
+ * team more lanes, or spare each lane a tail. Returns the full cost. */
+static double fit_threads(const tm_tile_search *s, tm_tile *tile) {
+    even_out_cuts(tile, false);
+    const tm_tile grown = *tile;
+    grow(s, tile, false);
+    double least = fit_runs(s, tile);
+    const int run = TM_PIPELINED_RUN(*s->problem->op), tail = TM_PIPELINED_TAIL(run);
+    int64_t groups = tm_groups_in(tile), lanes = TM_BLOCK_THREADS / groups, busy = groups * tm_max(lanes, 1);
+    int64_t positions = tile->volume / groups, each = tm_ceil_div(positions, tm_max(lanes, 1));
+    if (tile->volume * 100 >= tm_round_up(busy, TM_BLOCK_THREADS) * tm_round_up(each, tail) * FULL_PERCENT)
+        return least;
+    const int64_t targets[] = {
+        lanes ? TM_BLOCK_THREADS / (lanes + 1) : groups / TM_BLOCK_THREADS * TM_BLOCK_THREADS,
+        TM_BLOCK_THREADS / (lanes + 2),
+        lanes > 2 && each > tail ? TM_BLOCK_THREADS / tm_ceil_div(positions, (each - 1) / tail * tail) : 0};
+    const int count = sizeof targets / sizeof *targets;
+    for (int i = 0; i < count * grown.rank; i++) {
+        const tm_tile_axis *axis = &grown.axis[i / count];
+        int64_t extent = targets[i % count] * axis->extent / groups;
+        if (axis->reduced || extent < 1 || extent == axis->extent || (extent > 1 && !may_cut(&grown, axis)))
+            continue;
+        tm_tile trial = grown;
+        tm_set_extent(&trial, &trial.axis[i / count], extent);
+        even_out_cuts(&trial, false);
+        grow(s, &trial, false);
+        double cost = fit_runs(s, &trial);
+        if (cost < least) {
+            least = cost;
+            *tile = trial;
+        }
+    }
+    return least;
+}
+
+void tm_choose_shared_tile(const tm_reduce_problem *problem, const tm_region *inputs, tm_block_plan *block) {
+    const tm_reduce_layout *layout = &problem->layout;
+    tm_tile *tile = &block->tile;
+    tm_start_tile(tile, problem->planner, layout->sizes[0], layout->kept, layout->reduced);
+    const tm_tile_search s = tm_start_search(problem, inputs, block, tile);
+    for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
+        if (axis->reduced && s.variant == TM_SHORT_GROUPS)
+            tm_set_extent(tile, axis, axis->whole.size);
+    grow(&s, tile, true);
+    block->cost = fit_threads(&s, tile);
+    block->lanes = tm_choose_lanes(&s, tile);
+
     for (tm_tile_axis *axis = tile->axis; axis + 1 < tile->axis + tile->rank; axis++) {
-        if (axis->reduced && axis->extent > 1 && !tm_is_whole(axis)) {
+        if (axis->reduced && is_cut(axis)) {
             tm_tile_axis cut = axis[0];
             axis[0] = axis[1];
             axis[1] = cut;

@@ -23,10 +23,3 @@ typedef struct {
 typedef struct {
     int32_t shift, mask;
 } tm_swizzle;
-
-/* For feed.cuh: a block's threads, and the shared memory that its signals take. */
-enum { TM_FED_THREADS = TM_BLOCK_THREADS + TM_WARP_THREADS, TM_FEED_BYTES = 16 };
-
-/* The feeder takes as long over a run as memory takes over 512 bytes, so it falls behind on many short ones.
- */
-#define TM_SUITS_ENGINE(stage) ((stage).run_bytes >= 512 || (stage).run_count <= TM_WARP_THREADS)

@@ -1,0 +1,40 @@
+/* What a tile of several inputs would cost the pipelined kernel. Costs are times, given as the bytes that
+ * memory could deliver meanwhile. */
+#pragma once
+
+#include "shared_tile.h"
+
+typedef struct {
+    int size;
+    double price;                 /* of a byte */
+    int order[TM_MAX_RANK];       /* the tile's axes in its own memory order */
+    int64_t strides[TM_MAX_RANK]; /* in that order */
+} tm_input_axes;
+
+typedef struct {
+    const tm_reduce_problem *problem;
+    tm_pipelined_variant variant;
+    int64_t room, blocks;
+    int input_count; /* of those that the call has */
+    tm_input_axes inputs[TM_MAX_INPUTS];
+} tm_tile_search;
+
+/* It serves any tile with the axes of this one, in their order. */
+tm_tile_search tm_start_search(const tm_reduce_problem *problem, const tm_region *inputs,
+                               const tm_block_plan *block, const tm_tile *tile);
+
+typedef struct {
+    double cost;   /* for an element: of bringing it, and its share of finishing its group */
+    int64_t bytes; /* in shared memory */
+    int64_t volume, feeder_clocks;
+} tm_tile_estimate;
+
+/* This changes smoothly as a tile grows. */
+tm_tile_estimate tm_estimate_tile(const tm_tile_search *s, const tm_tile *tile);
+
+/* For an element, with the instructions, which depend on how well the tile fits the threads. */
+double tm_full_cost(const tm_tile_search *s, const tm_tile *tile);
+
+/* Of the team that takes each group: those that there is room for, and those that are quickest. */
+int64_t tm_most_lanes(const tm_tile_search *s, const tm_tile *tile);
+int64_t tm_choose_lanes(const tm_tile_search *s, const tm_tile *tile);
