@@ -245,14 +245,15 @@ static void the_remaining_kernels(void **state) {
         layouts[COUNT_OF(layouts) - rank] = unfused(rank);
     for (test_case *c = layouts; c < layouts + COUNT_OF(layouts); c++) {
         c->norm = TM_NORM_L2;
-        c->z = c->mask = c->x;
+        c->mask = c->x;
         for (c->op = TM_OP_SUM; c->op < OP_END; c->op++) {
             c->has_mask = c->op >= OP_SUM_AND_MEAN;
             c->data = c->op == OP_PRODUCT ? DATA_FACTORS : DATA_NOISE;
             for (c->dtype = TM_F16; tm_dtype_size(c->dtype); c->dtype++)
                 for (c->accumulation = 0; c->accumulation <= TM_ACCUMULATE_REPRODUCIBLE; c->accumulation++)
-                    for (int weighs = 0; weighs <= c->has_mask; weighs++) {
+                    for (int weighs = 0; weighs <= 2 * c->has_mask; weighs++) {
                         c->weights_dtype = weighs ? TM_F32 : 0;
+                        c->z = weighs == 2 ? (test_view){.repeats = (1U << c->rank) - 1} : c->x;
                         if (c->op != TM_OP_TRANSPOSE || c->axis_count == c->rank)
                             check_if_new(c);
                     }
