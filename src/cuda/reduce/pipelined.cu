@@ -1,10 +1,9 @@
 // Reduces any layout of one or more inputs, by way of shared memory, for operators that read whole runs.
 //
 // Blocks stay resident and take turns along the jobs, each of which is a tile's groups or one split of them.
-// A block copies its next piece of every input while it reduces this one, from job to job
-// too, so the bytes in flight do not depend on what the operator needs in registers and time. A team of
-// readers takes each group, its lanes taking turns along the positions. When a job ends, a few warps fold the
-// teams' partials.
+// A block copies its next piece of every input while it reduces this one, from job to job too, so the bytes
+// in flight do not depend on what the operator needs in registers and time. A team of readers takes each
+// group, its lanes taking turns along the positions. When a job ends, a few warps fold the teams' partials.
 #include "pieces.cuh"
 #include "reduce.cuh"
 #include "shared_runs.cuh"
