@@ -47,7 +47,8 @@ static bool try_strategy(int number, const void *given, bool insists, void *plan
     plan->step = (tm_step){&strategy->kernels,
                            TM_CONVERT_STAMP(layout->input_size, layout->element_size),
                            problem->conversion->needs_double,
-                           {.splits = 1, .threads = TM_BLOCK_THREADS}};
+                           {.splits = 1, .threads = TM_BLOCK_THREADS},
+                           .may_start_early = true};
     return strategy->plan(problem, insists, plan);
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     int32_t start;
     int32_t step;       /* 0 if runs are not listed */
     tm_divisor vectors; /* that a run touches at most */
-} tm_run_list;
+} tm_packed_runs;
 
 /* From the tile's corner. */
 typedef struct __attribute__((aligned(8))) {
@@ -66,7 +66,7 @@ typedef struct {
     int32_t tile_bytes; /* the pattern's table follows */
     tm_swizzle swizzle; /* its mask is 0 if the tile stays as it was copied */
     tm_stage stage;
-    tm_run_list runs;
+    tm_packed_runs runs;
     tm_grid tiles;
     union {
         tm_lines lines;

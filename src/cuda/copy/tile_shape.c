@@ -72,13 +72,13 @@ static int64_t list_lines(const tm_packing *packing, int64_t start, tm_lines *li
 }
 
 /* Returns the list's bytes. */
-static int64_t list_runs(tm_stage *stage, int64_t start, tm_run_list *list) {
+static int64_t list_runs(tm_stage *stage, int64_t start, tm_packed_runs *list) {
     list->step = 0;
     if (stage->run_bytes > LISTED_RUN_BYTES || stage->span > UINT32_MAX - TM_VECTOR_BYTES)
         return 0;
     stage->has_many_runs = false;
     int64_t vectors = tm_ceil_div(stage->run_bytes - 1, TM_VECTOR_BYTES) + 1;
-    *list = (tm_run_list){(int32_t)start, (int32_t)(TM_BLOCK_THREADS / vectors), tm_make_divisor(vectors)};
+    *list = (tm_packed_runs){(int32_t)start, (int32_t)(TM_BLOCK_THREADS / vectors), tm_make_divisor(vectors)};
     return stage->run_count * (int64_t)sizeof(tm_listed_run);
 }
 

@@ -16,3 +16,9 @@ __device__ __forceinline__ void let_next_kernel_start(bool now = true) {
         cudaTriggerProgrammaticLaunchCompletion();
 #endif
 }
+
+// Both, in the order that keeps no more than two kernels under way.
+__device__ __forceinline__ void take_turn(bool starts_next_early = true) {
+    await_earlier_kernels();
+    let_next_kernel_start(starts_next_early);
+}

@@ -90,8 +90,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_MERGE_BLOCKS(STAMP))
     merge_summaries(TM_ARGUMENT(tm_merge_args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
     using Record = Partial<STAMP>;
     __shared__ RecordWords<Record> upper_half[TM_BLOCK_THREADS / 2];
-    await_earlier_kernels();
-    let_next_kernel_start();
+    take_turn();
     const int width = 1 << args.width_shift, height = TM_BLOCK_THREADS >> args.width_shift;
     const int64_t apart = (int64_t)height * gridDim.y;
 

@@ -52,7 +52,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_COLUMN_BLOCKS(Op::FACTS, 
     const tm_reduce_operands &operands = passed.get();
     using Partial = typename Op::Partial;
     __shared__ Partial partials[SLOTS][TM_BLOCK_THREADS + 1];
-    take_turn(operands);
+    take_turn(operands.starts_next_early);
     const int width = 1 << args.width_shift;
     const uint32_t first_vector = blockIdx.x * width, vector = first_vector + (threadIdx.x & (width - 1));
 

@@ -16,8 +16,7 @@ __device__ __forceinline__ typename Op::Partial merge_splits(const tm_reduce_ope
     const int64_t apart = operands.groups * team.size;
 #pragma unroll 1
     for (int split = team.lane; number < operands.groups && split < operands.splits;) {
-        await_earlier_kernels(); // in the loop, or the compiler moves it ahead of all the above
-        let_next_kernel_start();
+        take_turn(); // in the loop, or the compiler moves it ahead of all the above
         Partial partials[LOADS];
         for (int i = 0; i < LOADS; i++, split += team.size, record += apart)
             partials[i] = split < operands.splits ? load_record<Partial>(operands.workspace, record) : empty;

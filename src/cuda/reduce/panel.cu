@@ -153,7 +153,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
     reduce_panel_of_groups(TM_ARGUMENT(tm_panel_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
     const Place block = locate_tile(args.x.kept_tiles, blockIdx.x).place;
-    take_turn(operands);
+    take_turn(operands.starts_next_early);
     const int32_t origin = stage_tile(args.x.stage, operands.inputs[0], block.source, shared_start());
     const Share share = my_share(args);
     build_table(args);
@@ -171,7 +171,7 @@ template <typename Op>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
     reduce_panel_of_pieces(TM_ARGUMENT(tm_panel_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
-    take_turn(operands);
+    take_turn(operands.starts_next_early);
     const Place block = locate_tile(args.x.kept_tiles, blockIdx.x).place;
     const int32_t buffers = shared_start();
     Piece next = stage_piece(args, operands.inputs[0], block.source, blockIdx.y, buffers);

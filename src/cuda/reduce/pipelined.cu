@@ -254,7 +254,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS + TM_FEEDERS, TM_PIPELINED_BL
     reduce_pipelined(TM_ARGUMENT(ArgsOf<Op>) given, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_pipelined_args &args = given.get();
     const tm_reduce_operands &operands = passed.get();
-    take_turn(operands);
+    take_turn(operands.starts_next_early);
     const int steps = (divide(args.jobs - 1 - blockIdx.x, args.blocks).quotient + 1) * args.job_steps.value;
     if (is_feeder())
         feed_pieces<Op::INPUTS>(args, operands, steps);

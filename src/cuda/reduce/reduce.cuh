@@ -93,12 +93,6 @@ __device__ __forceinline__ void emit(const typename Op::Partial &partial, const 
         write_outputs<Op, 1>({partial}, operands, {number});
 }
 
-// Comes before a kernel's first access to global memory.
-__device__ __forceinline__ void take_turn(const tm_reduce_operands &operands) {
-    await_earlier_kernels();
-    let_next_kernel_start(operands.starts_next_early);
-}
-
 constexpr tm_operator OPERATORS[] = {TM_OPERATORS(TM_OPERATOR_FACTS)};
 
 // An operator with the facts of its stamp.

@@ -156,7 +156,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_ROW_BLOCKS(Op::FACTS))
         groups[k] = moved(operands.inputs[k], locate(args.inputs[k].kept, index).source);
 
     typename Op::State state = Op::start(operands);
-    take_turn(operands);
+    take_turn(operands.starts_next_early);
     if (active)
         add_rows<Op>(state, args, operands, groups, team_shift, split);
     typename Op::Partial partial = fold_team<Op>(Op::settle(state), team.size);

@@ -64,7 +64,7 @@ __global__ void __launch_bounds__(THREADS)
     constexpr bool MAY_SPLIT = SHAPE == TM_ONE_SPLIT;
     constexpr int GROUPS = SHAPE == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : 1, LANES = THREADS / GROUPS;
     constexpr int LOADS = (MAY_SPLIT ? TM_SMALL_SPLIT_ELEMENTS : TM_SMALL_ELEMENTS) / THREADS;
-    take_turn(operands);
+    take_turn(operands.starts_next_early);
 
     // Past the end, a thread repeats the last group and writes the same bits, or loads an element in vain.
     const uint32_t lane = threadIdx.x / GROUPS;
@@ -107,8 +107,7 @@ __global__ void __launch_bounds__(THREADS)
     constexpr int LOADS = TM_SMALL_FOLD_SPLITS / THREADS;
     const OutputSlot slot = my_output(operands, blockIdx.x, threadIdx.x);
     Partial partials[LOADS];
-    await_earlier_kernels();
-    let_next_kernel_start();
+    take_turn();
     for (uint32_t i = 0, split = threadIdx.x; i < LOADS; i++, split += THREADS)
         partials[i] = split < (uint32_t)operands.splits
                           ? load_record<Partial>(operands.workspace, split * gridDim.x + blockIdx.x)

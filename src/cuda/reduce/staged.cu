@@ -68,7 +68,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, STAGED_BLOCKS<Op>)
     const tm_reduce_operands &operands = passed.get();
     using Quick = std::conditional_t<Op::READS_RUNS, ShortcutOf<Op>, Op>;
     const Place tile = locate_tile(args.tiles, blockIdx.x).place;
-    take_turn(operands);
+    take_turn(operands.starts_next_early);
     const int32_t origin = stage_tile(args.stage, operands.inputs[0], tile.source, shared_start());
     await_copies();
 

@@ -16,7 +16,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     const Args &args = given.get();
     const tm_reduce_operands &operands = passed.get();
     constexpr int LOADS = TM_STRIDED_LOADS(Op::FACTS);
-    take_turn(operands);
+    take_turn(operands.starts_next_early);
     const Team team = my_team(args.team_shift);
     const Index teams = TM_BLOCK_THREADS >> args.team_shift, groups = operands.groups;
     const Index step = LOADS * team.size, end = args.length;
