@@ -122,7 +122,8 @@ tensormath = library(
   'tensormath',
   objects: core.extract_all_objects(recursive: false),
   dependencies: [math_dep, cuda_deps],
-  link_args: '-Wl,--version-script=' + exports[0].full_path(),
+  # The names of nvcc's host stubs would add 2 MB. Debug information stays, if there is any.
+  link_args: ['-Wl,--version-script=' + exports[0].full_path(), '-Wl,--discard-all'],
   link_depends: exports,
   link_language: 'c',
   version: meson.project_version(),
