@@ -263,6 +263,7 @@ ANYWHERE bool conversion_is_right(const probe *p, int64_t index) {
         (x - other_at(&p->others[IN_CENTER], index, 0, 0)) / other_at(&p->others[IN_SPREAD], index, 0, 1);
     double slack =
         p->is_scaled || p->others[IN_CENTER].data || p->others[IN_SPREAD].data ? 0x1p-21 * fabs(want) : 0;
+    slack += p->is_scaled ? 3 * 0x1p-24 * OFFSET_VALUE : 0; /* as docs/conversions.md allows */
     want = p->has_missing && x == MISSING_VALUE ? NAN
            : p->is_scaled                       ? want * SCALE_VALUE + OFFSET_VALUE
                                                 : want;
