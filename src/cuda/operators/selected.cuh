@@ -158,7 +158,8 @@ struct WeightedSummary : Accumulator<WeightedSummary<Value, Real>> {
     using Partial = WeightedSums<typename Spread::Partial, typename Ends::Partial, IS_INTEGER>;
     struct State {
         typename Spread::State moments;
-        double lost_weight, most_weight; // the second for this pivot
+        double lost_weight, lost_total;
+        double most_weight; // for this pivot
         int runs_left;
         Value
             stand_in; // for absent values: it lies within the range, and is the pivot unless it is not finite
@@ -171,7 +172,7 @@ struct WeightedSummary : Accumulator<WeightedSummary<Value, Real>> {
     };
 
     TM_OPERATION State start(const tm_reduce_operands &operands) {
-        return {Spread::start(operands), 0, 0, 0, 0, Ends::start(operands), 0, 0};
+        return {Spread::start(operands), 0, 0, 0, 0, 0, Ends::start(operands), 0, 0};
     }
 
     // The nearest value of x's type, which is no further from the mean than any element.
@@ -212,7 +213,7 @@ struct WeightedSummary : Accumulator<WeightedSummary<Value, Real>> {
         Spread::add_squares(state.moments, factor * run.squares);
         sums.sum = fma(factor, run.sum, sums.sum);
         if constexpr (Spread::KEEPS_TOTAL) {
-            sums.total = fma(factor, run.total, sums.total);
+            add_compensated(sums.total, state.lost_total, factor * run.total);
             add_compensated(sums.count, state.lost_weight, weight);
         } else {
             sums.count += weight;
@@ -344,6 +345,8 @@ struct WeightedSummary : Accumulator<WeightedSummary<Value, Real>> {
     TM_OPERATION Partial settle(State state) {
         Partial p;
         state.moments.sums.count = compensated_value(state.moments.sums.count, state.lost_weight);
+        if constexpr (Spread::KEEPS_TOTAL)
+            state.moments.sums.total = compensated_value(state.moments.sums.total, state.lost_total);
         p.moments = Spread::tidy(Spread::settle(state.moments));
         p.range = state.range;
         p.count = state.count;
@@ -407,6 +410,9 @@ struct WeightedSummary : Accumulator<WeightedSummary<Value, Real>> {
             if (statistic == TM_STAT_SUM && !operands.selection.dtypes[1])
                 return Exact::put(operands, to, [&](int) { return Exact::settle(exact); });
         }
+        if constexpr (Spread::KEEPS_TOTAL) // exact for small integers, as a sum about their mean is not
+            if (statistic == TM_STAT_SUM && isfinite(p.moments.total))
+                return to.put_rounded({p.moments.total});
         const auto m = Spread::in_range(p.moments);
         const double pivot = element_as_double(m.pivot, dtype, TM_F64), offset = m.sum / m.count;
         const double freedom = m.count - operands.correction, squares = fma(-m.sum, offset, m.squares);
