@@ -63,6 +63,7 @@ def test_nothing_leaks_over_100000_calls(kit):
             tm.transpose(x, [1, 0])
             with contextlib.suppress(ValueError):
                 tm.sum(x, 5, where=mask)
+        kit.get(tm.sum(x))  # JAX holds on to what it has queued, which on a busy GPU is much
 
     # On a GPU, JAX's own heap takes this long to settle, whatever it runs. A leak would go on.
     five_calls(20_000 if isinstance(kit, kits.JaxKit) and kit.device.platform == "gpu" else 1000)
