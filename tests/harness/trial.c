@@ -100,6 +100,7 @@ static void run_once(trial *t) {
 static tm_status (*real_launch)(tm_queue *queue, tm_step *step, const void *first, const void *second);
 
 static tm_status launch_watched(tm_queue *queue, tm_step *step, const void *first, const void *second) {
+    step->may_start_early |= step->may_start_early_in_graph; /* to meet the late work */
     tm_status status = real_launch(queue, step, first, second);
     if (watch_launch && status == TM_OK)
         watch_launch(queue, step);

@@ -47,8 +47,7 @@ static bool try_strategy(int number, const void *given, bool insists, void *plan
     plan->step = (tm_step){&strategy->kernels,
                            TM_CONVERT_STAMP(layout->input_size, layout->element_size),
                            problem->conversion->needs_double,
-                           {.splits = 1, .threads = TM_BLOCK_THREADS},
-                           .may_start_early = true};
+                           {.splits = 1, .threads = TM_BLOCK_THREADS}};
     return strategy->plan(problem, insists, plan);
 }
 

@@ -2,7 +2,6 @@
 //
 // Consecutive threads take consecutive elements of the output, and each takes a few that lie a block apart.
 // The kernel learns all types at run time. It is stamped once more with 64-bit indices.
-#include "cuda/device/chaining.cuh"
 #include "cuda/device/index_map.cuh"
 #include "direct.h"
 #include "formula.cuh"
@@ -12,7 +11,6 @@ namespace {
 template <typename Real, typename Args, typename Index>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     convert_direct(TM_ARGUMENT(tm_convert_operands) operands, TM_ARGUMENT(Args) args) {
-    take_turn();
     constexpr int ITEMS = TM_DIRECT_CONVERSIONS;
     const tm_formula &f = operands.formula;
     const Index count = args.count, threads = blockDim.x;

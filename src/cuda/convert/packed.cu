@@ -3,7 +3,6 @@
 // Threads move a tile as in the packed copy, and convert each vector between its gather and its store. While
 // the tile loads, they fill a table with its centers and the reciprocals of its spreads.
 #include "cuda/copy/packed.cuh"
-#include "cuda/device/chaining.cuh"
 #include "formula.cuh"
 #include "packed.h"
 
@@ -154,7 +153,6 @@ struct LineConverter {
 template <int Y, typename Real>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(IS_DOUBLE<Real> ? 4 : 5))
     convert_packed_lines(TM_ARGUMENT(tm_convert_operands) operands, TM_ARGUMENT(tm_convert_packed_args) all) {
-    take_turn();
     constexpr int WIDTH = TM_CONVERTED_WIDTH(Y);
     const tm_packed_args &args = all.copy;
     const TilePlace &tile = find_tile(args);
@@ -184,7 +182,6 @@ template <typename Real>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(5))
     convert_packed_elements(TM_ARGUMENT(tm_convert_operands) operands,
                             TM_ARGUMENT(tm_convert_packed_args) all) {
-    take_turn();
     constexpr int ROUNDS = 4, WIDTH = 1;
     const tm_packed_args &args = all.copy;
     const tm_elements &elements = args.elements;

@@ -2,7 +2,6 @@
 //
 // Consecutive threads take consecutive groups of the output's elements, and each takes a few that lie a block
 // apart. A center or a spread is the same for a whole group, or has an aligned group of its own.
-#include "cuda/device/chaining.cuh"
 #include "cuda/device/index_map.cuh"
 #include "formula.cuh"
 #include "rows.h"
@@ -41,7 +40,6 @@ __device__ __forceinline__ void prefetch_ahead(const tm_region &input, int32_t d
 template <int X, int Y, typename Real>
 __global__ void __launch_bounds__(TM_ROW_THREADS)
     convert_rows(TM_ARGUMENT(tm_convert_operands) operands, TM_ARGUMENT(tm_convert_rows_args) args) {
-    take_turn();
     constexpr int WIDER = X > Y ? X : Y, COUNT = TM_ROW_CONVERSIONS(WIDER, IS_DOUBLE<Real>);
     constexpr int GROUP = TM_ROW_GROUP(WIDER, IS_DOUBLE<Real>), ITEMS = COUNT / GROUP;
     const tm_formula &f = operands.formula;

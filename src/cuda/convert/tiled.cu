@@ -2,7 +2,6 @@
 //
 // This is the tiled copy of the output's elements: a thread converts them on their way to shared memory.
 #include "cuda/copy/tiled.cuh"
-#include "cuda/device/chaining.cuh"
 #include "formula.cuh"
 #include "tiled.h"
 
@@ -24,7 +23,6 @@ __device__ __forceinline__ void fetch(const tm_convert_operands &operands, const
 template <int X, int Y, typename Real>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     convert_tiled(TM_ARGUMENT(tm_convert_operands) operands, TM_ARGUMENT(tm_tiled_args) args) {
-    take_turn();
     const MatrixTile tile = find_matrix_tile(args);
     copy_tile<Y, TM_CONVERTED_ROWS(X, Y), TM_CONVERTED_COLUMNS(X, Y), TM_BLOCK_THREADS, 4, X>(
         operands.copy.output, args, tile.matrix, tile.down, tile.across,

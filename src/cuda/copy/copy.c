@@ -31,7 +31,7 @@ static bool try_strategy(int number, const void *given, bool insists, void *plan
     const tm_copy_problem *problem = given;
     tm_copy_plan *plan = planned;
     plan->step = (tm_step){&strategy->kernels, problem->layout.element_size,
-                           .launch = {.splits = 1, .threads = TM_BLOCK_THREADS}, .may_start_early = true};
+                           .launch = {.splits = 1, .threads = TM_BLOCK_THREADS}};
     return strategy->plan(problem, insists, plan);
 }
 

@@ -4,7 +4,6 @@
 // widened to 16-byte elements, that is a plain copy. If that axis repeats one element, each load fills a
 // whole vector. The kernel is stamped out for each rank, with several elements a thread and with one, and
 // once more with 64-bit indices.
-#include "cuda/device/chaining.cuh"
 #include "cuda/device/index_map.cuh"
 #include "cuda/device/kernels.cuh"
 #include "cuda/device/memory.cuh"
@@ -23,7 +22,6 @@ __device__ __forceinline__ bool reads_bursts(const tm_direct_wide_args &) {
 template <int SIZE, int ITEMS, typename Args, typename Index, int RANK, int COPIES = 1>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     copy_direct(TM_ARGUMENT(tm_copy_operands) operands, TM_ARGUMENT(Args) args) {
-    take_turn();
     const Index count = args.count, threads = blockDim.x;
     for (Index first = blockIdx.x * threads * ITEMS + threadIdx.x; first < count;
          first += gridDim.x * threads * ITEMS) {

@@ -6,7 +6,6 @@
 // threads take consecutive elements of a slice of the tile, and step on from slice to slice. If lanes would
 // meet on a few banks, the tile is swizzled. What would be the same in many threads is worked out by a few,
 // and listed in shared memory: where the tile, its runs and its lines are.
-#include "cuda/device/chaining.cuh"
 #include "packed.cuh"
 
 namespace {
@@ -34,7 +33,6 @@ struct LineGatherer {
 template <int SIZE>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(6))
     copy_packed_elements(TM_ARGUMENT(tm_copy_operands) operands, TM_ARGUMENT(tm_packed_args) args) {
-    take_turn();
     const TilePlace &tile = find_tile(args);
     __syncthreads();
     const StagedTile staged = stage_packed(args, operands.input, tile.place.source);
@@ -60,7 +58,6 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(6))
 template <int SIZE, bool SWIZZLES>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(6))
     copy_packed_lines(TM_ARGUMENT(tm_copy_operands) operands, TM_ARGUMENT(tm_packed_args) args) {
-    take_turn();
     const TilePlace &tile = find_tile(args);
     __syncthreads();
     const StagedTile staged = stage_packed(args, operands.input, tile.place.source);

@@ -5,7 +5,6 @@
 // columns. Consecutive threads then go down the columns: along the output.
 //
 // There is no loop: the more briefly a block lives, the closer together neighbours reach a DRAM page.
-#include "cuda/device/chaining.cuh"
 #include "cuda/device/kernels.cuh"
 #include "tiled.cuh"
 
@@ -25,7 +24,6 @@ struct Loader {
 template <int SIZE, bool IS_LARGE>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     copy_tiled(TM_ARGUMENT(tm_copy_operands) operands, TM_ARGUMENT(tm_tiled_args) args) {
-    take_turn();
     const MatrixTile tile = find_matrix_tile(args);
     copy_tile<SIZE, TM_TILED_ROWS(SIZE, IS_LARGE), TM_TILED_COLUMNS(SIZE, IS_LARGE), TM_BLOCK_THREADS, 4>(
         operands.output, args, tile.matrix, tile.down, tile.across,
@@ -36,7 +34,6 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
 template <int SIZE>
 __global__ void __launch_bounds__(TM_FLAT_THREADS(SIZE))
     copy_flat(TM_ARGUMENT(tm_flat_args) args, TM_ARGUMENT(tm_copy_operands) operands) {
-    take_turn();
     constexpr int WORD_BYTES = SIZE >= 4 ? 4 : 8;
     copy_tile<SIZE, TM_FLAT_ROWS(SIZE), TM_FLAT_COLUMNS(SIZE), TM_FLAT_THREADS(SIZE), WORD_BYTES>(
         operands.output, args, locate(args.batch, blockIdx.z), blockIdx.x, blockIdx.y,

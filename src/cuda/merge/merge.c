@@ -125,7 +125,7 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
                                tm_is_given(&merge->parts[TM_STAT_MIN]) ||
                                tm_is_given(&merge->parts[TM_STAT_MAX]);
     args->wants_integer_sum = tm_wants_integer_sum(merge);
-    plan->step = (tm_step){&merge_kernels, choose_stamp(merge, args), .may_start_early = true};
+    plan->step = (tm_step){&merge_kernels, choose_stamp(merge, args), .may_start_early_in_graph = true};
     args->checks = tm_checks_for(queue, &plan->step);
     list_tensors(queue, merge, plan);
 
@@ -137,7 +137,7 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
     if (plan->step.launch.splits == 1)
         return TM_OK;
     plan->fold = plan->step;
-    args->folds = true;
+    plan->fold.may_start_early = args->folds = true;
     args->part_count = plan->step.launch.splits;
     shape_grid(&queue->planner, operands->groups, true, args, &plan->fold);
     return queue->launch(queue, &plan->fold, args, operands);

@@ -36,8 +36,10 @@ typedef struct {
     const tm_kernels *kernels;
     int stamp, variant;
     tm_launch launch;
-    bool may_start_early; /* its kernel waits for the step before, so the two may overlap */
-    const void *kernel;   /* found at the first launch */
+    bool may_start_early;          /* its kernel waits for the step before, so the two may overlap */
+    bool may_start_early_in_graph; /* the same for a call's first step: elsewhere the host loses what the GPU
+                                      gains */
+    const void *kernel;            /* found at the first launch */
 } tm_step;
 
 /* A plan keeps its strategy's arguments as bytes, so that it need not know every strategy. */

@@ -46,7 +46,7 @@ static bool try_strategy(int number, const void *given, bool insists, void *plan
     if (!(problem->op->strategies >> number & 1))
         return false;
     plan->step = (tm_step){&strategy->kernels, (int)(problem->op - tm_operators),
-                           .launch.threads = TM_BLOCK_THREADS, .may_start_early = true};
+                           .launch.threads = TM_BLOCK_THREADS, .may_start_early_in_graph = true};
     return strategy->plan(problem, insists, plan);
 }
 

@@ -21,6 +21,11 @@ static tm_status find_kernel(const tm_queue *queue, tm_step *step) {
     return TM_OK;
 }
 
+static bool starts_early(const tm_gpu *gpu, const tm_step *step) {
+    return gpu->queue.planner.device.has_dependent_launch &&
+           (step->may_start_early || (step->may_start_early_in_graph && tm_is_capturing(gpu)));
+}
+
 tm_status tm_launch_step(tm_queue *queue, tm_step *step, const void *first, const void *second) {
     if (!step->kernel)
         TM_TRY(find_kernel(queue, step));
@@ -37,8 +42,7 @@ tm_status tm_launch_step(tm_queue *queue, tm_step *step, const void *first, cons
                                    .sharedMemBytes = shape->shared_bytes,
                                    .hStream = tm_stream_of(gpu),
                                    .attrs = &early,
-                                   .numAttrs =
-                                       step->may_start_early && queue->planner.device.has_dependent_launch};
+                                   .numAttrs = starts_early(gpu, step)};
     void *arguments[] = {(void *)first, (void *)second};
     return tm_check_cuda(queue->checks.site.caller, "cuLaunchKernelEx",
                          (cudaError_t)gpu->driver.launch(&config, (CUfunction)step->kernel, arguments, NULL));

@@ -13,6 +13,13 @@ static tm_status ask_capturing(const tm_device_scope *scope, bool *capturing) {
                : tm_check_cuda(scope->function, "cudaStreamIsCapturing", error);
 }
 
+bool tm_is_capturing(const tm_gpu *gpu) {
+    enum cudaStreamCaptureStatus capture;
+    return tm_stream_of(gpu) != cudaStreamLegacy &&
+           cudaStreamIsCapturing(tm_stream_of(gpu), &capture) == cudaSuccess &&
+           capture == cudaStreamCaptureStatusActive;
+}
+
 static bool legacy_stream_is_barred(void) {
     enum cudaStreamCaptureStatus capture;
     return cudaStreamIsCapturing(cudaStreamLegacy, &capture) == cudaErrorStreamCaptureImplicit;

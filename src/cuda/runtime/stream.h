@@ -7,6 +7,8 @@
  * context has changed hands, this thread's waits for the earlier work on the GPU. */
 tm_status tm_claim_stream(const tm_device_scope *scope);
 
+bool tm_is_capturing(const tm_gpu *gpu);
+
 /* Refuses a call that cannot be captured if the stream is being captured, before CUDA spoils the capture. */
 tm_status tm_check_not_capturing(const tm_device_scope *scope);
 
