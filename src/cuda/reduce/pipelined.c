@@ -111,7 +111,7 @@ static void list_offsets(const tm_pipelined_args *args, tm_pipelined_variant var
 
 /* The most bytes that a run's first vector has before the run. */
 static int64_t most_lead(const tm_tile *tile, const tm_region *region, const tm_stage *stage) {
-    int64_t bits = (intptr_t)region->data + stage->corner;
+    int64_t bits = (int64_t)((uintptr_t)region->data + (uintptr_t)stage->corner);
     for (int i = 0; i < stage->runs.rank; i++)
         bits |= tm_axis_of(&stage->runs, i)->source;
     for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
