@@ -96,10 +96,10 @@ subdir('cuda/segment')
 
 version_arg = '-DTM_VERSION_TEXT="@0@"'.format(meson.project_version())
 
-#The private headers read these.
+# The private headers read these.
 build_args = ['-DTM_CHECKED=@0@'.format(get_option('checked').to_int()), '-DTM_HAS_CUDA=@0@'.format(has_cuda.to_int())]
 
-#The tests link this too, to reach the planner.
+# The tests link this too, to reach the planner.
 core = static_library(
   'tensormath-core',
   sources,
@@ -135,7 +135,7 @@ meson.override_dependency('tensormath', tensormath_dep)
 install_subdir('../include/tensormath', install_dir: get_option('includedir'))
 
 import('pkgconfig').generate(tensormath, description: 'Reductions, moments and transposes of strided tensors')
-#CMake gets the shared library; pkg - config knows what the static one needs.
+# CMake gets the shared library; pkg-config knows what the static one needs.
 cmake_dir = get_option('libdir') / 'cmake/tensormath'
 cmake_values = {
   'version': meson.project_version(),
