@@ -169,6 +169,14 @@ static int64_t jump_bits(const tm_jump_map *map) {
     return bits;
 }
 
+/* A jump map keeps the size of every axis but the outermost. */
+static bool maps_axes(const tm_jump_map *map, const tm_axes *axes) {
+    bool maps = map->jump_count == tm_max(axes->rank - 1, 0);
+    for (int i = 0; maps && i < map->jump_count; i++)
+        maps = map->jumps[i].size.value == axes->axis[i].size;
+    return maps;
+}
+
 static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_device_limits *device) {
     const tm_operator *op = &tm_operators[plan->step.stamp];
     const void *strategy = plan->step.kernels;
@@ -200,7 +208,8 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_
                                   : TM_SMALL_ELEMENTS / (shape == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : 1)));
     } else if (strategy == &tm_rows_strategy) {
         const tm_rows_args *rows = TM_ARGS(plan, const tm_rows_args);
-        REQUIRE(c, rows->vectors * (16 / size) + rows->leftovers == length);
+        REQUIRE(c, rows->vectors * (16 / size) + rows->leftovers == length &&
+                       maps_axes(&rows->inputs->kept, layout.kept));
         REQUIRE(c, rows->vectors + (splits * TM_ROW_LOADS(*op, size) << rows->team_shift) <= INT32_MAX);
     } else if (strategy == &tm_columns_strategy) {
         const tm_columns_args *columns = TM_ARGS(plan, const tm_columns_args);
