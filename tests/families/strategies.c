@@ -29,9 +29,13 @@
     X(staged, args->structs.words.value > 0) \
     X(panel, args->x.stage.has_many_runs) \
     X(panel, !args->team_is_adjacent) \
-    X(pipelined, args->lanes.value > 1 && args->team_is_adjacent) \
-    X(pipelined, !args->team_is_adjacent) \
-    X(pipelined, args->tile.groups > TM_BLOCK_THREADS) \
+    X(pipelined, args->pass_groups.unit.value > 1 && args->groups > 1) \
+    X(pipelined, args->rows.count.value > 1 && args->rows.unit.value > 1) \
+    X(pipelined, args->lanes.count.value > 1 && args->lanes.unit.value > 1) \
+    X(pipelined, args->strand_length > 1 && args->strands > args->rows.count.value) \
+    X(pipelined, args->overlaps[0].steps + args->overlaps[1].steps > 0 && args->overlaps[0].strands + args->overlaps[1].strands > 0) \
+    X(pipelined, args->takes_lone_groups && args->strand_length > 1 && args->jobs > args->blocks.value) \
+    X(pipelined, args->groups > args->readers) \
     X(pipelined, args->jobs / args->blocks.value * args->job_steps.value > TM_PIECE_RECORDS) \
     X(pipelined, args->jobs > args->kept_tiles.value) \
     X(pipelined, args->inputs[0].list.offset > 0) \
@@ -135,6 +139,13 @@ static void reductions_of_several_tiles(void **state) {
     check_case(&(test_case){OP_DOT, TM_F32, SHAPE(900, 9), AXES(0), .x = {true, {50, 1}}});
     check_case(&(test_case){OP_DOT, TM_F32, SHAPE(250, 70), AXES(1), .x = {true, {100, 1}, 1},
                             .z = {true, {99, 1}}});
+    for (unsigned repeats = 1; repeats < 8;
+         repeats++) { /* reduced axes that do not fuse, and that tiles cut */
+        check_case(&(test_case){OP_DOT, TM_F32, SHAPE(211, 2, 1009), AXES(0, 2), .z.repeats = repeats});
+        check_case(&(test_case){OP_WHOLE_SUMMARY, TM_F16, SHAPE(101, 37, 53), AXES(0, 1, 2), .has_mask = true,
+                                .mask.repeats = repeats, .weights_dtype = TM_F32, .z.repeats = 7 - repeats});
+        check_case(&(test_case){OP_COVARIANCE, TM_F64, SHAPE(3001, 3, 7), AXES(1, 2), .z.repeats = repeats});
+    }
     for (int length = 2; length <= TM_SHORT_LENGTH + 1; length++)
         check_case(&(test_case){length % 3 ? OP_SUM_AND_MEAN : OP_WHOLE_SUMMARY, length % 2 ? TM_F32 : TM_F16,
                                 SHAPE(7, length, 333), AXES(1), .has_mask = true,

@@ -213,6 +213,26 @@ static void huge_elements_of_little_weight(void **state) {
                                 .weights_level = 1e-60});
 }
 
+/* Products with the first two leave float's range, and the inverses of the others' sums come near the ends of
+ * double's. */
+static void weights_near_the_ends_of_their_range(void **state) {
+    const double weights[] = {1e-42, 3e38, 1e-290, 1e290};
+    for (int i = 0; i < 4 * COUNT_OF(weights); i++)
+        check_case(&(test_case){
+            i % 2 ? OP_WHOLE_SUMMARY : OP_SUM_AND_MEAN, TM_F16, TM_F64, SHAPE(40, i / 2 % 2 ? 3 : 900),
+            AXES(1), .weights_dtype = i / 4 < 2 ? TM_F32 : TM_F64, .has_mask = true, .data = DATA_OFFSET,
+            .level = 10, .weights_data = DATA_CONSTANT, .weights_level = weights[i / 4]});
+}
+
+static void hard_weights_in_groups_of_every_short_length(void **state) {
+    for (const type_levels *type = types; type < types + COUNT_OF(types); type++)
+        for (int length = 2; length <= 65 && has_a_selective_stamp(type); length += 1 + length / 4)
+            check_case(&(test_case){OP_WHOLE_SUMMARY, type->dtype, TM_F64, SHAPE(length, 70), AXES(0),
+                                    .weights_dtype = length % 2 ? TM_F32 : TM_F64, .has_mask = length % 3,
+                                    .data = DATA_OFFSET, .level = type->far, .weights_data = DATA_DECADES,
+                                    .weights_level = 20});
+}
+
 static void an_outlier_that_weighs_little_or_nothing(void **state) {
     const double weights[] = {0, 1e-30, 1e-12};
     for (int i = 0; i < 2 * COUNT_OF(weights); i++)
@@ -234,6 +254,8 @@ int accuracy_suite(void) {
                                        cmocka_unit_test(a_weight_for_each_row_over_twenty_decades),
                                        cmocka_unit_test(row_weights_that_grow_or_shrink),
                                        cmocka_unit_test(huge_elements_of_little_weight),
+                                       cmocka_unit_test(weights_near_the_ends_of_their_range),
+                                       cmocka_unit_test(hard_weights_in_groups_of_every_short_length),
                                        cmocka_unit_test(an_outlier_that_weighs_little_or_nothing),
                                        cmocka_unit_test(one_weight_far_above_the_rest)};
     return cmocka_run_group_tests(tests, NULL, NULL) + run_on(short_layouts, COUNT_OF(short_layouts));

@@ -137,28 +137,49 @@ static void check_panel(const test_case *c, const tm_reduce_plan *plan) {
     REQUIRE(c, tile.pieces == 1 || 2 * panel->tile_bytes <= (int32_t)plan->step.launch.shared_bytes);
 }
 
+/* The new elements of all pieces, which leave out their overlaps, must be those of a group. */
+static int64_t count_positions(const tm_pipelined_args *args) {
+    const tm_grid *grid = &args->inputs[0].reduced_tiles;
+    int64_t length = args->strand_length, strands = args->strands;
+    for (int i = 0; i < 2; i++) {
+        const int64_t tiles = grid->cuts[i].tiles.size.value;
+        const tm_piece_overlap overlap = args->overlaps[i];
+        if (overlap.steps > 0)
+            length = length * tiles - overlap.steps;
+        else
+            strands = strands * tiles - overlap.strands * (strands / args->strands);
+    }
+    return map_count(&grid->rest) * length * strands;
+}
+
 static void check_pipelined(const test_case *c, const tm_reduce_plan *plan, const tm_device_limits *device) {
     const tm_pipelined_args *args = TM_ARGS(plan, const tm_pipelined_args);
-    const tm_tile_shape tile = args->tile;
-    int64_t splits = plan->operands.splits;
+    const int64_t splits = plan->operands.splits, readers = plan->step.launch.threads - TM_FEEDERS;
     for (int k = 0; k < layout.input_count; k++) {
         const tm_pipelined_input *input = &args->inputs[k];
-        int32_t end = k + 1 < layout.input_count ? input[1].buffer_offset : args->buffer_bytes;
-        check_tiled_input(c, &input->tiles, tile, end - input->buffer_offset);
-        REQUIRE(c, input->tiles.kept.rank == args->inputs[0].tiles.kept.rank);
-        REQUIRE(c, input->list.offset == 0 ||
-                       input->list.offset + input->tiles.stage.run_count * TM_LISTED_RUN_BYTES <=
-                           args->buffers_offset);
+        int32_t bytes =
+            (k + 1 < layout.input_count ? input[1].buffer_offset : args->buffer_bytes) - input->buffer_offset;
+        if (input->stage.run_count > 0)
+            check_stage(c, &input->stage, bytes);
+        REQUIRE(c, map_count(&input->strands) == args->strands && bytes <= UINT16_MAX);
+        REQUIRE(c,
+                input->list.offset == 0 ||
+                    input->list.offset + input->stage.run_count * TM_LISTED_RUN_BYTES <= args->table_offset);
     }
+    REQUIRE(c, args->table_offset + (int64_t)args->strands * TM_STRAND_ENTRY_BYTES(layout.input_count) <=
+                   args->buffers_offset);
+    REQUIRE(c, count_positions(args) == layout.length);
     if (plan->step.variant == TM_SHORT_GROUPS)
-        REQUIRE(c, tile.pieces == 1 && tile.positions <= TM_SHORT_LENGTH);
+        REQUIRE(c, args->pieces == 1 && args->strands == layout.length && args->strands <= TM_SHORT_LENGTH);
     if (plan->step.variant == TM_EVEN_WEIGHTS)
-        REQUIRE(c, args->inputs[1].repeats);
-    REQUIRE(c, (int64_t)args->kept_tiles.value * tile.groups >= layout.groups);
+        REQUIRE(c, args->inputs[1].step_bytes == 0);
+    REQUIRE(c, (int64_t)args->kept_tiles.value * args->groups >= layout.groups);
     REQUIRE(c, args->jobs == args->kept_tiles.value * splits && plan->step.launch.blocks <= args->jobs);
-    REQUIRE(c, splits <= tile.pieces && splits * args->job_steps.value >= tile.pieces);
-    REQUIRE(c, (tile.pieces == 1 && args->lanes.value == 1) ||
-                   tile.groups * args->lanes.value <= TM_BLOCK_THREADS);
+    REQUIRE(c, splits <= args->pieces && splits * args->job_steps.value >= args->pieces);
+    REQUIRE(c, args->takes_lone_groups ? args->pieces == 1 && args->team == 1
+                                       : args->groups * args->team <= readers);
+    REQUIRE(c, readers == (int64_t)tm_reading_warps(tm_operators[plan->step.stamp], plan->step.variant) *
+                              TM_WARP_THREADS);
     REQUIRE(c, (int)plan->step.launch.shared_bytes <= device->block_shared_bytes);
 }
 
@@ -185,7 +206,7 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_
     tm_launch launch = plan->step.launch;
     if (strategy == &tm_pipelined_strategy) {
         check_pipelined(c, plan, device);
-        launch = (tm_launch){launch.blocks, (uint32_t)splits, launch.threads - TM_FEEDERS};
+        launch = (tm_launch){launch.blocks, (uint32_t)splits, TM_BLOCK_THREADS}; /* checked there */
     }
     if (strategy == &tm_staged_strategy && TM_ARGS(plan, const tm_staged_args)->structs.words.value > 0) {
         REQUIRE(c, (int)launch.shared_bytes <= device->block_shared_bytes);

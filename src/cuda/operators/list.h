@@ -149,7 +149,7 @@
 #define TM_LOGSUMEXP_STAMPS(X) \
     X(LOGSUMEXP, HALVES, WIDE, RUNS, 16, 0, 32, LogSumExpOf<Halves>) \
     X(LOGSUMEXP, F32, WIDE, RUNS, 16, 0, 32, LogSumExpOf<Floats<float>>) \
-    X(LOGSUMEXP, F64, WIDE, RUNS, 16, 0, 8, LogSumExpOf<Floats<double>>)
+    X(LOGSUMEXP, F64, WIDE, PIPELINE, 16, 0, 8, LogSumExpOf<Floats<double>>)
 
 #define TM_TRUTH_RECORD TM_WRITES(ANY) | TM_WRITES(ALL), 1, TM_ONLY_ADDS | TM_CONDENSES | TM_SCALES_REPEATS
 #define TM_TRUTH_STAMPS(X) \

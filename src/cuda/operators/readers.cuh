@@ -118,6 +118,28 @@ __device__ __forceinline__ double element_as_double(Value value, tm_dtype from, 
     return to_double_for(to, value);
 }
 
+// Stores minima or maxima, which are a reader's values, in their own integer type. An empty group gets the
+// far end of its range.
+template <int COUNT, typename IsEmpty, typename End>
+__device__ __forceinline__ void put_integer_ends(const Destination<COUNT> &to, tm_dtype dtype, int bytes,
+                                                 IsEmpty is_empty, End end) {
+    const uint64_t lowest = dtype <= TM_I64 ? 1ULL << (8 * bytes - 1) : 0,
+                   highest = dtype == TM_BOOL ? 1 : lowest - 1;
+    uint64_t bits[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        bits[i] = !is_empty(i)                         ? LongIntegers::shifted(end(i), dtype)
+                  : to.output.statistic == TM_STAT_MIN ? highest
+                                                       : lowest;
+    if (bytes == 1)
+        to.put([&](int i) { return (uint8_t)bits[i]; });
+    else if (bytes == 2)
+        to.put([&](int i) { return (uint16_t)bits[i]; });
+    else if (bytes == 4)
+        to.put([&](int i) { return (uint32_t)bits[i]; });
+    else
+        to.put([&](int i) { return bits[i]; });
+}
+
 // The map whose terms are a reader's values.
 template <typename Reader>
 struct EachValue {

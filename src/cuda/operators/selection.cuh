@@ -1,9 +1,8 @@
-// The map for statistics of some of the elements: it reads x with its mask and its weights.
-//
-// It gives an accumulator an EvenRun or an UnevenRun. Both have the values `x`, and with_presence(use), which
-// calls use(is_present) with a test of an index. A negative weight has become NaN.
+// The map for statistics of some of the elements: it reads x with its mask and its weights, and gives an
+// accumulator an EvenRun or an UnevenRun. A negative weight has become NaN.
 #pragma once
 
+#include "presence.cuh"
 #include "readers.cuh"
 
 // The sign and exponent, as an integer.
@@ -15,42 +14,30 @@ __device__ __forceinline__ int32_t high_word(double x) {
     return __double2hiint(x);
 }
 
-// One instruction, where the compiler would choose between 0 and 1 and then add.
-__device__ __forceinline__ void count_if(bool condition, int32_t &count) {
-    asm("{ .reg .pred p; setp.ne.b32 p, %1, 0; @p add.s32 %0, %0, 1; }" : "+r"(count) : "r"((int)condition));
-}
-
-// Each value that is present has the `common` weight, which is not 0.
-template <typename Unread, int GRAIN>
+// Each value that is present has the `common` weight, which is not 0. The others hold anything.
+template <typename Value, int COUNT>
 struct EvenRun {
-    static constexpr int COUNT = Unread::COUNT;
-    Batch<typename Unread::Value, COUNT> x;
+    Batch<Value, COUNT> x;
+    Presence<COUNT> present;
     double common;
-    const Unread &unread;
-    int count;
 
-    template <typename Use>
-    __device__ __forceinline__ void with_presence(Use use) const {
-        unread.template with_presence<GRAIN>(x, count, use);
+    template <int SIZE>
+    __device__ __forceinline__ EvenRun<Value, SIZE> part(int index) const {
+        return {part_of<SIZE>(x, index), present.template part<SIZE>(index), common};
     }
 };
 
-// Values of weight 0 are absent. Weights stay in their own type, as choosing between doubles takes two
-// instructions.
-template <typename Value, typename Weight, int SIZE>
+// Absent values are finite, and their weights are -0. Weights stay in their own type, as choosing between
+// doubles takes two instructions.
+template <typename Value, typename Weight, int COUNT>
 struct UnevenRun {
-    static constexpr int COUNT = SIZE;
     Batch<Value, COUNT> x;
+    Presence<COUNT> present;
     Batch<Weight, COUNT> weights;
 
-    __device__ __forceinline__ bool is_present(int i) const { return weights[i] != 0; }
-
-    // Tested in another way, or the compiler would save each comparison for a caller that may never come.
-    template <typename Use>
-    __device__ __forceinline__ void with_presence(Use use) const {
-        use([&](int i) {
-            return bits_as<std::conditional_t<sizeof(Weight) == 8, int64_t, int>>(weights[i]) != 0;
-        });
+    template <int SIZE>
+    __device__ __forceinline__ UnevenRun<Value, Weight, SIZE> part(int index) const {
+        return {part_of<SIZE>(x, index), present.template part<SIZE>(index), part_of<SIZE>(weights, index)};
     }
 };
 
@@ -66,46 +53,41 @@ struct Selectors {
     }
 };
 
-// A run whose kind is known only as the kernel runs.
+// A run whose kind is known only as the kernel runs. Each step that the call needs is a pass over its
+// registers, so one branch serves all its elements.
 template <typename Reader, bool WEIGHS, typename Input>
 struct UnreadRun {
     using Value = typename Reader::Value;
     using Place = decltype(std::declval<Input>()(Constant<1>()));
     static constexpr int COUNT = Place::COUNT;
-    static constexpr bool IS_INTEGER = std::is_integral_v<Value>;
+    using Values = Batch<Value, COUNT>;
     Input input;
     const tm_reduce_operands &operands;
     Selectors selectors;
 
-    __device__ __forceinline__ Value missing_value() const {
-        const tm_selection &selection = operands.selection;
-        if constexpr (IS_INTEGER)
-            return (Value)LongIntegers::shifted(selection.missing.bits, selection.dtypes[0]);
-        else
-            return !selection.has_missing ? NAN
-                   : sizeof(Value) == 8   ? selection.missing.f64
-                                          : selection.missing.f32;
+    __device__ __forceinline__ Values read_values() const {
+        Values x;
+        const auto loaded = Reader::read(input(Constant<0>()), operands.selection.dtypes[0]);
+        for (int i = 0; i < COUNT; i++)
+            x.at[i] = loaded[i];
+        return x;
     }
 
-    // `use` is compiled for each set of tests, so that their results can stay in predicates. It gets the
-    // first `count` values, which GRAIN divides.
-    template <int GRAIN, typename Use>
-    __device__ __forceinline__ void with_presence(const Batch<Value, COUNT> &x, int count, Use use) const {
-        const auto use_with = [&](auto is_value) {
-            const auto is_taken = [&](int i) {
-                return is_value(i) & (i < GRAIN || i / GRAIN * GRAIN < count);
-            };
-            if (!selectors.reads_mask)
-                return use(is_taken);
-            use([&, mask = input(Constant<2>()).template get<uint8_t>()](int i) {
-                return is_taken(i) & (mask[i] != 0);
-            });
-        };
-        if (!operands.selection.has_missing && (IS_INTEGER || !operands.skips_nan))
-            return use_with([](int) { return true; });
-        use_with([&, missing = missing_value(), keeps_nan = !operands.skips_nan](int i) {
-            return (keeps_nan | (x[i] == x[i])) & (x[i] != missing);
-        });
+    __device__ __forceinline__ void drop_by_value(const Values &x, Presence<COUNT> &present) const {
+        const tm_selection &selection = operands.selection;
+        if constexpr (std::is_integral_v<Value>) {
+            const Value missing = (Value)LongIntegers::shifted(selection.missing.bits, selection.dtypes[0]);
+            if (selection.has_missing)
+                present.drop([&](int i) { return x[i] == missing; });
+        } else {
+            const Value missing = sizeof(Value) == 8 ? selection.missing.f64 : selection.missing.f32;
+            if (!selection.has_missing && operands.skips_nan)
+                present.drop([&](int i) { return x[i] != x[i]; });
+            else if (selection.has_missing && operands.skips_nan)
+                present.drop([&](int i) { return is_equal_or_nan(x[i], missing); });
+            else if (selection.has_missing)
+                present.drop([&](int i) { return x[i] == missing; });
+        }
     }
 
     // Calls use(batch) with the weights as floats or doubles. There must be some.
@@ -119,38 +101,34 @@ struct UnreadRun {
         return use(dtype == TM_F32 ? read_batch<float>(place) : Halves::read(place, dtype));
     }
 
-    template <int GRAIN, typename Weight>
-    __device__ __forceinline__ UnevenRun<Value, Weight, COUNT>
-    weigh(const Batch<Value, COUNT> &x, Batch<Weight, COUNT> weights, int count) const {
-        with_presence<GRAIN>(x, count, [&](auto is_present) {
-            for (int i = 0; i < COUNT; i++)
-                weights.at[i] = is_present(i) ? weights[i] : 0;
-        });
-        int32_t signs = 0;
+    template <typename Weight>
+    static __device__ __forceinline__ UnevenRun<Value, Weight, COUNT> weigh(Values x, Presence<COUNT> present,
+                                                                            Batch<Weight, COUNT> weights) {
+        int32_t least = INT32_MAX;
         for (Weight weight : weights.at)
-            signs |= high_word(weight);
-        if (signs < 0)
-            for (Weight &weight : weights.at)
-                weight = weight >= 0 ? fabs(weight) : NAN;
-        return {x, weights};
+            least = min(least, high_word(weight));
+        if (least <= 0) {
+            present.drop([&](int i) { return weights[i] == 0; });
+            if (least < 0)
+                for (Weight &weight : weights.at)
+                    weight = weight >= 0 ? weight : NAN;
+        }
+        present.fill(x, 1);
+        present.fill(weights, -0.0F);
+        return {x, present, weights};
     }
 
-    __device__ __forceinline__ Batch<Value, COUNT> read_values() const {
-        Batch<Value, COUNT> x;
-        const auto loaded = Reader::read(input(Constant<0>()), operands.selection.dtypes[0]);
-        for (int i = 0; i < COUNT; i++)
-            x.at[i] = loaded[i];
-        return x;
-    }
-
-    // Calls use(run) with the first `count`.
-    template <int GRAIN, typename Use>
-    __device__ __forceinline__ void read(int count, Use use) const {
-        const Batch<Value, COUNT> x = read_values();
+    // Calls use(run), in which only those that are `present` to begin with may count.
+    template <typename Use>
+    __device__ __forceinline__ void read(Presence<COUNT> present, Use use) const {
+        const Values x = read_values();
+        drop_by_value(x, present);
+        if (selectors.reads_mask)
+            present.drop_false(input(Constant<2>()).template get<uint8_t>());
         if (!WEIGHS || !selectors.reads_weights)
-            use(EvenRun<UnreadRun, GRAIN>{x, selectors.common, *this, count});
+            use(EvenRun<Value, COUNT>{x, present, selectors.common});
         else if constexpr (WEIGHS)
-            with_weights([&](auto weights) { use(weigh<GRAIN>(x, weights, count)); });
+            with_weights([&](auto weights) { use(weigh(x, present, weights)); });
     }
 };
 
@@ -185,5 +163,17 @@ struct Selection {
         if (dtypes[2] && !selectors.reads_mask && !first(Constant<2>()).template get<uint8_t>()[0])
             selectors.common = 0;
         return selectors;
+    }
+};
+
+// The base of accumulators that have add(state, run, wants_count) for both kinds of run.
+template <typename Self>
+struct SelectingAccumulator : Accumulator<Self> {
+    using Brief = void; // or another that does less for a short group
+
+    template <int MOST, int GRAIN = 1, typename State, typename Unread, typename PositionOf>
+    TM_OPERATION void add_run(State &state, int count, const Unread &unread, PositionOf) {
+        unread.read(Presence<Unread::COUNT>::first(GRAIN == MOST ? MOST : count),
+                    [&](const auto &run) { Self::add(state, run, unread.operands.wants_count); });
     }
 };

@@ -4,66 +4,126 @@
 
 #include "cuda/tile/feed.h"
 #include "reduce.h"
-#include "walks.h"
 
 /* A block keeps records of where its next pieces lie. */
-enum { TM_PIECE_RECORDS = 32, TM_PIECE_RECORD_BYTES = 64 };
+enum { TM_PIECE_RECORDS = 32, TM_PIECE_RECORD_BYTES = 80 };
 
 typedef enum {
     TM_ANY_GROUPS,
     TM_SHORT_GROUPS, /* whole, with a thread for each */
-    TM_EVEN_WEIGHTS, /* none, or the same along a piece; TM_ANY_GROUPS is then left with the others */
+    TM_EVEN_WEIGHTS, /* none, or the same along a strand; TM_ANY_GROUPS is then left with the others */
 } tm_pipelined_variant;
 
-enum { TM_SHORT_LENGTH = 16 }; /* of the longest short group */
+/* The longest short group. The rounding errors of a summary of 64-bit elements allow fewer. */
+enum { TM_SHORT_LENGTH = 64 };
+#define TM_LONGEST_SHORT_GROUP(op) ((op).longest_run < TM_RUN_LENGTH ? TM_SHORT_LENGTH / 4 : TM_SHORT_LENGTH)
 
 #define TM_HAS_SHORT_GROUPS(op)                                                                              \
     ((op).accumulation != TM_ACCUMULATE_REPRODUCIBLE && !((op).traits & TM_FINDS_POSITIONS))
 #define TM_HAS_EVEN_WEIGHTS(op) (TM_HAS_SHORT_GROUPS(op) && (op).traits & TM_WEIGHS)
 
-/* That a thread takes at once, as its registers allow. */
-#define TM_SHORT_GROUPS_EACH(op)                                                                             \
-    ((op).partial_bytes > 24 || (op).longest_run < 8    ? 1                                                  \
-     : (op).partial_bytes > 16 || (op).longest_run < 16 ? 2                                                  \
-                                                        : 4)
+/* What both the planner and the compiler of a kernel work out. */
+#ifdef __CUDACC__
+#define TM_RULE constexpr __host__ __device__
+#else
+#define TM_RULE static inline
+#endif
 
-/* On a multiprocessor. Some compute while others wait. Summaries of 64-bit types need large pieces. */
-#define TM_PIPELINED_BLOCKS(op, variant)                                                                     \
-    ((op).traits & TM_HEAVY &&                                                                               \
-             ((variant) == TM_ANY_GROUPS || ((op).partial_bytes >= 64 && (op).longest_run < TM_RUN_LENGTH))  \
-         ? 2                                                                                                 \
-         : 3)
+/* That a thread takes at once, as its registers allow. */
+TM_RULE int tm_short_groups_each(tm_operator op) {
+    const bool has_wide_runs = op.longest_run < TM_RUN_LENGTH;
+    if (op.longest_run < 8 || (has_wide_runs && op.partial_bytes > 24))
+        return 1;
+    return has_wide_runs || op.partial_bytes > 16 || op.dtypes & TM_DTYPES_F64 ? 2 : 4;
+}
+
+enum { TM_PIPELINED_BLOCKS = 2 }; /* on a multiprocessor: one computes while the other folds */
+
+/* As many as have registers enough: 72 each for twelve warps, 80 for ten and 96 for eight. The buffers leave
+ * little L1 cache, so even a few spilled registers cost ten points. */
+TM_RULE int tm_reading_warps(tm_operator op, int variant) {
+    const bool has_wide_runs = op.longest_run < TM_RUN_LENGTH;
+    if (op.accumulation == TM_ACCUMULATE_REPRODUCIBLE || op.longest_run < 8)
+        return 8;
+    if (op.partial_bytes < 48)
+        return has_wide_runs && op.traits & (TM_BULKY | TM_HEAVY) ? 10 : 12;
+    if (variant == TM_SHORT_GROUPS && op.traits & TM_SELECTS)
+        return 10;
+    return variant == TM_EVEN_WEIGHTS && !has_wide_runs ? 12 : 8;
+}
 
 /* A lane takes its elements in whole runs, and those left over in shorter ones that it may fill up. */
 #define TM_PIPELINED_RUN(op)                                                                                 \
     ((op).longest_run <= 4 ? 4 : (op).longest_run < TM_RUN_LENGTH ? 8 : TM_RUN_LENGTH)
-#define TM_PIPELINED_TAIL(run) ((run) > 4 ? (run) / 2 : 4)
+enum { TM_PIPELINED_TAIL = 4 };
+
+#define TM_STRAND_ENTRY_BYTES(inputs) (((inputs) + 1) / 2 * 4)
 
 typedef struct {
-    /* In shared memory, from a lane's first element to its i-th, unless it needs a table for that. Those past
-     * the end of a short group repeat its last. */
+    /* In shared memory, from a lane's first element of a strand to its i-th. For a short group, from the
+     * tile's corner to the i-th position; those past its end repeat the last. */
     int32_t offsets[TM_SHORT_LENGTH];
-    bool repeats;             /* along the positions of a piece, or if the call lacks it */
+    int32_t step_bytes;       /* along the walked axis; 0 if the input repeats there, or the call lacks it */
     int32_t buffer_offset;    /* from the start of a buffer */
     int32_t first_engine_run; /* the number of its first, among the runs of all inputs */
     tm_run_list list;
-    tm_tiled_input tiles; /* it has no runs if the call lacks the input; `kept` has the sizes of x's */
+    tm_stage stage; /* it has no runs if the call lacks the input */
+    tm_grid kept_tiles, reduced_tiles;
+    tm_map strands; /* within a tile; the source is shared memory */
 } tm_pipelined_input;
+
+/* A tile's kept axes, as a tm_jump_map for all inputs at once. */
+typedef struct {
+    int32_t offsets[TM_MAX_INPUTS];
+    uint32_t number;
+} tm_group_steps;
+
+typedef struct {
+    int jump_count;
+    tm_divisor laps[TM_MAX_RANK - 1];
+    tm_group_steps steps[TM_MAX_RANK]; /* for each index, and then for each lap of an axis */
+} tm_group_axes;
+
+typedef struct {
+    int index;      /* among the operands' outputs; -1 if the call does not want the statistic */
+    int32_t stride; /* from one group's to the next, if that and the groups' numbers fit 32 bits; else 0 */
+} tm_statistic_output;
+
+/* One digit of a thread's number: (thread / unit) % count. */
+typedef struct {
+    tm_divisor unit, count;
+} tm_digit;
+
+/* What the last piece along a cut axis shares with the one before. One of the two is 0. */
+typedef struct {
+    int32_t steps, strands;
+} tm_piece_overlap;
 
 /* A job is one split of the groups of one tile. It takes `job_steps` pieces, of which the last may be none.
  */
 typedef struct {
-    tm_divisor lanes; /* of a team */
-    tm_divisor groups_per_pass;
-    bool team_is_adjacent; /* else adjacent threads take adjacent groups */
-    int fold_shift;        /* of the threads that fold a team's partials */
+    uint32_t groups, strand_length;    /* of a tile */
+    uint32_t strands;                  /* of one of its groups; for a short one, its positions */
+    uint32_t pieces;                   /* of a group */
+    int64_t step_position;             /* along the walked axis */
+    tm_piece_overlap overlaps[2];      /* for the cuts of `reduced_tiles` */
+    tm_digit pass_groups, rows, lanes; /* a team has rows of lanes */
+    bool takes_lone_groups;            /* whole ones, with a thread for each */
+    uint32_t team, readers;            /* threads, for a group and in all */
+    int fold_shift;                    /* of the threads that fold a team's partials */
     tm_divisor kept_tiles, job_steps, blocks, buffers;
     uint32_t jobs;
     bool has_lists;
-    int32_t engine_runs;                  /* of all inputs that have no list */
-    int32_t buffer_bytes, buffers_offset; /* before them lie the signals, the records, and lists and tables */
-    tm_tile_shape tile;
+    int32_t engine_runs;  /* of all inputs that have no list */
+    int32_t table_offset; /* in shared memory, after the signals, records and lists */
+    int32_t buffers_offset, buffer_bytes;
+    tm_statistic_output outputs[TM_MERGED_STATISTICS];
+    tm_group_axes kept;
     tm_pipelined_input inputs[TM_MAX_INPUTS];
 } tm_pipelined_args;
+
+/* Whether the call is large, and has an input that a tile would hold once where rows would load it again and
+ * again. */
+bool tm_pipeline_spares_reads(const tm_reduce_problem *problem);
 
 TM_DECLARE_FINDER(tm_pipelined_kernel);

@@ -1,5 +1,6 @@
 #include "rows.h"
 
+#include "pipelined.h"
 #include "rows_totals.h"
 #include "split.h"
 
@@ -145,7 +146,8 @@ static bool plan_in_order(const tm_reduce_problem *problem, bool insists, tm_red
                                                       : LEAST_ALIGNED_BYTES;
     bool has_shortcut = problem->op->traits & TM_READS_RUNS && problem->op->strategies >> TM_STAGED & 1 &&
                         layout->length <= problem->op->longest_run;
-    if (!insists && (row_bytes < least_bytes || has_shortcut || tm_scatters_outputs(problem)))
+    if (!insists && (row_bytes < least_bytes || has_shortcut || tm_scatters_outputs(problem) ||
+                     tm_pipeline_spares_reads(problem)))
         return false;
 
     args->vectors = (uint32_t)vectors;

@@ -6,7 +6,6 @@
 
 #include "cuda/operators/operator.cuh"
 #include "pipelined.h"
-#include "walks.cuh"
 
 // Narrow elements take a register each, where the compiler would pack them in pairs for branches to meet.
 template <typename T, int COUNT>
@@ -42,63 +41,38 @@ struct SharedElement : BatchShape<1, 1> {
     }
 };
 
-// A lane's `count` elements from a turn on. Unless GRAIN says that there are COUNT, the rest repeat one.
-template <int COUNT, int GRAIN>
-struct SharedRun : BatchShape<COUNT, 1> {
-    const tm_pipelined_input &input;
-    int32_t group;
-    int lanes, lane, turn, count;
+// A lane's next `count` elements of a strand, of which there are at least SURE. The rest repeat the last.
+template <int COUNT, int SURE>
+struct StrandRun : BatchShape<COUNT, 1> {
+    const int32_t *offsets;
+    int32_t first;
+    int count;
 
-    template <typename Use>
-    __device__ __forceinline__ void for_each_address(Use use) const {
-        if (input.tiles.reduced.rank > 1) {
-            int32_t addresses[COUNT];
-            TableWalk walk = walk_table(input.tiles, group, lane, lanes, turn);
-            for (int i = 0; i < COUNT; i += TM_TABLE_QUAD)
-                walk.take_quad(addresses + i);
-            for (int i = 0; i < COUNT; i++)
-                use(i, i < GRAIN || i < count ? addresses[i] : addresses[0]);
-            return;
-        }
-        int32_t quad = walk_evenly(input.tiles, group, lane, lanes, turn).next;
-        for (int i = 0; i < COUNT; i++) {
-            if (GRAIN < COUNT) {
-                use(i, quad + min(i, count - 1) * input.offsets[1]);
-            } else {
-                quad = i > 0 && i % 4 == 0 ? in_register(quad + input.offsets[4]) : quad;
-                use(i, i % 4 ? quad + input.offsets[i % 4] : quad);
-            }
-        }
-    }
-
-    // Bytes load after the branches have met, or ptxas would test a mask before that and pack the results. So
-    // do tails, which work out every address anyway.
     template <typename T>
     __device__ __forceinline__ SharedBatch<T, COUNT> get() const {
         SharedBatch<T, COUNT> batch;
-        if constexpr (sizeof(T) == 1 || GRAIN < COUNT) {
-            int32_t addresses[COUNT];
-            for_each_address([&](int i, int32_t address) { addresses[i] = address; });
-            for (int i = 0; i < COUNT; i++)
-                batch.load(i, addresses[i]);
-        } else {
-            for_each_address([&](int i, int32_t address) { batch.load(i, address); });
+        int32_t quad = first;
+        for (int i = 0; i < COUNT; i++) {
+            quad = i > 0 && i % 4 == 0 ? in_register(quad + offsets[4]) : quad;
+            batch.load(i, i >= SURE ? first + min(i, count - 1) * offsets[1]
+                          : i % 4   ? quad + offsets[i % 4]
+                                    : quad);
         }
         return batch;
     }
 };
 
-// A few positions of a short group.
-template <int COUNT>
-struct ShortRun : BatchShape<COUNT, 1> {
+// The same few positions of some short groups, one group after another.
+template <int GROUPS, int LENGTH>
+struct ShortRuns : BatchShape<GROUPS * LENGTH, 1> {
     const int32_t *offsets;
-    int32_t group;
+    int32_t groups[GROUPS];
 
     template <typename T>
-    __device__ __forceinline__ Batch<T, COUNT> get() const {
-        Batch<T, COUNT> batch;
-        for (int i = 0; i < COUNT; i++)
-            batch.at[i] = shared_at<T>(group + offsets[i]);
+    __device__ __forceinline__ SharedBatch<T, GROUPS * LENGTH> get() const {
+        SharedBatch<T, GROUPS * LENGTH> batch;
+        for (int i = 0; i < GROUPS * LENGTH; i++)
+            batch.load(i, groups[i / LENGTH] + offsets[i % LENGTH]);
         return batch;
     }
 };

@@ -2,22 +2,34 @@
  * extents are fitted to the threads and their runs. */
 #include "shared_tile.h"
 
-#include "group_tile.h"
 #include "tile_cost.h"
 
 #include <math.h>
 
 enum {
     PIECE_COST = 8192, /* a block's barrier and bookkeeping */
-    FULL_PERCENT = 88, /* of the places in all threads' runs: a tile that fills so many needs no fitting */
+    MOST_STRANDS = 1024,
+    FITTED_ELEMENTS = 1 << 22, /* a smaller call would take longer to plan than to run */
 };
 
-/* A grid can cut two kept axes, and a walk can skip the overlap of one reduced axis. */
-static bool may_cut(const tm_tile *tile, const tm_tile_axis *axis) {
+/* A grid can cut two kept axes. A piece can skip its overlap along the walked axis, and along one other. */
+static bool may_cut(const tm_tile_search *s, const tm_tile *tile, const tm_tile_axis *axis) {
     int cuts = 0;
     for (const tm_tile_axis *other = tile->axis; other < tile->axis + tile->rank; other++)
-        cuts += other != axis && other->reduced == axis->reduced && other->extent > 1 && !tm_is_whole(other);
-    return cuts < (axis->reduced ? 1 : 2);
+        cuts += other != axis && other->reduced == axis->reduced && tm_is_cut(other) &&
+                !tm_is_walked(s->walked, other);
+    return tm_is_walked(s->walked, axis) || cuts < (axis->reduced ? 1 : 2);
+}
+
+/* By the room for groups and strands, though not by that for bytes. */
+static int64_t most_extent(const tm_tile_search *s, const tm_tile *tile, const tm_tile_axis *axis) {
+    const tm_tile_counts counts = tm_count_tile(tile, s->walked);
+    int64_t most = s->room * axis->extent / tile->volume;
+    if (!axis->reduced && counts.strands * counts.length < s->problem->layout.length)
+        most = tm_min(most, s->readers * axis->extent / counts.groups);
+    if (axis->reduced && !tm_is_walked(s->walked, axis))
+        most = tm_min(most, MOST_STRANDS * axis->extent / counts.strands);
+    return most;
 }
 
 typedef struct {
@@ -41,124 +53,133 @@ static void consider(const tm_tile_search *s, tm_tile *tile, tm_tile_estimate no
         *best = (growth){axis, extent, merit, after};
 }
 
-static bool weights_differ(const tm_tile_search *s, const tm_tile_axis *axis) {
-    return s->problem->layout.reduced[1].axis[axis->listed].source != 0;
-}
-
-/* Each axis may become whole, or double as far as the room allows. */
-static growth best_growth(const tm_tile_search *s, tm_tile *tile, tm_tile_estimate now, bool adds_groups) {
+/* Each axis but the `fixed` one may become whole, or double as far as the room allows. If one is fixed, so
+ * are the groups. */
+static growth best_growth(const tm_tile_search *s, tm_tile *tile, tm_tile_estimate now,
+                          const tm_tile_axis *fixed) {
     growth best = {0};
-    int64_t groups = tm_groups_in(tile);
-    bool has_whole_groups = tile->volume / groups == s->problem->layout.length;
     for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
-        if (axis->reduced ? s->variant == TM_EVEN_WEIGHTS && weights_differ(s, axis) : !adds_groups)
+        if (tm_is_whole(axis) || axis == fixed || (fixed && !axis->reduced))
             continue;
-        int64_t most = s->room / (tile->volume / axis->extent);
-        if (!axis->reduced && !has_whole_groups)
-            most = tm_min(most, TM_BLOCK_THREADS / (groups / axis->extent));
+        const int64_t most = most_extent(s, tile, axis);
         int64_t part = tm_min(most, tm_min(2 * axis->extent, axis->extent * s->room / tm_max(now.bytes, 1)));
-        if (part > axis->extent + axis->extent / 32 && part < axis->whole.size && may_cut(tile, axis))
+        if (part > axis->extent + axis->extent / 32 && part < axis->whole.size && may_cut(s, tile, axis))
             consider(s, tile, now, axis, part, &best);
-        if (!tm_is_whole(axis) && axis->whole.size <= most)
+        if (axis->whole.size <= most)
             consider(s, tile, now, axis, axis->whole.size, &best);
     }
     return best;
 }
 
-static void grow(const tm_tile_search *s, tm_tile *tile, bool adds_groups) {
+static void grow(const tm_tile_search *s, tm_tile *tile, const tm_tile_axis *fixed) {
     growth next = {.after = tm_estimate_tile(s, tile)};
-    while ((next = best_growth(s, tile, next.after, adds_groups)).axis)
+    while ((next = best_growth(s, tile, next.after, fixed)).axis)
         tm_set_extent(tile, next.axis, next.extent);
 }
 
-static bool is_cut(const tm_tile_axis *axis) {
-    return axis->extent > 1 && !tm_is_whole(axis);
+static void even_out(tm_tile *tile, tm_tile_axis *axis) {
+    if (tm_is_cut(axis))
+        tm_cut_axis(tile, axis, axis->extent, 0, axis->whole.source);
 }
 
-static void even_out_cuts(tm_tile *tile, bool reduced) {
+static tm_tile_axis *walked_axis(const tm_tile_search *s, tm_tile *tile) {
     for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
-        if (axis->reduced == reduced && is_cut(axis))
-            tm_cut_axis(tile, axis, axis->extent, 0, axis->whole.source);
+        if (tm_is_walked(s->walked, axis))
+            return axis;
+    return NULL;
 }
 
-/* Shortens pieces to whole runs for each lane, or to those and a full tail, where that saves time. Returns
- * the full cost. */
-static double fit_runs(const tm_tile_search *s, tm_tile *tile) {
-    tm_tile_axis *cut = tile->axis;
-    while (cut < tile->axis + tile->rank && !(cut->reduced && is_cut(cut)))
-        cut++;
-    if (cut == tile->axis + tile->rank)
-        return tm_full_cost(s, tile);
-    const int run = TM_PIPELINED_RUN(*s->problem->op), tail = TM_PIPELINED_TAIL(run);
-    int64_t lanes = tm_most_lanes(s, tile), positions = tile->volume / tm_groups_in(tile),
-            step = positions / cut->extent;
-    const int64_t extents[] = {positions / lanes / tail * tail * lanes / step,
-                               positions / lanes / run * run * lanes / step};
-    even_out_cuts(tile, true);
-    double least = tm_full_cost(s, tile);
-    int64_t best = cut->extent;
-    for (int i = 0; i < 2 && extents[i] > 0; i++) {
-        tm_set_extent(tile, cut, extents[i]);
-        double cost = tm_full_cost(s, tile);
-        best = cost < least ? extents[i] : best;
-        least = fmin(cost, least);
+static void keep_if_cheaper(const tm_tile_search *s, const tm_tile *tile, tm_block_plan *block) {
+    tm_team_shape team;
+    const double cost = tm_full_cost(s, tile, &team);
+    if (cost < block->cost) {
+        block->tile = *tile;
+        block->team = team;
+        block->cost = cost;
     }
-    tm_set_extent(tile, cut, best);
-    return least;
 }
 
-/* Where threads or their runs would be part empty, tries fewer groups: as many as fill the passes, or allow a
- * team more lanes, or spare each lane a tail. Returns the full cost. */
-static double fit_threads(const tm_tile_search *s, tm_tile *tile) {
-    even_out_cuts(tile, false);
-    const tm_tile grown = *tile;
-    grow(s, tile, false);
-    double least = fit_runs(s, tile);
-    const int run = TM_PIPELINED_RUN(*s->problem->op), tail = TM_PIPELINED_TAIL(run);
-    int64_t groups = tm_groups_in(tile), lanes = TM_BLOCK_THREADS / groups, busy = groups * tm_max(lanes, 1);
-    int64_t positions = tile->volume / groups, each = tm_ceil_div(positions, tm_max(lanes, 1));
-    if (tile->volume * 100 >= tm_round_up(busy, TM_BLOCK_THREADS) * tm_round_up(each, tail) * FULL_PERCENT)
-        return least;
-    const int64_t targets[] = {
-        lanes ? TM_BLOCK_THREADS / (lanes + 1) : groups / TM_BLOCK_THREADS * TM_BLOCK_THREADS,
-        TM_BLOCK_THREADS / (lanes + 2),
-        lanes > 2 && each > tail ? TM_BLOCK_THREADS / tm_ceil_div(positions, (each - 1) / tail * tail) : 0};
-    const int count = sizeof targets / sizeof *targets;
-    for (int i = 0; i < count * grown.rank; i++) {
-        const tm_tile_axis *axis = &grown.axis[i / count];
-        int64_t extent = targets[i % count] * axis->extent / groups;
-        if (axis->reduced || extent < 1 || extent == axis->extent || (extent > 1 && !may_cut(&grown, axis)))
-            continue;
-        tm_tile trial = grown;
-        tm_set_extent(&trial, &trial.axis[i / count], extent);
-        even_out_cuts(&trial, false);
-        grow(s, &trial, false);
-        double cost = fit_runs(s, &trial);
-        if (cost < least) {
-            least = cost;
-            *tile = trial;
+/* Tries a grown tile with even cuts, and with strands shortened to whole runs for each lane, or to those and
+ * a full tail. */
+static void fit_runs(const tm_tile_search *s, tm_tile *tile, const tm_tile_axis *fixed,
+                     tm_block_plan *block) {
+    tm_tile_axis *walked = walked_axis(s, tile);
+    for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
+        if (axis != walked && !(axis == fixed && axis->reduced))
+            even_out(tile, axis);
+    if (walked && tm_is_cut(walked)) {
+        const tm_tile_counts counts = tm_count_tile(tile, s->walked);
+        const int64_t lanes = tm_max(s->readers / (counts.groups * counts.strands), 1);
+        for (int64_t run = tm_max(s->run_length / 2, TM_PIPELINED_TAIL); run <= s->run_length; run *= 2) {
+            const int64_t extent = counts.length / (lanes * run) * lanes * run;
+            if (extent > 0 && extent != walked->extent) {
+                tm_set_extent(tile, walked, extent);
+                keep_if_cheaper(s, tile, block);
+            }
         }
+        tm_set_extent(tile, walked, counts.length);
+        even_out(tile, walked);
     }
-    return least;
+    keep_if_cheaper(s, tile, block);
+}
+
+/* Tries the tile with another extent along one axis. The strands make room, or take up what is left. */
+static void try_extent(const tm_tile_search *s, const tm_tile *grown, int index, int64_t extent,
+                       tm_block_plan *block) {
+    tm_tile tile = *grown;
+    tm_tile_axis *axis = &tile.axis[index], *walked = walked_axis(s, &tile);
+    extent = tm_min(extent, axis->whole.size);
+    if (extent < 1 || extent == axis->extent ||
+        (extent > 1 && extent < axis->whole.size && !may_cut(s, &tile, axis)))
+        return;
+    if (extent > axis->extent && walked)
+        tm_set_extent(&tile, walked, tm_max(walked->extent * axis->extent / extent, 1));
+    if (extent > most_extent(s, &tile, axis))
+        return;
+    tm_set_extent(&tile, axis, extent);
+    if (!axis->reduced)
+        even_out(&tile, axis);
+    const tm_tile_counts counts = tm_count_tile(&tile, s->walked);
+    if (tm_estimate_tile(s, &tile).bytes > s->room ||
+        (counts.groups > s->readers && counts.strands * counts.length < s->problem->layout.length))
+        return;
+    grow(s, &tile, axis);
+    fit_runs(s, &tile, axis, block);
+}
+
+/* Tries extents with which the groups, or their strands, fill the threads: in whole passes, or in teams of a
+ * few sizes. */
+static void fit_threads(const tm_tile_search *s, const tm_tile *grown, tm_block_plan *block) {
+    const tm_tile_counts counts = tm_count_tile(grown, s->walked);
+    const int64_t places =
+        s->readers * (s->variant == TM_SHORT_GROUPS ? tm_short_groups_each(*s->problem->op) : 1);
+    for (int i = 0; i < grown->rank; i++) {
+        const tm_tile_axis *axis = &grown->axis[i];
+        if (tm_is_walked(s->walked, axis) || (axis->reduced && s->variant == TM_SHORT_GROUPS))
+            continue;
+        const int64_t taken = counts.groups * (axis->reduced ? counts.strands : 1),
+                      others = taken / axis->extent;
+        const int64_t team = places / taken;
+        try_extent(s, grown, i, (team ? places / team : taken / places * places) / others, block);
+        try_extent(s, grown, i, places / (team + 1) / others, block);
+        try_extent(s, grown, i, places / (team + 2) / others, block);
+        if (team > 1)
+            try_extent(s, grown, i, places / (team / 2) / others, block);
+    }
 }
 
 void tm_choose_shared_tile(const tm_reduce_problem *problem, const tm_region *inputs, tm_block_plan *block) {
     const tm_reduce_layout *layout = &problem->layout;
-    tm_tile *tile = &block->tile;
-    tm_start_tile(tile, problem->planner, layout->sizes[0], layout->kept, layout->reduced);
-    const tm_tile_search s = tm_start_search(problem, inputs, block, tile);
-    for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
+    tm_tile grown;
+    tm_start_tile(&grown, problem->planner, layout->sizes[0], layout->kept, layout->reduced);
+    const tm_tile_search s = tm_start_search(problem, inputs, block, &grown);
+    for (tm_tile_axis *axis = grown.axis; axis < grown.axis + grown.rank; axis++)
         if (axis->reduced && s.variant == TM_SHORT_GROUPS)
-            tm_set_extent(tile, axis, axis->whole.size);
-    grow(&s, tile, true);
-    block->cost = fit_threads(&s, tile);
-    block->lanes = tm_choose_lanes(&s, tile);
-
-    for (tm_tile_axis *axis = tile->axis; axis + 1 < tile->axis + tile->rank; axis++) {
-        if (axis->reduced && is_cut(axis)) {
-            tm_tile_axis cut = axis[0];
-            axis[0] = axis[1];
-            axis[1] = cut;
-        }
-    }
+            tm_set_extent(&grown, axis, axis->whole.size);
+    grow(&s, &grown, NULL);
+    block->cost = INFINITY;
+    tm_tile tile = grown;
+    fit_runs(&s, &tile, NULL, block);
+    if (layout->groups * layout->length >= tm_threshold(problem->planner, FITTED_ELEMENTS, 0))
+        fit_threads(&s, &grown, block);
 }

@@ -4,16 +4,30 @@
 #include "cuda/tile/tile.h"
 #include "pipelined.h"
 
+/* A team's threads: the rows take turns along a group's strands, and the lanes of a row along each strand. */
+typedef struct {
+    int64_t rows, lanes;
+} tm_team_shape;
+
 typedef struct {
     tm_pipelined_variant variant;
-    int64_t blocks;           /* on a multiprocessor */
+    int walked;               /* among the layout's reduced axes; -1 for short groups, or if there is none */
+    int64_t blocks, readers;  /* on a multiprocessor, and in a block */
     int64_t most_bytes, room; /* of shared memory: for a block, and for one tile of every input */
 
     tm_tile tile;
-    int64_t lanes; /* of the team that takes each group */
-    double cost;   /* an estimate of the time for an element */
+    tm_team_shape team;
+    double cost; /* an estimate of the time for an element */
 } tm_block_plan;
 
-/* Fills in the last three. The tile holds whole groups, or no more of them than a block has threads. If it
- * cuts a reduced axis, that comes last. */
+static inline bool tm_is_walked(int walked, const tm_tile_axis *axis) {
+    return axis->reduced && axis->listed == walked;
+}
+
+static inline bool tm_is_cut(const tm_tile_axis *axis) {
+    return axis->extent > 1 && !tm_is_whole(axis);
+}
+
+/* Fills in the last three. The tile holds whole groups, or no more of them than a block has threads. Of the
+ * reduced axes, it cuts at most the walked one and one other. */
 void tm_choose_shared_tile(const tm_reduce_problem *problem, const tm_region *inputs, tm_block_plan *block);

@@ -1,12 +1,11 @@
 #include "tile_cost.h"
 
-#include "group_tile.h"
+#include "split.h"
 
 #include <math.h>
 
 enum {
     RUN_COST = 128,                  /* finding a run, and the sectors at its ends */
-    LANE_COST = 16,                  /* starting and folding one lane's partial */
     SPLIT_COST = 4,                  /* for a byte of a partial that goes through the workspace */
     CACHED_PERCENT = 40,             /* of the cost of a byte from memory, for one from the L2 cache */
     GAP_BYTES = 2 * TM_SECTOR_BYTES, /* from which a tile leaves a gap out */
@@ -14,18 +13,31 @@ enum {
 
 /* A reader's instructions, as counted in a few kernels, and the feeder's clocks. */
 enum {
-    PASS_INSTRUCTIONS = 200,
-    RUN_INSTRUCTIONS = 25,    /* twice as many for a heavy operator */
-    ELEMENT_INSTRUCTIONS = 4, /* likewise where weights differ */
-    INPUT_INSTRUCTIONS = 3,   /* for an element; one more through a table, and twice as many in a tail */
-    IDLE_PERCENT = 60,        /* of a busy thread's cost, as it hides no latency */
-    ENGINE_CLOCKS = 85,       /* for a run */
-    VECTOR_CLOCKS = 50,       /* for a listed vector in every lane */
-    CLOCK_BYTES = 17,         /* that memory delivers to a multiprocessor */
+    PASS_INSTRUCTIONS = 100,
+    SHORT_PASS_INSTRUCTIONS = 20,
+    STRAND_INSTRUCTIONS = 25, /* twice as many for an operator that selects */
+    RUN_INSTRUCTIONS = 15,    /* twice as many for a heavy operator */
+    ELEMENT_INSTRUCTIONS = 3, /* likewise */
+    INPUT_INSTRUCTIONS = 2,  /* for an element; twice as many for a mask or weights, and one more in a tail */
+    FOLD_INSTRUCTIONS = 100, /* with the wait at its barriers, and a few more for each byte of a partial */
+    PARTIAL_INSTRUCTIONS = 6,
+    IDLE_PERCENT = 60,  /* of a busy thread's cost, as it hides no latency */
+    ENGINE_CLOCKS = 70, /* for a run */
+    VECTOR_CLOCKS = 70, /* for a listed vector in every lane */
+    CLOCK_BYTES = 17,   /* that memory delivers to a multiprocessor */
 };
 
-/* Instructions that are issued in the time of a byte, by the blocks on a multiprocessor. */
-static const double instruction_rates[] = {0, 2.5, 4.3, 5.2};
+enum {
+    MOST_ROUNDS = 16,    /* of jobs: with this many, an idle block in the last does not show */
+    JOB_PERCENT = 30,    /* of a piece's time, that ending a job takes */
+    TEAMS_PERCENT = 100, /* the same where teams must fold */
+    FOLD_PERCENT = 60,   /* and for the fold kernel */
+};
+
+/* Measured with 512 and 768 readers on a multiprocessor. */
+static double instruction_rate(int64_t readers) {
+    return 4.3 + (5.2 - 4.3) * (double)(readers - 512) / (768 - 512);
+}
 
 static tm_input_axes list_input(const tm_reduce_problem *problem, const tm_tile *tile, int index,
                                 const tm_region *region) {
@@ -49,11 +61,37 @@ static tm_input_axes list_input(const tm_reduce_problem *problem, const tm_tile 
 
 tm_tile_search tm_start_search(const tm_reduce_problem *problem, const tm_region *inputs,
                                const tm_block_plan *block, const tm_tile *tile) {
-    tm_tile_search s = {problem, block->variant, block->room, block->blocks};
-    for (int i = 0; i < problem->layout.input_count; i++)
-        if (problem->layout.sizes[i] > 0)
-            s.inputs[s.input_count++] = list_input(problem, tile, i, &inputs[i]);
+    const tm_reduce_layout *layout = &problem->layout;
+    const bool selects = problem->op->traits & TM_SELECTS, is_heavy = problem->op->traits & TM_HEAVY;
+    tm_tile_search s = {problem,
+                        block->variant,
+                        block->walked,
+                        block->room,
+                        block->blocks,
+                        block->readers,
+                        instruction_rate(block->blocks * block->readers),
+                        TM_PIPELINED_RUN(*problem->op),
+                        STRAND_INSTRUCTIONS << selects,
+                        RUN_INSTRUCTIONS << is_heavy,
+                        ELEMENT_INSTRUCTIONS << is_heavy};
+    for (int i = 0; i < layout->input_count; i++) {
+        if (layout->sizes[i] == 0)
+            continue;
+        s.inputs[s.input_count++] = list_input(problem, tile, i, &inputs[i]);
+        const bool is_selector = selects && i > 0;
+        if (!is_selector || s.walked < 0 || layout->reduced[i].axis[s.walked].source != 0)
+            s.element_instructions += INPUT_INSTRUCTIONS << is_selector;
+    }
     return s;
+}
+
+tm_tile_counts tm_count_tile(const tm_tile *tile, int walked) {
+    tm_tile_counts counts = {1, 1, 1};
+    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
+        *(!axis->reduced           ? &counts.groups
+          : axis->listed == walked ? &counts.length
+                                   : &counts.strands) *= axis->extent;
+    return counts;
 }
 
 static void add_input(const tm_tile *tile, const tm_input_axes *input, tm_tile_estimate *total) {
@@ -68,7 +106,7 @@ static void add_input(const tm_tile *tile, const tm_input_axes *input, tm_tile_e
     total->cost += input->price * (double)(runs * (run + RUN_COST)) / (double)tile->volume;
     total->bytes += runs * (run + TM_SECTOR_BYTES);
     total->feeder_clocks += tm_lists_runs(run, runs) ? runs * VECTOR_CLOCKS * (run + TM_VECTOR_BYTES) /
-                                                           (TM_FEEDERS * TM_VECTOR_BYTES)
+                                                           (TM_WARP_THREADS * TM_VECTOR_BYTES)
                                                      : runs * ENGINE_CLOCKS;
 }
 
@@ -82,89 +120,145 @@ static double cost_of_finishing(const tm_tile_search *s, const tm_tile *tile, in
         if (!tm_is_whole(axis))
             break;
     }
+    const double fold =
+        (FOLD_INSTRUCTIONS + PARTIAL_INSTRUCTIONS * problem->op->partial_bytes) / s->instruction_rate;
     double job =
-        LANE_COST * (double)tm_max(TM_BLOCK_THREADS, groups) / (double)groups + RUN_COST / (double)stretch;
+        fold * ((double)tm_max(s->readers, groups) / (double)groups - 1) + RUN_COST / (double)stretch;
     double splits =
         (double)(tm_for_device(problem->planner, s->blocks) * groups) / (double)problem->layout.groups;
     return splits > 1 ? splits * job + (splits - 1) * SPLIT_COST * problem->op->partial_bytes : job;
 }
 
-tm_tile_estimate tm_estimate_tile(const tm_tile_search *s, const tm_tile *tile) {
-    int64_t groups = tm_groups_in(tile);
-    tm_tile_estimate total = {cost_of_finishing(s, tile, groups) / (double)s->problem->layout.length, 0,
-                              tile->volume};
+/* The same without the work of starting strands. */
+static tm_tile_estimate estimate_traffic(const tm_tile_search *s, const tm_tile *tile,
+                                         tm_tile_counts counts) {
+    tm_tile_estimate total = {cost_of_finishing(s, tile, counts.groups) / (double)s->problem->layout.length,
+                              0, tile->volume};
     for (int i = 0; i < s->input_count; i++)
         add_input(tile, &s->inputs[i], &total);
-    int reduced_axes = 0;
     for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
-        reduced_axes += axis->reduced && axis->extent > 1;
-        if (axis->extent > 1 && !tm_is_whole(axis)) { /* the last tile repeats part of the one before */
+        if (tm_is_cut(axis)) { /* the last tile repeats part of the one before */
             int64_t tiles = tm_ceil_div(axis->whole.size, axis->extent);
             total.cost *= (double)tm_round_up(axis->whole.size, tiles) / (double)axis->whole.size;
         }
     }
-    if (reduced_axes > 1) { /* half of a table for each input, as two buffers share it */
-        total.bytes += tile->volume / groups * s->input_count;
-        total.cost += (double)s->input_count / (double)groups;
-    }
+    total.bytes += counts.strands * TM_STRAND_ENTRY_BYTES(s->problem->layout.input_count) /
+                   2; /* two buffers share the table */
     return total;
 }
 
-int64_t tm_most_lanes(const tm_tile_search *s, const tm_tile *tile) {
-    int64_t groups = tm_groups_in(tile);
-    return s->variant == TM_SHORT_GROUPS ? 1 : tm_clamp(TM_BLOCK_THREADS / groups, 1, tile->volume / groups);
+tm_tile_estimate tm_estimate_tile(const tm_tile_search *s, const tm_tile *tile) {
+    const tm_tile_counts counts = tm_count_tile(tile, s->walked);
+    tm_tile_estimate total = estimate_traffic(s, tile, counts);
+    const int64_t most_each = tm_max(s->room / s->readers / tile->element_size, 1);
+    total.cost += (s->strand_instructions + s->run_instructions) / s->instruction_rate /
+                  (double)tm_min(counts.length, most_each);
+    return total;
 }
 
-static int64_t instructions_for_lane(const tm_tile_search *s, int64_t positions, int64_t lanes,
-                                     bool has_table) {
-    const tm_operator *op = s->problem->op;
-    const int run = TM_PIPELINED_RUN(*op), tail = TM_PIPELINED_TAIL(run);
-    bool weighs_each = TM_HAS_EVEN_WEIGHTS(*op) && s->variant != TM_EVEN_WEIGHTS;
-    int inputs = s->input_count - (s->variant == TM_EVEN_WEIGHTS && s->problem->layout.sizes[1] > 0);
-    int64_t each = (ELEMENT_INSTRUCTIONS << weighs_each) + inputs * (INPUT_INSTRUCTIONS + has_table);
-    int64_t opening = RUN_INSTRUCTIONS << (op->traits & TM_HEAVY ? 1 : 0);
-    int64_t runs = positions / lanes / run,
-            tails = tm_ceil_div(tm_ceil_div(positions, lanes) - runs * run, tail);
-    return PASS_INSTRUCTIONS + runs * (opening + run * each) +
-           tails * (opening + tail * (each + INPUT_INSTRUCTIONS * inputs));
+/* The runs are those of add_runs in strands.cuh. */
+static uint32_t instructions_for_strand(const tm_tile_search *s, uint32_t length, uint32_t lanes) {
+    const uint32_t run = (uint32_t)s->run_length, runs = length / lanes / run;
+    const uint32_t quads =
+        ((length + lanes - 1) / lanes - runs * run + TM_PIPELINED_TAIL - 1) / TM_PIPELINED_TAIL;
+    const uint32_t tails = run > 2 * TM_PIPELINED_TAIL ? (quads + 1) / 2 : quads;
+    return (uint32_t)s->strand_instructions + (runs + tails) * (uint32_t)s->run_instructions +
+           runs * run * (uint32_t)s->element_instructions +
+           quads * TM_PIPELINED_TAIL * (uint32_t)(s->element_instructions + s->input_count);
 }
 
-/* The readers' instructions for a piece, with the lanes that need the fewest: a few less than there is room
- * for may spare each a tail. */
-static double count_instructions(const tm_tile_search *s, const tm_tile *tile, int64_t *best_lanes) {
-    const int tail = TM_PIPELINED_TAIL(TM_PIPELINED_RUN(*s->problem->op));
-    int64_t groups = tm_groups_in(tile), positions = tile->volume / groups, lanes = tm_most_lanes(s, tile);
-    int reduced_axes = 0;
-    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
-        reduced_axes += axis->reduced && axis->extent > 1;
+/* Warps that take lone groups go on to the next piece if this one has none for them. */
+static double cost_of_threads(const tm_tile_search *s, int64_t threads, bool takes_lone_groups) {
+    const int64_t busy = tm_round_up(threads, TM_WARP_THREADS), idle = tm_max(s->readers - busy, 0);
+    return (double)busy + (double)idle * (takes_lone_groups ? IDLE_PERCENT / 2 : IDLE_PERCENT) / 100;
+}
+
+/* For a piece of short groups. */
+static double count_short_instructions(const tm_tile_search *s, tm_tile_counts counts) {
+    const int64_t each = tm_short_groups_each(*s->problem->op),
+                  quads = tm_ceil_div(counts.strands, TM_PIPELINED_TAIL);
+    return cost_of_threads(s, tm_ceil_div(counts.groups, each), true) *
+           (double)(SHORT_PASS_INSTRUCTIONS +
+                    quads * (s->run_instructions +
+                             each * TM_PIPELINED_TAIL * (s->element_instructions + s->input_count)));
+}
+
+/* The readers' instructions for a piece, with the team that needs the fewest. A few lanes less than there is
+ * room for may spare each a tail. */
+static double count_instructions(const tm_tile_search *s, tm_tile_counts counts, tm_team_shape *best) {
+    *best = (tm_team_shape){1, 1};
+    if (s->variant == TM_SHORT_GROUPS)
+        return count_short_instructions(s, counts);
+    const int64_t room = tm_max(s->readers / counts.groups, 1), fewest = tm_ceil_div(counts.strands, room);
+    const int64_t shares[] = {counts.strands, 4 * fewest, 2 * fewest, fewest + 1,
+                              fewest}; /* of strands, for a row */
     double least = INFINITY;
-    const int64_t tails = tm_ceil_div(positions, lanes * tail);
-    for (int64_t more = 0; more < 3; lanes = tm_ceil_div(positions, (tails + more++) * tail)) {
-        int64_t busy = tm_round_up(groups * lanes, TM_WARP_THREADS),
-                idle = tm_round_up(busy, TM_BLOCK_THREADS) - busy;
-        double count = (double)instructions_for_lane(s, positions, lanes, reduced_axes > 1) *
-                       ((double)busy + (double)idle * IDLE_PERCENT / 100);
-        *best_lanes = count < least ? lanes : *best_lanes;
-        least = fmin(count, least);
-        if (s->variant == TM_SHORT_GROUPS)
-            break;
+    for (int64_t i = 0, last_rows = 0; i < (int64_t)(sizeof shares / sizeof *shares); i++) {
+        const int64_t rows = tm_ceil_div(counts.strands, shares[i]);
+        if (rows == last_rows)
+            continue;
+        last_rows = rows;
+        const int64_t most_lanes = tm_min(room / rows, counts.length),
+                      each = tm_ceil_div(counts.length, most_lanes);
+        for (int64_t grain = 1, last_lanes = 0; grain <= s->run_length;
+             grain = tm_max(2 * grain, TM_PIPELINED_TAIL)) {
+            const int64_t lanes =
+                grain == 1 ? most_lanes : tm_ceil_div(counts.length, tm_round_up(each, grain));
+            if (lanes == last_lanes)
+                continue;
+            last_lanes = lanes;
+            const double count =
+                cost_of_threads(s, counts.groups * rows * lanes,
+                                rows * lanes == 1 &&
+                                    counts.strands * counts.length == s->problem->layout.length) *
+                (double)(PASS_INSTRUCTIONS +
+                         tm_ceil_div(counts.strands, rows) *
+                             instructions_for_strand(s, (uint32_t)counts.length, (uint32_t)lanes));
+            *best = count < least ? (tm_team_shape){rows, lanes} : *best;
+            least = fmin(count, least);
+        }
     }
     return least;
 }
 
-int64_t tm_choose_lanes(const tm_tile_search *s, const tm_tile *tile) {
-    int64_t lanes = 1;
-    (void)count_instructions(s, tile, &lanes);
-    return lanes;
+int64_t tm_count_job_splits(const tm_reduce_problem *problem, int64_t kept_tiles, int64_t pieces,
+                            int64_t wave, bool has_teams) {
+    int64_t best = 1, least = INT64_MAX, most = tm_min(pieces, tm_most_splits(problem));
+    for (int64_t rounds = 1, splits = 0; rounds <= MOST_ROUNDS && splits < most; rounds++) {
+        splits = tm_clamp(rounds * wave / kept_tiles, 1, most);
+        const int64_t steps = tm_ceil_div(pieces, splits), fewest = tm_ceil_div(pieces, steps);
+        int64_t time = tm_ceil_div(kept_tiles * fewest, wave) *
+                           (100 * steps + (has_teams ? TEAMS_PERCENT : JOB_PERCENT)) +
+                       (fewest > 1 ? FOLD_PERCENT : 0);
+        best = time < least ? fewest : best;
+        least = tm_min(time, least);
+    }
+    return best;
+}
+
+/* The pieces that a wave of blocks has time for while the busiest does its own. */
+static double count_slots(const tm_tile_search *s, const tm_tile *tile, bool has_teams) {
+    const int64_t kept_tiles = tm_tile_count(tile, false), pieces = tm_tile_count(tile, true);
+    const int64_t wave = tm_for_device(s->problem->planner, s->blocks);
+    const double all = (double)kept_tiles * (double)pieces;
+    if (kept_tiles > MOST_ROUNDS * wave || all > INT32_MAX || all < (double)wave)
+        return all;
+    const int64_t splits = tm_count_job_splits(s->problem, kept_tiles, pieces, wave, has_teams);
+    return (double)(tm_round_up(kept_tiles * splits, wave) * tm_ceil_div(pieces, splits));
 }
 
 /* Memory, the readers and the feeder work side by side, so the slowest counts most. */
-double tm_full_cost(const tm_tile_search *s, const tm_tile *tile) {
-    const tm_tile_estimate e = tm_estimate_tile(s, tile);
-    int64_t lanes = 1;
-    double pieces_each = (double)tm_tile_count(tile, false) * (double)tm_tile_count(tile, true) /
-                         ((double)s->problem->layout.groups * (double)s->problem->layout.length);
-    double reading = count_instructions(s, tile, &lanes) * pieces_each / instruction_rates[s->blocks];
-    double feeding = (double)(e.feeder_clocks * CLOCK_BYTES) * pieces_each / (double)s->blocks;
+double tm_full_cost(const tm_tile_search *s, const tm_tile *tile, tm_team_shape *team) {
+    const tm_tile_counts counts = tm_count_tile(tile, s->walked);
+    const tm_tile_estimate e = estimate_traffic(s, tile, counts);
+    const double pieces_each = count_slots(s, tile, 2 * counts.groups <= s->readers) /
+                               ((double)s->problem->layout.groups * (double)s->problem->layout.length);
+    const double reading = count_instructions(s, counts, team) * pieces_each / s->instruction_rate;
+    const double feeding = (double)(e.feeder_clocks * CLOCK_BYTES) * pieces_each /
+                           (double)(s->blocks * TM_FEEDERS) * TM_WARP_THREADS;
     return sqrt(e.cost * e.cost + reading * reading + feeding * feeding);
+}
+
+double tm_cost_with_turns(double cost, int turns) {
+    return hypot(cost, (double)(turns * CLOCK_BYTES) / TM_WARP_THREADS);
 }

@@ -14,7 +14,10 @@ typedef struct {
 typedef struct {
     const tm_reduce_problem *problem;
     tm_pipelined_variant variant;
-    int64_t room, blocks;
+    int walked;
+    int64_t room, blocks, readers;
+    double instruction_rate; /* issued in the time of a byte */
+    int run_length, strand_instructions, run_instructions, element_instructions;
     int input_count; /* of those that the call has */
     tm_input_axes inputs[TM_MAX_INPUTS];
 } tm_tile_search;
@@ -22,6 +25,12 @@ typedef struct {
 /* It serves any tile with the axes of this one, in their order. */
 tm_tile_search tm_start_search(const tm_reduce_problem *problem, const tm_region *inputs,
                                const tm_block_plan *block, const tm_tile *tile);
+
+typedef struct {
+    int64_t groups, strands, length; /* the strands of one group, and the elements of one strand */
+} tm_tile_counts;
+
+tm_tile_counts tm_count_tile(const tm_tile *tile, int walked);
 
 typedef struct {
     double cost;   /* for an element: of bringing it, and its share of finishing its group */
@@ -32,9 +41,13 @@ typedef struct {
 /* This changes smoothly as a tile grows. */
 tm_tile_estimate tm_estimate_tile(const tm_tile_search *s, const tm_tile *tile);
 
-/* For an element, with the instructions, which depend on how well the tile fits the threads. */
-double tm_full_cost(const tm_tile_search *s, const tm_tile *tile);
+/* For an element, with the instructions, which depend on how well the tile fits the threads. Finds the team
+ * that needs the fewest. */
+double tm_full_cost(const tm_tile_search *s, const tm_tile *tile, tm_team_shape *team);
 
-/* Of the team that takes each group: those that there is room for, and those that are quickest. */
-int64_t tm_most_lanes(const tm_tile_search *s, const tm_tile *tile);
-int64_t tm_choose_lanes(const tm_tile_search *s, const tm_tile *tile);
+/* The same if reading an element of each input takes a warp so many turns at the banks. */
+double tm_cost_with_turns(double cost, int turns);
+
+/* Of a group, so that the busiest of a wave of blocks ends soonest. */
+int64_t tm_count_job_splits(const tm_reduce_problem *problem, int64_t kept_tiles, int64_t pieces,
+                            int64_t wave, bool has_teams);

@@ -79,10 +79,25 @@ __device__ __forceinline__ void copy_many_runs(const tm_stage &stage, const tm_r
     }
 }
 
-// Where a tile's first element goes, from the start of its buffer.
+// Where a tile's corner goes, from the start of its buffer.
+__device__ __forceinline__ int32_t staged_corner(const tm_stage &stage, const tm_region &tensor,
+                                                 int64_t first) {
+    return address_bits(tensor, first + stage.corner) & (TM_SECTOR_BYTES - 1);
+}
+
+// The same for its first element.
 __device__ __forceinline__ int32_t staged_origin(const tm_stage &stage, const tm_region &tensor,
                                                  int64_t first) {
-    return (address_bits(tensor, first + stage.corner) & (TM_SECTOR_BYTES - 1)) + stage.origin;
+    return staged_corner(stage, tensor, first) + stage.origin;
+}
+
+// A vector may straddle an end of the tensor, and only the bytes inside may be read.
+__device__ __forceinline__ void copy_vector_near_edge(int32_t to, const tm_region &from) {
+    if (from.low <= 0 && from.high >= TM_VECTOR_BYTES)
+        return copy_vector_async<false>(to, from);
+#pragma unroll 1
+    for (int64_t i = max(from.low, (int64_t)0); i < min(from.high, (int64_t)TM_VECTOR_BYTES); i++)
+        shared_at<uint8_t>(to + (int32_t)i) = load<uint8_t>(from, i);
 }
 
 // Starts the copy to `buffer`. Returns where the tile's first element will be after await_copies.
@@ -91,14 +106,7 @@ __device__ __forceinline__ int32_t stage_tile(const tm_stage &stage, const tm_re
     const tm_region input = moved(tensor, first + stage.corner);
     const int32_t corner = buffer + (address_bits(input, 0) & (TM_SECTOR_BYTES - 1));
     if (input.low > -TM_VECTOR_BYTES || input.high < stage.span + TM_VECTOR_BYTES) {
-        // A vector may straddle an end of the tensor, and only the bytes inside may be read.
-        copy_runs<1>(stage, input, corner, [](int32_t to, const tm_region &from) {
-            if (from.low <= 0 && from.high >= TM_VECTOR_BYTES)
-                return copy_vector_async<false>(to, from);
-#pragma unroll 1
-            for (int64_t i = max(from.low, (int64_t)0); i < min(from.high, (int64_t)TM_VECTOR_BYTES); i++)
-                shared_at<uint8_t>(to + (int32_t)i) = load<uint8_t>(from, i);
-        });
+        copy_runs<1>(stage, input, corner, copy_vector_near_edge);
     } else if (stage.run_count == 1) { // the same in far fewer instructions
         const int32_t lead = address_bits(input, 0) & (TM_CACHE_LINE_BYTES - 1);
         const int32_t along = threadIdx.x * TM_VECTOR_BYTES - lead;

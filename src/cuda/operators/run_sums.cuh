@@ -1,0 +1,90 @@
+// What one run of selected values adds to a summary.
+#pragma once
+
+#include "moments.cuh"
+#include "range.cuh"
+#include "selection.cuh"
+
+// Weighted sums of the deviations from a pivot, of their squares, of the values, and of the weights.
+struct RunSums {
+    double sum, squares, total, weight;
+};
+
+template <typename Real, int COUNT, typename Deviation>
+__device__ __forceinline__ RunSums sum_deviations(Deviation deviation_of) {
+    Real sum = -Real(0), squares = -Real(0);
+    for (int i = 0; i < COUNT; i++) {
+        const Real deviation = deviation_of(i);
+        sum += deviation;
+        squares = fma(deviation, deviation, squares);
+    }
+    return {sum, squares, 0, 0};
+}
+
+template <typename Value, typename Weight, int COUNT, typename Pivot>
+__device__ __forceinline__ RunSums sum_unevenly(const UnevenRun<Value, Weight, COUNT> &run, Pivot pivot) {
+    RunSums sums = {-0.0, -0.0, -0.0, -0.0};
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        const double weight = run.weights[i],
+                     deviation = Moments<Value, double>::deviation_of(run.x[i], pivot);
+        const double weighted = weight * deviation;
+        sums = {sums.sum + weighted, fma(weighted, deviation, sums.squares),
+                fma(weight, (double)run.x[i], sums.total), sums.weight + weight};
+    }
+    return sums;
+}
+
+template <typename Sum, typename Value, int COUNT>
+__device__ __forceinline__ void add_present(Sum &sum, const EvenRun<Value, COUNT> &run) {
+    for (int i = 0; i < COUNT; i++)
+        if (run.present.has(i))
+            sum += run.x[i];
+}
+
+// One that is present, as some must be.
+template <typename Value, int COUNT>
+__device__ __forceinline__ Value present_value(const EvenRun<Value, COUNT> &run) {
+    Value value = run.x[0];
+    for (int i = 1; i < COUNT; i++)
+        value = run.present.has(i) ? run.x[i] : value;
+    return value;
+}
+
+// The high word of the greatest weight.
+template <typename Value, typename Weight, int COUNT>
+__device__ __forceinline__ int32_t heaviest_word(const UnevenRun<Value, Weight, COUNT> &run) {
+    int32_t most = 0;
+    for (Weight weight : run.weights.at)
+        most = max(most, high_word(weight));
+    return most;
+}
+
+template <typename Value, typename Weight, int COUNT>
+__device__ __forceinline__ Value value_of_weight(const UnevenRun<Value, Weight, COUNT> &run, int32_t word) {
+    Value value = run.x[0];
+    for (int i = 1; i < COUNT; i++)
+        if (high_word(run.weights[i]) == word)
+            value = run.x[i];
+    return value;
+}
+
+// Plain comparisons miss NaNs, which show in the run's sum, and for doubles the signs of zeros.
+template <typename Value, int COUNT>
+__device__ __forceinline__ void widen_range(typename Range<Value>::Partial &range,
+                                            const Batch<Value, COUNT> &x, double sum) {
+    using Ends = Range<Value>;
+    if constexpr (!std::is_integral_v<Value>) {
+        Value low = x[0], high = x[0];
+        for (int i = 1; i < COUNT; i++) {
+            low = sizeof(Value) < 8 ? fmin(low, x[i]) : x[i] < low ? x[i] : low;
+            high = sizeof(Value) < 8 ? fmax(high, x[i]) : x[i] > high ? x[i] : high;
+        }
+        if (!isnan(sum) && (sizeof(Value) < 8 || (low != 0 && high != 0))) {
+            range = Ends::merge(range, {Ends::Order::of(low), Ends::Order::of(high)});
+            return;
+        }
+    }
+    for (Value value : x.at)
+        Ends::add(range, value);
+}

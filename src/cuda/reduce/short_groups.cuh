@@ -1,0 +1,102 @@
+// How the pipelined kernel reads groups of a few elements.
+//
+// A thread takes a few groups, a warp apart, which share the cost of finding them, of choosing among the
+// operator's ways, and of writing. One past the end repeats the last, and writes the same bits again.
+#pragma once
+
+#include "pieces.cuh"
+#include "reduce.cuh"
+#include "shared_runs.cuh"
+#include "tile_groups.cuh"
+
+// What accumulates a short group.
+template <typename Op, typename = void>
+struct BriefOf : Op {};
+template <typename Op>
+struct BriefOf<Op, std::void_t<typename Op::Brief::State>> : Op::Brief {};
+
+// Adds `count` positions of each group from `first` on: up to MOST, and a multiple of GRAIN.
+template <typename Op, int MOST, int GRAIN, int GROUPS>
+__device__ __forceinline__ void
+add_short_runs(typename BriefOf<Op>::State (&states)[GROUPS], const tm_pipelined_args &args,
+               const tm_reduce_operands &operands, const GroupPlace<Op::INPUTS> (&places)[GROUPS], int first,
+               int count) {
+    const auto input = [&](auto k) {
+        ShortRuns<GROUPS, MOST> runs = {{}, args.inputs[k.value].offsets + first};
+        for (int i = 0; i < GROUPS; i++)
+            runs.groups[i] = places[i].offsets[k.value];
+        return runs;
+    };
+    const auto terms = Op::Map::read(input, operands);
+    if constexpr (Op::FACTS.traits & TM_SELECTS) {
+        using All = Presence<GROUPS * MOST>;
+        terms.read({All::ALL / Presence<MOST>::ALL * Presence<MOST>::first(count).bits},
+                   [&](const auto &runs) {
+                       for_each_index<GROUPS>([&](int i) {
+                           BriefOf<Op>::add(states[i], runs.template part<MOST>(i), operands.wants_count);
+                       });
+                   });
+    } else {
+        for_each_index<GROUPS>([&](int i) {
+            Op::template add_run<MOST, GRAIN>(
+                states[i], count, [&](int along) { return terms(i * MOST + along); }, nullptr);
+        });
+    }
+}
+
+template <typename Op, int GROUPS>
+__device__ __forceinline__ void reduce_short_groups(const tm_pipelined_args &args,
+                                                    const tm_reduce_operands &operands, const Piece &piece,
+                                                    uint32_t first_group) {
+    uint32_t indices[GROUPS];
+    GroupPlace<Op::INPUTS> places[GROUPS];
+    typename BriefOf<Op>::State states[GROUPS];
+    for (int i = 0; i < GROUPS; i++) {
+        indices[i] = min(first_group + i * TM_WARP_THREADS, args.groups - 1);
+        states[i] = BriefOf<Op>::start(operands);
+    }
+    locate_groups(args, indices, places);
+    for (auto &place : places)
+        for (int k = 0; k < Op::INPUTS; k++)
+            place.offsets[k] = in_register(piece.origins[k] + place.offsets[k]);
+    const int length = args.strands;
+    if (length == 2) {
+        add_short_runs<Op, 2, 2>(states, args, operands, places, 0, 2);
+    } else if (CONCLUDES<Op> && length <= 4) { // the code for states that are known to be empty is shorter
+        add_short_runs<Op, 4, 1>(states, args, operands, places, 0, length);
+    } else {
+        // Padding costs an operator that selects less than the code for a last single position would.
+        constexpr int PADS_FROM = Op::FACTS.traits & TM_SELECTS ? 1 : 2;
+        int first = 0;
+#pragma unroll 1
+        for (; length - first >= PADS_FROM; first += 4)
+            add_short_runs<Op, 4, 1>(states, args, operands, places, first, min(length - first, 4));
+        if constexpr (PADS_FROM > 1)
+            if (first < length)
+                add_short_runs<Op, 1, 1>(states, args, operands, places, first, 1);
+    }
+    typename Op::Partial partials[GROUPS];
+    int64_t numbers[GROUPS];
+    for (int i = 0; i < GROUPS; i++) {
+        partials[i] =
+            BriefOf<Op>::settle_one_run(states[i]); // so few runs lose nothing that a bound could show
+        numbers[i] = piece.first_number + places[i].number;
+    }
+    write_groups<Op>(partials, args, operands, numbers);
+}
+
+template <typename Op>
+__device__ __forceinline__ void read_short_groups(const tm_pipelined_args &args,
+                                                  const tm_reduce_operands &operands, int steps) {
+    constexpr int GROUPS = tm_short_groups_each(Op::FACTS);
+    WarpTurns<GROUPS> turns;
+    start_reading<Op::INPUTS>(args, operands);
+#pragma unroll 1
+    for (int step = 0; step < steps; step++) {
+        const Piece &piece = await_piece<Op::INPUTS>(args, operands, step, steps);
+#pragma unroll 1
+        for (; !turns.leaves_tile(args); turns.next())
+            reduce_short_groups<Op, GROUPS>(args, operands, piece, turns.my_group());
+        Signals::release(step);
+    }
+}

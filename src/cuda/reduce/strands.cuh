@@ -1,0 +1,119 @@
+// How a pipelined team reads its group's part of a tile.
+//
+// One reduced axis is walked. A strand is the tile's elements along it, at one index of the other axes, so it
+// has one stride in each input. A team's lanes form rows: the rows take turns along a table of the group's
+// strands, and the lanes of a row take turns along the strand.
+#pragma once
+
+#include "pieces.cuh"
+#include "reduce.cuh"
+#include "shared_runs.cuh"
+
+// What a thread reads: a group, counted within a pass over the tile, and its place in the team.
+struct Seat {
+    uint32_t group, row, lane;
+    bool exists;
+};
+
+__device__ __forceinline__ Seat my_seat(const tm_pipelined_args &args) {
+    const auto digit = [](const tm_digit &d) {
+        return divide(divide(threadIdx.x, d.unit).quotient, d.count).remainder;
+    };
+    return {digit(args.pass_groups), digit(args.rows), digit(args.lanes), threadIdx.x < args.readers};
+}
+
+// Each input's offset of a strand, from its tile's corner.
+template <int INPUTS>
+using StrandEntry = Vector<uint32_t, (INPUTS + 1) / 2>;
+
+// Comes before a barrier.
+template <int INPUTS>
+__device__ __forceinline__ void list_strands(const tm_pipelined_args &args) {
+#pragma unroll 1
+    for (uint32_t strand = threadIdx.x; strand < args.strands; strand += reader_count()) {
+#pragma unroll 1
+        for (int k = 0; k < INPUTS; k++)
+            shared_at<uint16_t>(shared_start() + args.table_offset + strand * sizeof(StrandEntry<INPUTS>) +
+                                2 * k) =
+                (uint16_t)(args.inputs[k].stage.origin + locate(args.inputs[k].strands, strand).source);
+    }
+}
+
+// Adds a lane's elements of one strand. The lanes of a warp differ by at most one element, and choose the
+// same runs. read(input) must give the terms of a run.
+template <typename Op, typename Read, typename PositionOf>
+__device__ __forceinline__ void add_runs(typename Op::State &state, const tm_pipelined_args &args,
+                                         Turns turns, int count, const int32_t (&starts)[Op::INPUTS],
+                                         bool takes_whole_runs, Read read, PositionOf position_of) {
+    constexpr int RUN = TM_PIPELINED_RUN(Op::FACTS), TAIL = TM_PIPELINED_TAIL;
+    int turn = 0;
+    const auto add_run = [&](auto most, auto sure) {
+        constexpr int MOST = most.value, SURE = sure.value;
+        const int taken = SURE == MOST ? MOST : min(count - turn, MOST);
+        __builtin_assume(taken >= SURE);
+        const auto input = [&](auto k) {
+            const int32_t *offsets = args.inputs[k.value].offsets;
+            return StrandRun<MOST, SURE>{
+                {}, offsets, in_register(starts[k.value] + turn * offsets[1]), taken};
+        };
+        Op::template add_run<MOST, SURE == MOST ? MOST : 1>(state, taken, read(input),
+                                                            [&](int i) { return position_of(turn + i); });
+        turn += MOST;
+    };
+    if constexpr (RUN > TAIL) {
+#pragma unroll 1
+        while (takes_whole_runs && turn + RUN <= turns.fewest)
+            add_run(Constant<RUN>(), Constant<RUN>());
+    }
+    if constexpr (RUN > 2 * TAIL) {
+#pragma unroll 1
+        while (turn + TAIL < turns.most)
+            add_run(Constant<2 * TAIL>(), Constant<TAIL>());
+    }
+#pragma unroll 1
+    while (turn < count)
+        add_run(Constant<TAIL>(), Constant<1>());
+}
+
+// `offsets` lead from a tile's first element to the lane's.
+template <typename Op, int VARIANT>
+__device__ __forceinline__ void add_strands(typename Op::State &state, const tm_pipelined_args &args,
+                                            const tm_reduce_operands &operands, const Piece &piece,
+                                            const int32_t (&offsets)[Op::INPUTS], uint32_t row, int lane) {
+    using Entry = StrandEntry<Op::INPUTS>;
+    static_assert(sizeof(Entry) == TM_STRAND_ENTRY_BYTES(Op::INPUTS));
+    const Turns turns = piece.turns;
+    const int count = lane < piece.busier_lanes ? turns.most : turns.fewest;
+#pragma unroll 1
+    for (int32_t at = piece.first_entry + row * sizeof(Entry); at < piece.entries_end;
+         at += args.rows.count.value * sizeof(Entry)) {
+        const Entry entry = shared_at<Entry>(at);
+        int32_t starts[Op::INPUTS];
+        for (int k = 0; k < Op::INPUTS; k++) // a dot product picks a half and adds it in one instruction
+            starts[k] =
+                __dp2a_lo(entry.at[k / 2], k % 2 ? 0x100U : 1U, (uint32_t)(piece.origins[k] + offsets[k]));
+        const auto position_of = [&](int turn) {
+            const uint32_t strand = (at - shared_start() - args.table_offset) / sizeof(Entry);
+            return piece.first_position + locate(args.inputs[0].strands, strand).position +
+                   (lane + turn * (int64_t)args.lanes.count.value) * args.step_position;
+        };
+        if constexpr (Op::FACTS.traits & TM_SELECTS && Op::FACTS.accumulation != TM_ACCUMULATE_REPRODUCIBLE) {
+            const auto first = [&](auto k) {
+                const bool is_known = k.value == 1 && TM_HAS_EVEN_WEIGHTS(Op::FACTS);
+                return SharedElement{
+                    {is_known ? VARIANT == TM_EVEN_WEIGHTS : args.inputs[k.value].step_bytes == 0},
+                    starts[k.value]};
+            };
+            const Selectors selectors = Op::Map::survey(first, operands);
+            if (selectors.common != 0)
+                add_runs<Op>(
+                    state, args, turns, count, starts,
+                    selectors.allow_runs_of(TM_PIPELINED_RUN(Op::FACTS), operands),
+                    [&](auto input) { return Op::Map::read(input, operands, selectors); }, position_of);
+        } else {
+            add_runs<Op>(
+                state, args, turns, count, starts, true,
+                [&](auto input) { return Op::Map::read(input, operands); }, position_of);
+        }
+    }
+}

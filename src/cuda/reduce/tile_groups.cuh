@@ -1,0 +1,114 @@
+// Where the groups of a pipelined tile lie, and where their results go.
+#pragma once
+
+#include "cuda/tile/feed.cuh"
+#include "pipelined.h"
+#include "reduce.cuh"
+
+// A loop that is sure to be unrolled, however long its body.
+template <int COUNT, typename Use>
+__device__ __forceinline__ void for_each_index(Use use) {
+    if constexpr (COUNT > 0) {
+        for_each_index<COUNT - 1>(use);
+        use(COUNT - 1);
+    }
+}
+
+// A group's place in each input's tile, and its number, both counted from those of the tile's first.
+template <int INPUTS>
+struct GroupPlace {
+    int32_t offsets[INPUTS];
+    uint32_t number;
+};
+
+// Ranks 1 and 2 stay clear of the loop, whose indexed reads of the arguments are slow.
+template <int INPUTS, int COUNT>
+__device__ __forceinline__ void locate_groups(const tm_pipelined_args &args, uint32_t (&indices)[COUNT],
+                                              GroupPlace<INPUTS> (&places)[COUNT]) {
+    const tm_group_axes &kept = args.kept;
+    const auto step_along = [&](GroupPlace<INPUTS> &place, uint32_t steps, const tm_group_steps &step) {
+        for (int k = 0; k < INPUTS; k++)
+            place.offsets[k] += (int32_t)steps * step.offsets[k];
+        place.number += steps * step.number;
+    };
+    const auto jump = [&](int axis) {
+        for (int i = 0; i < COUNT; i++)
+            step_along(places[i], indices[i] = divide(indices[i], kept.laps[axis]).quotient,
+                       kept.steps[axis + 1]);
+    };
+    for (int i = 0; i < COUNT; i++)
+        step_along(places[i] = {}, indices[i], kept.steps[0]);
+    if (kept.jump_count > 0) {
+        jump(0);
+#pragma unroll 1
+        for (int axis = 1; axis < kept.jump_count; axis++)
+            jump(axis);
+    }
+}
+
+template <int INPUTS>
+__device__ __forceinline__ GroupPlace<INPUTS> locate_group(const tm_pipelined_args &args, uint32_t index) {
+    uint32_t indices[] = {index};
+    GroupPlace<INPUTS> places[1];
+    locate_groups(args, indices, places);
+    return places[0];
+}
+
+// Where threads have groups to themselves, warps take turns along those of one tile after another, EACH for a
+// thread. So all stay busy, whether or not a tile's groups fill them evenly.
+template <int EACH>
+struct WarpTurns {
+    static constexpr uint32_t WARP_GROUPS = EACH * TM_WARP_THREADS;
+    uint32_t first = my_warp() * WARP_GROUPS;
+
+    __device__ __forceinline__ uint32_t my_group() const { return first + threadIdx.x % TM_WARP_THREADS; }
+
+    __device__ __forceinline__ WarpTurns &next() {
+        first += reader_count() * EACH;
+        return *this;
+    }
+
+    // If the turn lies beyond this tile, it is counted from the next.
+    __device__ __forceinline__ bool leaves_tile(const tm_pipelined_args &args) {
+        if (first < args.groups)
+            return false;
+        first -= (args.groups + WARP_GROUPS - 1) / WARP_GROUPS * WARP_GROUPS;
+        return true;
+    }
+};
+
+template <typename Op, typename = void>
+constexpr bool CONCLUDES = false;
+template <typename Op>
+constexpr bool CONCLUDES<Op, std::void_t<typename Op::Results>> = true;
+
+__device__ __noinline__ inline int64_t offset_in(const tm_axes &output, int64_t number) {
+    return locate(output, number).destination;
+}
+
+// An operator with many outputs can `conclude` once, and leave the writing to its Results. Each statistic
+// then has its own code, in a fifth of the instructions that a loop over the outputs takes.
+template <typename Op, int COUNT>
+__device__ __forceinline__ void
+write_groups(const typename Op::Partial (&partials)[COUNT], const tm_pipelined_args &args,
+             const tm_reduce_operands &operands, const int64_t (&numbers)[COUNT]) {
+    if constexpr (CONCLUDES<Op>) {
+        typename Op::Results::Numbers results[COUNT];
+        for (int i = 0; i < COUNT; i++)
+            results[i] = Op::conclude(partials[i], operands);
+        for_each_index<TM_MERGED_STATISTICS>([&](int statistic) {
+            const auto [index, stride] = args.outputs[statistic];
+            if (index < 0)
+                return;
+            Destination<COUNT> to = {operands.outputs[index]};
+            for (int i = 0; i < COUNT; i++)
+                to.offsets[i] = (int64_t)(int32_t)numbers[i] * stride;
+            if (stride == 0)
+                for (int i = 0; i < COUNT; i++)
+                    to.offsets[i] = offset_in(to.output.axes, numbers[i]);
+            Op::Results::put((tm_statistic)statistic, results, operands, to);
+        });
+    } else {
+        write_outputs<Op>(partials, operands, numbers);
+    }
+}
