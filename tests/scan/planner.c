@@ -3,12 +3,26 @@
 #include "cuda/scan/chain.h"
 #include "plan/planned.h"
 
-static void check_lattice(const test_case *c, const tm_lattice *lattice) {
-    if (lattice->runs > 1) {
-        REQUIRE(c,
-                lattice->pitch.global * (TM_BLOCK_THREADS >> lattice->team_shift) % lattice->boundary == 0);
-        REQUIRE(c, lattice->boundary <= TM_VECTOR_BYTES << lattice->team_shift);
+static void check_lattice(const test_case *c, const tm_lattice *lattice, int32_t run_count) {
+    const tm_deal *deal = &lattice->vectors;
+    REQUIRE(c, lattice->rows * map_count(&lattice->columns) == run_count);
+    REQUIRE(c, deal->tasks == lattice->column_count * deal->parts * (int32_t)deal->lanes.value);
+    REQUIRE(c, run_count == 1 || !deal->keeps_lead || deal->step.global % lattice->boundary == 0);
+    REQUIRE(c, lattice->rows > 1 || deal->keeps_lead);
+    REQUIRE(c, run_count == 1 || lattice->boundary <= TM_VECTOR_BYTES * (int32_t)deal->lanes.value);
+}
+
+static void check_staging(const test_case *c, const tm_staging *stage, int32_t tile_bytes) {
+    const tm_lattice *lattice = &stage->lattice;
+    int64_t end = stage->run_bytes + (int64_t)(lattice->rows - 1) * lattice->pitch.shared;
+    int64_t differences = lattice->pitch.global - lattice->pitch.shared;
+    for (int i = 0; i < lattice->columns.rank; i++) {
+        const tm_map_axis *axis = tm_axis_of(&lattice->columns, i);
+        differences |= axis->source - axis->destination;
+        end += (axis->size.value - 1) * axis->destination;
     }
+    REQUIRE(c, end <= tile_bytes && differences % TM_VECTOR_BYTES == 0);
+    check_lattice(c, lattice, stage->run_count);
 }
 
 static void check_tiles(const test_case *c, const tm_planner *planner, const tm_scan_plan *plan,
@@ -22,23 +36,22 @@ static void check_tiles(const test_case *c, const tm_planner *planner, const tm_
     REQUIRE(c, map_count(&tiles->pairs[TM_X_AND_Y].groups) == tiles->group_count);
     REQUIRE(c, teams->rake_length.value <= (teams->rakes ? TM_LONGEST_RAKE : 1));
     REQUIRE(c, !teams->rakes || tiles->prefixes_at > 0);
-    check_lattice(c, &tiles->store.lattice);
-    check_lattice(c, &tiles->pairs[TM_X_AND_Y].lattice);
-    check_stage(c, &tiles->pairs[TM_X_AND_Y].stage, tiles->factors_at);
+    check_lattice(c, &tiles->store.lattice, tiles->store.run_count);
+    check_staging(c, &tiles->pairs[TM_X_AND_Y].stage, tiles->factors_at);
     if (c->op == OP_RECURRENCE)
-        check_stage(c, &tiles->pairs[TM_FACTORS_AND_START].stage, tiles->slot_bytes - tiles->factors_at);
+        check_staging(c, &tiles->pairs[TM_FACTORS_AND_START].stage, tiles->slot_bytes - tiles->factors_at);
 }
 
 static void check_chain(const test_case *c, const tm_chain_args *args) {
     REQUIRE(c, args->workspace.high <= TM_WORKSPACE_BYTES);
     REQUIRE(c, args->tree.levels <= TM_MOST_LEVELS);
     REQUIRE(c, args->pass_tiles <= (int64_t)1 << args->tree.levels * args->tree.radix_shift);
-    REQUIRE(c, args->tiles.slots == TM_CHAIN_SLOTS && args->tiles.teams.rakes);
+    REQUIRE(c, args->tiles.teams.rakes);
     REQUIRE(c, args->tiles.group_count << args->searcher_shift <= TM_BLOCK_THREADS);
 }
 
 static void random_plans_fit_the_device(void **state) {
-    int chains = 0, with_passes = 0, with_turns = 0;
+    int chains = 0, with_passes = 0, with_turns = 0, with_one_slot = 0;
     for (uint64_t i = 0; i < 20000; i++) {
         test_case c = random_scan(i, (int64_t)1 << (12 + i % 21));
         tm_planner planner = varied_planner(i / 21);
@@ -55,10 +68,12 @@ static void random_plans_fit_the_device(void **state) {
             check_tiles(&c, &planner, plan, &args->tiles);
             check_chain(&c, args);
             chains++;
+            with_one_slot += args->tiles.slots == 1;
             with_passes += args->pass_tiles < args->tiles.tile_count;
         }
     }
     assert_true(chains > 1000 && with_passes > 100 && with_turns > 10);
+    assert_in_range(with_one_slot, 100, chains - 100);
 }
 
 static void each_kind_of_layout_has_its_strategy(void **state) {

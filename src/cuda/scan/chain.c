@@ -11,8 +11,7 @@ enum {
     CHAIN_RAGGED_BYTES = 256,
     MOST_GROUPS = 64,   /* that such runs may ask for */
     PASSING_BLOCKS = 2, /* for a multiprocessor, if more would need passes: larger tiles need fewer */
-    LEAST_LENGTH = 256, /* of groups that might be quicker in a chain than in a walk */
-    AMPLE_GROUPS = 512, /* for each multiprocessor, beyond which they never are */
+    MANY_STRIPS = 8,
 
     /* Up to a warp searches a tree, and takes four levels at once. The radix is as large as that allows, as
      * each level that is posted within a round adds a wait. */
@@ -58,16 +57,11 @@ static int most_blocks(const tm_scan_problem *problem) {
     return (int)tm_min(problem->planner->wave_blocks, TM_CHAIN_BLOCKS(problem->stamp.record_bytes));
 }
 
-static int run_of_groups(const tm_scan_problem *problem, int groups) {
-    return groups * (int)tm_max(problem->layout.x_size, problem->layout.y_size);
-}
-
-/* With that many blocks for each multiprocessor. */
-static bool plan_blocks(const tm_scan_problem *problem, int run_bytes, int blocks, tm_scan_plan *plan) {
+static bool plan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, tm_scan_plan *plan) {
     const tm_planner *planner = problem->planner;
     chain_plan *chain = TM_ARGS(plan, chain_plan);
     tm_chain_args *args = &chain->args;
-    const tm_tile_wishes wishes = {run_bytes, blocks, TM_CHAIN_SLOTS, .is_chained = true};
+    int blocks = wishes.blocks = (int)tm_min(wishes.blocks, most_blocks(problem));
     const tm_tiling tiling = tm_plan_scan_tiles(problem, wishes, &args->tiles);
     int64_t strips = tiling.strips;
     if (strips == 0 || args->tiles.tile_count == 1)
@@ -102,32 +96,31 @@ static bool plan_blocks(const tm_scan_problem *problem, int run_bytes, int block
     plan->step.may_start_early = true;
     plan->clocks = tm_estimate_scan(
         problem, &args->tiles,
-        (tm_scan_schedule){tiling, blocks, tm_ceil_div(args->tiles.tile_count, args->pass_tiles)});
+        (tm_scan_schedule){
+            tiling, blocks, tm_ceil_div(args->tiles.tile_count, args->pass_tiles), args->tree.levels,
+            (int)tm_ceil_div(((int64_t)args->tree.levels << radix_shift) >> TM_SEARCH_BATCH_SHIFT,
+                             1 << args->searcher_shift)});
     return true;
 }
 
+/* Larger tiles, in one slot, repay the wait for earlier ones if few blocks share a strip. */
 static bool plan_chain(const tm_scan_problem *problem, bool insists, tm_scan_plan *plan) {
     const tm_chain_args *args = TM_ARGS(plan, const tm_chain_args);
     int run_bytes = (int)tm_min(tm_has_aligned_runs(problem) ? CHAIN_ALIGNED_BYTES : CHAIN_RAGGED_BYTES,
-                                run_of_groups(problem, MOST_GROUPS));
-    int blocks = most_blocks(problem);
-    if (!plan_blocks(problem, run_bytes, blocks, plan))
+                                MOST_GROUPS * tm_max(problem->layout.x_size, problem->layout.y_size));
+    tm_tile_wishes wishes = {run_bytes, most_blocks(problem), .slots = 2, .is_chained = true};
+    if (!plan_tiles(problem, wishes, plan))
         return false;
-    if (blocks <= PASSING_BLOCKS || args->pass_tiles == args->tiles.tile_count)
-        return true;
-    return plan_blocks(problem, run_bytes, PASSING_BLOCKS, plan) ||
-           plan_blocks(problem, run_bytes, blocks, plan);
-}
-
-/* Groups for teams of eight, three and two. */
-static const struct { int groups, blocks; } alternatives[] = {{32, 3}, {32, 2}, {85, 3}, {128, 2}};
-
-static bool plan_alternative(const tm_scan_problem *problem, int number, tm_scan_plan *plan) {
-    int64_t length = problem->layout.along->size;
-    return length >= LEAST_LENGTH &&
-           problem->layout.count / length <= tm_for_device(problem->planner, AMPLE_GROUPS) &&
-           plan_blocks(problem, run_of_groups(problem, alternatives[number].groups),
-                       (int)tm_min(alternatives[number].blocks, most_blocks(problem)), plan);
+    tm_scan_plan other = *plan;
+    if (args->pass_tiles < args->tiles.tile_count && wishes.blocks > PASSING_BLOCKS &&
+        plan_tiles(problem, (tm_tile_wishes){run_bytes, PASSING_BLOCKS, .slots = 2, .is_chained = true},
+                   &other))
+        *plan = other;
+    wishes.slots = 1;
+    if (args->strips.value >= tm_threshold(problem->planner, MANY_STRIPS, 2) &&
+        plan_tiles(problem, wishes, &other) && other.clocks < plan->clocks)
+        *plan = other;
+    return true;
 }
 
 static tm_status launch(tm_queue *queue, tm_scan_plan *plan) {
@@ -150,10 +143,9 @@ static tm_status launch(tm_queue *queue, tm_scan_plan *plan) {
 static void describe(const tm_scan_plan *plan, tm_text *text) {
     const tm_chain_args *args = TM_ARGS(plan, const tm_chain_args);
     tm_describe_scan_tiles(&args->tiles, text);
-    tm_append(text, "; %u strips in %jd passes", args->strips.value,
+    tm_append(text, "; %d slots; %u strips in %jd passes", args->tiles.slots, args->strips.value,
               (intmax_t)tm_ceil_div(args->tiles.tile_count, args->pass_tiles));
 }
 
 const tm_scan_strategy tm_chain_strategy = {
-    {"chain", TM_FINDER(tm_chain_kernel)},      plan_chain,      describe, launch,
-    sizeof alternatives / sizeof *alternatives, plan_alternative};
+    {"chain", TM_FINDER(tm_chain_kernel)}, plan_chain, describe, launch, plan_tiles};

@@ -1,15 +1,17 @@
 // Scans strips that are too few to fill the device, such as one long row.
 //
-// Blocks take tickets from a counter, and each ticket is a tile. In every round a block posts the totals
-// of the tile that has just arrived, scans the tile whose totals it posted the round before, and stages
-// another in that one's place. After a round, the totals of the earlier tiles are mostly in the tree. A block
-// waits only for earlier tickets, which running blocks hold, so the earliest unfinished tile can always go
-// on, however few blocks are resident.
+// Blocks take tickets from a counter, and each ticket is a tile. In every round a block posts the totals of
+// the tile that has just arrived, scans a tile whose totals it has posted, and stages another in that one's
+// place. With two slots it scans the tile of the round before, by when the earlier tiles' totals are mostly
+// in the tree. With one, tiles are larger, which suits strips that few blocks share. A block waits only for
+// earlier tickets, which running blocks hold, so the earliest unfinished tile can always go on, however few
+// blocks are resident.
 //
 // Eight warps go over the elements twice, and between those passes the first of them rake. A ninth, the
 // scout, searches the tree meanwhile, and finds the next tile during the second pass. With more groups than
 // it can search for, the others help. The scout joins every barrier, as racecheck misreads one that leaves a
 // warp out.
+#include "cuda/device/chaining.cuh"
 #include "tiles.cuh"
 #include "tree.cuh"
 
@@ -17,9 +19,7 @@ namespace {
 
 __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     reset_chain(TM_ARGUMENT(int64_t) bytes, TM_ARGUMENT(tm_region) workspace) {
-#if __CUDA_ARCH__ >= 900
-    cudaTriggerProgrammaticLaunchCompletion();
-#endif
+    let_next_kernel_start();
     for (int i = 0; i < TM_RESET_VECTORS; i++) {
         const int64_t offset =
             ((blockIdx.x * TM_RESET_VECTORS + i) * TM_BLOCK_THREADS + threadIdx.x) * TM_VECTOR_BYTES;
@@ -51,43 +51,39 @@ TM_SCAN_STEP Job find_job(const tm_scan_operands &operands, const tm_chain_args 
 }
 
 // The scout asks the L2 cache for an input's tile, which has to wait for its slot.
-TM_SCAN_STEP void prefetch_lattice(const tm_lattice &lattice, const tm_region &first, int32_t run_bytes) {
+TM_SCAN_STEP void prefetch_lattice(const tm_staging &stage, const tm_region &first) {
+    const tm_lattice &lattice = stage.lattice;
     const int32_t lane = threadIdx.x % TM_WARP_THREADS;
 #if __CUDA_ARCH__ >= 900
     const int32_t lead = address_bits(first, 0) & (TM_VECTOR_BYTES - 1);
-    const int32_t bytes = (lead + run_bytes + TM_VECTOR_BYTES - 1) & -TM_VECTOR_BYTES;
-    if (lattice.runs == 1 && lane == 0 && may_access<TM_VECTOR_BYTES>(first, -lead) &&
+    const int32_t bytes = (lead + stage.run_bytes + TM_VECTOR_BYTES - 1) & -TM_VECTOR_BYTES;
+    if (stage.run_count == 1 && lane == 0 && may_access<TM_VECTOR_BYTES>(first, -lead) &&
         may_access<TM_VECTOR_BYTES>(first, bytes - lead - TM_VECTOR_BYTES))
         asm volatile(
             "cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(__cvta_generic_to_global(first.data - lead)),
             "r"(bytes));
 #endif
-    if (lattice.runs == 1)
+    if (stage.run_count == 1 || lattice.column_count > 1)
         return;
 #pragma unroll 1
-    for (int32_t run = lane; run < lattice.runs; run += TM_WARP_THREADS)
+    for (int32_t row = lane; row < lattice.rows; row += TM_WARP_THREADS)
 #pragma unroll 1
-        for (int32_t at = run_bytes - 1; at >= 0;
-             at -= TM_CACHE_LINE_BYTES) // asking for every sector is slower
-            prefetch_sector(first, run * lattice.pitch.global + at);
+        for (int32_t at = stage.run_bytes - 1; at >= 0; at -= TM_CACHE_LINE_BYTES) // every sector is slower
+            prefetch_sector(first, row * lattice.pitch.global + at);
 }
 
 template <typename Op>
 TM_SCAN_STEP void prefetch(const tm_scan_operands &operands, const tm_scan_tiles &tiles, const Tile &tile) {
 #pragma unroll
-    for (int input = 0; input < Op::INPUTS; input++) {
-        const auto &pair = tiles.pairs[input];
-        if (tile.is_lattice[input] && !operands.is_x_empty)
-            prefetch_lattice(pair.lattice,
-                             moved(input_of(operands, input), tile.inputs[input] + pair.stage.corner),
-                             pair.stage.run_bytes);
-    }
+    for (int input = 0; input < Op::INPUTS; input++)
+        if (!tile.is_at_end)
+            prefetch_lattice(tiles.pairs[input].stage, corner_of(operands, tiles, tile, input).global);
 }
 
 // All that comes before a tile. The last tile of a pass leaves a carry for the next pass.
 template <typename Op, typename Partial>
 TM_SCAN_STEP Partial after_carry(const Op &op, const tm_chain_args &args, const Job &job, int32_t group,
-                                 Partial earlier_tiles, Partial total) {
+                                 Partial earlier_tiles) {
     using Carry = typename Op::Carry;
     struct Padded {
         Carry carry;
@@ -99,7 +95,8 @@ TM_SCAN_STEP Partial after_carry(const Op &op, const tm_chain_args &args, const 
                             : first_carry(op, args.tiles, job.tile, group);
     if (job.lineage.tile + 1 == args.pass_tiles)
         store_record(moved(args.workspace, args.carries_out), index,
-                     Padded{op.advance(carry, op.combine(earlier_tiles, total))});
+                     Padded{op.advance(carry, op.combine(earlier_tiles, Tree<Partial>{args}.await_leaf(
+                                                                            job.lineage, group)))});
     return op.combine(op.from_carry(carry), earlier_tiles);
 }
 
@@ -125,24 +122,20 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Recor
     const Op op(operands);
     const Team<Op> team(op, tiles.teams);
     const Share share = find_share(tiles, team, 0);
-    const bool is_scout = threadIdx.x >= TM_BLOCK_THREADS;
+    const bool is_scout = threadIdx.x >= TM_BLOCK_THREADS, lags = tiles.slots > 1;
     const bool warp_searches = __any_sync(~0U, Searcher<Op>(op, args).has_group());
     const auto prefix_of = [&](int32_t group) -> Partial & {
         return shared_at<Partial>(shared_start() + tiles.prefixes_at + group * (int32_t)sizeof(Partial));
     };
     if (threadIdx.x < RING)
         jobs[threadIdx.x].exists = false;
-#if __CUDA_ARCH__ >= 900
-    cudaGridDependencySynchronize();
-#endif
+    await_earlier_kernels();
 
-    // In the tile to be scanned next: what comes before the member's stretch, and the searcher's group's
-    // total.
-    Partial waiting = {}, waiting_total = {};
+    Partial waiting = {}; // what comes before the member's stretch within the tile last summed
 #pragma unroll 1
     for (uint32_t round = 0;; round++) {
         Job &staged = jobs[round % RING];
-        const Job &summed = jobs[(round - 1) % RING], &scanned = jobs[(round - 2) % RING];
+        const Job &summed = jobs[(round - 1) % RING], &scanned = jobs[(round - tiles.slots) % RING];
         await_copies();
         const bool sums = summed.exists, scans = scanned.exists;
         if (round > 0 && !sums && !scans)
@@ -152,12 +145,12 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Recor
         // next.
         Searcher<Op> searcher(op, args);
         const bool posts_ancestors = sums && searcher.tree.is_last_child(summed.lineage, 0);
+        const bool searches_early = lags && !posts_ancestors;
         const auto start_search = [&] {
             if (warp_searches && scans)
                 searcher.start(scanned.lineage, args.tree.levels - 1, args.tree.levels);
         };
-        const auto summed_total = [&] { return team.total_of(searcher.has_group() ? searcher.group : 0); };
-        if (!posts_ancestors)
+        if (searches_early)
             start_search();
         if (scans && !is_scout)
             prepare_output(operands, tiles, scanned.tile);
@@ -171,40 +164,37 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Recor
         if (posts_ancestors) {
             __syncthreads();
             if (warp_searches)
-                post_ancestors(searcher, summed.lineage, summed_total());
-            start_search();
+                post_ancestors(searcher, summed.lineage,
+                               team.total_of(searcher.has_group() ? searcher.group : 0));
         }
+        if (!searches_early)
+            start_search();
         if (warp_searches && scans) {
             const Partial earlier_tiles = searcher.finish(scanned.lineage);
             if (searcher.leads())
-                prefix_of(searcher.group) =
-                    after_carry(op, args, scanned, searcher.group, earlier_tiles, waiting_total);
+                prefix_of(searcher.group) = after_carry(op, args, scanned, searcher.group, earlier_tiles);
         }
         __syncthreads();
-        if (warp_searches && sums)
-            waiting_total = summed_total();
 
         // For the same reason, no waiting comes between a ticket and its totals.
         if (is_scout) {
             const bool leads = threadIdx.x == TM_BLOCK_THREADS;
             const uint32_t ticket = __shfl_sync(~0U, leads ? take_ticket(args.workspace) : 0, 0);
-            const Job job = find_job<Op>(operands, args, ticket, round % TM_CHAIN_SLOTS);
+            const Job job = find_job<Op>(operands, args, ticket, round & lags);
             if (leads)
                 staged = job;
             if (job.exists)
                 prefetch<Op>(operands, tiles, job.tile);
         } else {
+            const Partial within_summed = sums ? team.before() : waiting;
+            const Partial within_scanned = lags ? waiting : within_summed;
+            waiting = within_summed;
             if (scans && share.end > 0)
-                Stretch<Op>(op, tiles, scanned.tile, share).scan(op.combine(prefix_of(team.number), waiting));
-            if (sums)
-                waiting = team.before();
+                Stretch<Op>(op, tiles, scanned.tile, share)
+                    .scan(op.combine(prefix_of(team.number), within_scanned));
         }
         __syncthreads();
-        if (scans && !is_scout)
-            store_output(operands, tiles, scanned.tile);
-        __syncthreads();
-        if (staged.exists && !is_scout)
-            stage_inputs(op, tiles, staged.tile);
+        replace_tile(op, tiles, scanned.tile, scans, staged.tile, staged.exists);
     }
 }
 

@@ -5,7 +5,6 @@
 
 enum {
     TM_CHAIN_THREADS = TM_BLOCK_THREADS + TM_WARP_THREADS, /* the last warp has no elements */
-    TM_CHAIN_SLOTS = 2, /* a third would make tiles smaller, which costs more than its early start saves */
     TM_MOST_LEVELS = 12,
     TM_SEARCH_BATCH_SHIFT = 2, /* of the records that a thread asks for at once */
     TM_CARRY_BYTES = 32,       /* room for any operator's */

@@ -5,8 +5,9 @@
 
 typedef struct {
     tm_tiling tiling;
-    int most_blocks; /* that a multiprocessor's registers hold */
-    int64_t passes;  /* of a chain, or 0 for a walk */
+    int most_blocks;     /* that a multiprocessor's registers hold */
+    int64_t passes;      /* of a chain, or 0 for a walk */
+    int levels, batches; /* of a chain's tree, and that a thread may have to search there */
 } tm_scan_schedule;
 
 double tm_estimate_scan(const tm_scan_problem *problem, const tm_scan_tiles *tiles,

@@ -1,6 +1,7 @@
-// Shares out a lattice among a block's threads. Each finds its place in one run, and then only adds pitches.
+// Deals out the runs of a tile among a block's threads, and stages a tile that way.
 #pragma once
 
+#include "cuda/device/index_map.cuh"
 #include "cuda/device/memory.cuh"
 #include "lattice.h"
 #include "thread.cuh"
@@ -20,126 +21,131 @@ struct Cursor {
         return address_bits(global, 0) & (boundary - 1);
     }
     __device__ __forceinline__ int32_t to_vector() const {
-        return -lead(TM_VECTOR_BYTES) & (TM_VECTOR_BYTES - 1);
+        return -address_bits(global, 0) & (TM_VECTOR_BYTES - 1);
     }
 };
 
-// Ways to move one thing.
-struct Staging {
-    __device__ __forceinline__ void operator()(Cursor at) const {
-        copy_vector_async<false>(at.shared, at.global);
-    }
-};
+// Evenly spaced places: `first`, and a `step` on for as long as taking `use` from `left` leaves something.
+struct Series {
+    Cursor first;
+    tm_pitch step;
+    int32_t left, use;
 
-template <int BYTES>
-struct Storing {
-    __device__ __forceinline__ void operator()(Cursor at) const {
-        store(at.global, 0, shared_at<Word<BYTES>>(at.shared));
-    }
-};
-
-// From any address in shared memory.
-__device__ __forceinline__ uint4 shifted_vector(int32_t address) {
-    const int32_t first = address & -8;
-    const uint2 a = shared_at<uint2>(first), b = shared_at<uint2>(first + 8),
-                c = shared_at<uint2>((address + TM_VECTOR_BYTES - 1) & -8);
-    const bool is_odd = address & 4;
-    const uint32_t words[] = {is_odd ? a.y : a.x, is_odd ? b.x : a.y, is_odd ? b.y : b.x, is_odd ? c.x : b.y,
-                              is_odd ? c.y : c.x};
-    const auto word = [&](int i) { return __funnelshift_r(words[i], words[i + 1], address * 8); };
-    return {word(0), word(1), word(2), word(3)};
-}
-
-struct StoringShifted {
-    __device__ __forceinline__ void operator()(Cursor at) const {
-        store(at.global, 0, shifted_vector(at.shared));
-    }
-};
-
-template <int UNROLL, typename Way>
-__device__ __forceinline__ void move_series(Way way, Cursor at, tm_pitch step, int32_t count) {
+    template <int UNROLL, typename Visit>
+    __device__ __forceinline__ void for_each(Visit visit) const {
+        Cursor at = first;
 #pragma unroll 1
-    for (; count > 0; count -= UNROLL) {
+        for (int32_t rest = left; rest > 0; rest -= UNROLL * use) {
 #pragma unroll
-        for (int i = 0; i < UNROLL; i++, at = at.after(step))
-            if (i < count)
-                way(at);
+            for (int i = 0; i < UNROLL; i++, at = at.after(step))
+                if (rest > i * use)
+                    visit(at);
+        }
     }
-}
 
-// A thread's place in a team of 2^shift lanes, and that team's first run and number of runs.
-struct LatticeTeam {
-    int32_t lane, count;
-    Cursor run;
-
-    __device__ __forceinline__ LatticeTeam(tm_pitch pitch, int32_t runs, Cursor first, int shift) {
-        const uint32_t thread = thread_index(), team = thread >> shift;
-        lane = thread - (team << shift);
-        count = (((runs - (int32_t)team) << shift) + TM_BLOCK_THREADS - 1) >> TM_BLOCK_SHIFT;
-        run = first.after(pitch, team);
+    __device__ __forceinline__ Series after(int32_t bytes) const {
+        return {first.after(bytes), step, left, use};
     }
 };
 
-// Moves the aligned vectors that start from `from` bytes into a run, up to but not at `to`.
-template <int UNROLL, typename Way>
-__device__ __forceinline__ void move_vectors(Way way, const tm_lattice &lattice, int32_t runs, Cursor first,
-                                             int32_t from, int32_t to) {
-    if (lattice.runs == 1) { // warps keep to cache lines
-        constexpr int32_t STEP = TM_BLOCK_THREADS * TM_VECTOR_BYTES;
-        int32_t along = thread_index() * TM_VECTOR_BYTES - first.lead(TM_CACHE_LINE_BYTES);
-        along += along < from ? STEP : 0;
-        return move_series<UNROLL>(way, first.after(along), {STEP, STEP}, (to - along + STEP - 1) / STEP);
-    }
-    const LatticeTeam team(lattice.pitch, runs, first, lattice.team_shift);
-    const int32_t span = TM_VECTOR_BYTES << lattice.team_shift;
-    int32_t along = team.lane * TM_VECTOR_BYTES - team.run.lead(lattice.boundary);
+// Some runs of a lattice: `rows` from the first, in the columns that has_column accepts.
+template <typename Filter>
+struct Runs {
+    const tm_lattice &lattice;
+    Cursor first;
+    int32_t rows, bytes;
+    Filter has_column;
+
+    // Calls do_task(the series of its runs, its lane) for each of this thread's tasks.
+    template <typename Do>
+    __device__ __forceinline__ void for_each_task(const tm_deal &deal, Do do_task) const {
 #pragma unroll 1
-    for (along += along < from ? span : 0; along < to; along += span)
-        move_series<UNROLL>(way, team.run.after(along), lattice.team_pitch, team.count);
+        for (int32_t task = thread_index(); task < deal.tasks; task += TM_BLOCK_THREADS) {
+            const Division run = divide(task, deal.lanes);
+            uint32_t part = run.quotient;
+            Cursor top = first;
+            if (lattice.column_count > 1) {
+                const Division both = divide(run.quotient, deal.faster);
+                const uint32_t column = lattice.are_rows_inner ? both.quotient : both.remainder;
+                if (!has_column(column))
+                    continue;
+                const Place place = locate(lattice.columns, column);
+                top = first.after({place.source, (int32_t)place.destination});
+                part = lattice.are_rows_inner ? both.remainder : both.quotient;
+            }
+            do_task(Series{top.after(lattice.pitch, part), deal.step, rows - (int32_t)part, deal.parts},
+                    (int32_t)run.remainder);
+        }
+    }
+
+    // Calls move(at) for the aligned vectors that start from `from` bytes into a run, up to but not at `to`.
+    template <int UNROLL, typename Move>
+    __device__ __forceinline__ void for_each_vector(int32_t from, int32_t to, Move move) const {
+        const auto along_run = [&](Cursor run, int32_t along, int32_t span) {
+            along += along < from ? span : 0;
+            return Series{run.after(along), {span, span}, to - along, span};
+        };
+        if (lattice.boundary == TM_CACHE_LINE_BYTES) // there is one run
+            return along_run(first, thread_index() * TM_VECTOR_BYTES - first.lead(TM_CACHE_LINE_BYTES),
+                             TM_BLOCK_THREADS * TM_VECTOR_BYTES)
+                .template for_each<UNROLL>(move);
+        const tm_deal &deal = lattice.vectors;
+        for_each_task(deal, [&](Series runs, int32_t lane) {
+            const auto place_in = [&](Cursor run) {
+                return lane * TM_VECTOR_BYTES - run.lead(lattice.boundary);
+            };
+            if (!deal.keeps_lead)
+                return runs.for_each<2>([&](Cursor run) {
+                    const int32_t along = place_in(run);
+                    if (along >= from && along < to)
+                        move(run.after(along));
+                });
+            const int32_t along = place_in(runs.first);
+            Series vectors = runs.after(along);
+            if (lattice.rows == 1)
+                vectors = along_run(runs.first, along, deal.lanes.value * TM_VECTOR_BYTES);
+            else if (along < from || along >= to)
+                return;
+            vectors.for_each<UNROLL>(move);
+        });
+    }
+};
+
+template <typename Filter>
+__device__ __forceinline__ Runs<Filter> some_runs(const tm_lattice &lattice, Cursor first, int32_t rows,
+                                                  int32_t bytes, Filter has_column) {
+    return {lattice, first, rows, bytes, has_column};
 }
 
-// Reads every vector that a run touches.
+__device__ __forceinline__ auto all_runs(const tm_lattice &lattice, Cursor first, int32_t bytes) {
+    return some_runs(lattice, first, lattice.rows, bytes, [](uint32_t) { return true; });
+}
+
+// Starts to copy every vector that a run touches.
 __device__ __forceinline__ void stage_lattice(const tm_lattice &lattice, Cursor first, int32_t run_bytes) {
-    move_vectors<4>(Staging(), lattice, lattice.runs, first, 1 - TM_VECTOR_BYTES, run_bytes);
+    all_runs(lattice, first, run_bytes).for_each_vector<4>(1 - TM_VECTOR_BYTES, run_bytes, [](Cursor at) {
+        copy_vector_async<false>(at.shared, at.global);
+    });
 }
 
-// Writes the elements before and after the whole vectors of each run.
-template <int SIZE>
-__device__ __forceinline__ void store_run_ends(const tm_lattice &lattice, int32_t runs, Cursor first,
-                                               int32_t run_bytes) {
-    constexpr int SHIFT = SIZE == 8 ? 1 : 4 - SIZE / 2, TEAMS = TM_BLOCK_THREADS >> SHIFT;
-    static_assert(SIZE << SHIFT == TM_VECTOR_BYTES, "a lane for each element of a vector");
-    const LatticeTeam team(lattice.pitch, runs, first, SHIFT);
-    const tm_pitch step = {TEAMS * lattice.pitch.global, TEAMS * lattice.pitch.shared};
-    const int32_t body = min(team.run.to_vector(), run_bytes), head = team.lane * SIZE,
-                  tail = body + ((run_bytes - body) & -TM_VECTOR_BYTES) + head;
-    Cursor run = team.run;
+// The same where a vector may straddle an end of the tensor, and only the bytes inside may be read.
+__device__ __forceinline__ void stage_lattice_at_end(const tm_lattice &lattice, Cursor first,
+                                                     int32_t run_bytes) {
+    const auto stage_run = [&](Cursor run, int32_t lane) {
 #pragma unroll 1
-    for (int32_t left = team.count; left > 0; left--, run = run.after(step)) {
-        if (head < body)
-            Storing<SIZE>()(run.after(head));
-        if (tail < run_bytes)
-            Storing<SIZE>()(run.after(tail));
-    }
-}
-
-__device__ __forceinline__ void store_lattice(const tm_lattice &lattice, int32_t runs, Cursor first,
-                                              int32_t run_bytes, int element_size, bool is_shifted) {
-    const int32_t last_start = run_bytes - TM_VECTOR_BYTES;
-    if (is_shifted)
-        move_vectors<2>(StoringShifted(), lattice, runs, first, 0, last_start + 1);
-    else
-        move_vectors<4>(Storing<TM_VECTOR_BYTES>(), lattice, runs, first, 0, last_start + 1);
-    const bool is_ragged =
-        (first.lead(TM_VECTOR_BYTES) | run_bytes | (int32_t)lattice.pitch.global) % TM_VECTOR_BYTES;
-    if (!is_ragged || thread_index() >= runs * TM_VECTOR_BYTES)
-        return;
-    if (element_size == 2)
-        store_run_ends<2>(lattice, runs, first, run_bytes);
-    else if (element_size == 4)
-        store_run_ends<4>(lattice, runs, first, run_bytes);
-    else if (element_size == 8)
-        store_run_ends<8>(lattice, runs, first, run_bytes);
-    else
-        store_run_ends<1>(lattice, runs, first, run_bytes);
+        for (int32_t along = lane * TM_VECTOR_BYTES - run.lead(TM_VECTOR_BYTES); along < run_bytes;
+             along += lattice.vectors.lanes.value * TM_VECTOR_BYTES) {
+            const Cursor at = run.after(along);
+            if (at.global.low <= 0 && at.global.high >= TM_VECTOR_BYTES) {
+                copy_vector_async<false>(at.shared, at.global);
+                continue;
+            }
+#pragma unroll 1
+            for (int32_t i = max(-along, 0); i < min(run_bytes - along, (int32_t)TM_VECTOR_BYTES); i++)
+                shared_at<uint8_t>(at.shared + i) = load<uint8_t>(at.global, i);
+        }
+    };
+    all_runs(lattice, first, run_bytes).for_each_task(lattice.vectors, [&](Series runs, int32_t lane) {
+        runs.for_each<1>([&](Cursor run) { stage_run(run, lane); });
+    });
 }

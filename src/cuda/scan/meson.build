@@ -6,6 +6,7 @@ sources += files(
   'lattice.c',
   'layout.c',
   'scan.c',
+  'search.c',
   'shape.c',
   'short_scan.c',
   'stamps.c',

@@ -2,7 +2,7 @@
 #include "chain.h"
 #include "core/error.h"
 #include "cuda/plan/choice.h"
-#include "estimate.h"
+#include "search.h"
 
 #include <assert.h>
 
@@ -12,41 +12,10 @@ static_assert(sizeof(tm_scan_plan) <= TM_MOST_PLAN_BYTES, "a plan fits the cache
 static const tm_kernels *const kernels[] = {TM_SCAN_STRATEGIES(KERNELS_ROW) & tm_reset_kernels, NULL};
 enum { STRATEGY_COUNT = sizeof kernels / sizeof kernels[0] - 2 };
 
-enum {
-    SLOW_PERCENT = 58,         /* of memory's speed, below which a plan is compared with others */
-    SEARCHED_CLOCKS = 1 << 17, /* that it must also take, to repay the planning */
-    GAIN_PERCENT = 3,          /* that another plan must promise */
-};
-
-static const tm_scan_strategy *start_plan(int number, const tm_scan_problem *problem, tm_scan_plan *plan) {
-    plan->step = (tm_step){kernels[number], problem->stamp.number,
-                           .launch = {.splits = 1, .threads = TM_BLOCK_THREADS}};
-    plan->clocks = 0;
-    return (const tm_scan_strategy *)kernels[number];
-}
-
 static bool try_strategy(int number, const void *problem, bool insists, void *plan) {
-    return start_plan(number, problem, plan)->plan(problem, insists, plan);
-}
-
-/* The strategies' rules suit most layouts and take little time. For the rest, estimates decide. */
-static void seek_quicker_plan(const tm_scan_problem *problem, tm_scan_plan *plan) {
-    if (plan->clocks < SEARCHED_CLOCKS || plan->clocks * SLOW_PERCENT < tm_least_scan_clocks(problem) * 100)
-        return;
-    const tm_kernels *forced = plan->step.kernels == problem->planner->forced ? plan->step.kernels : NULL;
-    double least = plan->clocks * (100 - GAIN_PERCENT) / 100;
-    tm_scan_plan other = *plan;
-    for (int i = 0; i < STRATEGY_COUNT; i++) {
-        int count =
-            forced && forced != kernels[i] ? 0 : ((const tm_scan_strategy *)kernels[i])->alternative_count;
-        for (int number = 0; number < count; number++) {
-            if (start_plan(i, problem, &other)->plan_alternative(problem, number, &other) &&
-                other.clocks < least) {
-                least = other.clocks;
-                *plan = other;
-            }
-        }
-    }
+    const tm_scan_strategy *strategy = (const tm_scan_strategy *)kernels[number];
+    tm_start_scan_plan(strategy, problem, plan);
+    return strategy->plan(problem, insists, plan);
 }
 
 /* Leaves the step without kernels if no grid is large enough. */
@@ -55,7 +24,7 @@ static void plan_scan(const tm_planner *planner, const tm_scan_call *scan, tm_sc
     tm_simplify_scan(scan, &problem.layout, &plan->operands);
     plan->operands.types = problem.stamp.types;
     if (tm_choose_strategy(planner, kernels, STRATEGY_COUNT, try_strategy, &problem, plan))
-        seek_quicker_plan(&problem, plan);
+        tm_seek_quicker_scan(&problem, plan);
     else
         plan->step.kernels = NULL;
 }

@@ -23,6 +23,16 @@ typedef struct {
 } tm_scan_plan;
 
 typedef struct {
+    int run_bytes; /* of x and of y, that should lie together; or 0 if the groups are given */
+    int blocks;    /* that should fit a multiprocessor */
+    int slots;
+    bool needs_whole_groups, is_chained;
+    int groups;     /* in a tile that cuts them, at most */
+    int y_groups;   /* that go to lengthen y's runs, before x's get the rest */
+    bool follows_x; /* neighbouring strips lie side by side in x, rather than in y */
+} tm_tile_wishes;
+
+typedef struct {
     tm_kernels kernels;
     /* Fills in the plan, or declines. Unless the caller insists, it also declines what it would run slowly.
      */
@@ -30,10 +40,16 @@ typedef struct {
     void (*describe)(const tm_scan_plan *plan, tm_text *text);
     tm_status (*launch)(tm_queue *queue, tm_scan_plan *plan); /* NULL if that is the plan's one step */
 
-    /* Other plans, which may be quicker where the first is slow. */
-    int alternative_count;
-    bool (*plan_alternative)(const tm_scan_problem *problem, int number, tm_scan_plan *plan);
+    /* The same for tiles that a search has chosen; NULL in a strategy without tiles. */
+    bool (*plan_tiles)(const tm_scan_problem *problem, tm_tile_wishes wishes, tm_scan_plan *plan);
 } tm_scan_strategy;
+
+static inline void tm_start_scan_plan(const tm_scan_strategy *strategy, const tm_scan_problem *problem,
+                                      tm_scan_plan *plan) {
+    const tm_step step = {&strategy->kernels, problem->stamp.number, 0, {0, 1, TM_BLOCK_THREADS}};
+    plan->step = step;
+    plan->clocks = 0;
+}
 
 #define TM_DECLARE_SCAN_STRATEGY(name) extern const tm_scan_strategy tm_##name##_strategy;
 TM_SCAN_STRATEGIES(TM_DECLARE_SCAN_STRATEGY)

@@ -3,7 +3,9 @@
 #include "teams.h"
 
 enum {
-    LEAST_EXTENT = 8,   /* positions in a tile that cuts its groups, to be worth their carries */
+    LEAST_EXTENT = 8,       /* positions in a tile that cuts its groups, to be worth their carries */
+    LEAST_GIVEN_EXTENT = 4, /* the same where an estimate decides */
+    SHORT_STRETCH = 128,
     LONG_STRETCH = 24,  /* elements, from which a shorter stretch costs less than idle threads */
     SLAB_PERCENT = 150, /* of the wanted run, up to which a strip takes all that lies between two positions */
     ALIGNING_PERCENT = 20,    /* of an axis, that may be scanned twice so that runs end with sectors */
@@ -27,6 +29,7 @@ void tm_start_shape(const tm_scan_problem *problem, tm_scan_shape *shape) {
     shape->x_address = (intptr_t)problem->operands->x.data;
     shape->y_address = (intptr_t)problem->operands->y.data;
     shape->along = 0;
+    shape->follows_x = shape->stays_short = false;
     int *order = shape->by_destination;
     for (int i = 0; i < tile->rank; i++) {
         shape->along = tile->axis[i].reduced ? i : shape->along;
@@ -94,12 +97,17 @@ static void even_out_groups(tm_tile *tile, bool aligns) {
 
 /* ---- Scans that also transpose ---- */
 
-/* Whether x and y list the axes of the groups in different orders. */
 static bool transposes(const tm_tile *tile) {
     for (int i = 1; i < tile->kept_rank; i++)
         if (tile->by_destination[i] < tile->by_destination[i - 1])
             return true;
     return false;
+}
+
+bool tm_scan_transposes(const tm_scan_problem *problem) {
+    tm_scan_shape shape;
+    tm_start_shape(problem, &shape);
+    return transposes(&shape.tile);
 }
 
 static const int *order_of(const tm_scan_shape *shape, tm_stride_set side) {
@@ -149,17 +157,21 @@ static double waste_of(const tm_scan_shape *shape) {
     return shape->input_count * waste_on_side(shape, TM_BY_SOURCE) + waste_on_side(shape, TM_BY_DESTINATION);
 }
 
+static void split_groups(tm_scan_shape *shape, int64_t positions, int64_t groups, int64_t y_groups) {
+    tm_shrink_to_element(&shape->tile);
+    tm_set_extent(&shape->tile, &shape->tile.axis[shape->along], positions);
+    lengthen_runs(shape, TM_BY_DESTINATION, y_groups * positions);
+    lengthen_runs(shape, TM_BY_SOURCE, groups * positions);
+    lengthen_runs(shape, TM_BY_DESTINATION, groups * positions);
+}
+
 /* x's runs and y's compete for a tile's groups. This tries several shares, and keeps the positions. */
 static void share_groups(tm_scan_shape *shape, int64_t most_groups) {
     tm_scan_shape tried = *shape;
     int64_t positions = shape->tile.axis[shape->along].extent;
     double least = waste_of(shape);
     for (int64_t share = 1; share <= most_groups; share += (share + 1) / 2) {
-        tm_shrink_to_element(&tried.tile);
-        tm_set_extent(&tried.tile, &tried.tile.axis[tried.along], positions);
-        lengthen_runs(&tried, TM_BY_DESTINATION, share * positions);
-        lengthen_runs(&tried, TM_BY_SOURCE, most_groups * positions);
-        lengthen_runs(&tried, TM_BY_DESTINATION, most_groups * positions);
+        split_groups(&tried, positions, most_groups, share);
         double waste = waste_of(&tried);
         if (waste < least) {
             least = waste;
@@ -168,7 +180,7 @@ static void share_groups(tm_scan_shape *shape, int64_t most_groups) {
     }
 }
 
-/* ---- The two kinds of tile ---- */
+/* ---- The kinds of tile ---- */
 
 bool tm_shape_whole_groups(tm_scan_shape *shape, int run_bytes, int64_t budget) {
     tm_tile_axis *along = &shape->tile.axis[shape->along];
@@ -184,10 +196,30 @@ bool tm_shape_whole_groups(tm_scan_shape *shape, int run_bytes, int64_t budget) 
     return true;
 }
 
-void tm_shape_strip(tm_scan_shape *shape, int run_bytes, int turns, int64_t budget) {
+/* Fills the budget, once a tile of one position has its groups. */
+static void take_positions(tm_scan_shape *shape, int64_t budget) {
     tm_tile *tile = &shape->tile;
     tm_tile_axis *along = &tile->axis[shape->along];
-    int64_t most_groups = tm_clamp(budget / LEAST_EXTENT, 1, tm_max(turns, 1) * TM_BLOCK_THREADS);
+    int64_t between = tm_abs(along->whole.destination);
+
+    /* Stretches of an odd number of words start on different banks. Teams need that unless a warp's lanes can
+     * take neighbouring groups. */
+    bool are_positions_close = tm_min(between, tm_abs(along->whole.source)) < TM_BANK_ROW_BYTES;
+    int64_t members = tm_largest_team(tile->volume);
+    int64_t longest = members == 1 && shape->stays_short ? SHORT_STRETCH : TM_MOST_STRETCH;
+    int64_t word = tm_max(TM_BANK_BYTES / tm_max(shape->x_size, shape->y_size), 1);
+    int64_t most = tm_min(budget / tile->volume, members * longest), words = most / members / word;
+    if (are_positions_close && most < along->whole.size && members > 1 && words * word >= LONG_STRETCH)
+        most = ((words - 1) | 1) * word * members;
+    /* With positions further apart, rounding their number would cost more than it saves at the ends of runs.
+     */
+    cut_evenly(tile, along, most, between <= TM_SECTOR_BYTES);
+}
+
+void tm_shape_strip(tm_scan_shape *shape, int run_bytes, int64_t budget) {
+    tm_tile *tile = &shape->tile;
+    tm_tile_axis *along = &tile->axis[shape->along];
+    int64_t most_groups = tm_clamp(budget / LEAST_EXTENT, 1, TM_BLOCK_THREADS);
     /* If y runs along the scan axis and has most of the bytes, positions are worth more than groups. */
     if (shape->by_destination[0] == shape->along && shape->y_size > shape->x_size)
         most_groups = tm_min(most_groups, TM_WARP_THREADS);
@@ -208,16 +240,16 @@ void tm_shape_strip(tm_scan_shape *shape, int run_bytes, int turns, int64_t budg
         share_groups(shape, most_groups);
         tm_set_extent(tile, along, 1);
     }
+    take_positions(shape, budget);
+}
 
-    /* Stretches of an odd number of words start on different banks. Teams need that unless a warp's lanes can
-     * take neighbouring groups. */
-    bool are_positions_close = tm_min(between, tm_abs(along->whole.source)) < TM_BANK_ROW_BYTES;
-    int64_t members = tm_largest_team(tile->volume);
-    int64_t word = tm_max(TM_BANK_BYTES / tm_max(shape->x_size, shape->y_size), 1);
-    int64_t most = tm_min(budget / tile->volume, members * TM_MOST_STRETCH), words = most / members / word;
-    if (are_positions_close && most < along->whole.size && members > 1 && words * word >= LONG_STRETCH)
-        most = ((words - 1) | 1) * word * members;
-    /* With positions further apart, rounding their number would cost more than it saves at the ends of runs.
-     */
-    cut_evenly(tile, along, most, between <= TM_SECTOR_BYTES);
+bool tm_shape_by_groups(tm_scan_shape *shape, int groups, int y_groups, int64_t budget) {
+    int64_t positions = groups ? 1 : shape->tile.axis[shape->along].whole.size;
+    int64_t most_groups = groups ? tm_min(groups, budget / LEAST_GIVEN_EXTENT) : budget / positions;
+    if (most_groups < 1)
+        return false;
+    split_groups(shape, positions, most_groups, tm_min(y_groups, most_groups));
+    if (groups)
+        take_positions(shape, budget);
+    return true;
 }

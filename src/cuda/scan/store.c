@@ -25,15 +25,22 @@ static int gather_run(const tm_stored_axis *axes, int rank, tm_pitches pitches, 
     return count;
 }
 
-/* A team spans a short run at once, and takes a long one by cache lines. */
-static void choose_teams(int64_t start_bits, tm_store *store) {
-    int64_t bytes =
-        store->run_end - store->run_start + TM_VECTOR_BYTES - tm_alignment(start_bits, TM_VECTOR_BYTES);
-    int spanning = tm_ceil_log2(tm_ceil_div(bytes, TM_VECTOR_BYTES));
-    int filling =
-        tm_floor_log2(tm_max(TM_BLOCK_THREADS / store->run_count, TM_CACHE_LINE_BYTES / TM_VECTOR_BYTES));
-    store->team_shift = store->moves_singly ? 0 : (int)tm_min(spanning, filling);
-    store->lead_mask = (bytes > TM_CACHE_LINE_BYTES ? TM_CACHE_LINE_BYTES : TM_VECTOR_BYTES) - 1;
+enum { RUNS, INDICES, LISTS };
+
+static void deal_runs(tm_axes *lists, int64_t start_bits, tm_store *store) {
+    int32_t bytes = store->run_end - store->run_start;
+    tm_fuse_axes(lists, LISTS);
+    int row_axis = tm_make_lattice(&lists[RUNS], bytes, start_bits, &store->lattice);
+    tm_map_columns(&lists[INDICES], row_axis, &store->indices);
+    int64_t field = row_axis < 0 ? 0 : lists[INDICES].axis[row_axis].source;
+    if (field)
+        store->across_rows[tm_floor_log2(field) / TM_CUT_FIELD_BITS] = true;
+    store->shares_sectors = !store->moves_singly && (start_bits | bytes) % TM_SECTOR_BYTES != 0;
+    store->has_ends = (start_bits | bytes) % TM_VECTOR_BYTES != 0;
+    store->whole_runs = tm_deal_lattice(&store->lattice, 1);
+    store->ends = store->moves_singly
+                      ? store->whole_runs
+                      : tm_deal_lattice(&store->lattice, TM_VECTOR_BYTES / store->element_size);
 }
 
 int64_t tm_plan_store(const tm_stored_axis *axes, int rank, int element_size, int64_t address,
@@ -41,7 +48,7 @@ int64_t tm_plan_store(const tm_stored_axis *axes, int rank, int element_size, in
     *store = (tm_store){.element_size = element_size};
     int first_outer = gather_run(axes, rank, pitches, store);
     int64_t bytes = store->run_end - store->run_start, origin = -store->run_start;
-    tm_axes runs = {0}, indices = {0};
+    tm_axes lists[LISTS] = {{0}, {0}};
     for (const tm_stored_axis *axis = axes + first_outer; axis < axes + rank; axis++) {
         int64_t pitch = bytes;
         if (!store->moves_singly) {
@@ -54,20 +61,11 @@ int64_t tm_plan_store(const tm_stored_axis *axes, int rank, int element_size, in
         bytes += (axis->extent - 1) * pitch;
         stride_bits |= axis->stride;
         int64_t field = axis->cut < 0 ? 0 : (int64_t)1 << axis->cut * TM_CUT_FIELD_BITS;
-        tm_push_axis(&runs, tm_make_axis(axis->extent, axis->stride, *axis->shared));
-        tm_push_axis(&indices, tm_make_axis(axis->extent, field, 0));
+        tm_push_axis(&lists[RUNS], tm_make_axis(axis->extent, axis->stride, *axis->shared));
+        tm_push_axis(&lists[INDICES], tm_make_axis(axis->extent, field, 0));
     }
     store->origin = (int32_t)origin;
-    store->run_count = (int32_t)tm_count_from(&runs, 0);
-    tm_fuse_axes(&runs, 1);
-    tm_fuse_axes(&indices, 1);
-    tm_make_map(&runs, 0, &store->runs);
-    tm_make_map(&indices, 0, &store->indices);
-    if (!store->moves_singly)
-        store->lattice = tm_make_lattice(&store->runs, store->run_end - store->run_start);
-    int64_t start_bits = (address % TM_SECTOR_BYTES + store->run_start) | stride_bits;
-    store->shares_sectors =
-        !store->moves_singly && (start_bits | (store->run_end - store->run_start)) % TM_SECTOR_BYTES != 0;
-    choose_teams(start_bits, store);
+    store->run_count = (int32_t)tm_count_from(&lists[RUNS], 0);
+    deal_runs(lists, (address % TM_SECTOR_BYTES + store->run_start) | stride_bits, store);
     return tm_round_up(bytes + TM_VECTOR_BYTES, TM_SECTOR_BYTES);
 }

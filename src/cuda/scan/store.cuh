@@ -1,7 +1,6 @@
 // Copies a tile of results from shared memory to y, in aligned vectors wherever a whole one lies in a run.
 #pragma once
 
-#include "cuda/device/index_map.cuh"
 #include "lattice.cuh"
 #include "store.h"
 
@@ -11,15 +10,21 @@ __device__ __forceinline__ int32_t stored_at(const tm_store &plan, const tm_regi
     return buffer + plan.origin + ((address_bits(y, first) - plan.origin) & (TM_VECTOR_BYTES - 1));
 }
 
-__device__ __forceinline__ void store_element(int size, const tm_region &y, int64_t to, int32_t from) {
-    if (size == 4)
-        store(y, to, shared_at<Word<4>>(from));
-    else if (size == 8)
-        store(y, to, shared_at<Word<8>>(from));
-    else if (size == 2)
-        store(y, to, shared_at<Word<2>>(from));
-    else
-        store(y, to, shared_at<Word<1>>(from));
+// From any address in shared memory.
+__device__ __forceinline__ uint4 shifted_vector(int32_t address) {
+    const int32_t first = address & -8;
+    const uint2 a = shared_at<uint2>(first), b = shared_at<uint2>(first + 8),
+                c = shared_at<uint2>((address + TM_VECTOR_BYTES - 1) & -8);
+    const bool is_odd = address & 4;
+    const uint32_t words[] = {is_odd ? a.y : a.x, is_odd ? b.x : a.y, is_odd ? b.y : b.x, is_odd ? c.x : b.y,
+                              is_odd ? c.y : c.x};
+    const auto word = [&](int i) { return __funnelshift_r(words[i], words[i + 1], address * 8); };
+    return {word(0), word(1), word(2), word(3)};
+}
+
+template <typename T>
+__device__ __forceinline__ void store_at(Cursor at) {
+    store(at.global, 0, shared_at<T>(at.shared));
 }
 
 // Whether each field of `indices` is at least that of `least`. A field that is less borrows its spare bit.
@@ -31,9 +36,8 @@ __device__ __forceinline__ bool reaches(uint64_t indices, uint64_t least) {
 
 // What is written of a tile that leaves out its first indices on some cuts.
 struct Window {
-    int32_t run_start, run_end;
-    uint64_t least_indices;
-    int32_t first_run; // of the lattice, or -1 if what is written is none
+    int32_t run_start, run_end, first_row;
+    uint64_t least_indices; // of a column
 };
 
 __device__ __forceinline__ Window find_window(const tm_store &plan, const int32_t (&left_out)[TM_SCAN_CUTS]) {
@@ -43,76 +47,74 @@ __device__ __forceinline__ Window find_window(const tm_store &plan, const int32_
         const int32_t bytes = left_out[cut] * plan.within_run[cut];
         window.run_start += max(bytes, 0);
         window.run_end += min(bytes, 0);
-        window.least_indices |= (uint64_t)(bytes ? 0 : left_out[cut]) << cut * TM_CUT_FIELD_BITS;
-        window.first_run += bytes ? 0 : left_out[cut];
+        window.first_row += left_out[cut] * plan.across_rows[cut];
+        window.least_indices |= (uint64_t)(bytes || plan.across_rows[cut] ? 0 : left_out[cut])
+                                << cut * TM_CUT_FIELD_BITS;
     }
-    if (plan.lattice.runs == 0 || (window.first_run > 0 && plan.indices.rank > 1))
-        window.first_run = -1;
     return window;
+}
+
+// `tile` is at the tile's first element.
+__device__ __forceinline__ auto written_runs(const tm_store &plan, const Window &window, Cursor tile) {
+    return some_runs(plan.lattice, tile.after(window.run_start).after(plan.lattice.pitch, window.first_row),
+                     plan.lattice.rows - window.first_row, window.run_end - window.run_start,
+                     [&plan, least = window.least_indices](uint32_t column) {
+                         return !least || reaches(locate(plan.indices, column).source, least);
+                     });
 }
 
 // A write of part of a sector holds up the L2 cache until the rest has come from memory. So the sectors at
 // the ends of runs are asked for early.
-__device__ __forceinline__ void prefetch_run_ends(const tm_store &plan, const Window &window,
-                                                  const tm_region &y) {
-#pragma unroll 1
-    for (int32_t i = thread_index(); plan.shares_sectors && i < plan.run_count; i += TM_BLOCK_THREADS) {
-        const tm_region run = moved(y, locate(plan.runs, i).source);
-        if (address_bits(run, window.run_start) % TM_SECTOR_BYTES != 0)
-            prefetch_sector(run, window.run_start);
-        if (address_bits(run, window.run_end) % TM_SECTOR_BYTES != 0)
-            prefetch_sector(run, window.run_end - 1);
-    }
+__device__ __forceinline__ void prefetch_run_ends(const tm_store &plan, const Window &window, Cursor tile) {
+    if (!plan.shares_sectors)
+        return;
+    const auto runs = written_runs(plan, window, tile);
+    runs.for_each_task(plan.whole_runs, [&](Series series, int32_t) {
+        series.for_each<1>([&](Cursor run) {
+            if (run.lead(TM_SECTOR_BYTES) != 0)
+                prefetch_sector(run.global, 0);
+            if (run.after(runs.bytes).lead(TM_SECTOR_BYTES) != 0)
+                prefetch_sector(run.global, runs.bytes - 1);
+        });
+    });
 }
 
-// A team takes each run, and its lanes take turns along it. `y` and `tile` are at the tile's first element.
-__device__ __forceinline__ void store_tile(const tm_store &plan, const Window &window, const tm_region &y,
-                                           int32_t tile) {
-    const tm_lattice &lattice = plan.lattice;
-    if (window.first_run >= 0)
-        return store_lattice(lattice, lattice.runs - window.first_run,
-                             Cursor{y, tile}.after(window.run_start).after(lattice.pitch, window.first_run),
-                             window.run_end - window.run_start, plan.element_size, plan.is_shifted);
-    const int32_t step = TM_VECTOR_BYTES << plan.team_shift,
-                  lane = thread_index() & ((1 << plan.team_shift) - 1);
-#pragma unroll 1
-    for (int32_t i = thread_index() >> plan.team_shift; i < plan.run_count;
-         i += TM_BLOCK_THREADS >> plan.team_shift) {
-        if (window.least_indices && !reaches(locate(plan.indices, i).source, window.least_indices))
-            continue;
-        const Place run = locate(plan.runs, i);
-        const tm_region to = moved(y, run.source);
-        const int32_t from = tile + (int32_t)run.destination;
-        if (plan.moves_singly) {
-            store_element(plan.element_size, to, 0, from);
-            continue;
-        }
-        const int32_t start_bits = address_bits(to, window.run_start);
-        const int32_t body = min(window.run_start + (-start_bits & (TM_VECTOR_BYTES - 1)), window.run_end),
-                      tail = body + ((window.run_end - body) & -TM_VECTOR_BYTES);
-        // The lanes share the elements before and after the whole vectors.
-        const int32_t head_bytes = body - window.run_start;
-#pragma unroll 1
-        for (int32_t byte = lane * plan.element_size; byte < head_bytes + window.run_end - tail;
-             byte += plan.element_size << plan.team_shift) {
-            const int32_t at = byte < head_bytes ? window.run_start + byte : tail + byte - head_bytes;
-            store_element(plan.element_size, to, at, from + at);
-        }
-        int32_t at = window.run_start - (start_bits & plan.lead_mask) + lane * TM_VECTOR_BYTES;
-        at += at < body ? step : 0;
-#pragma unroll 1
-        for (; plan.is_shifted && at < tail; at += step)
-            store(to, at, shifted_vector(from + at));
-#pragma unroll 1
-        for (; at + 3 * step < tail; at += 4 * step) {
-            uint4 vectors[4];
-            for (int turn = 0; turn < 4; turn++)
-                vectors[turn] = shared_at<uint4>(from + at + turn * step);
-            for (int turn = 0; turn < 4; turn++)
-                store(to, at + turn * step, vectors[turn]);
-        }
-#pragma unroll 1
-        for (; at < tail; at += step)
-            store(to, at, shared_at<uint4>(from + at));
-    }
+// Writes the elements before and after the whole vectors of each run. A run of one element is a head or a
+// tail.
+template <typename Element, typename Filter>
+__device__ __forceinline__ void store_run_ends(const tm_deal &deal, const Runs<Filter> &runs) {
+    runs.for_each_task(deal, [&](Series series, int32_t lane) {
+        const int32_t head = lane * (int32_t)sizeof(Element);
+        const auto body_of = [&](Cursor run) { return min(run.to_vector(), runs.bytes); };
+        const auto store_ends = [&](Cursor run, int32_t body) {
+            const int32_t tail = body + ((runs.bytes - body) & -TM_VECTOR_BYTES) + head;
+            if (head < body)
+                store_at<Element>(run.after(head));
+            if (tail < runs.bytes)
+                store_at<Element>(run.after(tail));
+        };
+        if (deal.keeps_lead)
+            series.for_each<1>([&, body = body_of(series.first)](Cursor run) { store_ends(run, body); });
+        else
+            series.for_each<1>([&](Cursor run) { store_ends(run, body_of(run)); });
+    });
+}
+
+__device__ __forceinline__ void store_tile(const tm_store &plan, const Window &window, Cursor tile) {
+    const auto runs = written_runs(plan, window, tile);
+    const int32_t starts = runs.bytes - TM_VECTOR_BYTES + 1; // of whole vectors
+    if (!plan.is_shifted && starts > 0)
+        runs.for_each_vector<4>(0, starts, [](Cursor at) { store_at<uint4>(at); });
+    else if (starts > 0)
+        runs.for_each_vector<2>(0, starts, [](Cursor at) { store(at.global, 0, shifted_vector(at.shared)); });
+    if (!plan.has_ends && (runs.first.lead(TM_VECTOR_BYTES) | runs.bytes) % TM_VECTOR_BYTES == 0)
+        return;
+    if (plan.element_size == 2)
+        store_run_ends<Word<2>>(plan.ends, runs);
+    else if (plan.element_size == 4)
+        store_run_ends<Word<4>>(plan.ends, runs);
+    else if (plan.element_size == 8)
+        store_run_ends<Word<8>>(plan.ends, runs);
+    else
+        store_run_ends<Word<1>>(plan.ends, runs);
 }

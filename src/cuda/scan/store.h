@@ -15,15 +15,16 @@ enum { TM_CUT_FIELD_BITS = 21 };
 typedef struct {
     int32_t origin; /* of that element in the buffer, to within a vector */
     int32_t run_start, run_end, run_count;
-    int element_size, team_shift;
-    int32_t lead_mask;                /* of the boundary before a run, where its team starts */
+    int element_size;
     bool shares_sectors;              /* the ends of runs may, with other runs */
+    bool has_ends;                    /* runs may have elements before and after their whole vectors */
     bool moves_singly;                /* each run is one element, and strides need not agree */
     bool is_shifted;                  /* nor need they here, as vectors are pieced together */
     int32_t within_run[TM_SCAN_CUTS]; /* the stride of a cut that lies within the runs, or else 0 */
+    bool across_rows[TM_SCAN_CUTS];   /* a cut is the axis of the lattice's rows */
     tm_lattice lattice;
-    tm_map runs;    /* to global and shared memory */
-    tm_map indices; /* to the fields of the cuts that lie across the runs */
+    tm_deal ends, whole_runs; /* with a lane for each element of a vector, and with one lane */
+    tm_map indices;           /* from a column to the fields of the cuts that lie across the columns */
 } tm_store;
 
 /* An axis of the tile, whose `shared` is to be set. */

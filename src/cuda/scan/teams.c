@@ -13,7 +13,7 @@ enum {
 enum {
     IDLE_WARPS = 4,       /* a turn costs as much as so many more warps, as the block waits for it */
     LONGEST_BUNCHED = 24, /* positions: a longer group repays the work of finding it alone */
-    LONGER_STRETCHES = 3, /* to try, beyond the shortest that cover the tile */
+    LONGER_STRETCHES = 3, /* to try, beyond the shortest that cover the tile; bytes need more */
 };
 
 int32_t tm_largest_team(int64_t count) {
@@ -126,8 +126,8 @@ static tm_teams plain_teams(const tm_team_problem *work, int32_t size) {
 }
 
 static void consider_stretches(search *s, tm_teams teams) {
-    int64_t longest =
-        tm_min(teams.stretch + (tm_team_size(&teams) > 1 ? LONGER_STRETCHES : 0), TM_MOST_STRETCH);
+    int longer = s->work->x.element_size > 1 ? LONGER_STRETCHES : 2 * TM_BANK_BYTES - 1;
+    int64_t longest = tm_min(teams.stretch + (tm_team_size(&teams) > 1 ? longer : 0), TM_MOST_STRETCH);
     for (; teams.stretch <= longest; teams.stretch++)
         consider(s, &teams);
 }

@@ -7,7 +7,7 @@
 #include "scan.h"
 
 /* It bounds the rounding errors of a stretch, and the growth of a product's fraction. */
-enum { TM_MOST_STRETCH = 128 };
+enum { TM_MOST_STRETCH = 256 };
 
 /* Neighbouring threads take the same stretch of `abreast` groups; then come the other members, and then other
  * groups. If the tile has more groups than there are teams, they take turns. */

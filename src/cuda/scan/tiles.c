@@ -18,10 +18,10 @@ enum {
 /* A slab is what a tile has of the scan axis and of the axes inside it. */
 typedef enum { TIGHT, PADDED_RUNS, PADDED_SLABS } padding;
 
-int64_t tm_count_strips(const tm_scan_problem *problem, int run_bytes, int turns) {
+int64_t tm_count_strips(const tm_scan_problem *problem, int run_bytes) {
     tm_scan_shape shape;
     tm_start_shape(problem, &shape);
-    tm_shape_strip(&shape, run_bytes, turns, MOST_ELEMENTS);
+    tm_shape_strip(&shape, run_bytes, MOST_ELEMENTS);
     return tm_tile_count(&shape.tile, false);
 }
 
@@ -64,18 +64,21 @@ static bool can_overwrite_x(const tm_scan_problem *problem) {
 
 /* Strips are numbered along the axes at which y's runs and x's end, so that those which share sectors run
  * close together. Only these axes are ever cut. */
-static void find_leading_axes(const tm_tile *tile, const tm_tile_axis *leading[2]) {
+static void find_leading_axes(const tm_tile *tile, bool follows_x, const tm_tile_axis *leading[2]) {
     const tm_tile_axis *input = tile->axis, *end = tile->axis + tile->rank;
     while (input < end && (input->reduced || tm_is_whole(input)))
         input++;
-    leading[0] = tm_first_cut(tile, TM_BY_DESTINATION);
-    leading[1] = input == end || input == leading[0] ? NULL : input;
+    const tm_tile_axis *output = tm_first_cut(tile, TM_BY_DESTINATION);
+    input = input == end || input == output ? NULL : input;
+    leading[0] = follows_x && input ? input : output;
+    leading[1] = follows_x && input ? output : input;
 }
 
 /* Both pairs of tensors follow x and y's order. */
-static void number_strips(const tm_tile *x, const tm_tile *tile, tm_grid *strips) {
+static void number_strips(const tm_scan_shape *shape, const tm_tile *tile, tm_grid *strips) {
+    const tm_tile *x = &shape->tile;
     const tm_tile_axis *leading[2];
-    find_leading_axes(x, leading);
+    find_leading_axes(x, shape->follows_x, leading);
     for (int i = 0; i < 2; i++)
         leading[i] = leading[i] ? &tile->axis[leading[i] - x->axis] : NULL;
     tm_make_grid(tile, false, leading, strips);
@@ -120,6 +123,11 @@ static bool have_vectors_in_common(const tm_scan_problem *problem) {
     return bits % TM_VECTOR_BYTES == 0;
 }
 
+/* The low bits of the offsets of an axis's tiles. */
+static int64_t step_bits(const tm_tile_axis *axis, int64_t stride) {
+    return tm_is_whole(axis) ? 0 : axis->step * stride | (axis->whole.size - axis->extent) * stride;
+}
+
 /* Gives `y`, a copy of the tile, its strides in shared memory. */
 static int64_t lay_out_output(const tm_scan_problem *problem, const tm_scan_shape *shape, padding pads,
                               tm_tile *y, tm_scan_tiles *tiles) {
@@ -128,13 +136,12 @@ static int64_t lay_out_output(const tm_scan_problem *problem, const tm_scan_shap
     int64_t stride_bits = 0;
     *y = shape->tile;
     const tm_tile_axis *leading[2];
-    find_leading_axes(y, leading);
+    find_leading_axes(y, shape->follows_x, leading);
     for (int i = 0; i < y->rank; i++) {
         tm_tile_axis *axis = &y->axis[shape->by_destination[i]];
         int64_t stride = axis->whole.destination;
         int64_t extent = axis->extent + (axis->reduced && problem->operands->prefixes == TM_EVERY_PREFIX);
-        if (!tm_is_whole(axis))
-            stride_bits |= axis->step * stride | (axis->whole.size - axis->extent) * stride;
+        stride_bits |= step_bits(axis, stride);
         int cut = axis->reduced ? TM_ALONG_CUT : axis == leading[0] ? 0 : axis == leading[1] ? 1 : -1;
         if (extent > 1)
             axes[rank++] =
@@ -172,9 +179,10 @@ static void map_groups(tm_axes groups, tm_map *map) {
     tm_make_map(&groups, 0, map);
 }
 
-/* The other tensors' copies of x's tile. */
+/* The other tensors' copies of x's tile, and how the inputs' lie in shared memory. */
 typedef struct {
     tm_tile y, factors;
+    tm_stage stages[TM_SCAN_PAIRS];
 } tile_copies;
 
 static bool is_in_order(const tm_tile *tile) {
@@ -186,16 +194,14 @@ static bool is_in_order(const tm_tile *tile) {
 
 /* Returns the bytes of a tile of factors. */
 static int64_t lay_out_factors(const tm_scan_problem *problem, const tm_scan_shape *shape, padding pads,
-                               tm_tile *factors, tm_scan_tiles *tiles) {
+                               tm_tile *factors, tm_stage *stage) {
     const tm_scan_layout *layout = &problem->layout;
     tm_copy_tile(&shape->tile, layout->x_size, &layout->groups[TM_FACTORS_AND_START],
                  &(tm_axes){1, {layout->along[TM_FACTORS_AND_START]}}, factors);
     if (pads == TIGHT && is_in_order(factors)) /* a copy would always be padded */
-        return tm_lay_out_tile(factors, &problem->operands->factors, (tm_padding){false, -1},
-                               &tiles->pairs[TM_FACTORS_AND_START].stage);
+        return tm_lay_out_tile(factors, &problem->operands->factors, (tm_padding){false, -1}, stage);
     return tm_lay_out_copy(factors, &problem->operands->factors,
-                           pads == PADDED_SLABS ? axis_after_slabs(factors, shape->along) : -1,
-                           &tiles->pairs[TM_FACTORS_AND_START].stage);
+                           pads == PADDED_SLABS ? axis_after_slabs(factors, shape->along) : -1, stage);
 }
 
 /* Divides up shared memory. */
@@ -204,14 +210,33 @@ static void lay_out(const tm_scan_problem *problem, tm_scan_shape *shape, paddin
     const tm_padding x_padding = {pads != TIGHT,
                                   pads == PADDED_SLABS ? axis_after_slabs(&shape->tile, shape->along) : -1};
     int64_t x_bytes =
-        tm_lay_out_tile(&shape->tile, &problem->operands->x, x_padding, &tiles->pairs[TM_X_AND_Y].stage);
+        tm_lay_out_tile(&shape->tile, &problem->operands->x, x_padding, &copies->stages[TM_X_AND_Y]);
     int64_t y_bytes = lay_out_output(problem, shape, pads, &copies->y, tiles);
     int64_t factor_bytes =
-        problem->layout.input_count > 1 ? lay_out_factors(problem, shape, pads, &copies->factors, tiles) : 0;
+        problem->layout.input_count > 1
+            ? lay_out_factors(problem, shape, pads, &copies->factors, &copies->stages[TM_FACTORS_AND_START])
+            : 0;
     tiles->ring_at =
         (int32_t)tm_round_up(tiles->output_at + (tiles->overwrites_x ? 0 : y_bytes), TM_BANK_ROW_BYTES);
     tiles->factors_at = (int32_t)tm_round_up(x_bytes, TM_BANK_ROW_BYTES);
     tiles->slot_bytes = (int32_t)tm_round_up(tiles->factors_at + factor_bytes, TM_BANK_ROW_BYTES);
+}
+
+static void plan_staging(const tm_tile *tile, const tm_region *input, const tm_stage *stage,
+                         tm_staging *staging) {
+    tm_axes runs = {0};
+    for (int i = 0; i < stage->runs.rank; i++) {
+        const tm_map_axis *axis = tm_axis_of(&stage->runs, i);
+        tm_push_axis(&runs, tm_make_axis(axis->size.value, axis->source, axis->destination));
+    }
+    int64_t bits = (intptr_t)((uintptr_t)input->data + (uintptr_t)stage->corner) |
+                   tm_stride_bits(&runs, 0, TM_BY_SOURCE);
+    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
+        bits |= step_bits(axis, axis->whole.source);
+    *staging =
+        (tm_staging){stage->corner,    stage->span,      stage->origin,
+                     stage->run_bytes, stage->run_count, (int32_t)tm_alignment(bits, TM_CACHE_LINE_BYTES)};
+    tm_make_lattice(&runs, stage->run_bytes, bits, &staging->lattice);
 }
 
 /* Shares out a tile that has been laid out. */
@@ -224,10 +249,9 @@ static tm_team_cost assign_threads(const tm_scan_problem *problem, const tm_scan
     tiles->group_count = (int32_t)(shape->tile.volume / along->extent);
     tiles->x_stride = along->whole.source;
     tiles->y_stride = along->whole.destination;
-    for (int pair = 0; pair < problem->layout.input_count; pair++)
-        tiles->pairs[pair].lattice =
-            tm_make_lattice(&tiles->pairs[pair].stage.runs, tiles->pairs[pair].stage.run_bytes);
-    number_strips(&shape->tile, &shape->tile, &tiles->pairs[TM_X_AND_Y].strips);
+    plan_staging(&shape->tile, &problem->operands->x, &copies->stages[TM_X_AND_Y],
+                 &tiles->pairs[TM_X_AND_Y].stage);
+    number_strips(shape, &shape->tile, &tiles->pairs[TM_X_AND_Y].strips);
 
     tm_team_problem work = {problem,
                             shared_tile(&shape->tile, shape->x_size),
@@ -236,11 +260,13 @@ static tm_team_cost assign_threads(const tm_scan_problem *problem, const tm_scan
                             .is_chained = is_chained,
                             .may_rake = tiles->prefixes_at > 0};
     if (problem->layout.input_count > 1) {
+        plan_staging(&copies->factors, &problem->operands->factors, &copies->stages[TM_FACTORS_AND_START],
+                     &tiles->pairs[TM_FACTORS_AND_START].stage);
         work.factors = shared_tile(&copies->factors, shape->x_size);
         tiles->factor_stride = problem->layout.along[TM_FACTORS_AND_START].source;
         tiles->factor_steps = make_steps(work.factors.along.source);
         map_groups(work.factors.groups, &tiles->pairs[TM_FACTORS_AND_START].groups);
-        number_strips(&shape->tile, &copies->factors, &tiles->pairs[TM_FACTORS_AND_START].strips);
+        number_strips(shape, &copies->factors, &tiles->pairs[TM_FACTORS_AND_START].strips);
     }
     tm_team_cost cost = tm_choose_teams(&work, &tiles->teams);
     tiles->x_steps = make_steps(work.x.along.source);
@@ -270,11 +296,20 @@ static int64_t prefix_bytes(const fitting *f) {
     return groups > TM_BLOCK_THREADS && !tm_is_whole(along) ? groups * f->problem->stamp.carry_bytes : 0;
 }
 
+static bool shape_tile(fitting *f) {
+    const tm_tile_wishes *wishes = &f->wishes;
+    if (wishes->run_bytes == 0)
+        return tm_shape_by_groups(&f->shape, wishes->needs_whole_groups ? 0 : wishes->groups,
+                                  wishes->y_groups, f->budget);
+    if (wishes->needs_whole_groups)
+        return tm_shape_whole_groups(&f->shape, wishes->run_bytes, f->budget);
+    tm_shape_strip(&f->shape, wishes->run_bytes, f->budget);
+    return true;
+}
+
 static bool fit(fitting *f, padding pads, tm_scan_tiles *tiles) {
     for (;;) {
-        if (!f->wishes.needs_whole_groups)
-            tm_shape_strip(&f->shape, f->wishes.run_bytes, f->wishes.turns, f->budget);
-        else if (!tm_shape_whole_groups(&f->shape, f->wishes.run_bytes, f->budget))
+        if (!shape_tile(f))
             return false;
         f->strips = tm_tile_count(&f->shape.tile, false);
         if (f->strips > INT32_MAX)
@@ -287,6 +322,8 @@ static bool fit(fitting *f, padding pads, tm_scan_tiles *tiles) {
             f->cost = assign_threads(f->problem, &f->shape, &f->copies, f->wishes.is_chained, tiles);
             return true;
         }
+        if (given <= 0)
+            return false;
         f->budget = tm_max(f->shape.tile.volume * given * (100 - SPARE_PERCENT) / (100 * needed), 1);
     }
 }
@@ -335,16 +372,19 @@ tm_tiling tm_plan_scan_tiles(const tm_scan_problem *problem, tm_tile_wishes wish
     int64_t most_elements = layout->along->size > LONGEST_EXTENT ? LONGEST_EXTENT : MOST_ELEMENTS;
     f.budget = tm_min(f.budget, tm_threshold(planner, most_elements, RARE_ELEMENTS));
     tm_start_shape(problem, &f.shape);
+    f.shape.follows_x = wishes.follows_x;
+    f.shape.stays_short = wishes.slots == 1 && !wishes.is_chained;
     if (!fit(&f, TIGHT, tiles))
         return (tm_tiling){0};
     if (f.cost.clocks * 100 > f.cost.least_clocks * (100 + CONFLICT_PERCENT))
         try_padding(&f, tiles);
-    return (tm_tiling){f.strips, f.cost.clocks};
+    return (tm_tiling){f.strips, f.cost.clocks, wishes.follows_x};
 }
 
 void tm_describe_scan_tiles(const tm_scan_tiles *tiles, tm_text *text) {
-    tm_append(text, "tiles of %d groups by %d positions, ", tiles->group_count, tiles->extent);
-    tm_describe_stage(&tiles->pairs[TM_X_AND_Y].stage, text);
+    tm_append(text, "tiles of %d groups by %d positions, in runs of %d and %d bytes", tiles->group_count,
+              tiles->extent, tiles->pairs[TM_X_AND_Y].stage.run_bytes,
+              tiles->store.run_end - tiles->store.run_start);
     if (tiles->teams.has_bunches)
         tm_append(text, "; bunches");
     else

@@ -2,7 +2,6 @@
 // tile of y, and store that.
 #pragma once
 
-#include "cuda/tile/stage.cuh"
 #include "store.cuh"
 #include "teams.cuh"
 #include "tiles.h"
@@ -28,7 +27,7 @@ struct alignas(TM_VECTOR_BYTES) Tile {
     int32_t repeated;                        // positions, which the tile before it had too
     int64_t inputs[TM_SCAN_PAIRS], y, start; // that element's offsets in the tensors
     Window window;
-    bool is_lattice[TM_SCAN_PAIRS];
+    bool is_at_end; // of an input, so that a vector may straddle that
 };
 
 TM_SCAN_STEP const tm_region &input_of(const tm_scan_operands &operands, int input) {
@@ -47,14 +46,12 @@ TM_SCAN_STEP Tile find_tile(const tm_scan_operands &operands, const tm_scan_tile
     tile.start = strip.factors_and_start.destination;
 #pragma unroll
     for (int input = 0; input < Op::INPUTS; input++) {
-        const tm_stage &stage = tiles.pairs[input].stage;
+        const tm_staging &stage = tiles.pairs[input].stage;
         const tm_region corner = moved(input_of(operands, input), tile.inputs[input] + stage.corner);
         const int32_t buffer =
             shared_start() + tiles.ring_at + slot * tiles.slot_bytes + input * tiles.factors_at;
-        tile.inputs_at[input] = buffer + staged_origin(stage, input_of(operands, input), tile.inputs[input]);
-        // Near an end of the tensor, a vector may straddle it.
-        tile.is_lattice[input] = tiles.pairs[input].lattice.runs > 0 && corner.low <= -TM_VECTOR_BYTES &&
-                                 corner.high >= stage.span + TM_VECTOR_BYTES;
+        tile.inputs_at[input] = buffer + (address_bits(corner, 0) & (TM_SECTOR_BYTES - 1)) + stage.origin;
+        tile.is_at_end |= corner.low > -TM_VECTOR_BYTES || corner.high < stage.span + TM_VECTOR_BYTES;
     }
     tile.y_at = tiles.overwrites_x
                     ? tile.inputs_at[TM_X_AND_Y]
@@ -66,39 +63,54 @@ TM_SCAN_STEP Tile find_tile(const tm_scan_operands &operands, const tm_scan_tile
     return tile;
 }
 
+// The lowest address of an input's tile.
+TM_SCAN_STEP Cursor corner_of(const tm_scan_operands &operands, const tm_scan_tiles &tiles, const Tile &tile,
+                              int input) {
+    const tm_staging &stage = tiles.pairs[input].stage;
+    return {moved(input_of(operands, input), tile.inputs[input] + stage.corner),
+            tile.inputs_at[input] - stage.origin};
+}
+
 template <typename Op>
 TM_SCAN_STEP void stage_inputs(const Op &op, const tm_scan_tiles &tiles, const Tile &tile) {
     if (op.operands.is_x_empty)
         return;
-    bool needs_care = false;
-#pragma unroll
-    for (int input = 0; input < Op::INPUTS; input++) {
-        const auto &pair = tiles.pairs[input];
-        if (tile.is_lattice[input])
-            stage_lattice(pair.lattice,
-                          {moved(input_of(op.operands, input), tile.inputs[input] + pair.stage.corner),
-                           tile.inputs_at[input] - pair.stage.origin},
-                          pair.stage.run_bytes);
-        else
-            needs_care = true;
-    }
+    if (tile.is_at_end) {
 #pragma unroll 1
-    for (int input = 0; needs_care && input < Op::INPUTS; input++) {
-        const tm_stage &stage = tiles.pairs[input].stage;
-        if (!tile.is_lattice[input])
-            stage_tile(stage, input_of(op.operands, input), tile.inputs[input],
-                       (tile.inputs_at[input] - stage.origin) & -TM_SECTOR_BYTES);
+        for (int input = 0; input < Op::INPUTS; input++)
+            stage_lattice_at_end(tiles.pairs[input].stage.lattice, corner_of(op.operands, tiles, tile, input),
+                                 tiles.pairs[input].stage.run_bytes);
+        return;
     }
+#pragma unroll
+    for (int input = 0; input < Op::INPUTS; input++)
+        stage_lattice(tiles.pairs[input].stage.lattice, corner_of(op.operands, tiles, tile, input),
+                      tiles.pairs[input].stage.run_bytes);
 }
 
 TM_SCAN_STEP void prepare_output(const tm_scan_operands &operands, const tm_scan_tiles &tiles,
                                  const Tile &tile) {
-    prefetch_run_ends(tiles.store, tile.window, moved(operands.y, tile.y));
+    prefetch_run_ends(tiles.store, tile.window, {moved(operands.y, tile.y), tile.y_at});
 }
 
-TM_SCAN_STEP void store_output(const tm_scan_operands &operands, const tm_scan_tiles &tiles,
-                               const Tile &tile) {
-    store_tile(tiles.store, tile.window, moved(operands.y, tile.y), tile.y_at);
+// Stores a tile that has been scanned, and stages another in its slot. Either may be absent. The block calls
+// this together, after a barrier. Loads go first if they can, as they are then under way during the stores.
+template <typename Op>
+TM_SCAN_STEP void replace_tile(const Op &op, const tm_scan_tiles &tiles, const Tile &scanned, bool stores,
+                               const Tile &next, bool stages) {
+    const bool is_worker = threadIdx.x < TM_BLOCK_THREADS;
+#pragma unroll 1
+    for (int turn = 0; turn < 2; turn++) {
+        if (turn == tiles.overwrites_x) {
+            if (stages && stores && tiles.overwrites_x)
+                __syncthreads();
+            if (stages && is_worker)
+                stage_inputs(op, tiles, next);
+            __pipeline_commit();
+        } else if (stores && is_worker) {
+            store_tile(tiles.store, scanned.window, {moved(op.operands.y, scanned.y), scanned.y_at});
+        }
+    }
 }
 
 // A group's offsets within the tiles in shared memory.

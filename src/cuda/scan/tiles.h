@@ -1,18 +1,28 @@
 /* Scans by tiles. A tile has some positions of some groups, and a strip is all the tiles of those groups. */
 #pragma once
 
-#include "cuda/tile/stage.h"
 #include "scan.h"
 #include "store.h"
 #include "teams.h"
 
 enum { TM_BATCH = 8 }; /* elements whose reads a thread has under way together, at most */
 
+/* That a multiprocessor's registers hold. */
+#define TM_SCAN_BLOCKS(step_clocks) ((step_clocks) < 20 ? 4 : 3)
+
 /* From a position in shared memory to the next few. With a table, a kernel needs no instruction to add them.
  */
 typedef struct {
     int32_t to[TM_BATCH + 1];
 } tm_steps;
+
+/* How an input's tile is copied to shared memory. The first five are as in a tm_stage. */
+typedef struct {
+    int64_t corner, span;
+    int32_t origin, run_bytes, run_count;
+    int32_t alignment; /* of the starts of runs, up to a cache line */
+    tm_lattice lattice;
+} tm_staging;
 
 /* Shared memory holds the teams' rakes, a prefix or a carry for each group where those need it, a tile of y,
  * and one or two slots for tiles of the inputs. */
@@ -29,27 +39,19 @@ typedef struct {
     struct {
         tm_grid strips;
         tm_map groups; /* within a tile: to shared memory, but to global memory for the start */
-        tm_stage stage;
-        tm_lattice lattice;
+        tm_staging stage;
     } pairs[TM_SCAN_PAIRS];
 } tm_scan_tiles;
-
-typedef struct {
-    int run_bytes; /* of x and of y, that should lie together */
-    int blocks;    /* that should fit a multiprocessor */
-    int slots;
-    bool needs_whole_groups, is_chained;
-    int turns; /* that a strip's groups may take at the block's threads, if more than one */
-} tm_tile_wishes;
 
 /* What tm_plan_scan_tiles came to. */
 typedef struct {
     int64_t strips;      /* 0 if there are no such tiles */
     int64_t team_clocks; /* for a tile */
+    bool follows_x;      /* as wished */
 } tm_tiling;
 
 /* The strips that tiles would make if they cut the scan axis. */
-int64_t tm_count_strips(const tm_scan_problem *problem, int run_bytes, int turns);
+int64_t tm_count_strips(const tm_scan_problem *problem, int run_bytes);
 
 /* Whether the runs of y would start and end with sectors. */
 bool tm_has_aligned_runs(const tm_scan_problem *problem);

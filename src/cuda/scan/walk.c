@@ -7,7 +7,6 @@ enum {
     ALIGNED_RUN_BYTES = 128, /* the shortest that keep memory busy */
     RAGGED_RUN_BYTES = 256,  /* the same, where their ends share sectors */
     SHORT_GROUP = 32,        /* positions, up to which shorter runs are better than cutting the groups */
-    LEAST_CUT_GROUP = 12,    /* and below which cutting them never is */
     LEAST_WHOLE_RUN_BYTES = 64,
     PAIR_BLOCKS = 3,        /* with two inputs: the tiles of more blocks would be too small */
     TRANSPOSING_BLOCKS = 2, /* whose tiles have room for runs along two axes besides the scan axis */
@@ -19,7 +18,6 @@ enum {
 
 /* Blocks for every hundred multiprocessors. */
 enum {
-    FEWEST_PERCENT = 60,      /* for a plan to be worth an estimate */
     RAGGED_LONE_PERCENT = 70, /* for lone blocks, if the alternative is shorter ragged runs */
     LONE_PERCENT = 90,        /* for lone blocks, which stage one tile while they scan another */
     BUSY_PERCENT = 150,       /* for blocks that take turns at memory */
@@ -32,7 +30,7 @@ static bool is_light(const tm_scan_problem *problem) {
 }
 
 static int most_blocks(const tm_scan_problem *problem) {
-    return (int)tm_min(problem->planner->wave_blocks, TM_WALK_BLOCKS(problem->stamp.step_clocks));
+    return (int)tm_min(problem->planner->wave_blocks, TM_SCAN_BLOCKS(problem->stamp.step_clocks));
 }
 
 static bool has_percent(const tm_planner *planner, int64_t strips, int percent) {
@@ -50,7 +48,7 @@ static bool fills_device(const tm_scan_problem *problem, int64_t strips, int hea
 }
 
 /* Ragged runs may have any length, so they get one that gives every multiprocessor as many strips. */
-static int even_out_strips(const tm_scan_problem *problem, int run_bytes, int turns, int64_t *strips) {
+static int even_out_strips(const tm_scan_problem *problem, int run_bytes, int64_t *strips) {
     const tm_planner *planner = problem->planner;
     int64_t each = (*strips * 100 / planner->device.multiprocessors + 100 - WIDENING_PERCENT) / 100;
     if (each < 1 || each > MANY_WAVES * planner->wave_blocks)
@@ -59,7 +57,7 @@ static int even_out_strips(const tm_scan_problem *problem, int run_bytes, int tu
     int64_t size = tm_max(problem->layout.x_size, problem->layout.y_size);
     int even_bytes = (int)tm_round_up(tm_ceil_div((run_bytes - TM_VECTOR_BYTES) * *strips, wanted), size) +
                      TM_VECTOR_BYTES;
-    int64_t even_strips = tm_count_strips(problem, even_bytes, turns);
+    int64_t even_strips = tm_count_strips(problem, even_bytes);
     if (even_strips > wanted || even_strips <= wanted - planner->device.multiprocessors)
         return run_bytes;
     *strips = even_strips;
@@ -70,7 +68,7 @@ static int even_out_strips(const tm_scan_problem *problem, int run_bytes, int tu
 static tm_tiling tile_strips(const tm_scan_problem *problem, tm_tile_wishes wishes, int64_t strips,
                              tm_scan_tiles *tiles) {
     if (tm_has_ragged_columns(&problem->layout))
-        wishes.run_bytes = even_out_strips(problem, wishes.run_bytes, wishes.turns, &strips);
+        wishes.run_bytes = even_out_strips(problem, wishes.run_bytes, &strips);
     int64_t each = tm_ceil_div(strips, problem->planner->device.multiprocessors);
     wishes.blocks = (int)tm_ceil_div(each, tm_ceil_div(each, wishes.blocks)); /* in waves of one size */
     bool is_x_narrower = problem->layout.x_size < problem->layout.y_size; /* so a second slot costs little */
@@ -80,11 +78,11 @@ static tm_tiling tile_strips(const tm_scan_problem *problem, tm_tile_wishes wish
 
 static tm_tiling plan_strips(const tm_scan_problem *problem, bool insists, tm_scan_tiles *tiles) {
     int shortest = tm_has_aligned_runs(problem) ? ALIGNED_RUN_BYTES : RAGGED_RUN_BYTES, run_bytes = RUN_BYTES;
-    int64_t strips = tm_count_strips(problem, run_bytes, 1);
+    int64_t strips = tm_count_strips(problem, run_bytes);
     bool keeps_long_runs =
         tm_has_ragged_columns(&problem->layout) && has_percent(problem->planner, strips, RAGGED_LONE_PERCENT);
     while (!keeps_long_runs && !fills_device(problem, strips, AMPLE_PERCENT) && run_bytes > shortest)
-        strips = tm_count_strips(problem, run_bytes /= 2, 1);
+        strips = tm_count_strips(problem, run_bytes /= 2);
     bool is_quick = keeps_long_runs || fills_device(problem, strips, BUSY_PERCENT);
     const tm_tiling tiling =
         tile_strips(problem, (tm_tile_wishes){run_bytes, most_blocks(problem)}, strips, tiles);
@@ -128,36 +126,14 @@ static bool plan_walk(const tm_scan_problem *problem, bool insists, tm_scan_plan
     return finish_plan(problem, whole.strips > 0 ? whole : plan_strips(problem, insists, tiles), plan);
 }
 
-/* Larger tiles of whole groups, narrower strips, and strips with room for runs along two axes. */
-static const tm_tile_wishes alternatives[] = {{TM_SECTOR_BYTES, 3, .needs_whole_groups = true},
-                                              {TM_SECTOR_BYTES, 2, .needs_whole_groups = true},
-                                              {64, 4},
-                                              {128, 4},
-                                              {256, 4},
-                                              {256, 3},
-                                              {RUN_BYTES, 3, .turns = 2},
-                                              {RUN_BYTES, 3, .turns = 3}};
-
-static bool plan_alternative(const tm_scan_problem *problem, int number, tm_scan_plan *plan) {
-    tm_scan_tiles *tiles = TM_ARGS(plan, tm_scan_tiles);
-    tm_tile_wishes wishes = alternatives[number];
-    wishes.blocks = (int)tm_min(wishes.blocks, most_blocks(problem));
-    if (wishes.needs_whole_groups)
-        return finish_plan(problem, try_whole_groups(problem, wishes.blocks, wishes.run_bytes, tiles), plan);
-    if (problem->layout.along->size < LEAST_CUT_GROUP)
-        return false;
-    int64_t strips = tm_count_strips(problem, wishes.run_bytes, wishes.turns);
-    return has_percent(problem->planner, strips, FEWEST_PERCENT) &&
-           finish_plan(problem, tile_strips(problem, wishes, strips, tiles), plan);
+static bool plan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, tm_scan_plan *plan) {
+    return wishes.blocks <= most_blocks(problem) &&
+           finish_plan(problem, tm_plan_scan_tiles(problem, wishes, TM_ARGS(plan, tm_scan_tiles)), plan);
 }
 
 static void describe(const tm_scan_plan *plan, tm_text *text) {
     tm_describe_scan_tiles(TM_ARGS(plan, const tm_scan_tiles), text);
 }
 
-const tm_scan_strategy tm_walk_strategy = {{"walk", TM_FINDER(tm_walk_kernel), .is_fallback = true},
-                                           plan_walk,
-                                           describe,
-                                           NULL,
-                                           sizeof alternatives / sizeof *alternatives,
-                                           plan_alternative};
+const tm_scan_strategy tm_walk_strategy = {
+    {"walk", TM_FINDER(tm_walk_kernel), .is_fallback = true}, plan_walk, describe, NULL, plan_tiles};

@@ -132,14 +132,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, BLOCKS)
             }
         }
         __syncthreads();
-        if (index >= 0)
-            store_output(operands, tiles, tile);
-        if (later < tiles.tile_count) {
-            if (index >= 0 && tiles.overwrites_x)
-                __syncthreads();
-            stage_inputs(op, tiles, later_tile);
-        }
-        __pipeline_commit();
+        replace_tile(op, tiles, tile, index >= 0, later_tile, later < tiles.tile_count);
     }
 }
 
@@ -148,6 +141,6 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, BLOCKS)
 const void *tm_walk_kernel(int stamp, int variant) {
     return for_scan_stamp(stamp, [=](auto tag) {
         using Tag = decltype(tag);
-        return pick(variant, scan_walk<typename Tag::Type, TM_WALK_BLOCKS(Tag::STEP_CLOCKS)>);
+        return pick(variant, scan_walk<typename Tag::Type, TM_SCAN_BLOCKS(Tag::STEP_CLOCKS)>);
     });
 }
