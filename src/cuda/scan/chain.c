@@ -11,7 +11,7 @@ enum {
     CHAIN_RAGGED_BYTES = 256,
     MOST_GROUPS = 64,   /* that such runs may ask for */
     PASSING_BLOCKS = 2, /* for a multiprocessor, if more would need passes: larger tiles need fewer */
-    MANY_STRIPS = 8,
+    MANY_STRIPS = 100,  /* from which one slot may be better than two */
 
     /* Up to a warp searches a tree, and takes four levels at once. The radix is as large as that allows, as
      * each level that is posted within a round adds a wait. */

@@ -152,8 +152,6 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Recor
         };
         if (searches_early)
             start_search();
-        if (scans && !is_scout)
-            prepare_output(operands, tiles, scanned.tile);
         if (sums) {
             if (!is_scout)
                 team.hand_in(Stretch<Op>(op, tiles, summed.tile, share).total());
@@ -186,6 +184,8 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Recor
             if (job.exists)
                 prefetch<Op>(operands, tiles, job.tile);
         } else {
+            if (scans) // any sooner, the cache would have dropped many of the sectors again
+                prepare_output(operands, tiles, scanned.tile);
             const Partial within_summed = sums ? team.before() : waiting;
             const Partial within_scanned = lags ? waiting : within_summed;
             waiting = within_summed;

@@ -9,44 +9,52 @@ enum { BYTES_A_CLOCK = 18 }; /* for each multiprocessor, in a plain copy */
 
 /* In bytes that memory could have moved. */
 enum {
-    PEAK_BYTES_A_CLOCK = 22,
-    READ_RUN_BYTES = 7,
-    GAP_PERCENT = 32, /* of a gap that is staged, as other tiles soon find it in the cache */
-    WRITTEN_RUN_BYTES = 9,
-    RAGGED_WRITE_BYTES = 119,  /* more, for a run that shares sectors */
-    DRIFT_PERCENT = 15,        /* more of all that is written, by blocks that drift apart */
-    FORGOTTEN_READ_BYTES = 40, /* more for a run, if the cache has lost what the run beside it brought */
-    FORGOTTEN_WRITE_PERCENT = 43,
+    PEAK_BYTES_A_CLOCK = 25,
+    READ_RUN_BYTES = 20,
+    GAP_PERCENT = 42, /* of a gap that is staged, as other tiles soon find it in the cache */
+    WRITTEN_RUN_BYTES = 25,
+    RAGGED_WRITE_BYTES = 61, /* more, for a run that shares sectors */
+    RUN_ENDS_BYTES = 77,     /* and for one that ends inside vectors */
+    DRIFT_PERCENT = 33,      /* more of all that is written, by walking blocks that drift apart */
+    CROWD_PERCENT = 71,      /* more of everything for a chain with one slot, over the root of its strips */
+
+    /* More for a run that shares sectors, if the resident tiles are as large as the cache. */
+    EVICTED_READ_BYTES = 22,
+    EVICTED_WRITE_BYTES = 127,
+    MOST_EVICTED = 2, /* times those, for still larger ones */
+
+    /* More for a run, if the cache has lost what the strip beside it brought. */
+    FORGOTTEN_READ_BYTES = 52,
+    FORGOTTEN_WRITE_PERCENT = 30,
     FORGETTING_PERCENT = 30, /* of the cache, that must pass through it for that */
 };
 
 /* In hundredths of a multiprocessor's clock. */
 enum {
-    TEAM_COST = 13,    /* for each clock of the teams' own count, which includes their waits */
-    STEP_COST = 27,    /* for each of an operator's step_clocks */
-    MOVING_COST = 146, /* for each instruction of a thread */
-    RUN_COST = 130,
-    BYTE_COST = 2,
-    RECORD_BYTE_COST = 14, /* on each level */
+    TEAM_COST = 17,    /* for each clock of the teams' own count, which includes their waits */
+    STEP_COST = 23,    /* for each of an operator's step_clocks */
+    MOVING_COST = 100, /* for each instruction of a thread */
+    RUN_COST = 95,
+    LINE_COST = 303,       /* for each cache line of bytes moved */
+    RECORD_BYTE_COST = 15, /* on each level */
 };
 
 /* In clocks that a block waits. */
 enum {
-    START_CLOCKS = 5100, /* for a block's only tile */
-    WALK_CLOCKS = 1500,
-    CHAIN_CLOCKS = 1640,
-    CROWD_CLOCKS = 430, /* more with one slot, times the root of the blocks that share a strip */
-    BATCH_CLOCKS = 370, /* to search a batch of records, for each vector in one */
-    TURN_CLOCKS = 690,
-    GROUP_AXIS_CLOCKS = 170, /* more, to find a turn's group */
-    BUNCH_CLOCKS = 860,
-    RAKED_BYTE_CLOCKS = 150, /* of a partial */
-    SCANNING_PERCENT = 540,  /* of an operator's step_clocks */
-    SUMMING_PERCENT = 460,
-    MOVING_PERCENT = 650, /* of a thread's instructions */
-    LOADED_BYTES_A_CLOCK = 113,
-    PASS_CLOCKS = 16000,
-    FILLING_TILES = 2, /* that pass before blocks are out of step, and so cover for each other */
+    START_CLOCKS = 5250, /* for a block's only tile */
+    WALK_CLOCKS = 1930,
+    CHAIN_CLOCKS = 2020,
+    CROWD_CLOCKS = 220, /* more with one slot, times the root of the blocks that share a strip */
+    BATCH_CLOCKS = 710, /* to search a batch of records, for each vector in one */
+    TURN_CLOCKS = 640,
+    GROUP_AXIS_CLOCKS = 175, /* more, to find a turn's group */
+    BUNCH_CLOCKS = 875,
+    RAKED_BYTE_CLOCKS = 140, /* of a partial */
+    SCANNING_PERCENT = 550,  /* of an operator's step_clocks */
+    SUMMING_PERCENT = 445,
+    MOVING_PERCENT = 685, /* of a thread's instructions */
+    LOADED_BYTES_A_CLOCK = 100,
+    PASS_CLOCKS = 20500,
 };
 
 static double percent_of(double amount, int percent) {
@@ -63,26 +71,42 @@ typedef struct {
     int64_t volume, bytes, moving_instructions;
 } subject;
 
-/* This and the next two are for one tile. Factors count like x. */
+static double share_of_cache(const subject *s, double tiles) {
+    return tiles * (double)s->bytes / (double)tm_max(s->problem->planner->device.cache_bytes, 1);
+}
+
+/* This and the next three are for one tile. Factors count like x. */
 static double memory_clocks(const subject *s) {
+    const tm_planner *planner = s->problem->planner;
     const tm_scan_layout *layout = &s->problem->layout;
     const tm_staging *stage = &s->tiles->pairs[TM_X_AND_Y].stage;
     const tm_store *store = &s->tiles->store;
     const tm_cut *cuts = s->tiles->pairs[TM_X_AND_Y].strips.cuts;
-    double passing = cuts[1].tiles.size.value > 1 ? (double)cuts[0].tiles.size.value * (double)s->bytes : 0;
-    double forgotten =
-        fmin(passing / (percent_of(s->problem->planner->device.cache_bytes, FORGETTING_PERCENT) + 1), 1);
-    bool follows_x = s->schedule.tiling.follows_x;
+    const tm_tiling *tiling = &s->schedule.tiling;
+    double passing = cuts[1].tiles.size.value > 1 ? share_of_cache(s, cuts[0].tiles.size.value) : 0;
+    double forgotten = fmin(passing * 100 / FORGETTING_PERCENT, 1);
+    int64_t places = tm_for_device(planner, s->blocks);
+    double resident = share_of_cache(s, (double)(s->is_chained ? places : tm_min(places, tiling->strips)));
+    double evicted = fmin(resident * resident, MOST_EVICTED);
 
+    bool has_ragged_reads = (stage->alignment | stage->run_bytes) % TM_SECTOR_BYTES != 0;
     double used = (double)(s->volume * layout->x_size);
     double read = used +
                   percent_of(fmax((double)stage->run_count * stage->run_bytes - used, 0), GAP_PERCENT) +
-                  stage->run_count * (READ_RUN_BYTES + !follows_x * forgotten * FORGOTTEN_READ_BYTES);
+                  stage->run_count * (READ_RUN_BYTES + has_ragged_reads * evicted * EVICTED_READ_BYTES +
+                                      !tiling->follows_x * forgotten * FORGOTTEN_READ_BYTES);
+
+    bool drifts = s->walks && s->blocks > 1 && tiling->strips > planner->device.multiprocessors;
     double wasted =
-        (double)store->run_count * (WRITTEN_RUN_BYTES + store->shares_sectors * RAGGED_WRITE_BYTES);
-    double written = percent_of((double)(s->volume * layout->y_size), 100 + s->walks * DRIFT_PERCENT) +
-                     wasted + percent_of(follows_x * forgotten * wasted, FORGOTTEN_WRITE_PERCENT);
-    return (layout->input_count * read + written) / PEAK_BYTES_A_CLOCK;
+        store->run_count * (WRITTEN_RUN_BYTES + store->has_ends * RUN_ENDS_BYTES +
+                            store->shares_sectors * (RAGGED_WRITE_BYTES + evicted * EVICTED_WRITE_BYTES));
+    double written = percent_of((double)(s->volume * layout->y_size), 100 + drifts * DRIFT_PERCENT) + wasted +
+                     percent_of(tiling->follows_x * forgotten * wasted, FORGOTTEN_WRITE_PERCENT);
+
+    double crowding = s->is_chained && s->tiles->slots == 1
+                          ? percent_of(1 / sqrt((double)tiling->strips), CROWD_PERCENT)
+                          : 0;
+    return (layout->input_count * read + written) * (1 + crowding) / PEAK_BYTES_A_CLOCK;
 }
 
 static double issuing_clocks(const subject *s) {
@@ -96,7 +120,8 @@ static double issuing_clocks(const subject *s) {
                    (int64_t)tiles->store.run_count * (tiles->store.has_ends ? 3 : 1);
     return (double)(s->schedule.tiling.team_clocks * TEAM_COST +
                     warps * teams->stretch * stamp->step_clocks * (1 + s->sums_first) * STEP_COST +
-                    s->moving_instructions * MOVING_COST + runs * RUN_COST + s->bytes * BYTE_COST +
+                    s->moving_instructions * MOVING_COST + runs * RUN_COST +
+                    s->bytes / TM_CACHE_LINE_BYTES * LINE_COST +
                     (int64_t)tiles->group_count * stamp->record_bytes * s->schedule.levels *
                         RECORD_BYTE_COST) /
            100;
@@ -155,11 +180,10 @@ double tm_estimate_scan(const tm_scan_problem *problem, const tm_scan_tiles *til
     double memory = mean * memory_clocks(&s), issuing = most * issuing_clocks(&s),
            waiting = waiting_clocks(&s);
 
-    /* The three overlap, but not fully. */
+    /* The three overlap, but not fully. Blocks that have just started cannot cover for each other. */
     return (double)tiles->tile_count *
                sqrt(memory * memory + issuing * issuing + waves * waves * waiting * waiting) +
-           (double)schedule.passes * PASS_CLOCKS +
-           (double)(schedule.passes + s.walks) * FILLING_TILES * waiting;
+           (double)schedule.passes * PASS_CLOCKS + (double)(schedule.passes + s.walks) * waiting;
 }
 
 double tm_least_scan_clocks(const tm_scan_problem *problem) {

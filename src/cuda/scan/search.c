@@ -107,11 +107,27 @@ static void search_kind(search *s, const tm_scan_strategy *strategy, tm_tile_wis
     }
 }
 
+/* The blocks of a walk in one wave keep in step, and leave multiprocessors unevenly loaded. A chain's do not.
+ */
+static void try_chain(const tm_scan_problem *problem, tm_scan_plan *plan) {
+    const tm_planner *planner = problem->planner;
+    if (plan->step.kernels != &tm_walk_strategy.kernels || planner->forced == plan->step.kernels ||
+        plan->step.launch.blocks > tm_for_device(planner, planner->wave_blocks))
+        return;
+    tm_scan_plan chain = *plan;
+    tm_start_scan_plan(&tm_chain_strategy, problem, &chain);
+    if (tm_chain_strategy.plan(problem, true, &chain) && chain.clocks < plan->clocks)
+        *plan = chain;
+}
+
 void tm_seek_quicker_scan(const tm_scan_problem *problem, tm_scan_plan *plan) {
     int64_t length = problem->layout.along->size;
     /* In tests, small calls are searched too, if their length is odd. */
     int64_t least = tm_threshold(problem->planner, SEARCHED_CLOCKS, length % 2 ? 1 : SEARCHED_CLOCKS);
-    if (plan->clocks < (double)least || plan->clocks * SLOW_PERCENT < tm_least_scan_clocks(problem) * 100)
+    if (plan->clocks < (double)least)
+        return;
+    try_chain(problem, plan);
+    if (plan->clocks * SLOW_PERCENT < tm_least_scan_clocks(problem) * 100)
         return;
     search s = {problem, tm_scan_transposes(problem),
                 .least_clocks = plan->clocks * (100 - GAIN_PERCENT) / 100, .best = plan, .tried = *plan};

@@ -181,3 +181,45 @@ tm_team_cost tm_choose_teams(const tm_team_problem *work, tm_teams *teams) {
             consider_size(&s, plain_teams(work, sizes[i]));
     return (tm_team_cost){s.clocks, least_clocks};
 }
+
+static int64_t quarter_of(const tm_axis *axis) {
+    return tm_ceil_div(axis->size, TM_BUNCH);
+}
+
+/* That warps would take at the bunches, if they were spread along that axis. */
+static int64_t turns_along(const tm_axes *groups, int axis) {
+    const tm_axis *along = &groups->axis[axis];
+    return tm_ceil_div(tm_count_from(groups, 0) / along->size * quarter_of(along), TM_WARP_THREADS);
+}
+
+/* Makes an axis the outermost, and returns the bytes in a quarter of it. */
+static int32_t spread_along(tm_axes *groups, int axis) {
+    const tm_axis along = groups->axis[axis];
+    for (int i = axis; i + 1 < groups->rank; i++)
+        groups->axis[i] = groups->axis[i + 1];
+    groups->axis[groups->rank - 1] = along;
+    return (int32_t)(quarter_of(&along) * along.source);
+}
+
+/* A bunch has a group from each quarter of one axis. The axes that a warp's lanes step along keep their
+ * place. */
+tm_bunches tm_space_bunches(tm_team_problem *work) {
+    tm_axes *groups = &work->x.groups;
+    const tm_bunches by_warps = {TM_WARP_THREADS};
+    if (groups->rank < 2)
+        return by_warps;
+    int64_t count = tm_count_from(groups, 0);
+    int best = groups->rank - 1;
+    for (int i = best - 1; count / tm_count_from(groups, i) >= TM_WARP_THREADS / 2; i--)
+        best = turns_along(groups, i) < turns_along(groups, best) ? i : best;
+
+    /* Steps of a warp, with the work of finding groups counted in steps too. */
+    int64_t length = work->x.along.size;
+    if (turns_along(groups, best) * (length + 2) >=
+        tm_ceil_div(count, (int64_t)TM_BUNCH * TM_WARP_THREADS) * (length + 1 + groups->rank))
+        return by_warps;
+    int64_t spacing = count / groups->axis[best].size * quarter_of(&groups->axis[best]);
+    return (tm_bunches){(int32_t)spacing, true, spread_along(groups, best),
+                        spread_along(&work->y.groups, best),
+                        work->factors.element_size ? spread_along(&work->factors.groups, best) : 0};
+}

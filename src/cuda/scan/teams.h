@@ -20,6 +20,13 @@ typedef struct {
     bool has_bunches; /* there are no teams: each thread takes TM_BUNCH whole groups at a time */
 } tm_teams;
 
+/* Where the groups of a bunch lie. */
+typedef struct {
+    int32_t spacing;       /* of their numbers */
+    bool are_even;         /* so are their places in shared memory, and only the first needs locating */
+    int32_t x, y, factors; /* that spacing, in each tile */
+} tm_bunches;
+
 enum { TM_BUNCH = 4, TM_RAKE_SHIFT = 3, TM_LONGEST_RAKE = 1 << TM_RAKE_SHIFT };
 
 static inline int32_t tm_team_size(const tm_teams *teams) {
@@ -53,3 +60,6 @@ typedef struct {
 } tm_team_cost;
 
 tm_team_cost tm_choose_teams(const tm_team_problem *work, tm_teams *teams);
+
+/* May list the axes of the groups in another order. */
+tm_bunches tm_space_bunches(tm_team_problem *work);

@@ -265,10 +265,13 @@ static tm_team_cost assign_threads(const tm_scan_problem *problem, const tm_scan
         work.factors = shared_tile(&copies->factors, shape->x_size);
         tiles->factor_stride = problem->layout.along[TM_FACTORS_AND_START].source;
         tiles->factor_steps = make_steps(work.factors.along.source);
-        map_groups(work.factors.groups, &tiles->pairs[TM_FACTORS_AND_START].groups);
         number_strips(shape, &copies->factors, &tiles->pairs[TM_FACTORS_AND_START].strips);
     }
     tm_team_cost cost = tm_choose_teams(&work, &tiles->teams);
+    if (tiles->teams.has_bunches)
+        tiles->bunches = tm_space_bunches(&work);
+    if (problem->layout.input_count > 1)
+        map_groups(work.factors.groups, &tiles->pairs[TM_FACTORS_AND_START].groups);
     tiles->x_steps = make_steps(work.x.along.source);
     tiles->y_steps = make_steps(work.y.along.source);
     for (int i = 0; i < work.x.groups.rank; i++)

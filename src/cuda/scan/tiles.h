@@ -35,6 +35,7 @@ typedef struct {
     int32_t factors_at; /* within a slot */
     bool overwrites_x;  /* y has no tile of its own, as its runs lie within those of x */
     tm_teams teams;
+    tm_bunches bunches;
     tm_store store;
     struct {
         tm_grid strips;

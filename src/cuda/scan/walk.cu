@@ -8,27 +8,44 @@
 
 namespace {
 
+// Finds the groups of a bunch. Past the last group, a thread repeats its own first.
+template <typename Op>
+TM_SCAN_STEP void find_bunch(const tm_scan_tiles &tiles, int32_t first, uint32_t (&indices)[TM_BUNCH],
+                             Group (&groups)[TM_BUNCH]) {
+    const tm_bunches &bunches = tiles.bunches;
+    for (int i = 0; i < TM_BUNCH; i++)
+        indices[i] = first + (first + i * bunches.spacing < tiles.group_count ? i * bunches.spacing : 0);
+    if (!bunches.are_even)
+        return step_to_groups<Op>(tiles, indices, groups);
+    Group lead[] = {groups[0]};
+    step_to_groups<Op>(tiles, {(uint32_t)first}, lead);
+    for (int i = 0; i < TM_BUNCH; i++) {
+        const int32_t steps = first + i * bunches.spacing < tiles.group_count ? i : 0;
+        groups[i] = {lead[0].x + steps * bunches.x, lead[0].y + steps * bunches.y,
+                     lead[0].factors + steps * bunches.factors};
+    }
+}
+
 // For many short groups. A thread takes several at once, and so shares the work of a step among them.
 template <typename Op>
 TM_SCAN_STEP void scan_in_bunches(const Op &op, const tm_scan_tiles &tiles, const Tile &tile) {
     const tm_prefixes prefixes = Op::INPUTS > 1 ? TM_INCLUSIVE : op.operands.prefixes;
     const Group origin = {tile.inputs_at[TM_X_AND_Y], tile.y_at, tile.inputs_at[TM_FACTORS_AND_START]};
-    const int32_t lane = threadIdx.x % TM_WARP_THREADS;
+    const int32_t lane = threadIdx.x % TM_WARP_THREADS, share = tiles.bunches.are_even ? 1 : TM_BUNCH;
+    const int32_t end = tiles.bunches.are_even ? tiles.bunches.spacing : tiles.group_count;
 #pragma unroll 1
-    for (int32_t first = (threadIdx.x - lane) * TM_BUNCH + lane; first < tiles.group_count;
-         first += TM_BUNCH * TM_BLOCK_THREADS) {
+    for (int32_t first = (threadIdx.x - lane) * share + lane; first < end;
+         first += share * TM_BLOCK_THREADS) {
         uint32_t indices[TM_BUNCH];
-        for (int i = 0; i < TM_BUNCH; i++) // past the last group, a thread repeats its own first
-            indices[i] = first + (first + i * TM_WARP_THREADS < tiles.group_count ? i * TM_WARP_THREADS : 0);
         Group groups[TM_BUNCH];
+        for (Group &group : groups)
+            group = origin;
+        find_bunch<Op>(tiles, first, indices, groups);
         typename Op::Run runs[TM_BUNCH];
         typename Op::Value values[TM_BUNCH], gains[TM_BUNCH];
 #pragma unroll
-        for (int i = 0; i < TM_BUNCH; i++) {
-            groups[i] = origin;
+        for (int i = 0; i < TM_BUNCH; i++)
             runs[i] = op.open(op.from_carry(first_carry(op, tiles, tile, indices[i])));
-        }
-        step_to_groups<Op>(tiles, indices, groups);
         int32_t x = 0, y = 0, factors = 0;
         const auto write_results = [&](auto types) {
 #pragma unroll
@@ -100,12 +117,17 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, BLOCKS)
         if (is_scout && later < tiles.tile_count)
             later_tile = find_tile<Op>(operands, tiles, strip, later, (int32_t)later & (tiles.slots - 1));
         if (index >= 0) {
-            prepare_output(operands, tiles, tile);
+            // A long walk fills the cache so quickly that it would drop sectors that came before the wait.
+            const bool prepares_early = tiles.tile_count == 1;
+            if (prepares_early)
+                prepare_output(operands, tiles, tile);
             if (tiles.slots > 1)
                 __pipeline_wait_prior(1);
             else
                 __pipeline_wait_prior(0);
             __syncthreads();
+            if (!prepares_early)
+                prepare_output(operands, tiles, tile);
             if (tiles.teams.has_bunches) {
                 scan_in_bunches(op, tiles, tile);
                 carry = {}; // so that these take no registers meanwhile
