@@ -83,7 +83,7 @@ TM_SCAN_STEP void prefetch(const tm_scan_operands &operands, const tm_scan_tiles
 // All that comes before a tile. The last tile of a pass leaves a carry for the next pass.
 template <typename Op, typename Partial>
 TM_SCAN_STEP Partial after_carry(const Op &op, const tm_chain_args &args, const Job &job, int32_t group,
-                                 Partial earlier_tiles) {
+                                 Partial earlier_tiles, Partial total) {
     using Carry = typename Op::Carry;
     struct Padded {
         Carry carry;
@@ -95,8 +95,7 @@ TM_SCAN_STEP Partial after_carry(const Op &op, const tm_chain_args &args, const 
                             : first_carry(op, args.tiles, job.tile, group);
     if (job.lineage.tile + 1 == args.pass_tiles)
         store_record(moved(args.workspace, args.carries_out), index,
-                     Padded{op.advance(carry, op.combine(earlier_tiles, Tree<Partial>{args}.await_leaf(
-                                                                            job.lineage, group)))});
+                     Padded{op.advance(carry, op.combine(earlier_tiles, total))});
     return op.combine(op.from_carry(carry), earlier_tiles);
 }
 
@@ -131,7 +130,9 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Recor
         jobs[threadIdx.x].exists = false;
     await_earlier_kernels();
 
-    Partial waiting = {}; // what comes before the member's stretch within the tile last summed
+    // In the tile to be scanned next: what comes before the member's stretch, and the searcher's group's
+    // total.
+    Partial waiting = {}, waiting_total = {};
 #pragma unroll 1
     for (uint32_t round = 0;; round++) {
         Job &staged = jobs[round % RING];
@@ -150,6 +151,7 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Recor
             if (warp_searches && scans)
                 searcher.start(scanned.lineage, args.tree.levels - 1, args.tree.levels);
         };
+        const auto summed_total = [&] { return team.total_of(searcher.has_group() ? searcher.group : 0); };
         if (searches_early)
             start_search();
         if (sums) {
@@ -159,20 +161,26 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Recor
             team.rake(
                 [&](int32_t group, Partial total) { searcher.tree.post(summed.lineage, 0, group, total); });
         }
-        if (posts_ancestors) {
+        if (posts_ancestors || !lags) {
             __syncthreads();
-            if (warp_searches)
-                post_ancestors(searcher, summed.lineage,
-                               team.total_of(searcher.has_group() ? searcher.group : 0));
+            if (warp_searches && posts_ancestors)
+                post_ancestors(searcher, summed.lineage, summed_total());
+        }
+        if (sums && !lags) {
+            waiting = team.before();
+            waiting_total = summed_total();
         }
         if (!searches_early)
             start_search();
         if (warp_searches && scans) {
             const Partial earlier_tiles = searcher.finish(scanned.lineage);
             if (searcher.leads())
-                prefix_of(searcher.group) = after_carry(op, args, scanned, searcher.group, earlier_tiles);
+                prefix_of(searcher.group) =
+                    after_carry(op, args, scanned, searcher.group, earlier_tiles, waiting_total);
         }
         __syncthreads();
+        if (warp_searches && sums)
+            waiting_total = summed_total();
 
         // For the same reason, no waiting comes between a ticket and its totals.
         if (is_scout) {
@@ -186,15 +194,17 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Recor
         } else {
             if (scans) // any sooner, the cache would have dropped many of the sectors again
                 prepare_output(operands, tiles, scanned.tile);
-            const Partial within_summed = sums ? team.before() : waiting;
-            const Partial within_scanned = lags ? waiting : within_summed;
-            waiting = within_summed;
             if (scans && share.end > 0)
-                Stretch<Op>(op, tiles, scanned.tile, share)
-                    .scan(op.combine(prefix_of(team.number), within_scanned));
+                Stretch<Op>(op, tiles, scanned.tile, share).scan(op.combine(prefix_of(team.number), waiting));
+            if (sums)
+                waiting = team.before();
         }
         __syncthreads();
-        replace_tile(op, tiles, scanned.tile, scans, staged.tile, staged.exists);
+        if (scans && !is_scout)
+            store_output(operands, tiles, scanned.tile);
+        __syncthreads();
+        if (staged.exists && !is_scout)
+            stage_inputs(op, tiles, staged.tile);
     }
 }
 

@@ -9,19 +9,18 @@ enum { BYTES_A_CLOCK = 18 }; /* for each multiprocessor, in a plain copy */
 
 /* In bytes that memory could have moved. */
 enum {
-    PEAK_BYTES_A_CLOCK = 25,
-    READ_RUN_BYTES = 20,
-    GAP_PERCENT = 42, /* of a gap that is staged, as other tiles soon find it in the cache */
-    WRITTEN_RUN_BYTES = 25,
-    RAGGED_WRITE_BYTES = 61, /* more, for a run that shares sectors */
-    RUN_ENDS_BYTES = 77,     /* and for one that ends inside vectors */
-    DRIFT_PERCENT = 33,      /* more of all that is written, by walking blocks that drift apart */
+    PEAK_BYTES_A_CLOCK = 24,
+    READ_RUN_BYTES = 13,
+    GAP_PERCENT = 36, /* of a gap that is staged, as other tiles soon find it in the cache */
+    WRITTEN_RUN_BYTES = 14,
+    RAGGED_WRITE_BYTES = 95, /* more, for a run that shares sectors */
+    RUN_ENDS_BYTES = 38,     /* and for one that ends inside vectors */
+    DRIFT_PERCENT = 31,      /* more of all that is written, by walking blocks that drift apart */
     CROWD_PERCENT = 71,      /* more of everything for a chain with one slot, over the root of its strips */
 
     /* More for a run that shares sectors, if the resident tiles are as large as the cache. */
-    EVICTED_READ_BYTES = 22,
-    EVICTED_WRITE_BYTES = 127,
-    MOST_EVICTED = 2, /* times those, for still larger ones */
+    EVICTED_READ_BYTES = 16,
+    MOST_EVICTED = 2, /* times that, for still larger ones */
 
     /* More for a run, if the cache has lost what the strip beside it brought. */
     FORGOTTEN_READ_BYTES = 52,
@@ -31,29 +30,29 @@ enum {
 
 /* In hundredths of a multiprocessor's clock. */
 enum {
-    TEAM_COST = 17,    /* for each clock of the teams' own count, which includes their waits */
-    STEP_COST = 23,    /* for each of an operator's step_clocks */
+    TEAM_COST = 16,    /* for each clock of the teams' own count, which includes their waits */
+    STEP_COST = 24,    /* for each of an operator's step_clocks */
     MOVING_COST = 100, /* for each instruction of a thread */
-    RUN_COST = 95,
-    LINE_COST = 303,       /* for each cache line of bytes moved */
+    RUN_COST = 122,
+    LINE_COST = 292,       /* for each cache line of bytes moved */
     RECORD_BYTE_COST = 15, /* on each level */
 };
 
 /* In clocks that a block waits. */
 enum {
-    START_CLOCKS = 5250, /* for a block's only tile */
-    WALK_CLOCKS = 1930,
+    START_CLOCKS = 5170, /* for a block's only tile */
+    WALK_CLOCKS = 1880,
     CHAIN_CLOCKS = 2020,
-    CROWD_CLOCKS = 220, /* more with one slot, times the root of the blocks that share a strip */
+    CROWD_CLOCKS = 180, /* more with one slot, times the root of the blocks that share a strip */
     BATCH_CLOCKS = 710, /* to search a batch of records, for each vector in one */
-    TURN_CLOCKS = 640,
-    GROUP_AXIS_CLOCKS = 175, /* more, to find a turn's group */
-    BUNCH_CLOCKS = 875,
+    TURN_CLOCKS = 600,
+    GROUP_AXIS_CLOCKS = 183, /* more, to find a turn's group */
+    BUNCH_CLOCKS = 855,
     RAKED_BYTE_CLOCKS = 140, /* of a partial */
     SCANNING_PERCENT = 550,  /* of an operator's step_clocks */
-    SUMMING_PERCENT = 445,
-    MOVING_PERCENT = 685, /* of a thread's instructions */
-    LOADED_BYTES_A_CLOCK = 100,
+    SUMMING_PERCENT = 455,
+    MOVING_PERCENT = 720, /* of a thread's instructions */
+    LOADED_BYTES_A_CLOCK = 107,
     PASS_CLOCKS = 20500,
 };
 
@@ -97,9 +96,8 @@ static double memory_clocks(const subject *s) {
                                       !tiling->follows_x * forgotten * FORGOTTEN_READ_BYTES);
 
     bool drifts = s->walks && s->blocks > 1 && tiling->strips > planner->device.multiprocessors;
-    double wasted =
-        store->run_count * (WRITTEN_RUN_BYTES + store->has_ends * RUN_ENDS_BYTES +
-                            store->shares_sectors * (RAGGED_WRITE_BYTES + evicted * EVICTED_WRITE_BYTES));
+    double wasted = store->run_count * (WRITTEN_RUN_BYTES + store->has_ends * RUN_ENDS_BYTES +
+                                        store->shares_sectors * RAGGED_WRITE_BYTES);
     double written = percent_of((double)(s->volume * layout->y_size), 100 + drifts * DRIFT_PERCENT) + wasted +
                      percent_of(tiling->follows_x * forgotten * wasted, FORGOTTEN_WRITE_PERCENT);
 
@@ -121,7 +119,7 @@ static double issuing_clocks(const subject *s) {
     return (double)(s->schedule.tiling.team_clocks * TEAM_COST +
                     warps * teams->stretch * stamp->step_clocks * (1 + s->sums_first) * STEP_COST +
                     s->moving_instructions * MOVING_COST + runs * RUN_COST +
-                    s->bytes / TM_CACHE_LINE_BYTES * LINE_COST +
+                    tm_ceil_div(s->bytes, TM_CACHE_LINE_BYTES) * LINE_COST +
                     (int64_t)tiles->group_count * stamp->record_bytes * s->schedule.levels *
                         RECORD_BYTE_COST) /
            100;

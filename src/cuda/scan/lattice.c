@@ -65,7 +65,8 @@ static choice choose_single_row(const tm_axes *runs, int64_t vectors) {
 }
 
 static tm_deal make_deal(const tm_lattice *lattice, choice chosen, int boundary) {
-    const tm_pitch step = {chosen.parts * lattice->pitch.global,
+    /* Modulo 2^64, as the step may end past the tensor. */
+    const tm_pitch step = {(int64_t)((uint64_t)chosen.parts * (uint64_t)lattice->pitch.global),
                            (int32_t)chosen.parts * lattice->pitch.shared};
     return (tm_deal){tm_make_divisor(chosen.lanes),
                      tm_make_divisor(lattice->are_rows_inner ? chosen.parts : lattice->column_count),

@@ -93,24 +93,9 @@ TM_SCAN_STEP void prepare_output(const tm_scan_operands &operands, const tm_scan
     prefetch_run_ends(tiles.store, tile.window, {moved(operands.y, tile.y), tile.y_at});
 }
 
-// Stores a tile that has been scanned, and stages another in its slot. Either may be absent. The block calls
-// this together, after a barrier. Loads go first if they can, as they are then under way during the stores.
-template <typename Op>
-TM_SCAN_STEP void replace_tile(const Op &op, const tm_scan_tiles &tiles, const Tile &scanned, bool stores,
-                               const Tile &next, bool stages) {
-    const bool is_worker = threadIdx.x < TM_BLOCK_THREADS;
-#pragma unroll 1
-    for (int turn = 0; turn < 2; turn++) {
-        if (turn == tiles.overwrites_x) {
-            if (stages && stores && tiles.overwrites_x)
-                __syncthreads();
-            if (stages && is_worker)
-                stage_inputs(op, tiles, next);
-            __pipeline_commit();
-        } else if (stores && is_worker) {
-            store_tile(tiles.store, scanned.window, {moved(op.operands.y, scanned.y), scanned.y_at});
-        }
-    }
+TM_SCAN_STEP void store_output(const tm_scan_operands &operands, const tm_scan_tiles &tiles,
+                               const Tile &tile) {
+    store_tile(tiles.store, tile.window, {moved(operands.y, tile.y), tile.y_at});
 }
 
 // A group's offsets within the tiles in shared memory.

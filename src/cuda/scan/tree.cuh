@@ -116,15 +116,6 @@ struct Tree {
             Record<Partial>::post(args.workspace, offset_of(of, level, digit(of, level), group),
                                   args.tree.vector_stride, total);
     }
-
-    // The tile's own total.
-    TM_SCAN_STEP Partial await_leaf(Lineage of, int32_t group) const {
-        Record<Partial> record;
-        do
-            record.request(args.workspace, offset_of(of, 0, digit(of, 0), group), args.tree.vector_stride);
-        while (!(record.marks() & 1));
-        return record.partial();
-    }
 };
 
 // One of the adjacent lanes that search a group's tree for the earlier siblings of a tile's ancestors. The

@@ -96,6 +96,25 @@ TM_SCAN_STEP Carry scan_in_teams(const Team<Op> &team, const Stretch<Op> &stretc
     return resumes && goes_on ? op.resume(carry, run) : carry;
 }
 
+// Stores a tile that has been scanned, and stages another in its slot. The block calls this together, after a
+// barrier. Loads go first if they can, as they are then under way during the stores.
+template <typename Op>
+TM_SCAN_STEP void replace_tile(const Op &op, const tm_scan_tiles &tiles, const Tile &scanned, bool stores,
+                               const Tile &next, bool stages) {
+#pragma unroll 1
+    for (int turn = 0; turn < 2; turn++) {
+        if (turn == tiles.overwrites_x) {
+            if (stages && stores && tiles.overwrites_x)
+                __syncthreads();
+            if (stages)
+                stage_inputs(op, tiles, next);
+            __pipeline_commit();
+        } else if (stores) {
+            store_output(op.operands, tiles, scanned);
+        }
+    }
+}
+
 template <typename Op, int BLOCKS>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, BLOCKS)
     scan_walk(TM_ARGUMENT(tm_scan_operands) operands, TM_ARGUMENT(tm_scan_tiles) tiles) {
