@@ -33,6 +33,7 @@ sources = files(
   'cuda/copy/matrices.c',
   'cuda/copy/packed.c',
   'cuda/copy/tile_cost.c',
+  'cuda/copy/tile_lines.c',
   'cuda/copy/tile_order.c',
   'cuda/copy/tile_shape.c',
   'cuda/copy/tile_writes.c',

@@ -13,6 +13,11 @@ static bool fits_float(const tm_view *view) {
     return !tm_is_given(view) || view->element_size < 4 || tm_real_dtype(view->dtype) == TM_F32;
 }
 
+/* Float rounds only integers past 2^24, and of the narrower types only BF16 tells those apart. */
+static bool may_round_to_float(const tm_conversion *c) {
+    return c->x.element_size == 4 && !c->is_scaled && !c->has_missing && c->y.dtype != TM_BF16;
+}
+
 static tm_status add_adjustment(tm_conversion *c, const char *name, const tm_tensor *tensor, tm_view *view) {
     view->element_size = 0;
     if (!tensor)
@@ -40,8 +45,8 @@ static tm_status add_scaling(tm_conversion *c, const tm_scaling *given) {
     c->missing = 0;
     TM_TRY(add_adjustment(c, "center", s.center, &c->center));
     TM_TRY(add_adjustment(c, "spread", s.spread, &c->spread));
-    c->needs_double =
-        !(fits_float(&c->x) && fits_float(&c->y) && fits_float(&c->center) && fits_float(&c->spread));
+    c->needs_double = !((fits_float(&c->x) || may_round_to_float(c)) && fits_float(&c->y) &&
+                        fits_float(&c->center) && fits_float(&c->spread));
     return s.missing ? tm_round_missing(function, c->x.dtype, *s.missing, &c->missing) : TM_OK;
 }
 

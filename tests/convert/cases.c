@@ -155,9 +155,9 @@ void check_every_conversion_stamp(test_case c, uint64_t seed) {
         one.spread_dtype = one.spread_dtype == TM_F64 ? TM_F16 : one.spread_dtype;
         one.offset = one.dtype == one.out_dtype ? 1 : one.offset; /* or it would be a plain copy */
         check_case(&one);
-        if (tm_dtype_size(one.dtype) > 2 || tm_dtype_size(one.out_dtype) > 2)
+        if ((tm_dtype_size(one.dtype) > 2 && one.dtype != TM_I32) || tm_dtype_size(one.out_dtype) > 2)
             continue;
-        one.center_dtype = TM_F64; /* the one way for such types to be worked in double */
+        one.center_dtype = TM_F64; /* so that such types are worked in double */
         check_case(&one);
     }
 }

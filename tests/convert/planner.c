@@ -9,12 +9,13 @@ static void check_packed(const test_case *c, const tm_convert_plan *plan) {
     const tm_adjustment_table *table = &args->table;
     check_stage(c, &args->copy.stage, args->copy.tile_bytes);
     check_lists(c, &args->copy, table->entry_count ? table->start : (int32_t)plan->step.launch.shared_bytes);
+    REQUIRE(c, args->copy.ahead == 0 || args->lookahead.requests <= UINT16_MAX);
     if (table->entry_count == 0)
         return;
     int64_t entry_bytes = plan->step.variant ? 16 : 8;
     int width = table->is_skewed ? TM_CONVERTED_WIDTH(plan->step.stamp) : 1;
-    REQUIRE(c, map_count(&table->rows) ==
-                   (args->copy.writes_singly ? args->copy.elements.count : args->copy.lines.count.value));
+    REQUIRE(c, map_count(&table->rows) == (args->copy.writes_singly ? map_count(&args->copy.elements.places)
+                                                                    : args->copy.lines.count));
     REQUIRE(c, table->start >= args->copy.tile_bytes && table->start % entry_bytes == 0);
     REQUIRE(c, table->start + TM_SKEWED(table->entry_count - 1, entry_bytes, width) <
                    plan->step.launch.shared_bytes);
@@ -60,6 +61,7 @@ static void each_kind_of_layout_has_its_strategy(void **state) {
     } rows[] = {
         {{SHAPE(300, 200, 640), AXES(1, 0, 2)}, &tm_convert_rows_strategy},
         {{SHAPE(9000000, 4), AXES(0, 1), .center_dtype = TM_F32, .z.repeats = 1}, &tm_convert_rows_strategy},
+        {{SHAPE(10, 11, 12, 13, 14, 256), AXES(4, 3, 2, 1, 0, 5)}, &tm_convert_packed_strategy},
         {{SHAPE(4000, 6400), AXES(1, 0)}, &tm_convert_tiled_strategy},
         {{SHAPE(4001, 6400), AXES(1, 0)}, &tm_convert_packed_strategy},
         {{SHAPE(1LL << 35), AXES(0)}, &tm_convert_packed_strategy},
@@ -75,7 +77,7 @@ static void a_tile_uses_a_repeating_center_several_times(void **state) {
         plan_to_half((test_case){SHAPE(100, 500001), AXES(0, 1), .center_dtype = TM_F32, .z.repeats = 1});
     assert_ptr_equal(plan->step.kernels, &tm_convert_packed_strategy.kernels);
     const tm_convert_packed_args *args = TM_ARGS(plan, const tm_convert_packed_args);
-    assert_true((int64_t)args->copy.lines.count.value * args->copy.lines.length >
+    assert_true((int64_t)args->copy.lines.count * args->copy.lines.length >
                 4 * (int64_t)args->table.entry_count);
 }
 

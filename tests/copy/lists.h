@@ -8,11 +8,22 @@
 static inline void check_lists(const test_case *c, const tm_packed_args *args, int32_t end) {
     const tm_lines *lines = &args->lines;
     int64_t used = args->tile_bytes;
-    if (!args->writes_singly) {
-        REQUIRE(c, lines->list_start >= used && lines->list_start % (int)sizeof(tm_listed_line) == 0);
-        REQUIRE(c, lines->length <= UINT16_MAX && lines->count.value == map_count(&lines->starts));
-        REQUIRE(c, lines->teams >= 1 && lines->shares == lines->teams * (int64_t)lines->count.value);
-        used = lines->list_start + lines->count.value * (int64_t)sizeof(tm_listed_line);
+    REQUIRE(c, args->list_start >= used && args->list_start % TM_VECTOR_BYTES == 0);
+    if (args->writes_singly) {
+        const tm_elements *elements = &args->elements;
+        int64_t slabs = map_count(&elements->places) / elements->slab;
+        REQUIRE(c, elements->round <= TM_BLOCK_THREADS && elements->round <= elements->slab);
+        REQUIRE(c, elements->slab_rounds.value == tm_ceil_div(elements->slab, elements->round));
+        REQUIRE(c, elements->round_count == slabs * elements->slab_rounds.value &&
+                       elements->round_count <= UINT16_MAX);
+        used = args->list_start +
+               tm_ceil_div(elements->round_count, TM_BATCH_ROUNDS) * (int64_t)sizeof(tm_listed_rounds);
+    } else {
+        REQUIRE(c, lines->length <= UINT16_MAX && lines->count == map_count(&lines->starts));
+        REQUIRE(c, lines->turns >= lines->count && lines->turns <= UINT16_MAX);
+        REQUIRE(c, (int32_t)lines->sharing.value ==
+                       (lines->goes_along ? lines->turns / lines->count : lines->count));
+        used = args->list_start + lines->count * (int64_t)sizeof(tm_listed_line);
     }
     if (args->runs.step > 0) {
         REQUIRE(c, args->runs.start >= used && args->runs.start % (int)sizeof(tm_listed_run) == 0);

@@ -56,8 +56,12 @@ static int turns_along_a_line(const test_case *c) {
     const tm_lines *lines = &packed->lines;
     tm_lanes addresses;
     for (uint32_t lane = 0, team = 1U << lines->team_shift; lane < TM_WARP_THREADS; lane++) {
-        uint32_t line = lane / team % lines->count.value, turn = lane / team / lines->count.value;
-        uint32_t position = (turn * team + lane % team) * (uint32_t)width % (uint32_t)lines->length;
+        uint32_t quotient = lane / team / lines->sharing.value,
+                 remainder = lane / team % lines->sharing.value;
+        uint32_t line = lines->goes_along ? quotient : remainder,
+                 turn = lines->goes_along ? remainder : quotient;
+        uint32_t position =
+            (turn * TM_PACKED_VECTORS * team + lane % team) * (uint32_t)width % (uint32_t)lines->length;
         addresses.at[lane] =
             (uint16_t)(tm_locate(&lines->starts, line).source + tm_locate(&lines->pattern, position).source);
     }
@@ -84,8 +88,8 @@ static void short_lines_are_spread_over_the_banks(void **state) {
 /* Tiles cut the axis of 520, and its ends share sectors with the next step along the axis of 5. */
 static void tiles_that_share_sectors_run_together(void **state) {
     const tm_copy_plan *plan =
-        plan_packed(&(test_case){TM_OP_TRANSPOSE, TM_U8, SHAPE(520, 5, 809, 75), AXES(3, 2, 1, 0),
-                                 .x = {true, {498520, 99704, 121, 1}}, .y.offset = 10});
+        plan_packed(&(test_case){TM_OP_TRANSPOSE, TM_U8, SHAPE(520, 5, 809, 125), AXES(3, 2, 1, 0),
+                                 .x = {true, {1096195, 219239, 271, 1}}, .y.offset = 10});
     const tm_cut *cuts = TM_ARGS(plan, const tm_packed_args)->tiles.cuts;
     assert_in_range(cuts[0].tiles.destination, 2, 519);
     assert_int_equal(cuts[1].tiles.destination, 520);
@@ -115,10 +119,10 @@ static void check_plan(const test_case *c, const tm_copy_plan *plan) {
         check_lists(c, packed, (int32_t)plan->step.launch.shared_bytes);
         REQUIRE(c, packed->writes_singly || map_count(&packed->lines.pattern) == packed->lines.length);
         int64_t volume = packed->writes_singly ? map_count(&packed->elements.places)
-                                               : (int64_t)packed->lines.count.value * packed->lines.length;
+                                               : (int64_t)packed->lines.count * packed->lines.length;
         REQUIRE(c, plan->step.launch.blocks * volume >= count);
         REQUIRE(c, !packed->writes_singly ||
-                       (int32_t)packed->elements.round * plan->step.stamp % packed->elements.line_bytes == 0);
+                       packed->elements.round * plan->step.stamp % packed->elements.line_bytes == 0);
     } else if (strategy == &tm_direct_strategy) {
         REQUIRE(c, count <= INT32_MAX &&
                        map_count(&TM_ARGS(plan, const tm_direct_args)->elements) *

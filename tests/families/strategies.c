@@ -44,7 +44,9 @@
     X(pipelined, args->buffers.value > 2 && args->jobs * args->job_steps.value > 4 * args->blocks.value) \
     X(packed, args->runs.step > 0) \
     X(packed, args->runs.step == 0) \
-    X(packed, !args->writes_singly && args->lines.teams > 1) \
+    X(packed, !args->writes_singly && args->lines.goes_along && args->lines.turns > args->lines.count) \
+    X(packed, !args->writes_singly && !args->lines.goes_along && args->lines.turns > args->lines.count) \
+    X(packed, args->writes_singly && args->elements.slab % args->elements.round != 0) \
     X(packed, args->writes_singly && args->swizzle.mask) \
     X(packed, args->writes_singly && !args->swizzle.mask) \
     X(packed, args->writes_singly && args->prefetches) \

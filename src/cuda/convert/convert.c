@@ -77,7 +77,7 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
     tm_start_key(&key, TM_FAMILY_CONVERT, &c->y);
     for (int i = 0; i < OPERANDS; i++)
         if (tm_is_given(operands.views[i]))
-            tm_key_view(&key, operands.views[i], i + OPERANDS * c->is_in_place);
+            tm_key_view(&key, operands.views[i], i + OPERANDS * (c->is_in_place + 2 * c->needs_double));
     bool is_new;
     tm_convert_plan *plan = tm_take_plan(queue, &key, describe, &is_new);
     operands.regions[X] = &plan->operands.copy.input;

@@ -5,10 +5,6 @@
 
 #include <math.h>
 
-static bool is_signed(tm_dtype dtype) {
-    return dtype >= TM_I8 && dtype <= TM_I64;
-}
-
 static bool is_long_integer(tm_dtype dtype) {
     return dtype == TM_I64 || dtype == TM_U64;
 }
@@ -45,11 +41,10 @@ tm_formula tm_make_formula(const tm_conversion *c) {
                     y,
                     tm_is_given(&c->center) ? c->center.dtype : 0,
                     tm_is_given(&c->spread) ? c->spread.dtype : 0,
-                    .x_sign = is_signed(x) && x != TM_I64 ? 1U << (8 * c->x.element_size - 1) : 0,
                     .has_missing = c->has_missing,
                     .has_scale_or_offset = c->scale != 1 || c->offset != 0 || !signbit(c->offset),
                     .replaces_nan = must_replace_nan(c),
-                    .rounds_to_odd = !c->is_scaled && y != TM_F64 && tm_dtype_is_floating(y),
+                    .rounds_to_odd = !c->is_scaled && (y == TM_F32 || y == TM_BF16),
                     .missing = make_real(c, c->missing),
                     .scale = make_real(c, c->scale),
                     .offset = make_real(c, c->offset),

@@ -23,13 +23,27 @@ __device__ __forceinline__ Real real_of(const tm_real &number) {
 
 // ---- From bits to values ----
 
-// Puts the integer into the low bits of a power of two's fraction, which is quicker than a conversion.
-template <typename Real>
-__device__ __forceinline__ Real small_integer(uint32_t bits, uint32_t sign) {
-    if constexpr (IS_DOUBLE<Real>)
-        return __hiloint2double(0x43300000, bits ^ sign) - __hiloint2double(0x43300000, sign);
+// Only a whole register converts quickly, and only to float. Other integers go into the low bits of a power
+// of two's fraction.
+template <int SIZE, typename Real, int COUNT>
+__device__ __forceinline__ void decode_integers(tm_dtype dtype, const Word<SIZE> (&bits)[COUNT],
+                                                Real (&values)[COUNT]) {
+    constexpr uint32_t SIGN = 1U << (8 * SIZE - 1), FLOAT_POWER = 0x4b000000, DOUBLE_POWER = 0x43300000;
+    const uint32_t sign = dtype <= TM_I64 ? SIGN : 0;
+    if (SIZE == 1 && dtype == TM_BOOL)
+        FOR_EACH (i, COUNT)
+            values[i] = bits[i] != 0;
+    else if constexpr (IS_DOUBLE<Real>)
+        FOR_EACH (i, COUNT)
+            values[i] = __hiloint2double(DOUBLE_POWER, bits[i] ^ sign) - __hiloint2double(DOUBLE_POWER, sign);
+    else if (!sign)
+        FOR_EACH (i, COUNT)
+            values[i] = (float)(uint32_t)in_register(bits[i]);
     else
-        return bits_as<float>(bits ^ (0x4b000000 | sign)) - bits_as<float>(0x4b000000 | sign);
+        FOR_EACH (i, COUNT)
+            values[i] = SIZE == 4 ? (float)(int32_t)bits[i]
+                                  : bits_as<float>(bits[i] ^ in_register(FLOAT_POWER | SIGN)) -
+                                        bits_as<float>(FLOAT_POWER | SIGN);
 }
 
 template <int SIZE, typename Real, int COUNT>
@@ -49,15 +63,17 @@ __device__ __forceinline__ void decode_floating(tm_dtype dtype, const Word<SIZE>
 template <int COUNT>
 __device__ __forceinline__ void decode_long_integers(const tm_formula &f, const uint2 (&words)[COUNT],
                                                      double (&values)[COUNT]) {
-    constexpr uint64_t LOW = (1 << 11) - 1, EXACT = 1ULL << 52;
+    constexpr uint32_t LOW = (1 << 11) - 1, EXACT = 1 << 20; // 2^52, in the upper word
     uint64_t bits[COUNT];
     FOR_EACH (i, COUNT)
         bits[i] = bits_as<uint64_t>(words[i]);
     // Past 2^52, the lowest bits fold into the next one, and then a double holds the integer.
     if (f.rounds_to_odd) {
-        const uint64_t least = f.x == TM_I64 ? -EXACT : 0;
-        FOR_EACH (i, COUNT)
-            bits[i] = bits[i] - least < 2 * EXACT ? bits[i] : (bits[i] | ((bits[i] & LOW) + LOW)) & ~LOW;
+        const uint32_t least = f.x == TM_I64 ? -EXACT : 0;
+        FOR_EACH (i, COUNT) {
+            const uint32_t lower = words[i].x, folded = (lower | ((lower & LOW) + LOW)) & ~LOW;
+            bits[i] = bits_as<uint64_t>(uint2{words[i].y - least < 2 * EXACT ? lower : folded, words[i].y});
+        }
     }
     if (f.moves_bits)
         FOR_EACH (i, COUNT)
@@ -80,19 +96,13 @@ template <int SIZE, typename Real, int COUNT>
 __device__ __forceinline__ void decode(const tm_formula &f, const Word<SIZE> (&bits)[COUNT],
                                        Real (&values)[COUNT]) {
     if constexpr (SIZE == 1) {
-        if (f.x == TM_BOOL)
-            FOR_EACH (i, COUNT)
-                values[i] = bits[i] != 0;
-        else
-            FOR_EACH (i, COUNT)
-                values[i] = small_integer<Real>(bits[i], f.x_sign);
-    } else if ((SIZE == 4 && !IS_DOUBLE<Real>) || f.x <= TM_F64) {
+        decode_integers<SIZE>(f.x, bits, values);
+    } else if (f.x <= TM_F64) {
         decode_floating<SIZE>(f.x, bits, values);
     } else if constexpr (SIZE == 8) {
         return decode_long_integers(f, bits, values);
     } else {
-        FOR_EACH (i, COUNT)
-            values[i] = small_integer<Real>(bits[i], f.x_sign);
+        decode_integers<SIZE>(f.x, bits, values);
     }
     if (f.has_missing)
         FOR_EACH (i, COUNT)

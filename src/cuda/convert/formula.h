@@ -12,7 +12,6 @@ typedef union {
 
 typedef struct {
     tm_dtype x, y, center, spread; /* 0 for one that is absent */
-    uint32_t x_sign;               /* the sign bit of an integer of up to 32 bits, if it has one */
     bool has_missing, has_scale_or_offset, replaces_nan;
 
     /* For 64-bit integers, which a double does not hold. `missing` has their bits. */

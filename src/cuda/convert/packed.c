@@ -3,17 +3,26 @@
 #include "cuda/copy/packing.h"
 
 enum {
-    TURN_INSTRUCTIONS = 120,
-    BLOCK_COST = 3000, /* beyond a copy's, as tile_cost.h counts */
-    TABLE_COST = 1500,
-    PLACE_COST = 5,
-    GAPPED_TILE_BYTES = 16 << 10, /* more than a copy's, as a block costs more */
+    GAPPED_TILE_BYTES = 18 << 10, /* more than a copy's, as a block costs more */
     TILE_PERCENT = 125,           /* of a copy's tile, as registers limit the resident blocks anyway */
     MOST_GROWTH = 4,     /* from a copy's tile to what a block writes, or the last blocks would run alone */
     PLENTY_BYTES = 2048, /* of a run: with lines of as many elements, a tile that widens is halved */
     OUTPUT_WEIGHT_PERCENT = 30, /* so lines are longer than runs, as finding one costs more */
     RAGGED_WEIGHT_PERCENT = 15,
-    STACKED_STEPS = 8, /* that share each adjustment, where a tile would otherwise use it once */
+    STACKED_STEPS = 16, /* that share each adjustment, where a tile would otherwise use it only a few times */
+    LOOKAHEAD_CACHE_SHARE =
+        20, /* of the cache, for the input between a block's and that which it prefetches */
+    LEAST_PREFETCHED_BYTES = 512, /* of a run */
+};
+
+/* As tile_cost.c counts. */
+enum {
+    BLOCK_INSTRUCTIONS = 650,
+    TURN_INSTRUCTIONS = 97,
+    TABLE_INSTRUCTIONS = 170,   /* for a block, */
+    ENTRY_INSTRUCTIONS = 127,   /* for each entry, */
+    ADJUSTING_INSTRUCTIONS = 3, /* and for each element */
+    LOOKUP_INSTRUCTIONS = 6,    /* more, if entries change along a line */
 };
 
 typedef struct {
@@ -70,21 +79,23 @@ static bool is_skewed(const converted_packing *converted, const table_shape *tab
     return table->repeats == 1 && table->period * entry_bytes(converted) > TM_BANK_ROW_BYTES;
 }
 
-static int64_t count_table_bytes(const tm_packing *packing) {
+static tm_own_use find_table_use(const tm_packing *packing) {
     const converted_packing *converted = (const converted_packing *)packing;
     table_shape table;
     shape_table(converted, &table);
-    return TM_SKEWED(table.entry_count, entry_bytes(converted),
-                     is_skewed(converted, &table) ? packing->stores.width : 1);
+    int64_t bytes = entry_bytes(converted), width = packing->stores.width;
+    int64_t lane_bytes = table.repeats == 1 ? bytes : bytes * width / table.repeats;
+    return (tm_own_use){TM_SKEWED(table.entry_count, bytes, is_skewed(converted, &table) ? width : 1),
+                        table.entry_count * bytes,
+                        (int)(TABLE_INSTRUCTIONS + table.entry_count * ENTRY_INSTRUCTIONS / TM_BLOCK_THREADS),
+                        ADJUSTING_INSTRUCTIONS + (table.period > 1 ? LOOKUP_INSTRUCTIONS : 0),
+                        table.period > 1 ? (int)lane_bytes : 0};
 }
 
 static void map_rows(const tm_packing *packing, const table_shape *shape, tm_convert_packed_args *args) {
     tm_axes lists[2], *rows = &lists[1];
     if (packing->writes_singly) {
         tm_list_element_axes(&shape->tile, false, rows);
-        const tm_axis *loop = &rows->axis[rows->rank - 1];
-        args->table.round_entries =
-            (uint32_t)(args->copy.elements.round * loop->size / shape->tile.volume * loop->source);
     } else {
         tm_list_line_starts((const tm_tile[]){packing->tile, shape->tile}, 2, packing->line, lists);
     }
@@ -98,12 +109,12 @@ static void plan_table(const converted_packing *converted, tm_convert_packed_arg
     shape_table(converted, &shape);
     table->start = packing->own_start;
     table->entry_count = (uint32_t)shape.entry_count;
-    table->repeats = tm_make_divisor(shape.repeats);
+    table->repeats = tm_make_short_divisor(shape.repeats);
     table->far_repeats = (int32_t)tm_max(shape.repeats - packing->stores.width, 0);
     table->repeats_inverse = (uint32_t)tm_ceil_div(1 << 16, shape.repeats - table->far_repeats);
     table->is_skewed = is_skewed(converted, &shape);
-    table->period = tm_make_divisor(shape.period);
-    table->row_length = tm_make_divisor(shape.row_length);
+    table->period = tm_make_short_divisor(shape.period);
+    table->row_length = tm_make_short_divisor(shape.row_length);
     tm_fuse_axes(&shape.entries, 1);
     tm_make_map(&shape.entries, 0, &table->entries);
 
@@ -143,22 +154,36 @@ static bool pack(converted_packing *converted, bool insists, tm_convert_plan *pl
 static bool has_large_table(const converted_packing *converted) {
     table_shape table;
     shape_table(converted, &table);
-    return table.entry_count > table.tile.volume / 2;
+    return table.entry_count > table.tile.volume / STACKED_STEPS;
 }
 
-/* Tries for a tile that uses each adjustment several times. */
+/* Tries for a tile that uses each adjustment more often, and keeps it if it costs less. */
 static bool stack(converted_packing *converted, bool insists, tm_convert_plan *plan) {
     tm_packing *packing = &converted->packing;
+    double cost = packing->cost;
     packing->stacked_axis = find_repeating_axis(&converted->problem->adjustments);
     if (packing->stacked_axis < 0)
         return true;
     packing->stacked_steps =
         (int)tm_min(STACKED_STEPS, converted->problem->adjustments.axis[packing->stacked_axis].size);
-    if (pack(converted, insists, plan) &&
+    if (pack(converted, insists, plan) && packing->cost < cost &&
         packing->tile.axis[packing->tile.by_destination[packing->stacked_axis]].extent > 1)
         return true;
     packing->stacked_steps = 0;
     return pack(converted, insists, plan);
+}
+
+/* A block that widens waits long for little input, behind the writes of others. Short runs gain nothing. */
+static void plan_lookahead(const tm_copy_problem *problem, tm_convert_packed_args *args) {
+    const tm_stage *stage = &args->copy.stage;
+    if (problem->layout.element_size <= problem->layout.input_size ||
+        stage->run_bytes < tm_threshold(problem->planner, LEAST_PREFETCHED_BYTES, 0))
+        return;
+    int64_t distance = problem->planner->device.cache_bytes / LOOKAHEAD_CACHE_SHARE;
+    int64_t requests = tm_ceil_div(stage->run_bytes - 1, TM_REQUEST_BYTES) + 1;
+    args->copy.ahead = (uint32_t)tm_threshold(problem->planner,
+                                              distance / ((int64_t)stage->run_bytes * stage->run_count), 1);
+    args->lookahead = (tm_lookahead){(int32_t)(requests * stage->run_count), tm_make_short_divisor(requests)};
 }
 
 /* A line whose axes only the adjustments keep apart needs no table of its pattern. */
@@ -168,7 +193,7 @@ static void even_out_pattern(tm_lines *lines) {
         if (tm_axis_of(pattern, i)->source !=
             tm_axis_of(pattern, i - 1)->source * tm_axis_of(pattern, i - 1)->size.value)
             return;
-    lines->period = tm_make_divisor(1);
+    lines->period = tm_make_short_divisor(1);
     lines->period_bytes = (int32_t)tm_axis_of(pattern, 0)->source;
 }
 
@@ -185,21 +210,25 @@ static void start_packing(const tm_convert_problem *problem, converted_packing *
     tm_packing *packing = &converted->packing;
     converted->problem = problem;
     tm_start_packing(packing, problem->copy.planner, y_size);
-    packing->stores = (tm_stores){TM_CONVERTED_WIDTH(y_size), TM_CONVERTED_VECTORS(x_size, y_size),
-                                  TURN_INSTRUCTIONS, tm_is_adjusted(problem)};
+    bool is_double = problem->conversion->needs_double;
+    packing->stores = (tm_stores){TM_CONVERTED_WIDTH(y_size),
+                                  TM_CONVERTED_VECTORS(y_size, is_double),
+                                  TM_CONVERTED_WIDTH(y_size) * y_size,
+                                  BLOCK_INSTRUCTIONS,
+                                  TURN_INSTRUCTIONS,
+                                  tm_is_adjusted(problem)};
+    packing->most_blocks = TM_CONVERTING_BLOCKS(is_double);
     packing->tile_bytes =
         y_size > x_size
             ? (int)tm_min(packing->tile_bytes, (int64_t)packing->tile_bytes * MOST_GROWTH * x_size / y_size)
             : packing->tile_bytes * TILE_PERCENT / 100;
     packing->most_bytes = choose_most_bytes(problem->copy.planner);
     packing->gapped_bytes = GAPPED_TILE_BYTES;
-    packing->block_cost = BLOCK_COST + (tm_is_adjusted(problem) ? TABLE_COST : 0);
-    packing->place_cost = PLACE_COST;
     packing->compares_tiles = !problem->conversion->is_in_place;
     packing->output_weight = OUTPUT_WEIGHT_PERCENT / 100.0;
     packing->ragged_weight = RAGGED_WEIGHT_PERCENT / 100.0;
     packing->plenty = y_size > x_size ? PLENTY_BYTES / x_size : INT64_MAX;
-    packing->count_own_bytes = tm_is_adjusted(problem) ? count_table_bytes : NULL;
+    packing->find_own_use = tm_is_adjusted(problem) ? find_table_use : NULL;
 }
 
 static bool plan_packed(const tm_convert_problem *problem, bool insists, tm_convert_plan *plan) {
@@ -211,6 +240,8 @@ static bool plan_packed(const tm_convert_problem *problem, bool insists, tm_conv
         (is_adjusted && has_large_table(&converted) && !stack(&converted, insists, plan)))
         return false;
     tm_convert_packed_args *args = TM_ARGS(plan, tm_convert_packed_args);
+    plan->step.may_start_early_in_graph = true;
+    plan_lookahead(&problem->copy, args);
     args->table.entry_count = 0;
     if (is_adjusted)
         plan_table(&converted, args);

@@ -2,63 +2,93 @@
 //
 // Threads move a tile as in the packed copy, and convert each vector between its gather and its store. While
 // the tile loads, they fill a table with its centers and the reciprocals of its spreads.
-#include "cuda/copy/packed.cuh"
+#include "cuda/copy/lines.cuh"
+#include "cuda/copy/rounds.cuh"
 #include "formula.cuh"
 #include "packed.h"
 
 namespace {
 
-// A thread of the second warp locates the tile's first center and spread. They are there after a barrier.
-__device__ __forceinline__ const Place &find_adjustments(const tm_adjustment_table &args) {
-    __shared__ Place tile;
-    if (args.entry_count && threadIdx.x == TM_WARP_THREADS)
-        tile = locate_tile(args.tiles, blockIdx.x).place;
-    return tile;
+// The second warp locates the tile's first center and spread. They are there after start_block.
+__device__ __forceinline__ const Place &find_adjustments(const tm_convert_packed_args &all) {
+    __shared__ TilePair tiles;
+    if (all.table.entry_count)
+        locate_pair(all.copy, all.table.tiles, 1, tiles);
+    return tiles[0].place;
+}
+
+__device__ __forceinline__ void prefetch_later_tile(const tm_convert_packed_args &all, const tm_region &input,
+                                                    const TilePlace &later) {
+    const tm_lookahead &ahead = all.lookahead;
+    const tm_stage &stage = all.copy.stage;
+    if (all.copy.ahead == 0 || blockIdx.x + all.copy.ahead >= gridDim.x)
+        return;
+#pragma unroll 1
+    for (int32_t i = threadIdx.x; i < ahead.requests; i += TM_BLOCK_THREADS) {
+        const Division d = divide(i, ahead.run_requests);
+        const int32_t along = min((int32_t)d.remainder * TM_REQUEST_BYTES, stage.run_bytes - 1);
+        prefetch_sector(input,
+                        later.place.source + stage.corner + locate(stage.runs, d.quotient).source + along);
+    }
 }
 
 // Lanes read it for vectors of WIDTH elements.
 template <typename Real, int WIDTH>
 struct AdjustmentTable {
     const tm_adjustment_table &args;
-    int32_t start;
+    int32_t start = shared_start() + args.start;
 
     static constexpr uint32_t BYTES = sizeof(Adjustment<Real>);
     static constexpr int ITEMS = 2; // that a thread fills at once
+    struct Places {
+        Place at[ITEMS];
+    };
     using Pending = PendingAdjustments<Real, ITEMS>;
 
     __device__ __forceinline__ int32_t entry(uint32_t index, bool is_skewed) const {
         return start + (is_skewed ? TM_SKEWED(index, BYTES, WIDTH) : index * BYTES);
     }
 
+    // The first entry for a line, or for an element that is written singly.
+    __device__ __forceinline__ int32_t find_row(uint32_t index) const {
+        return args.entry_count ? (int32_t)locate(args.rows, index).source : 0;
+    }
+
     __device__ __forceinline__ uint32_t item(uint32_t first, int i) const {
         return first + i * TM_BLOCK_THREADS < args.entry_count ? first + i * TM_BLOCK_THREADS : first;
     }
 
-    // The first loads start before the tile's, or the block would wait for them after it.
-    __device__ __forceinline__ Pending start_filling(const tm_convert_operands &operands, const Place &tile,
-                                                     uint32_t first) const {
-        Pending pending = {};
+    // The centers and spreads of a thread's entries from `first` on, counted from the tile's first.
+    __device__ __forceinline__ Places locate_entries(uint32_t first) const {
+        Places places = {};
         if (first >= args.entry_count)
-            return pending;
+            return places;
         uint32_t indices[ITEMS];
-        Place places[ITEMS];
         FOR_EACH (i, ITEMS) {
             const Division row = divide(item(first, i), args.row_length);
             indices[i] = row.quotient * args.period.value + divide(row.remainder, args.period).remainder;
         }
-        locate_all(args.entries, indices, places);
+        locate_all(args.entries, indices, places.at);
+        return places;
+    }
+
+    __device__ __forceinline__ Pending load(const tm_convert_operands &operands, const Place &tile,
+                                            uint32_t first, Places places) const {
+        Pending pending = {};
+        if (first >= args.entry_count)
+            return pending;
         FOR_EACH (i, ITEMS)
-            step_along(tile, 1, places[i]);
-        pending.start(operands, places);
+            step_along(tile, 1, places.at[i]);
+        pending.start(operands, places.at);
         return pending;
     }
 
-    // `pending` has the thread's first entries.
+    // `pending` has the thread's entries from `first` on.
     __device__ __forceinline__ void fill(const tm_convert_operands &operands, const Place &tile,
-                                         Pending pending) const {
+                                         uint32_t first, Pending pending) const {
         constexpr uint32_t ROW = TM_BANK_ROW_BYTES / BYTES;
 #pragma unroll 1
-        for (uint32_t first = threadIdx.x; first < args.entry_count;) {
+        while (first < args.entry_count) {
             FOR_EACH (i, ITEMS) {
                 const uint32_t index = item(first, i);
                 const Adjustment<Real> adjustment = pending.value(operands.formula, i);
@@ -68,7 +98,7 @@ struct AdjustmentTable {
                     place[1 - WIDTH] = adjustment;
             }
             first += ITEMS * TM_BLOCK_THREADS;
-            pending = start_filling(operands, tile, first);
+            pending = load(operands, tile, first, locate_entries(first));
         }
     }
 
@@ -83,24 +113,39 @@ struct AdjustmentTable {
             }
         };
         const auto in_row = [&](uint32_t entries) { return row + divide(entries, args.period).remainder; };
-        if (args.period.value == 1)
-            FOR_EACH (place, PLACES)
-                adjust(place, [&](int) { return entry(row, false); });
-        else if (args.repeats.value == 1)
+        if (args.period.value > 1 && args.repeats.value == 1) {
             FOR_EACH (place, PLACES) {
                 const int32_t first = entry(in_row(positions[place]), args.is_skewed);
                 adjust(place, [&](int i) { return first + i * BYTES; });
             }
-        else
+            return;
+        }
+        int32_t firsts[PLACES];
+        FOR_EACH (place, PLACES)
+            firsts[place] = entry(row, false);
+        if (args.period.value > 1) {
+            uint32_t passed[PLACES], most = 0;
             FOR_EACH (place, PLACES) {
                 const Division d = divide(positions[place], args.repeats);
-                const int32_t first = entry(in_row(d.quotient), false);
-                const uint32_t passed =
-                    max((int32_t)d.remainder - args.far_repeats, 0) * args.repeats_inverse;
-                adjust(place, [&](int i) {
-                    return i ? add_half(first, passed + i * args.repeats_inverse, true, BYTES) : first;
-                });
+                firsts[place] = entry(in_row(d.quotient), false);
+                passed[place] = d.remainder;
+                most = max(most, d.remainder);
             }
+            if (__any_sync(__activemask(),
+                           most + COUNT > args.repeats.value)) { // a vector has two entries or more
+                FOR_EACH (place, PLACES) {
+                    const uint32_t fraction =
+                        max((int32_t)passed[place] - args.far_repeats, 0) * args.repeats_inverse;
+                    adjust(place, [&](int i) {
+                        return i ? add_half(firsts[place], fraction + i * args.repeats_inverse, true, BYTES)
+                                 : firsts[place];
+                    });
+                }
+                return;
+            }
+        }
+        FOR_EACH (place, PLACES)
+            adjust(place, [&](int) { return firsts[place]; });
     }
 };
 
@@ -110,10 +155,9 @@ __device__ __forceinline__ void gather_values(const tm_formula &f, tm_swizzle sw
     Word<SIZE> bits[COUNT];
     if (swizzle.mask)
         FOR_EACH (i, COUNT)
-            bits[i] = shared_at<Word<SIZE>>(swizzled(offsets[i], swizzle));
-    else
-        FOR_EACH (i, COUNT)
-            bits[i] = shared_at<Word<SIZE>>(offsets[i]);
+            offsets[i] = swizzled(offsets[i], swizzle);
+    FOR_EACH (i, COUNT)
+        bits[i] = shared_at<Word<SIZE>>(offsets[i]);
     decode<SIZE>(f, bits, values);
 }
 
@@ -148,86 +192,82 @@ struct LineConverter {
     }
 };
 
-// Staging is most of the code and knows no size, so one kernel holds the loops for every size of x. Doubles
-// take more registers: a spill costs more than a block fewer.
+// Loads the tile and fills the table, and calls meanwhile(the tile's origin) before it waits for either. The
+// table's first loads start before the tile's, or the block would wait for them after it.
+template <typename Table, typename Meanwhile>
+__device__ __forceinline__ void load_tile(const tm_convert_operands &operands,
+                                          const tm_convert_packed_args &all, const TilePair &tiles,
+                                          const Table &table, Meanwhile meanwhile) {
+    const Place &adjustments = find_adjustments(all);
+    const uint32_t first = number_from_warp(2);
+    const auto entries = table.locate_entries(first);
+    start_block();
+    const auto pending = table.load(operands, adjustments, first, entries);
+    const StagedTile staged = stage_packed(all.copy, operands.copy.input, tiles[0].place.source);
+    meanwhile(staged.origin);
+    table.fill(operands, adjustments, first, pending);
+    prefetch_later_tile(all, operands.copy.input, tiles[1]);
+    await_tile(all.copy, staged);
+}
+
+// Staging is most of the code and knows no size, so one kernel holds the loops for every size of x.
 template <int Y, typename Real>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(IS_DOUBLE<Real> ? 4 : 5))
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(TM_CONVERTING_BLOCKS(IS_DOUBLE<Real>)))
     convert_packed_lines(TM_ARGUMENT(tm_convert_operands) operands, TM_ARGUMENT(tm_convert_packed_args) all) {
     constexpr int WIDTH = TM_CONVERTED_WIDTH(Y);
     const tm_packed_args &args = all.copy;
-    const TilePlace &tile = find_tile(args);
-    const Place &adjustments = find_adjustments(all.table);
-    __syncthreads();
-    const AdjustmentTable<Real, WIDTH> table = {all.table, shared_start() + all.table.start};
-    const auto pending = table.start_filling(operands, adjustments, threadIdx.x);
-    const StagedTile staged = stage_packed(args, operands.copy.input, tile.place.source);
+    const AdjustmentTable<Real, WIDTH> table = {all.table};
     const TablePattern<WIDTH> pattern = {args, shared_start() + args.tile_bytes};
-    if (args.lines.period.value > 1)
-        pattern.build();
-    list_lines<Y>(args, operands.copy.output, tile, staged.origin, [&](int32_t index) {
-        return table.args.entry_count ? locate(table.args.rows, index).source : 0;
+    const TilePair &tiles = find_tiles(args);
+    const TilePlace &tile = tiles[0];
+    load_tile(operands, all, tiles, table, [&](int32_t origin) {
+        if (args.lines.period.value > 1)
+            pattern.build();
+        list_lines<Y>(args, operands.copy.output, tile, origin,
+                      [&](uint32_t line) { return table.find_row(line); });
     });
-    table.fill(operands, adjustments, pending);
-    await_tile(args, staged);
 
     with_size_of<Real>(operands.formula.x, [&](auto size) {
-        constexpr int X = decltype(size)::value;
-        write_lines<Y, WIDTH, TM_CONVERTED_VECTORS(X, Y)>(
-            args, operands.copy.output, LineConverter<X, Y, Real, WIDTH>{operands.formula, pattern, table});
+        write_lines<Y, WIDTH, TM_CONVERTED_VECTORS(Y, IS_DOUBLE<Real>)>(
+            args, operands.copy.output, tile,
+            LineConverter<decltype(size)::value, Y, Real, WIDTH>{operands.formula, pattern, table});
     });
 }
 
-// A thread converts its element of several rounds at once. It learns the sizes at run time.
+// A thread converts its element of a batch of rounds at once. It learns the sizes at run time.
 template <typename Real>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(5))
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(TM_CONVERTING_BLOCKS(IS_DOUBLE<Real>)))
     convert_packed_elements(TM_ARGUMENT(tm_convert_operands) operands,
                             TM_ARGUMENT(tm_convert_packed_args) all) {
-    constexpr int ROUNDS = 4, WIDTH = 1;
     const tm_packed_args &args = all.copy;
-    const tm_elements &elements = args.elements;
-    const TilePlace &tile = find_tile(args);
-    const Place &adjustments = find_adjustments(all.table);
-    __syncthreads();
-    const AdjustmentTable<Real, WIDTH> table = {all.table, shared_start() + all.table.start};
-    const auto pending = table.start_filling(operands, adjustments, threadIdx.x);
-    const StagedTile staged = stage_packed(args, operands.copy.input, tile.place.source);
-    const tm_region output = moved(operands.copy.output, tile.place.destination);
-    prefetch_elements(args, output);
-    table.fill(operands, adjustments, pending);
-    await_tile(args, staged);
+    const tm_formula &f = operands.formula;
+    const AdjustmentTable<Real, 1> table = {all.table};
+    const TilePair &tiles = find_tiles(args);
+    const TilePlace &tile = tiles[0];
+    list_rounds(args, [&](uint32_t first) { return table.find_row(first) * table.BYTES; });
+    Place mine;
+    load_tile(operands, all, tiles, table, [&](int32_t origin) {
+        prefetch_rounds(args, moved(operands.copy.output, tile.place.destination));
+        mine = find_element(args, origin);
+    });
+    if (threadIdx.x >= args.elements.round)
+        return;
 
-#pragma unroll 1
-    for (uint32_t first = threadIdx.x; first < elements.round; first += TM_BLOCK_THREADS) {
-        const Place place = locate(elements.places, first);
-        int32_t source = staged.origin + (int32_t)place.source;
-        int32_t entry = table.entry(all.table.entry_count ? locate(all.table.rows, first).source : 0, false);
-        tm_region destination = moved(output, place.destination);
-#pragma unroll 1
-        for (int32_t left = elements.count - first; left > 0; left -= ROUNDS * elements.round) {
-            const auto exists = [&](int i) { return i == 0 || left > (int32_t)(i * elements.round); };
-            int32_t offsets[ROUNDS];
-            Real values[ROUNDS];
-            FOR_EACH (i, ROUNDS)
-                offsets[i] = source + (exists(i) ? i * elements.round_source : 0);
-            with_size_of<Real>(operands.formula.x, [&](auto size) {
-                gather_values<decltype(size)::value>(operands.formula, args.swizzle, offsets, values);
-            });
-            const int32_t entry_step = all.table.round_entries * table.BYTES;
-            if (all.table.entry_count)
-                FOR_EACH (i, ROUNDS) {
-                    const Adjustment<Real> adjustment =
-                        shared_at<Adjustment<Real>>(entry + (exists(i) ? i * entry_step : 0));
-                    values[i] = adjustment(values[i]);
-                }
-            finish_singly(operands.formula, values, [&](int i, auto element) {
-                if (exists(i))
-                    store(destination, i * elements.round_destination, element);
-            });
-            source += ROUNDS * elements.round_source;
-            entry += ROUNDS * entry_step;
-            destination = moved(destination, ROUNDS * elements.round_destination);
-        }
-    }
+    const int32_t entry = table.entry(table.find_row(threadIdx.x), false);
+    write_rounds(args, moved(operands.copy.output, tile.place.destination), mine,
+                 [&](const tm_listed_rounds &batch, auto &offsets, auto put) {
+                     Real values[TM_BATCH_ROUNDS];
+                     with_size_of<Real>(f.x, [&](auto size) {
+                         gather_values<decltype(size)::value>(f, args.swizzle, offsets, values);
+                     });
+                     if (table.args.entry_count)
+                         FOR_EACH (i, TM_BATCH_ROUNDS) {
+                             const Adjustment<Real> adjustment =
+                                 shared_at<Adjustment<Real>>(entry + batch.tags[i]);
+                             values[i] = adjustment(values[i]);
+                         }
+                     finish_singly(f, values, put);
+                 });
 }
 
 } // namespace

@@ -6,8 +6,7 @@
 
 /* Elements in a vector that a thread stores, and the vectors that it converts at once. */
 #define TM_CONVERTED_WIDTH(y_size) ((y_size) == 1 ? 8 : TM_VECTOR_BYTES / (y_size))
-#define TM_CONVERTED_VECTORS(x_size, y_size)                                                                 \
-    (((x_size) + (y_size) == 16 ? 4 : 8) / TM_CONVERTED_WIDTH(y_size))
+#define TM_CONVERTED_VECTORS(y_size, is_double) ((is_double) && (y_size) <= 2 ? 1 : 2)
 
 /* A tile's distinct adjustments lie in a table in shared memory. Each line has a row there, which other lines
  * may share. An entry serves `repeats` elements in succession, and the line starts over after `period`
@@ -15,11 +14,10 @@
 typedef struct {
     int32_t start;
     uint32_t entry_count; /* 0 if there are no adjustments */
-    tm_divisor repeats, period, row_length;
+    tm_short_divisor repeats, period, row_length;
     int32_t far_repeats;      /* those beyond a vector's width, */
     uint32_t repeats_inverse; /* and 2^16 over the others, rounded up */
     bool is_skewed;           /* as lanes read entries that lie a vector apart, all along a row */
-    uint32_t round_entries;   /* from one round of elements that are written singly to the next */
     tm_map rows;    /* from a line, or an element that is written singly, to its row's first entry */
     tm_map entries; /* from a row and a place in the period, to the center and the spread */
     tm_grid tiles;  /* and from the block to their first elements */
@@ -30,8 +28,20 @@ typedef struct {
 #define TM_SKEWED(entry, entry_bytes, width)                                                                 \
     (((entry) + (entry) / (TM_BANK_ROW_BYTES / (entry_bytes)) * ((width)-1)) * (entry_bytes))
 
+/* A block may ask the L2 cache for the input of a later one, two sectors at a time. */
+typedef struct {
+    int32_t requests;
+    tm_short_divisor run_requests;
+} tm_lookahead;
+
+enum { TM_REQUEST_BYTES = 2 * TM_SECTOR_BYTES };
+
+/* Blocks that a multiprocessor's registers hold. A spill costs far more than a block fewer. */
+#define TM_CONVERTING_BLOCKS(is_double) ((is_double) ? 4 : 5)
+
 typedef struct {
     tm_packed_args copy;
+    tm_lookahead lookahead;
     tm_adjustment_table table;
 } tm_convert_packed_args;
 

@@ -2,6 +2,7 @@
 
 enum {
     PREFETCHED_CACHE_SHARE = 8,             /* of the cache, that may pass between a prefetch and its load */
+    AXIS_BYTES = 6,                         /* that a group must move for each axis of its maps */
     LEAST_INPUT_BYTES = 2 * TM_BURST_BYTES, /* of a row: tiles keep shorter ones closer to their neighbours */
     LEAST_GAPPED_BYTES =
         1024, /* shorter rows beside the output's gaps need the packed kernel's prefetching */
@@ -38,10 +39,19 @@ static bool wastes_reciprocals(const tm_convert_problem *problem) {
     return tm_is_given(&problem->conversion->spread) && repeats;
 }
 
+/* Each thread maps each of its groups, which for many axes takes longer than moving them. */
+static bool has_few_axes(const tm_convert_problem *problem, int group) {
+    const tm_copy_layout *layout = &problem->copy.layout;
+    int axes = layout->axes.rank + (tm_is_adjusted(problem) ? layout->axes.rank - 1 : 0);
+    return axes * AXIS_BYTES <= group * (layout->input_size + layout->element_size);
+}
+
 /* Tiles take neither little data nor most conversions in place. */
-static bool beats_tiles(const tm_convert_problem *problem, const tm_axes *fused, const tm_region *output) {
+static bool beats_tiles(const tm_convert_problem *problem, const tm_axes *fused, const tm_region *output,
+                        int group) {
     return tm_is_too_small_to_pack(&problem->copy) || problem->conversion->is_in_place ||
-           (has_long_rows(&problem->copy.layout, fused, output) && !wastes_reciprocals(problem));
+           (has_long_rows(&problem->copy.layout, fused, output) && has_few_axes(problem, group) &&
+            !wastes_reciprocals(problem));
 }
 
 static void map_groups(tm_axes axes, int group, tm_map *map) {
@@ -65,7 +75,7 @@ static bool plan_rows(const tm_convert_problem *problem, bool insists, tm_conver
         return false;
     tm_axes fused = *axes;
     tm_fuse_axes(&fused, 1);
-    if (!insists && !beats_tiles(problem, &fused, &operands->copy.output))
+    if (!insists && !beats_tiles(problem, &fused, &operands->copy.output, group))
         return false;
 
     tm_convert_rows_args *args = TM_ARGS(plan, tm_convert_rows_args);

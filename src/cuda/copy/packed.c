@@ -1,10 +1,12 @@
 #include "tile_shape.h"
+#include "tile_writes.h"
 
 enum {
     PLENTY_BYTES = 2 * TM_BURST_BYTES, /* runs and lines this long suffice, so half a tile will do */
     RAGGED_WEIGHT_PERCENT = 20, /* of the output's stretch, which must be longer if it ends in sectors */
     GAPPED_TILE_BYTES = 8192,
-    TURN_INSTRUCTIONS = 50,
+    BLOCK_INSTRUCTIONS = 430,
+    TURN_INSTRUCTIONS = 45,
     UNBURST_RATIO = 4, /* of x's size to y's, from which bursts slow what is mostly reads */
 };
 
@@ -14,6 +16,25 @@ static bool reads_bursts(const tm_copy_problem *problem, const tm_region *input,
            tm_copy_reads_bursts(problem, input, packing->order.tiles_between * packing->tile.volume);
 }
 
+static int64_t source_bits(const tm_map *map) {
+    int64_t bits = 0;
+    for (int i = 0; i < map->rank; i++)
+        bits |= tm_axis_of(map, i)->source;
+    return bits;
+}
+
+/* Runs that all start on a vector touch one fewer. */
+static void share_runs(const tm_region *input, tm_packed_args *args) {
+    int64_t bits = ((intptr_t)input->data + args->stage.corner) | source_bits(&args->stage.runs) |
+                   source_bits(&args->tiles.rest);
+    for (const tm_cut *cut = args->tiles.cuts; cut < args->tiles.cuts + 2; cut++)
+        bits |= cut->tiles.source | cut->source_overlap;
+    int64_t lead = TM_VECTOR_BYTES - tm_alignment(bits, TM_VECTOR_BYTES);
+    int64_t vectors = tm_ceil_div(lead + args->stage.run_bytes, TM_VECTOR_BYTES);
+    args->runs.step = (int32_t)(TM_BLOCK_THREADS / vectors);
+    args->runs.vectors = tm_make_short_divisor(vectors);
+}
+
 bool tm_plan_packing(const tm_copy_problem *problem, const tm_copy_operands *operands, bool insists,
                      tm_packing *packing, tm_packed_args *args, tm_launch *launch) {
     const tm_copy_layout *layout = &problem->layout;
@@ -21,6 +42,7 @@ bool tm_plan_packing(const tm_copy_problem *problem, const tm_copy_operands *ope
         return false;
 
     const tm_tile *tile = &packing->tile;
+
     int64_t bytes = tm_shape_tile(problem, operands, packing, args);
     int64_t blocks = tm_tile_count(tile, false);
     if (blocks > INT32_MAX)
@@ -28,25 +50,29 @@ bool tm_plan_packing(const tm_copy_problem *problem, const tm_copy_operands *ope
 
     packing->order = tm_order_tiles(tile, packing->stacked_steps > 0);
     tm_make_ordered_grid(tile, &packing->order, &args->tiles);
+    if (args->runs.step)
+        share_runs(&operands->input, args);
+    args->ahead = 0;
     args->stage.reads_bursts = reads_bursts(problem, &operands->input, packing);
-    tm_plan_writes(problem, &operands->output, tile, packing->line, packing->order.output_cut,
-                   packing->stores, args);
+    packing->cost = tm_plan_writes(problem, operands, packing, args);
     launch->blocks = (uint32_t)blocks;
     launch->shared_bytes = (uint32_t)bytes;
     return insists || args->stage.run_bytes > layout->input_size || args->stage.run_count < tile->volume;
 }
 
 void tm_start_packing(tm_packing *packing, const tm_planner *planner, int element_size) {
-    packing->stores = (tm_stores){TM_PACKED_STORE_BYTES(element_size) / element_size, 1, TURN_INSTRUCTIONS};
+    int vector_bytes = TM_PACKED_STORE_BYTES(element_size);
+    packing->stores = (tm_stores){vector_bytes / element_size, TM_PACKED_VECTORS, vector_bytes,
+                                  BLOCK_INSTRUCTIONS, TURN_INSTRUCTIONS};
+    packing->most_blocks = TM_PACKED_BLOCKS;
     packing->most_bytes = TM_SHARED_BYTES;
     packing->gapped_bytes = GAPPED_TILE_BYTES;
-    packing->block_cost = packing->place_cost = 0;
     packing->compares_tiles = true;
     packing->tile_bytes = planner->tile_bytes;
     packing->output_weight = 1;
     packing->ragged_weight = RAGGED_WEIGHT_PERCENT / 100.0;
     packing->plenty = PLENTY_BYTES / element_size;
-    packing->count_own_bytes = NULL;
+    packing->find_own_use = NULL;
     packing->stacked_steps = 0;
 }
 
@@ -56,6 +82,7 @@ static bool plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_pl
     tm_start_packing(&packing, problem->planner, problem->layout.element_size);
     if (!tm_plan_packing(problem, &plan->operands, insists, &packing, args, &plan->step.launch))
         return false;
+    plan->step.may_start_early_in_graph = true;
     plan->step.variant = args->writes_singly  ? TM_PACKED_ELEMENTS
                          : args->swizzle.mask ? TM_PACKED_SWIZZLED_LINES
                                               : TM_PACKED_LINES;
@@ -69,8 +96,9 @@ void tm_describe_packing(const tm_packed_args *args, int element_size, tm_text *
     if (args->writes_singly)
         tm_append(text, "singly");
     else
-        tm_append(text, "in %d lines of %d, %d threads a line", (int)args->lines.count.value,
-                  args->lines.length * element_size, args->lines.teams << args->lines.team_shift);
+        tm_append(text, "in %d lines of %d, %s them by teams of %d", args->lines.count,
+                  args->lines.length * element_size, args->lines.goes_along ? "along" : "across",
+                  1 << args->lines.team_shift);
     tm_append(text, "%s", args->prefetches ? ", prefetching ragged sectors" : "");
 }
 

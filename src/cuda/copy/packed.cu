@@ -1,12 +1,14 @@
 // Copies any mix of short, odd or unaligned axes, by way of shared memory.
 //
 // A block copies a tile to shared memory in the input's order, and writes it out as lines of the output.
-// One or more teams of threads take each line; their lanes take turns gathering an aligned vector and storing
-// it. The few elements at a line's ends are stored singly. Where lines are too short for that, consecutive
-// threads take consecutive elements of a slice of the tile, and step on from slice to slice. If lanes would
-// meet on a few banks, the tile is swizzled. What would be the same in many threads is worked out by a few,
-// and listed in shared memory: where the tile, its runs and its lines are.
-#include "packed.cuh"
+// Teams of threads share out the turns along those lines; in a turn, each lane gathers two aligned vectors
+// and stores them. The few elements at a line's ends are stored singly. Where lines are too short for that,
+// the tile is written in rounds, in which consecutive threads take consecutive elements. If lanes would meet
+// on a few banks, the tile is swizzled. What would be the same in many threads is worked out by a few, and
+// listed in shared memory: where the tile, its runs and its lines or rounds are.
+#include "cuda/device/kernels.cuh"
+#include "lines.cuh"
+#include "rounds.cuh"
 
 namespace {
 
@@ -31,35 +33,30 @@ struct LineGatherer {
 };
 
 template <int SIZE>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(6))
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(TM_PACKED_BLOCKS))
     copy_packed_elements(TM_ARGUMENT(tm_copy_operands) operands, TM_ARGUMENT(tm_packed_args) args) {
-    const TilePlace &tile = find_tile(args);
-    __syncthreads();
+    const TilePlace &tile = find_tiles(args)[0];
+    list_rounds(args, [](uint32_t) { return 0; });
+    start_block();
     const StagedTile staged = stage_packed(args, operands.input, tile.place.source);
     const tm_region output = moved(operands.output, tile.place.destination);
-    prefetch_elements(args, output);
+    prefetch_rounds(args, output);
+    const Place mine = find_element(args, staged.origin);
     await_tile(args, staged);
 
-    const tm_elements &elements = args.elements;
-#pragma unroll 1
-    for (uint32_t first = threadIdx.x; first < elements.round; first += TM_BLOCK_THREADS) {
-        const Place place = locate(elements.places, first);
-        int32_t source = staged.origin + (int32_t)place.source;
-        tm_region destination = moved(output, place.destination);
-#pragma unroll 4
-        for (uint32_t i = first; i < elements.count; i += elements.round) {
-            store(destination, 0, shared_at<Word<SIZE>>(swizzled(source, args.swizzle)));
-            source += elements.round_source;
-            destination = moved(destination, elements.round_destination);
-        }
-    }
+    if (threadIdx.x < args.elements.round)
+        write_rounds(args, output, mine, [&](const tm_listed_rounds &, auto &offsets, auto put) {
+#pragma unroll
+            for (int i = 0; i < TM_BATCH_ROUNDS; i++)
+                put(i, shared_at<Word<SIZE>>(swizzled(offsets[i], args.swizzle)));
+        });
 }
 
 template <int SIZE, bool SWIZZLES>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(6))
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(TM_PACKED_BLOCKS))
     copy_packed_lines(TM_ARGUMENT(tm_copy_operands) operands, TM_ARGUMENT(tm_packed_args) args) {
-    const TilePlace &tile = find_tile(args);
-    __syncthreads();
+    const TilePlace &tile = find_tiles(args)[0];
+    start_block();
     const StagedTile staged = stage_packed(args, operands.input, tile.place.source);
     constexpr int WIDTH = TM_PACKED_STORE_BYTES(SIZE) / SIZE;
     const TablePattern<WIDTH> table = {args, shared_start() + args.tile_bytes};
@@ -69,8 +66,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(6))
     await_tile(args, staged);
 
     const auto copy = [&](auto pattern) {
-        write_lines<SIZE, WIDTH, 1>(
-            args, operands.output,
+        write_lines<SIZE, WIDTH, TM_PACKED_VECTORS>(
+            args, operands.output, tile,
             LineGatherer<SIZE, decltype(pattern)>{pattern, SWIZZLES ? args.swizzle : tm_swizzle{0, 0}});
     };
     if (args.lines.period.value > 1)

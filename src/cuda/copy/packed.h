@@ -7,13 +7,25 @@
 enum {
     TM_LONGEST_PERIOD = 1024,        /* of a line's pattern */
     TM_MOST_PACKED_BYTES = 60 << 10, /* of shared memory, whose addresses are listed in 16 bits */
+    TM_USUAL_GRAIN = 8,              /* elements, unless a sector has fewer: see tm_lines */
+    TM_BATCH_ROUNDS = 8,             /* that a thread writes at once */
 };
+
+/* For numbers within a tile, which are below 2^16: n / value = the high word of (n + 1) * inverse. */
+typedef struct {
+    uint32_t value, inverse;
+} tm_short_divisor;
+
+static inline tm_short_divisor tm_make_short_divisor(int64_t value) {
+    tm_short_divisor divisor = {(uint32_t)value, UINT32_MAX / (uint32_t)value};
+    return divisor;
+}
 
 /* Short runs are listed in shared memory. A thread then takes the same vector of every `step`-th run. */
 typedef struct {
     int32_t start;
-    int32_t step;       /* 0 if runs are not listed */
-    tm_divisor vectors; /* that a run touches at most */
+    int32_t step;             /* 0 if runs are not listed */
+    tm_short_divisor vectors; /* that a run touches at most */
 } tm_packed_runs;
 
 /* From the tile's corner. */
@@ -23,18 +35,18 @@ typedef struct __attribute__((aligned(8))) {
 } tm_listed_run;
 
 /* A tile is written as lines: stretches of the output with no gap. Along a line, the place in shared memory
- * follows a pattern that repeats every `period` elements, `period_bytes` further on. */
+ * follows a pattern that repeats every `period` elements, `period_bytes` further on. A turn is the part of a
+ * line that a team writes at once. */
 typedef struct {
     int team_shift;
-    tm_divisor count;
-    int32_t length;
-    int32_t teams;  /* that take turns along each line */
-    int32_t shares; /* one for each line and each of those teams */
-    tm_divisor period;
+    int32_t count, length;
+    int32_t turns;   /* of all lines together */
+    bool goes_along; /* consecutive teams take one line's turns, and not the same turn of each line */
+    tm_short_divisor sharing; /* the turns of a line then, or else the lines */
+    tm_short_divisor period;
     int32_t period_bytes;
-    int32_t list_start;    /* in shared memory */
-    int32_t lead_mask;     /* of the boundary before a line, in elements, where its team starts */
-    int32_t grain;         /* vectors fill the whole multiples of this many elements within a line */
+    int grain_shift;       /* vectors fill the whole multiples of 2^grain_shift elements within a line */
+    bool has_ends;         /* that they leave over */
     int cut;               /* the grid's cut that runs along the lines, or -1 */
     int32_t step, overlap; /* of that cut, in elements */
     bool cuts_at_sectors;  /* each cut moves on to a sector boundary; tiles overlap enough for that */
@@ -46,27 +58,39 @@ typedef struct __attribute__((aligned(16))) {
     int64_t destination;
     uint16_t source;
     uint16_t tag;        /* for the kernel's own use */
-    uint16_t begin, end; /* the positions that this tile writes */
+    uint16_t begin, end; /* the positions that this tile writes as vectors */
 } tm_listed_line;
 
-/* Or a tile is written singly, in rounds that differ only by a step along one axis. */
+/* Or a tile is written singly, in rounds of one element a thread. A round is a box of the tile's first axes
+ * in the output's order, and a slab is what those axes span. Its last round moves back to end with it. */
 typedef struct {
-    uint32_t count, round;
-    int32_t round_source;
-    int64_t round_destination;
-    int32_t line_bytes;     /* that follow one another in the output */
-    uint32_t prefetch_step; /* whole lines, few enough to pass over no sector */
+    int32_t round, slab; /* elements */
+    int32_t round_count;
+    tm_short_divisor slab_rounds;
+    int32_t line_bytes;          /* that follow one another in the output */
+    int32_t prefetch_step;       /* whole lines, few enough to pass over no sector */
+    tm_short_divisor prefetches; /* in a round */
+    int32_t prefetched_rounds;   /* at once */
     tm_map places;
 } tm_elements;
+
+/* Where some rounds start, from the tile's first element. */
+typedef struct __attribute__((aligned(16))) {
+    int64_t destinations[TM_BATCH_ROUNDS];
+    int32_t sources[TM_BATCH_ROUNDS];
+    int32_t tags[TM_BATCH_ROUNDS]; /* for the kernel's own use */
+} tm_listed_rounds;
 
 /* The source of every map here is shared memory. */
 typedef struct {
     bool writes_singly; /* as `elements`, and not as `lines` */
     bool prefetches;    /* the sectors of the output that it writes only in part */
     int32_t tile_bytes; /* the pattern's table follows */
+    int32_t list_start; /* of the lines or the rounds, in shared memory */
     tm_swizzle swizzle; /* its mask is 0 if the tile stays as it was copied */
     tm_stage stage;
     tm_packed_runs runs;
+    uint32_t ahead; /* in blocks, to the tile whose input a conversion prefetches; or 0 */
     tm_grid tiles;
     union {
         tm_lines lines;
@@ -84,6 +108,9 @@ typedef struct {
 /* Bytes that a thread stores at once. Narrow elements stop at 8, as wider stores put
  * the threads of a warp on the same shared-memory banks. */
 #define TM_PACKED_STORE_BYTES(element_size) ((element_size) <= 2 ? 8 : 16)
+
+enum { TM_PACKED_VECTORS = 2 }; /* that it makes in a turn */
+enum { TM_PACKED_BLOCKS = 6 };  /* that a multiprocessor's registers hold */
 
 enum { TM_PACKED_LINES, TM_PACKED_SWIZZLED_LINES, TM_PACKED_ELEMENTS }; /* the variants */
 

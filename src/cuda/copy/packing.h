@@ -1,8 +1,17 @@
 /* Planning the packed strategy's tiles, for copies and for conversions. */
 #pragma once
 
+#include "tile_lines.h"
 #include "tile_order.h"
-#include "tile_writes.h"
+
+/* What a kernel keeps in shared memory beside a tile, and what that costs as tile_cost.c counts. */
+typedef struct {
+    int64_t bytes;
+    int64_t loaded_bytes;     /* that memory delivers for it */
+    int block_instructions;   /* of a thread, once */
+    int element_instructions; /* and for each element */
+    int lane_bytes;           /* between what neighbouring lanes of a line read there at once */
+} tm_own_use;
 
 typedef struct tm_packing tm_packing;
 
@@ -12,15 +21,12 @@ struct tm_packing {
     int tile_bytes;   /* of the input */
     int gapped_bytes; /* of the output, where that has gaps close together */
     int most_bytes;   /* of shared memory, for all that a block keeps there */
+    int most_blocks;  /* on a multiprocessor */
     double output_weight,
         ragged_weight; /* of a line's element against a run's; the second if lines end inside sectors */
     int64_t plenty;    /* with runs and lines of this many elements, half a tile will do */
-    int64_t (*count_own_bytes)(const tm_packing *packing); /* of shared memory beside a tile, or NULL */
-
-    /* Whether a large copy weighs several shapes of tile, and what tile_cost.h then adds for each block and
-     * for each thread that writes singly. */
-    bool compares_tiles;
-    int block_cost, place_cost;
+    tm_own_use (*find_own_use)(const tm_packing *packing); /* or NULL */
+    bool compares_tiles;                                   /* of several shapes, if the copy is large */
 
     /* A tile that is one stretch of the input and of the output takes that many steps, unless they are 0,
      * along this axis of the layout. */
@@ -31,7 +37,9 @@ struct tm_packing {
     tm_line line;
     bool writes_singly;
     tm_tile_order order;
+    tm_own_use own;
     int32_t own_start; /* in shared memory */
+    double cost;       /* the lower, the quicker */
 };
 
 /* Asks for what a plain copy does. */

@@ -1,8 +1,14 @@
 // Copies a packed tile to shared memory, and swizzles it.
 #pragma once
 
+#include "cuda/device/chaining.cuh"
 #include "cuda/tile/stage.cuh"
 #include "packed.h"
+
+__device__ __forceinline__ Division divide(uint32_t n, const tm_short_divisor &divisor) {
+    const uint32_t quotient = __umulhi(n + 1, divisor.inverse);
+    return {quotient, n - quotient * divisor.value};
+}
 
 __device__ __forceinline__ int32_t swizzled(int32_t address, tm_swizzle swizzle) {
     return address ^ (address >> swizzle.shift & swizzle.mask);
@@ -31,12 +37,27 @@ __device__ __forceinline__ tm_region in_registers(tm_region region) {
     return region;
 }
 
-// The first thread locates the block's tile while the last threads list its runs, which are the same for
-// every tile. The result is there after a barrier.
-__device__ __forceinline__ const TilePlace &find_tile(const tm_packed_args &args) {
-    __shared__ TilePlace tile;
-    if (threadIdx.x == 0)
-        tile = locate_tile(args.tiles, blockIdx.x);
+// The thread's number, if the count starts at that warp. So small jobs fall to different warps.
+__device__ __forceinline__ uint32_t number_from_warp(int warp) {
+    return (threadIdx.x - warp * TM_WARP_THREADS) % TM_BLOCK_THREADS;
+}
+
+// A block's tile, and that of the block `args.ahead` after it.
+using TilePair = TilePlace[2];
+
+// Two lanes of that warp take one each, which is as quick as one alone.
+__device__ __forceinline__ void locate_pair(const tm_packed_args &args, const tm_grid &grid, int warp,
+                                            TilePair &pair) {
+    const uint32_t lane = number_from_warp(warp);
+    if (lane < 2)
+        pair[lane] = locate_tile(grid, blockIdx.x + lane * args.ahead);
+}
+
+// The first warp locates the block's tile while the last threads list its runs, which are the same for
+// every tile. The result is there after start_block.
+__device__ __forceinline__ const TilePair &find_tiles(const tm_packed_args &args) {
+    __shared__ TilePair tiles;
+    locate_pair(args, args.tiles, 0, tiles);
     const int32_t count = args.runs.step ? args.stage.run_count : 0;
 #pragma unroll 1
     for (int32_t i = TM_BLOCK_THREADS - 1 - threadIdx.x; i < count; i += TM_BLOCK_THREADS) {
@@ -44,7 +65,13 @@ __device__ __forceinline__ const TilePlace &find_tile(const tm_packed_args &args
         shared_at<tm_listed_run>(shared_start() + args.runs.start + i * (int32_t)sizeof(tm_listed_run)) = {
             (uint32_t)run.source, (int32_t)run.destination};
     }
-    return tile;
+    return tiles;
+}
+
+// Nothing before this touches global memory, so it may run while an earlier kernel ends.
+__device__ __forceinline__ void start_block() {
+    take_turn();
+    __syncthreads();
 }
 
 // Consecutive threads take consecutive vectors, from one run to the next.
@@ -55,9 +82,8 @@ __device__ __forceinline__ void copy_listed_runs(const tm_packed_args &args, con
     const Division mine = divide(threadIdx.x, args.runs.vectors);
     const int32_t along = mine.remainder * TM_VECTOR_BYTES, step = args.runs.step * BYTES;
     const int32_t list = shared_start() + args.runs.start, last = list + (args.stage.run_count - 1) * BYTES;
-    const int32_t lead = address_bits(input, 0) & (TM_VECTOR_BYTES - 1);
     const int32_t least_lead = in_register(along - args.stage.run_bytes), to = in_register(corner + along);
-    const tm_region from = in_registers(moved(input, along - lead));
+    const tm_region from = in_registers(moved(input, along - TM_VECTOR_BYTES));
     if (mine.quotient >= args.runs.step)
         return;
 #pragma unroll 1
@@ -68,11 +94,21 @@ __device__ __forceinline__ void copy_listed_runs(const tm_packed_args &args, con
             runs[i] = shared_at<tm_listed_run>(min(first + i * step, last));
 #pragma unroll
         for (int i = 0; i < BATCH; i++) {
-            const uint32_t global = runs[i].global + lead;
-            if (first + i * step <= last && (int32_t)(global % TM_VECTOR_BYTES) > least_lead)
-                copy((to + runs[i].shared) & -TM_VECTOR_BYTES, moved(from, global & ~(TM_VECTOR_BYTES - 1U)));
+            const int32_t shared = to + runs[i].shared, lead = shared & (TM_VECTOR_BYTES - 1);
+            if (first + i * step <= last && lead > least_lead)
+                copy(shared - lead, moved(from, runs[i].global + (TM_VECTOR_BYTES - lead)));
         }
     }
+}
+
+// A write of part of a sector holds up the L2 cache until the rest has come from memory. So the sectors at
+// the ends of a stretch are asked for while the tile loads.
+__device__ __forceinline__ void prefetch_ragged_ends(const tm_region &output, int64_t start, int32_t bytes) {
+    const int32_t lead = address_bits(output, start) & (TM_SECTOR_BYTES - 1);
+    if (lead > 0)
+        prefetch_sector(output, start);
+    if ((lead + bytes) % TM_SECTOR_BYTES != 0 && (lead == 0 || lead + bytes > TM_SECTOR_BYTES))
+        prefetch_sector(output, start + bytes - 1);
 }
 
 struct StagedTile {

@@ -1,15 +1,47 @@
+/* A tile has two times, and the longer one mostly decides. Memory is slowed by short and ragged stretches.
+ * And a block holds its shared memory while its slowest thread runs, so that thread's instructions limit the
+ * traffic.
+ *
+ * The constants are fitted to the times of random tiles of random layouts on an H200. */
 #include "tile_cost.h"
 
-/* Fitted to the times of random tiles of random layouts on an H200. */
+#include <math.h>
+
+/* Bytes that memory would move meanwhile. */
 enum {
-    RUN_COST = 22, /* times the input's share of the traffic */
-    UNALIGNED_RUN_COST = 10,
-    LINE_COST = 29,
-    RAGGED_COST = 75,  /* of a line that ends inside a sector */
-    SINGLE_COST = 1,   /* of an element that is written singly */
-    REPEATED_COST = 1, /* of an element that two tiles take */
-    DRIFT_BYTES =
-        1000000, /* of a block's output, that would double the time, as long-lived blocks drift apart */
+    RUN_BYTES = 18, /* times the input's share of the traffic */
+    UNALIGNED_RUN_BYTES = 12,
+    UNALIGNED_LINE_BYTES = 5,
+    RAGGED_LINE_BYTES = 85, /* for one that ends inside a sector */
+    REPEATED_PERCENT = 17,  /* of the input that two tiles take */
+    INSTRUCTION_BYTES = 56, /* for an instruction of every thread, over the root of the resident blocks */
+};
+
+/* What would double memory's time. */
+enum {
+    DRIFT_BYTES = 2400000, /* that a block moves, as long-lived blocks drift apart */
+    FEW_TILES = 72,        /* in all, as the first and the last leave memory idle */
+    GAPPED_LINES = 7000,   /* in a tile, whose ends must stay in the cache */
+};
+
+/* Percent more time for memory, if it only writes. */
+static const double doubled_regions_percent = 4.1; /* that a tile writes to, of REGION_BYTES each */
+static const double across_percent = 3.5;          /* if teams go across the lines */
+static const double halved_store_percent = 0.9;    /* of a team, below a burst */
+static const double sector_store_percent = 10;     /* if that is a single sector */
+enum { REGION_BYTES = 32 << 10 };
+
+enum { LIKELY_BANK_TURNS = 3 };
+
+/* Instructions, or a wait that is as long. A tm_stores has those that depend on the kernel. */
+enum {
+    ELEMENT_INSTRUCTIONS = 2,  /* and one for each turn at the banks */
+    PATTERN_INSTRUCTIONS = 3,  /* more, if its place comes from a table */
+    BATCH_INSTRUCTIONS = 210,  /* of rounds */
+    SWIZZLE_INSTRUCTIONS = 16, /* for a vector */
+    RUN_INSTRUCTIONS = 40,     /* to list one, */
+    ENTRY_INSTRUCTIONS = 88,   /* or a position of the pattern */
+    END_INSTRUCTIONS = 165,    /* for an element at each end of a line */
 };
 
 /* A tile's innermost stretch of memory on one side, across gaps that are too short to skip. */
@@ -36,32 +68,113 @@ static stretch find_stretch(const tm_tile *tile, tm_stride_set side, const tm_re
     return found;
 }
 
-/* Each thread finds its place in a slice, and then steps along the last axis. */
-static double cost_of_singles(const tm_packing *packing) {
-    tm_axes axes;
-    tm_list_element_axes(&packing->tile, !packing->stores.keeps_axes_apart, &axes);
-    int64_t places = tm_max(packing->tile.volume / axes.axis[axes.rank - 1].size, TM_BLOCK_THREADS);
-    return (double)(SINGLE_COST * packing->tile.volume + packing->place_cost * places);
+static double count_regions(const tm_tile *tile) {
+    int64_t apart = 1, span = REGION_BYTES;
+    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
+        if (axis->whole.destination >= REGION_BYTES)
+            apart *= axis->extent;
+        else
+            span += (axis->extent - 1) * axis->whole.destination;
+    }
+    return floor((double)(apart * span) / REGION_BYTES);
 }
 
-double tm_tile_cost(const tm_copy_problem *problem, const tm_copy_operands *operands,
-                    const tm_packing *packing, const tm_stage *stage) {
+/* The share of lines that end inside sectors. With a halo, only those at the ends of an axis do. */
+static double find_ragged_share(const tm_packing *packing, stretch line) {
+    const tm_tile_axis *last = packing->line.last;
+    bool has_halo = !packing->writes_singly && last->step < last->extent;
+    return line.bits % TM_SECTOR_BYTES == 0 ? 0 : has_halo ? 1 / (double)tm_tiles_along(last) : 1;
+}
+
+static double count_instructions(const tm_packing *packing, const tm_packed_args *args, int size,
+                                 double ragged_share) {
+    double own = packing->stores.block_instructions + packing->own.block_instructions;
+    double shared = args->stage.run_count * RUN_INSTRUCTIONS;
+    if (packing->writes_singly) {
+        own += (double)(tm_ceil_div(args->elements.round_count, TM_BATCH_ROUNDS) * BATCH_INSTRUCTIONS);
+    } else {
+        int64_t lines = packing->tile.volume / tm_line_length(packing->line);
+        int64_t ends = lines * tm_min(TM_USUAL_GRAIN, TM_SECTOR_BYTES / size) * END_INSTRUCTIONS;
+        shared += (double)(packing->line.period * ENTRY_INSTRUCTIONS) +
+                  (double)ends * (ragged_share < 0.5 ? 2 * ragged_share : 1);
+    }
+    return own + shared / TM_BLOCK_THREADS;
+}
+
+tm_shape_cost tm_cost_of_shape(const tm_copy_problem *problem, const tm_copy_operands *operands,
+                               const tm_packing *packing, const tm_packed_args *args) {
     const tm_copy_layout *layout = &problem->layout;
     const tm_tile *tile = &packing->tile;
-    double both_sizes = layout->input_size + layout->element_size;
-    double own_elements = (double)layout->count / (double)tm_tile_count(tile, false);
-    double moved = own_elements * both_sizes, written = (double)(tile->volume * layout->element_size);
-
     const stretch run = find_stretch(tile, TM_BY_SOURCE, &operands->input, layout->input_size);
     const stretch line = find_stretch(tile, TM_BY_DESTINATION, &operands->output, layout->element_size);
-    bool has_halo = !packing->writes_singly && packing->line.last->step < packing->line.last->extent;
-    bool is_ragged = line.bits % TM_SECTOR_BYTES != 0 && !has_halo;
-    double lines = written / (double)line.bytes;
+    double both_sizes = layout->input_size + layout->element_size,
+           write_share = layout->element_size / both_sizes;
+    double tiles = (double)tm_tile_count(tile, false), volume = (double)tile->volume;
+    double own_elements = (double)layout->count / tiles, moved = own_elements * both_sizes;
+    double runs = volume * layout->input_size / (double)run.bytes,
+           lines = volume * layout->element_size / (double)line.bytes;
+    double ragged_share = find_ragged_share(packing, line);
 
-    double cost = packing->block_cost + ((double)tile->volume - own_elements) * REPEATED_COST;
-    cost += stage->run_count * (RUN_COST * layout->input_size / both_sizes +
-                                (run.bits % (2 * (int64_t)TM_SECTOR_BYTES) ? UNALIGNED_RUN_COST : 0));
-    cost += packing->writes_singly ? cost_of_singles(packing) : lines * LINE_COST;
-    cost += is_ragged ? lines * RAGGED_COST : 0;
-    return cost / moved + written / DRIFT_BYTES;
+    double lost = (double)packing->own.loaded_bytes +
+                  (volume - own_elements) * layout->input_size * REPEATED_PERCENT / 100;
+    lost += runs * (RUN_BYTES * (1 - write_share) +
+                    (run.bits % (2 * (int64_t)TM_SECTOR_BYTES) ? UNALIGNED_RUN_BYTES : 0));
+    lost += lines *
+            (RAGGED_LINE_BYTES * ragged_share + (line.bits % TM_CACHE_LINE_BYTES ? UNALIGNED_LINE_BYTES : 0));
+    double write_weight = write_share * write_share / 100;
+    double slowness = 1 + volume * both_sizes / DRIFT_BYTES + FEW_TILES / tiles +
+                      write_weight * doubled_regions_percent * log2(count_regions(tile)) +
+                      (tm_has_gaps(layout, &operands->output) ? lines / GAPPED_LINES : 0);
+    int blocks =
+        tm_resident_blocks(problem->planner, packing->most_blocks, packing->own_start + packing->own.bytes);
+    return (tm_shape_cost){packing, (1 + lost / moved) * slowness, write_weight,
+                           count_instructions(packing, args, layout->element_size, ragged_share),
+                           INSTRUCTION_BYTES / sqrt(blocks) / moved};
+}
+
+/* Between the mean warp's turns and the last one's. Across the lines, a halo's turns are passed over. */
+static double count_turns(const tm_packing *packing, tm_sharing way) {
+    const tm_line line = packing->line;
+    int64_t length = way.goes_along ? tm_line_length(line) : line.period * line.last->step;
+    int64_t turns =
+        tm_ceil_div(length, (int64_t)packing->stores.width * packing->stores.vectors << way.team_shift);
+    int64_t threads = packing->tile.volume / tm_line_length(line) * turns << way.team_shift;
+    return (double)(2 * threads + tm_round_up(threads, TM_BLOCK_THREADS)) / (3 * TM_BLOCK_THREADS);
+}
+
+static double count_turn_instructions(const tm_packing *packing, tm_sharing way, bool is_one_line) {
+    const tm_stores stores = packing->stores;
+    int lanes = way.goes_along || is_one_line ? TM_WARP_THREADS : 1 << way.team_shift;
+    double each = ELEMENT_INSTRUCTIONS + (packing->line.period > 1 ? PATTERN_INSTRUCTIONS : 0) +
+                  way.bank_turns + packing->own.element_instructions +
+                  (double)(lanes * packing->own.lane_bytes) / (2 * TM_BANK_ROW_BYTES);
+    return stores.turn_instructions + stores.width * stores.vectors * each;
+}
+
+double tm_tile_cost(const tm_shape_cost *shape, tm_sharing way) {
+    const tm_packing *packing = shape->packing;
+    double memory = shape->memory_time, instructions = shape->instructions;
+    if (!packing->writes_singly) {
+        bool is_one_line = tm_line_length(packing->line) == packing->tile.volume;
+        int store_bytes = packing->stores.vector_bytes << way.team_shift;
+        int halvings = tm_floor_log2(TM_BURST_BYTES) - tm_floor_log2(store_bytes);
+        memory *= 1 + shape->write_weight * ((way.goes_along || is_one_line ? 0 : across_percent) +
+                                             halved_store_percent * (double)tm_max(halvings, 0) +
+                                             (store_bytes == TM_SECTOR_BYTES ? sector_store_percent : 0));
+        instructions += count_turns(packing, way) * count_turn_instructions(packing, way, is_one_line);
+        if (way.swizzles_words)
+            instructions +=
+                (double)packing->own_start * SWIZZLE_INSTRUCTIONS / (TM_VECTOR_BYTES * TM_BLOCK_THREADS);
+    }
+    double threads = instructions * shape->instruction_time;
+    return memory * memory * memory * memory + threads * threads * threads * threads;
+}
+
+double tm_likely_tile_cost(const tm_shape_cost *shape) {
+    double least = INFINITY;
+    for (int shift = 2; shift <= 4; shift++) {
+        double cost = tm_tile_cost(shape, (tm_sharing){shift, false, .bank_turns = LIKELY_BANK_TURNS});
+        least = cost < least ? cost : least;
+    }
+    return least;
 }

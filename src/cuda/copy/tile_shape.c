@@ -2,6 +2,7 @@
 
 #include "cuda/tile/growth.h"
 #include "tile_cost.h"
+#include "tile_writes.h"
 
 #include <math.h>
 
@@ -9,6 +10,7 @@ enum {
     LONG_LINE_BYTES = 1024,   /* lines that a halo can cut at sectors */
     GAPPED_STRETCHES = 32,    /* that a tile beside gaps takes, beyond its `gapped_bytes` */
     LISTED_RUN_BYTES = 2000,  /* longer runs repay a team's work of finding each */
+    HOPELESS_PERCENT = 115,   /* of the least cost: past such tiles, none that is smaller is tried */
     COMPARED_BYTES = 1 << 19, /* for each multiprocessor: with less, comparing outlasts the kernel */
 };
 
@@ -60,15 +62,22 @@ static void stack_tile(tm_packing *packing) {
         tm_cut_axis(tile, axis, packing->stacked_steps, 0, 0);
 }
 
-/* The list follows the pattern's table. Returns the bytes of both. */
-static int64_t list_lines(const tm_packing *packing, int64_t start, tm_lines *lines) {
+/* Lines or rounds are listed after the table of a line's pattern. Returns where they end. */
+static int64_t list_writes(const tm_packing *packing, tm_packed_args *args) {
     const tm_line line = packing->line;
     int width = packing->stores.width;
-    int64_t table_bytes =
-        line.period > 1 ? tm_round_up(TM_PATTERN_BYTES(line.period + width, width), TM_VECTOR_BYTES) : 0;
-    lines->list_start = (int32_t)(start + table_bytes);
-    return table_bytes +
-           packing->tile.volume / (line.period * line.last->extent) * (int64_t)sizeof(tm_listed_line);
+    args->list_start = args->tile_bytes;
+    if (args->writes_singly) {
+        tm_axes axes;
+        tm_list_element_axes(&packing->tile, !packing->stores.keeps_axes_apart, &axes);
+        tm_plan_rounds(&axes, &args->elements);
+        return args->list_start +
+               tm_ceil_div(args->elements.round_count, TM_BATCH_ROUNDS) * (int64_t)sizeof(tm_listed_rounds);
+    }
+    if (line.period > 1)
+        args->list_start +=
+            (int32_t)tm_round_up(TM_PATTERN_BYTES(line.period + width, width), TM_VECTOR_BYTES);
+    return args->list_start + packing->tile.volume / tm_line_length(line) * (int64_t)sizeof(tm_listed_line);
 }
 
 /* Returns the list's bytes. */
@@ -77,8 +86,7 @@ static int64_t list_runs(tm_stage *stage, int64_t start, tm_packed_runs *list) {
     if (stage->run_bytes > LISTED_RUN_BYTES || stage->span > UINT32_MAX - TM_VECTOR_BYTES)
         return 0;
     stage->has_many_runs = false;
-    int64_t vectors = tm_ceil_div(stage->run_bytes - 1, TM_VECTOR_BYTES) + 1;
-    *list = (tm_packed_runs){(int32_t)start, (int32_t)(TM_BLOCK_THREADS / vectors), tm_make_divisor(vectors)};
+    *list = (tm_packed_runs){(int32_t)start, 1};
     return stage->run_count * (int64_t)sizeof(tm_listed_run);
 }
 
@@ -107,10 +115,11 @@ static int64_t grow_tile(const tm_copy_problem *problem, const tm_copy_operands 
     args->writes_singly = packing->writes_singly = tm_writes_singly(problem, &operands->output, *line);
     if (tile_bytes > packing->most_bytes)
         return tile_bytes;
-    int64_t bytes = tile_bytes + (args->writes_singly ? 0 : list_lines(packing, tile_bytes, &args->lines));
+    int64_t bytes = list_writes(packing, args);
     bytes = tm_round_up(bytes + list_runs(&args->stage, bytes, &args->runs), TM_VECTOR_BYTES);
     packing->own_start = (int32_t)bytes;
-    return bytes + (packing->count_own_bytes ? packing->count_own_bytes(packing) : 0);
+    packing->own = packing->find_own_use ? packing->find_own_use(packing) : (tm_own_use){0};
+    return bytes + packing->own.bytes;
 }
 
 /* The same for a tile that fits shared memory, and whose positions fit 16 bits. */
@@ -127,30 +136,53 @@ static int64_t fit_tile(const tm_copy_problem *problem, const tm_copy_operands *
     }
 }
 
+static double try_tile(const tm_copy_problem *problem, const tm_copy_operands *operands, tile_wish wish,
+                       tm_packing *packing, tm_packed_args *args) {
+    fit_tile(problem, operands, wish, packing, args);
+    const tm_shape_cost shape = tm_cost_of_shape(problem, operands, packing, args);
+    return tm_likely_tile_cost(&shape);
+}
+
+/* Gives up the wish for a halo if that costs less. Returns the lesser cost. */
+static double try_halo(const tm_copy_problem *problem, const tm_copy_operands *operands, tile_wish *wish,
+                       tm_packing *packing, tm_packed_args *args) {
+    double cost = try_tile(problem, operands, *wish, packing, args);
+    if (packing->line.last->step == packing->line.last->extent)
+        return cost;
+    tile_wish plain = {wish->growth, false};
+    plain.growth.output_halo = 0;
+    double plain_cost = try_tile(problem, operands, plain, packing, args);
+    if (plain_cost >= cost)
+        return cost;
+    *wish = plain;
+    return plain_cost;
+}
+
 /* Extents that divide their axes and keep to sectors are a matter of luck, so a large copy tries tiles of
  * several sizes and proportions. */
 static tile_wish compare_tiles(const tm_copy_problem *problem, const tm_copy_operands *operands,
                                tile_wish usual, tm_packing *packing, tm_packed_args *args) {
-    static const int size_percents[] = {135, 100, 70, 45};
+    static const int size_percents[] = {135, 100, 70, 45, 30};
     static const double weights[] = {0.15, 0.35, 0.8, 1.8, 4};
     enum { WEIGHTS = sizeof weights / sizeof *weights, SIZES = sizeof size_percents / sizeof *size_percents };
     tile_wish best = usual;
     double least = INFINITY;
-    for (int i = 0; i < SIZES * WEIGHTS; i++) {
-        tile_wish wish = usual;
-        wish.growth.budget = tm_max(usual.growth.budget * size_percents[i / WEIGHTS] / 100, 1);
-        wish.growth.output_weight = weights[i % WEIGHTS];
-        wish.growth.plenty = INT64_MAX;
-        for (;; wish.may_have_halo = false, wish.growth.output_halo = 0) {
-            fit_tile(problem, operands, wish, packing, args);
-            double cost = tm_tile_cost(problem, operands, packing, &args->stage);
+    for (int size = 0; size < SIZES; size++) {
+        double least_of_size = INFINITY;
+        for (int weight = 0; weight < WEIGHTS; weight++) {
+            tile_wish wish = usual;
+            wish.growth.budget = tm_max(usual.growth.budget * size_percents[size] / 100, 1);
+            wish.growth.output_weight = weights[weight];
+            wish.growth.plenty = INT64_MAX;
+            double cost = try_halo(problem, operands, &wish, packing, args);
+            least_of_size = cost < least_of_size ? cost : least_of_size;
             if (cost < least) {
                 least = cost;
                 best = wish;
             }
-            if (packing->line.last->step == packing->line.last->extent)
-                break;
         }
+        if (100 * least_of_size > HOPELESS_PERCENT * least)
+            break;
     }
     return best;
 }
@@ -159,8 +191,7 @@ static bool repays_comparing(const tm_copy_problem *problem, const tm_copy_opera
                              const tm_packing *packing) {
     const tm_copy_layout *layout = &problem->layout;
     int64_t least = tm_for_device(problem->planner, tm_threshold(problem->planner, COMPARED_BYTES, 256));
-    return packing->compares_tiles && !packing->stacked_steps && !tm_repeats_input(problem, operands) &&
-           !tm_has_gaps(layout, &operands->output) &&
+    return packing->compares_tiles && !tm_repeats_input(problem, operands) &&
            layout->count >= least / (layout->input_size + layout->element_size);
 }
 
