@@ -1,6 +1,5 @@
-/* A tile has two times, and the longer one mostly decides. Memory is slowed by short and ragged stretches.
- * And a block holds its shared memory while its slowest thread runs, so that thread's instructions limit the
- * traffic.
+/* A tile has two times. Memory is slowed by short and ragged stretches. And a block holds its shared memory
+ * while its slowest thread runs, so that thread's instructions limit the traffic.
  *
  * The constants are fitted to the times of random tiles of random layouts on an H200. */
 #include "tile_cost.h"
@@ -14,12 +13,12 @@ enum {
     UNALIGNED_LINE_BYTES = 5,
     RAGGED_LINE_BYTES = 85, /* for one that ends inside a sector */
     REPEATED_PERCENT = 17,  /* of the input that two tiles take */
-    INSTRUCTION_BYTES = 56, /* for an instruction of every thread, over the root of the resident blocks */
+    INSTRUCTION_BYTES = 63, /* for an instruction of every thread, over the root of the resident blocks */
 };
 
 /* What would double memory's time. */
 enum {
-    DRIFT_BYTES = 2400000, /* that a block moves, as long-lived blocks drift apart */
+    DRIFT_BYTES = 1600000, /* that a block moves, as long-lived blocks drift apart */
     FEW_TILES = 72,        /* in all, as the first and the last leave memory idle */
     GAPPED_LINES = 7000,   /* in a tile, whose ends must stay in the cache */
 };
@@ -151,6 +150,12 @@ static double count_turn_instructions(const tm_packing *packing, tm_sharing way,
     return stores.turn_instructions + stores.width * stores.vectors * each;
 }
 
+/* In a sum of these, the longer time mostly decides. */
+static double eighth_power(double time) {
+    double fourth = time * time * time * time;
+    return fourth * fourth;
+}
+
 double tm_tile_cost(const tm_shape_cost *shape, tm_sharing way) {
     const tm_packing *packing = shape->packing;
     double memory = shape->memory_time, instructions = shape->instructions;
@@ -166,8 +171,7 @@ double tm_tile_cost(const tm_shape_cost *shape, tm_sharing way) {
             instructions +=
                 (double)packing->own_start * SWIZZLE_INSTRUCTIONS / (TM_VECTOR_BYTES * TM_BLOCK_THREADS);
     }
-    double threads = instructions * shape->instruction_time;
-    return memory * memory * memory * memory + threads * threads * threads * threads;
+    return eighth_power(memory) + eighth_power(instructions * shape->instruction_time);
 }
 
 double tm_likely_tile_cost(const tm_shape_cost *shape) {

@@ -10,7 +10,7 @@ enum {
     LONG_LINE_BYTES = 1024,   /* lines that a halo can cut at sectors */
     GAPPED_STRETCHES = 32,    /* that a tile beside gaps takes, beyond its `gapped_bytes` */
     LISTED_RUN_BYTES = 2000,  /* longer runs repay a team's work of finding each */
-    HOPELESS_PERCENT = 115,   /* of the least cost: past such tiles, none that is smaller is tried */
+    HOPELESS_PERCENT = 130,   /* of the least cost: past such tiles, none that is smaller is tried */
     COMPARED_BYTES = 1 << 19, /* for each multiprocessor: with less, comparing outlasts the kernel */
 };
 
