@@ -10,8 +10,7 @@ enum {
     OUTPUT_WEIGHT_PERCENT = 30, /* so lines are longer than runs, as finding one costs more */
     RAGGED_WEIGHT_PERCENT = 15,
     STACKED_STEPS = 16, /* that share each adjustment, where a tile would otherwise use it only a few times */
-    LOOKAHEAD_CACHE_SHARE =
-        20, /* of the cache, for the input between a block's and that which it prefetches */
+    LOOKAHEAD_CACHE_SHARE = 20,   /* of the cache, for input that is prefetched and not yet read */
     LEAST_PREFETCHED_BYTES = 512, /* of a run */
 };
 

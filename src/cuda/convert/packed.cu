@@ -1,7 +1,8 @@
 // Converts any mix of short, odd or unaligned axes, by way of shared memory.
 //
 // Threads move a tile as in the packed copy, and convert each vector between its gather and its store. While
-// the tile loads, they fill a table with its centers and the reciprocals of its spreads.
+// the tile loads, they fill a table with its centers and the reciprocals of its spreads, and may prefetch a
+// later tile.
 #include "cuda/copy/lines.cuh"
 #include "cuda/copy/rounds.cuh"
 #include "formula.cuh"
@@ -131,8 +132,8 @@ struct AdjustmentTable {
                 passed[place] = d.remainder;
                 most = max(most, d.remainder);
             }
-            if (__any_sync(__activemask(),
-                           most + COUNT > args.repeats.value)) { // a vector has two entries or more
+            const bool spans_entries = most + COUNT > args.repeats.value;
+            if (__any_sync(__activemask(), spans_entries)) {
                 FOR_EACH (place, PLACES) {
                     const uint32_t fraction =
                         max((int32_t)passed[place] - args.far_repeats, 0) * args.repeats_inverse;
