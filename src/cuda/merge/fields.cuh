@@ -9,10 +9,10 @@ __device__ __forceinline__ int64_t offset_of(const tm_output &groups, int64_t gr
                                 : group * groups.axes.axis[0].destination;
 }
 
-// A few parts of one group, evenly spaced.
+// A few parts of one group. Those past the last repeat the first.
+template <typename Index, int COUNT>
 struct SomeParts {
-    int64_t group, first, apart;
-    int count;
+    Index group, at[COUNT];
 };
 
 // One field of such parts, as bits. Nothing waits for the loads until a value is asked for.
@@ -21,18 +21,19 @@ struct FieldBits : BatchShape<COUNT, 1> {
     uint64_t bits[COUNT];
     tm_dtype dtype;
 
-    // Those past the last are 0.
-    __device__ __forceinline__ FieldBits(const tm_merged_field &field, const SomeParts &parts)
+    template <typename Index>
+    __device__ __forceinline__ FieldBits(const tm_merged_field &field, const SomeParts<Index, COUNT> &parts)
         : bits(), dtype(field.groups.dtype) {
         if (!dtype)
             return;
-        const int64_t step = parts.apart * field.part_stride;
-        tm_region place = moved(field.groups.region,
-                                offset_of(field.groups, parts.group) + parts.first * field.part_stride);
+        const auto times = [](Index steps, int64_t stride) { return (int64_t)steps * (Index)stride; };
+        const tm_region group =
+            moved(field.groups.region, sizeof(Index) == 4
+                                           ? times(parts.group, field.groups.axes.axis[0].destination)
+                                           : offset_of(field.groups, parts.group));
         const auto load_as = [&](auto word) {
-            for (int i = 0; i < COUNT; i++, place = moved(place, step))
-                if (i == 0 || i < parts.count)
-                    bits[i] = load<decltype(word)>(place, 0);
+            for (int i = 0; i < COUNT; i++)
+                bits[i] = load<decltype(word)>(group, times(parts.at[i], field.part_stride));
         };
         if (field.element_size == 8)
             load_as(uint64_t());
@@ -115,12 +116,16 @@ struct MergedMoments {
         moments = Spread::tidy(merge_uneven<Spread>(moments, other.moments));
     }
 
-    __device__ __forceinline__ void put(const tm_merge_args &, const tm_reduce_operands &operands,
-                                        const Destination<1> &to) const {
+    __device__ __forceinline__ MeanAndVariance conclude(const tm_reduce_operands &operands) const {
+        return mean_and_variance<Spread>(moments, moments.count, Inverses::of(moments.count, operands),
+                                         operands);
+    }
+
+    __device__ __forceinline__ void put(const tm_merge_args &, const tm_reduce_operands &,
+                                        MeanAndVariance spread, const Destination<1> &to) const {
         if (to.output.statistic == TM_STAT_COUNT)
             return to.put([&](int) { return count; });
-        put_spread<Spread>(
-            operands, to, [&](int) { return moments; }, [&](int) { return moments.count; });
+        put_spread(to, [&](int) { return spread; });
     }
 };
 
@@ -131,7 +136,8 @@ struct MergedFields : MergedMoments {
     CompensatedSum real_sum = {}, weight = {};
 
     template <int COUNT>
-    __device__ __forceinline__ void add_sums_and_ends(const tm_merge_args &args, const SomeParts &parts,
+    __device__ __forceinline__ void add_sums_and_ends(const tm_merge_args &args,
+                                                      const SomeParts<int64_t, COUNT> &parts,
                                                       const bool (&are_filled)[COUNT]) {
         const FieldBits<COUNT> sums(args.fields[TM_STAT_SUM], parts), mins(args.fields[TM_STAT_MIN], parts),
             maxes(args.fields[TM_STAT_MAX], parts);
@@ -195,7 +201,7 @@ struct MergedFields : MergedMoments {
     }
 
     __device__ __forceinline__ void put(const tm_merge_args &args, const tm_reduce_operands &operands,
-                                        const Destination<1> &to) const {
+                                        MeanAndVariance spread, const Destination<1> &to) const {
         const tm_statistic statistic = to.output.statistic;
         const tm_merged_field &from = args.fields[statistic];
         const int64_t key = statistic == TM_STAT_MIN ? least : greatest;
@@ -209,7 +215,7 @@ struct MergedFields : MergedMoments {
             return to.is_floating()
                        ? to.put_rounded({end_as_double(key, from.groups.dtype, operands, to.output)})
                        : put_integer_end(key, from, to);
-        default: MergedMoments::put(args, operands, to);
+        default: MergedMoments::put(args, operands, spread, to);
         }
     }
 };

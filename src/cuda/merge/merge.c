@@ -89,12 +89,21 @@ static bool has_adjacent_parts(const tm_view *parts) {
     return true;
 }
 
+static bool is_flat_in_32_bits(const tm_merge *merge, const tm_merge_args *args) {
+    bool is_flat = tm_max(merge->whole.x.shape[0], merge->whole.outputs[0].view.count) <= INT32_MAX / 2;
+    for (const tm_merged_field *field = args->fields; field < args->fields + TM_MERGED_STATISTICS; field++)
+        is_flat &= !field->groups.dtype ||
+                   (field->groups.axes.rank <= 1 && field->part_stride == (int32_t)field->part_stride &&
+                    tm_abs(field->groups.axes.axis[0].destination) <= INT32_MAX);
+    return is_flat;
+}
+
 static int choose_stamp(const tm_merge *merge, const tm_merge_args *args) {
     if (tm_is_given(&merge->totals))
         return TM_MERGE_TOTALS;
     const bool needs_fields =
         args->wants_weight || args->wants_sums_or_ends || tm_asks_for(&merge->whole, TM_STAT_WEIGHT_SUM);
-    return needs_fields ? TM_MERGE_FIELDS : TM_MERGE_MOMENTS;
+    return needs_fields || !is_flat_in_32_bits(merge, args) ? TM_MERGE_FIELDS : TM_MERGE_MOMENTS;
 }
 
 static void describe(const void *described, tm_text *text) {
@@ -112,8 +121,6 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
     tm_merge_args *args = &plan->args;
     tm_reduce_operands *operands = &plan->operands;
     operands->groups = whole->outputs[0].view.count;
-    operands->length = -1; /* no count equals it, so each group works out its own inverse */
-    operands->real_repeats = 1;
     operands->repeats = 1;
     operands->correction = whole->options.correction;
     operands->nan_if_empty = whole->options.nan_if_empty;
@@ -125,9 +132,10 @@ static tm_status enqueue(tm_queue *queue, const tm_call *call) {
                                tm_is_given(&merge->parts[TM_STAT_MIN]) ||
                                tm_is_given(&merge->parts[TM_STAT_MAX]);
     args->wants_integer_sum = tm_wants_integer_sum(merge);
-    plan->step = (tm_step){&merge_kernels, choose_stamp(merge, args), .may_start_early_in_graph = true};
+    plan->step = (tm_step){&merge_kernels, .may_start_early_in_graph = true};
     args->checks = tm_checks_for(queue, &plan->step);
     list_tensors(queue, merge, plan);
+    plan->step.stamp = choose_stamp(merge, args);
 
     args->folds = false;
     args->part_count = whole->x.shape[0];

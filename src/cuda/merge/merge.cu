@@ -18,9 +18,10 @@ struct Merger {
     static constexpr bool HAS_FIELDS = STAMP != TM_MERGE_MOMENTS, HAS_TOTALS = STAMP == TM_MERGE_TOTALS;
     static constexpr int LOADS = HAS_TOTALS ? 1 : TM_MERGE_LOADS;
     static_assert(sizeof(Partial<STAMP>) <= TM_MERGE_PARTIAL_BYTES);
+    using Index = std::conditional_t<HAS_FIELDS, int64_t, int32_t>;
     const tm_merge_args &args;
     const tm_reduce_operands &operands;
-    int64_t group;
+    Index group;
     Partial<STAMP> merged;
 
     __device__ __forceinline__ void join(const Partial<STAMP> &other) {
@@ -29,7 +30,13 @@ struct Merger {
             merged.totals.join(args, operands.index_base, group, other.totals);
     }
 
-    __device__ __forceinline__ void add_parts(const SomeParts &parts) {
+    __device__ __forceinline__ void add_parts(Index first, Index apart) {
+        SomeParts<Index, LOADS> parts = {group};
+        bool are_filled[LOADS];
+        for (int i = 0; i < LOADS; i++) {
+            are_filled[i] = i == 0 || i * apart < (Index)args.part_count - first;
+            parts.at[i] = are_filled[i] ? first + i * apart : first;
+        }
         const auto field = [&](tm_statistic statistic) {
             return FieldBits<LOADS>(args.fields[statistic], parts);
         };
@@ -37,10 +44,9 @@ struct Merger {
         const auto mean_bits = field(TM_STAT_MEAN), variance_bits = field(TM_STAT_VARIANCE);
         auto &fields = merged.fields;
         Batch<double, LOADS> weights, means = mean_bits.reals(), variances = variance_bits.reals();
-        bool are_filled[LOADS];
         int64_t signs = 0;
         for (int i = 0; i < LOADS; i++) {
-            are_filled[i] = (int64_t)counts.bits[i] > 0;
+            are_filled[i] &= (int64_t)counts.bits[i] > 0;
             signs |= counts.bits[i];
             fields.count += are_filled[i] ? counts.bits[i] : 0;
             weights.at[i] = are_filled[i] ? (double)counts.bits[i] : 0;
@@ -48,8 +54,11 @@ struct Merger {
             variances.at[i] = are_filled[i] ? variances[i] : 0;
         }
         if (signs < 0)
-            for (const int64_t count : counts.bits)
+#pragma unroll
+            for (int i = 0; i < LOADS && (i == 0 || parts.at[i] != first); i++) {
+                const int64_t count = counts.bits[i];
                 (void)TM_ASSERT(args.checks, count >= 0, count);
+            }
         if constexpr (HAS_FIELDS) {
             if (args.wants_weight) {
                 weights = weight_sums.reals();
@@ -65,7 +74,7 @@ struct Merger {
         if constexpr (HAS_TOTALS) {
             if (!are_filled[0])
                 return;
-            const MergedTotals part = MergedTotals::read(args, operands.index_base, group, parts.first);
+            const MergedTotals part = MergedTotals::read(args, operands.index_base, group, first);
             merged.totals.join(args, operands.index_base, group, part);
             if (args.wants_spread && !mean_bits.dtype)
                 part.add_moments_to(fields, weights[0], variances[0]);
@@ -73,6 +82,7 @@ struct Merger {
     }
 
     __device__ __forceinline__ void write_outputs() const {
+        const MeanAndVariance spread = merged.fields.conclude(operands);
 #pragma unroll 1
         for (int k = 0; k < operands.output_count; k++) {
             const Destination<1> to = {operands.outputs[k], {offset_of(operands.outputs[k], group)}};
@@ -80,7 +90,7 @@ struct Merger {
                 if ((merged.totals.has_bad_part && args.replaces_part[k]) ||
                     merged.totals.put(args, merged.fields, to))
                     continue;
-            merged.fields.put(args, operands, to);
+            merged.fields.put(args, operands, spread, to);
         }
     }
 };
@@ -89,25 +99,22 @@ template <int STAMP>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_MERGE_BLOCKS(STAMP))
     merge_summaries(TM_ARGUMENT(tm_merge_args) args, TM_ARGUMENT(tm_reduce_operands) operands) {
     using Record = Partial<STAMP>;
+    using Index = typename Merger<STAMP>::Index;
     __shared__ RecordWords<Record> upper_half[TM_BLOCK_THREADS / 2];
     take_turn();
     const int width = 1 << args.width_shift, height = TM_BLOCK_THREADS >> args.width_shift;
-    const int64_t apart = (int64_t)height * gridDim.y;
+    const Index apart = (Index)height * gridDim.y, part_count = args.part_count;
 
     const int64_t block = (int64_t)blockIdx.z * gridDim.x + blockIdx.x;
-    Merger<STAMP> merger = {args, operands, block * width + (threadIdx.x & (width - 1))};
+    Merger<STAMP> merger = {args, operands, (Index)(block * width + (threadIdx.x & (width - 1)))};
     const bool has_group = merger.group < operands.groups;
-    int64_t part = has_group ? blockIdx.y * height + (threadIdx.x >> args.width_shift) : args.part_count;
+    Index part = has_group ? blockIdx.y * height + (threadIdx.x >> args.width_shift) : part_count;
 #pragma unroll 1
-    for (; args.folds && part < args.part_count; part += apart)
+    for (; args.folds && part < part_count; part += apart)
         merger.join(load_record<Record>(operands.workspace, merger.group * args.part_count + part));
 #pragma unroll 1
-    for (; part < args.part_count; part += merger.LOADS * apart) {
-        SomeParts parts = {merger.group, part, apart, 1};
-        for (int i = 1; i < merger.LOADS; i++)
-            parts.count += i * apart < args.part_count - part;
-        merger.add_parts(parts);
-    }
+    for (; part < part_count; part += merger.LOADS * apart)
+        merger.add_parts(part, apart);
 #pragma unroll 1
     for (uint32_t half = TM_BLOCK_THREADS / 2; half >= (uint32_t)width; half /= 2) {
         if (threadIdx.x - half < half)

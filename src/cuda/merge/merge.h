@@ -9,7 +9,8 @@ enum {
     TM_MERGE_PARTIAL_BYTES = 208 /* at most */
 };
 
-/* The stamps. Each can do what those before it can, in more registers. */
+/* The stamps. Each can do what those before it can, in more registers. The first works in 32
+ * bits, and has one stride from group to group. */
 enum { TM_MERGE_MOMENTS, TM_MERGE_FIELDS, TM_MERGE_TOTALS };
 #define TM_MERGE_BLOCKS(stamp) ((stamp) == TM_MERGE_MOMENTS ? 4 : 2) /* on a multiprocessor */
 

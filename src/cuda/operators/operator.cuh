@@ -23,7 +23,9 @@
 //   tidy(partial)                   restores full accuracy after at most 32 partials were merged
 //   finish(partials, operands, to)  writes one output for each of a few groups
 //
-// One that must see a whole run at once has add_run in place of open, add and close.
+// One that must see a whole run at once has add_run in place of open, add and close. One whose outputs share
+// much work also finishes in two steps: `Results conclude(partial, operands)`, then `put(results, operands,
+// to)`.
 #pragma once
 
 #include "cuda/device/kernels.cuh"
@@ -272,5 +274,35 @@ struct Destination {
             put([&](int i) { return __double2bfloat16(values[i]); });
         else
             put([&](int i) { return values[i]; });
+    }
+};
+
+// Writes outputs for a few groups, one output a call.
+template <typename Op, int COUNT, typename = void>
+struct Finisher {
+    const typename Op::Partial (&partials)[COUNT];
+    const tm_reduce_operands &operands;
+
+    __device__ __forceinline__ Finisher(const typename Op::Partial (&partials)[COUNT],
+                                        const tm_reduce_operands &operands)
+        : partials(partials), operands(operands) {}
+    __device__ __forceinline__ void operator()(const Destination<COUNT> &to) const {
+        Op::finish(partials, operands, to);
+    }
+};
+
+template <typename Op, int COUNT>
+struct Finisher<Op, COUNT, std::void_t<typename Op::Results>> {
+    typename Op::Results results[COUNT];
+    const tm_reduce_operands &operands;
+
+    __device__ __forceinline__ Finisher(const typename Op::Partial (&partials)[COUNT],
+                                        const tm_reduce_operands &operands)
+        : operands(operands) {
+        for (int i = 0; i < COUNT; i++)
+            results[i] = Op::conclude(partials[i], operands);
+    }
+    __device__ __forceinline__ void operator()(const Destination<COUNT> &to) const {
+        Op::put(results, operands, to);
     }
 };

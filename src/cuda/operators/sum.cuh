@@ -14,7 +14,7 @@ __device__ __forceinline__ void put_sum_or_mean(const tm_reduce_operands &operan
             value = quotient(value, operands.length, operands.inverse_length);
     else
         for (double &value : values)
-            value *= operands.real_repeats;
+            value *= (double)operands.repeats;
     to.put_rounded(values);
 }
 

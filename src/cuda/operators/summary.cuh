@@ -12,27 +12,42 @@ __device__ __forceinline__ typename Spread::Partial merge_uneven(const typename 
     return a.count < b.count ? Spread::merge(b, a) : Spread::merge(a, b);
 }
 
-// Writes a statistic that follows from moments over n elements, which may differ from group to group.
-template <typename Spread, int COUNT, typename Get, typename Length>
-__device__ __forceinline__ void put_spread(const tm_reduce_operands &operands, const Destination<COUNT> &to,
-                                           Get moments, Length length) {
-    double values[COUNT];
-#pragma unroll
-    for (int i = 0; i < COUNT; i++) {
-        const double n = length(i), freedom = n - operands.correction;
-        double inverse = operands.inverse_length, inverse_freedom = operands.inverse_freedom;
-        if (n != operands.length) {
-            inverse = n > 0 ? 1 / n : NAN;
-            inverse_freedom = freedom > 0 ? 1 / freedom : NAN;
-        }
-        if (to.output.statistic == TM_STAT_MEAN) {
-            values[i] = Spread::mean(moments(i), n, inverse);
-        } else {
-            values[i] =
-                quotient(Spread::squares_about_mean(moments(i), n, inverse), freedom, inverse_freedom);
-            values[i] = to.output.statistic == TM_STAT_DEVIATION ? sqrt(values[i]) : values[i];
-        }
+// Of a group's length, and of its degrees of freedom.
+struct Inverses {
+    double length, freedom;
+
+    TM_OPERATION Inverses usual(const tm_reduce_operands &operands) {
+        return {operands.inverse_length, operands.inverse_freedom};
     }
+
+    TM_OPERATION Inverses of(double n, const tm_reduce_operands &operands) {
+        const double freedom = n - operands.correction;
+        return {n > 0 ? 1 / n : NAN, freedom > 0 ? 1 / freedom : NAN};
+    }
+};
+
+struct MeanAndVariance {
+    double mean, variance;
+};
+
+template <typename Spread>
+__device__ __forceinline__ MeanAndVariance mean_and_variance(const typename Spread::Partial &moments,
+                                                             double n, Inverses inverse,
+                                                             const tm_reduce_operands &operands) {
+    return {Spread::mean(moments, n, inverse.length),
+            quotient(Spread::squares_about_mean(moments, n, inverse.length), n - operands.correction,
+                     inverse.freedom)};
+}
+
+// Writes a mean, a variance or a deviation.
+template <int COUNT, typename Get>
+__device__ __forceinline__ void put_spread(const Destination<COUNT> &to, Get spread) {
+    double values[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        values[i] = to.output.statistic == TM_STAT_MEAN ? spread(i).mean : spread(i).variance;
+    if (to.output.statistic == TM_STAT_DEVIATION)
+        for (double &value : values)
+            value = sqrt(value);
     to.put_rounded(values);
 }
 
@@ -111,19 +126,41 @@ struct FloatSummary : Accumulator<FloatSummary<T, Real>> {
                                          : p;
     }
 
+    struct Results {
+        double count, sum;
+        MeanAndVariance spread;
+        typename Ends::Partial range;
+    };
+
+    TM_OPERATION Results conclude(Partial p, const tm_reduce_operands &operands) {
+        Inverses inverse = Inverses::usual(operands);
+        if (p.moments.count != operands.length || p.range.low == Ends::Order::LOWEST ||
+            p.range.high == Ends::Order::HIGHEST) {
+            p = with_non_finite(p, operands);
+            inverse = Inverses::of(p.moments.count, operands);
+        }
+        return {p.moments.count, Spread::total(p.moments),
+                mean_and_variance<Spread>(p.moments, p.moments.count, inverse, operands), p.range};
+    }
+
+    template <int COUNT>
+    TM_OPERATION void put(const Results (&results)[COUNT], const tm_reduce_operands &operands,
+                          const Destination<COUNT> &to) {
+        const tm_statistic statistic = to.output.statistic;
+        if (statistic == TM_STAT_COUNT)
+            to.put([&](int i) { return (int64_t)results[i].count; });
+        else if (statistic == TM_STAT_SUM)
+            to.put_real([&](int i) { return results[i].sum; });
+        else if (statistic == TM_STAT_MIN || statistic == TM_STAT_MAX)
+            Ends::put(operands, to, [&](int i) { return results[i].range; });
+        else
+            put_spread(to, [&](int i) { return results[i].spread; });
+    }
+
     template <int COUNT>
     TM_OPERATION void finish(const Partial (&partials)[COUNT], const tm_reduce_operands &operands,
                              const Destination<COUNT> &to) {
-        const tm_statistic statistic = to.output.statistic;
-        const auto moments = [&](int i) { return with_non_finite(partials[i], operands).moments; };
-        if (statistic == TM_STAT_COUNT)
-            to.put([&](int i) { return (int64_t)moments(i).count; });
-        else if (statistic == TM_STAT_SUM)
-            put_sum_or_mean(operands, to, [&](int i) { return Spread::total(moments(i)); });
-        else if (statistic == TM_STAT_MIN || statistic == TM_STAT_MAX)
-            Ends::put(operands, to, [&](int i) { return with_non_finite(partials[i], operands).range; });
-        else
-            put_spread<Spread>(operands, to, moments, [&](int i) { return moments(i).count; });
+        Finisher<FloatSummary, COUNT>(partials, operands)(to);
     }
 };
 
@@ -186,8 +223,9 @@ struct IntegerSummary : Accumulator<IntegerSummary<T>> {
         else if (statistic == TM_STAT_MIN || statistic == TM_STAT_MAX)
             Ends::put(operands, to, [&](int i) { return partials[i].range; });
         else
-            put_spread<Spread>(
-                operands, to, [&](int i) { return partials[i].moments; },
-                [&](int) { return operands.length; });
+            put_spread(to, [&](int i) {
+                return mean_and_variance<Spread>(partials[i].moments, operands.length,
+                                                 Inverses::usual(operands), operands);
+            });
     }
 };

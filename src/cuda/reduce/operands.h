@@ -8,6 +8,7 @@
 enum {
     TM_RUN_LENGTH = 16,  /* elements that every operator takes in one run; see operators/operator.cuh */
     TM_LONGEST_RUN = 64, /* and that some take */
+    TM_MOST_NARROW_ROWS = 2048, /* in a column of operators/words.cuh */
 };
 
 typedef struct {
@@ -36,8 +37,7 @@ typedef struct {
     tm_region workspace, inputs[TM_MAX_INPUTS];
     int64_t groups;
     int output_count;
-    int64_t repeats; /* of each element in its group. The next four count it once */
-    double real_repeats;
+    int64_t repeats;                 /* of each element in its group. The next four count it once */
     double length, inverse_length;   /* of a group; the inverse is NaN if it is empty */
     double freedom, inverse_freedom; /* length - correction; the inverse is NaN unless that is positive */
     double correction;

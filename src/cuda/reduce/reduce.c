@@ -123,7 +123,7 @@ void tm_set_scalars(const tm_reduce_options *options, tm_reduce_operands *operan
     operands->index_base = options->index_base;
     operands->norm = options->norm;
     operands->correction = options->correction;
-    const double repeats = operands->real_repeats = (double)operands->repeats;
+    const double repeats = (double)operands->repeats;
     operands->freedom = (operands->length * repeats - operands->correction) / repeats;
     operands->inverse_freedom = operands->freedom > 0 ? 1 / operands->freedom : NAN;
 }

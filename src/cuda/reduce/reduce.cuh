@@ -59,6 +59,7 @@ template <typename Op, int COUNT>
 __device__ __forceinline__ void write_outputs(const typename Op::Partial (&partials)[COUNT],
                                               const tm_reduce_operands &operands,
                                               const int64_t (&numbers)[COUNT]) {
+    const Finisher<Op, COUNT> finish(partials, operands);
 #pragma unroll(Op::MOST_OUTPUTS > 2 ? 1 : 2)
     for (int k = 0; k < Op::MOST_OUTPUTS; k++) {
         if (k > 0 && k >= operands.output_count)
@@ -71,7 +72,7 @@ __device__ __forceinline__ void write_outputs(const typename Op::Partial (&parti
             for (int i = 0; i < COUNT; i++)
                 to.offsets[i] = locate(to.output.axes, numbers[i]).destination;
         }
-        Op::finish(partials, operands, to);
+        finish(to);
     }
 }
 

@@ -45,7 +45,7 @@ static bool has_struct_outputs(const tm_reduce_problem *problem, const tm_reduce
 
 /* Returns the shared memory that a block needs for them. */
 static int32_t collect_fields(const tm_reduce_operands *operands, tm_struct_outputs *structs) {
-    int words = 0, bytes = 0;
+    int words = 0, bytes = TM_WARP_THREADS * TM_STAGED_GROUPS * sizeof(int64_t); /* the offsets come first */
     for (int k = 0; k < operands->output_count; k++) {
         const int size = (int)tm_dtype_size(operands->outputs[k].dtype);
         structs->field_starts[k] = (uint16_t)bytes;
@@ -62,7 +62,7 @@ static int32_t collect_fields(const tm_reduce_operands *operands, tm_struct_outp
 
 static bool plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
-    if (layout->length == 0 || layout->length > problem->op->longest_run ||
+    if (layout->length == 0 || layout->length > problem->op->longest_run || layout->groups > UINT32_MAX ||
         (!insists && layout->length * layout->sizes[0] > MOST_GROUP_BYTES))
         return false;
 
@@ -87,7 +87,7 @@ static bool plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduc
         return false;
 
     tm_make_grid(&tile, false, NULL, &args->tiles);
-    tm_make_map(&threads.kept, 0, &args->kept);
+    tm_make_jump_map(&threads.kept, &args->kept);
     tm_sort_axes(&threads.reduced, 1, TM_BY_DESTINATION); /* logical order, where that matters */
     list_offsets(&threads.reduced, args->offsets);
     args->groups = (uint32_t)tm_count_from(&threads.kept, 0);

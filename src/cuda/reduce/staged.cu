@@ -10,15 +10,33 @@ namespace {
 
 constexpr int GROUPS = TM_STAGED_GROUPS;
 
+struct Group {
+    uint32_t address, number;
+};
+
+// In 32 bits, which takes half the instructions of a Place.
+__device__ __forceinline__ void locate_groups(const tm_jump_map &map, Group first,
+                                              uint32_t (&indices)[GROUPS], Group (&groups)[GROUPS]) {
+    const auto moved_by = [](Group group, uint32_t steps, const auto &axis) {
+        return Group{group.address + steps * (uint32_t)axis.source,
+                     group.number + steps * (uint32_t)axis.number};
+    };
+    for (int i = 0; i < GROUPS; i++)
+        groups[i] = moved_by(first, indices[i], map);
+    for_each_jump(map, indices, [&](int i, uint32_t laps, const tm_map_axis &jump) {
+        groups[i] = moved_by(groups[i], laps, jump);
+    });
+}
+
 template <typename Op>
 __device__ __forceinline__ void reduce_groups(const tm_staged_args &args, const tm_reduce_operands &operands,
-                                              int32_t origin, const Place (&groups)[GROUPS],
+                                              const Group (&groups)[GROUPS],
                                               typename Op::Partial (&partials)[GROUPS]) {
     using T = typename Op::Element;
     typename Op::State states[GROUPS];
     typename Op::Run runs[GROUPS];
     for (int i = 0; i < GROUPS; i++) {
-        const auto first = Op::Map::term(shared_at<T>(origin + (int32_t)groups[i].source));
+        const auto first = Op::Map::term(shared_at<T>(groups[i].address));
         states[i] = Op::start(operands);
         runs[i] = Op::open(states[i], first);
         Op::add(runs[i], first);
@@ -26,8 +44,7 @@ __device__ __forceinline__ void reduce_groups(const tm_staged_args &args, const 
 #pragma unroll 2
     for (uint32_t position = 1; position < args.positions; position++)
         for (int i = 0; i < GROUPS; i++)
-            Op::add(runs[i],
-                    Op::Map::term(shared_at<T>(origin + (int32_t)groups[i].source + args.offsets[position])));
+            Op::add(runs[i], Op::Map::term(shared_at<T>(groups[i].address + args.offsets[position])));
     for (int i = 0; i < GROUPS; i++) {
         Op::close(states[i], runs[i], args.positions, [](int position) { return position; });
         partials[i] = Op::settle_one_run(states[i]);
@@ -55,9 +72,10 @@ __device__ __noinline__ void reduce_the_long_way(const tm_staged_args &args,
     write_outputs<Op, 1>({Op::settle(state)}, operands, {number});
 }
 
-// On a multiprocessor: as many as do not spill.
+// On a multiprocessor: as many as spill little.
 template <typename Op>
-constexpr int STAGED_BLOCKS = Op::MOST_OUTPUTS > 3 ? 2
+constexpr int STAGED_BLOCKS = Op::MOST_OUTPUTS > 3
+                                  ? (sizeof(typename Op::Partial) <= 40 && !Op::READS_RUNS ? 3 : 2)
                               : Op::FACTS.traits &TM_ONLY_ADDS && sizeof(typename Op::Partial) <= 8
                                   ? AT_MOST_RESIDENT(5)
                                   : 4;
@@ -73,27 +91,27 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, STAGED_BLOCKS<Op>)
     await_copies();
 
     const uint32_t lane = threadIdx.x % TM_WARP_THREADS;
+    const uint32_t mine = in_register(args.groups_are_adjacent ? lane * GROUPS : lane);
+    const uint32_t apart = in_register(args.groups_are_adjacent ? 1 : TM_WARP_THREADS);
     for (uint32_t first = (threadIdx.x - lane) * GROUPS; first < args.groups;
          first += TM_BLOCK_THREADS * GROUPS) {
         // A thread past the end repeats the last group, and writes the same bits again.
         uint32_t indices[GROUPS];
-        Place groups[GROUPS];
+        Group groups[GROUPS];
         typename Quick::Partial partials[GROUPS];
         int64_t numbers[GROUPS];
         for (int i = 0; i < GROUPS; i++)
-            indices[i] =
-                min(first + (args.groups_are_adjacent ? lane * GROUPS + i : i * TM_WARP_THREADS + lane),
-                    args.groups - 1);
-        locate_all(args.kept, indices, groups);
-        reduce_groups<Quick>(args, operands, origin, groups, partials);
+            indices[i] = min(first + mine + i * apart, args.groups - 1);
+        locate_groups(args.kept, {(uint32_t)origin, (uint32_t)tile.number}, indices, groups);
+        reduce_groups<Quick>(args, operands, groups, partials);
         for (int i = 0; i < GROUPS; i++)
-            numbers[i] = tile.number + groups[i].number;
+            numbers[i] = groups[i].number;
         if constexpr (Op::READS_RUNS) {
             bool suffices = true;
             for (const auto &partial : partials)
                 suffices &= Quick::suffices(partial, operands);
             for (int i = 0; i < GROUPS && !suffices; i++)
-                reduce_the_long_way<Op>(args, operands, origin + (int32_t)groups[i].source, numbers[i]);
+                reduce_the_long_way<Op>(args, operands, groups[i].address, numbers[i]);
             if (!suffices)
                 continue;
         }

@@ -26,7 +26,7 @@ typedef struct {
     tm_struct_outputs structs;
     tm_stage stage;
     tm_grid tiles;
-    tm_map kept;                     /* within a tile; the source is shared memory */
+    tm_jump_map kept;                /* within a tile; the source is shared memory */
     int32_t offsets[TM_LONGEST_RUN]; /* of a group's positions */
 } tm_staged_args;
 
