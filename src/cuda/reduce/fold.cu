@@ -1,6 +1,7 @@
 // Finishes a split reduction from the partials in the workspace.
 //
-// A team takes each group, and its lanes take turns along the splits, in a fixed order.
+// Some threads take each group, and take turns along its splits, in a fixed order. Adjacent threads read
+// adjacent groups, and then trade their partials through shared memory, so that a team folds each group.
 #include "reduce.cuh"
 #include "split.h"
 
@@ -32,12 +33,18 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     fold_splits(TM_ARGUMENT(tm_fold_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
     constexpr int MOST_LOADS = TM_MOST_FOLD_LOADS(sizeof(typename Op::Partial));
-    const Team team = my_team(args.team_shift);
-    const int64_t number = blockIdx.x * (blockDim.x >> args.team_shift) + team.index;
     constexpr int LOADS = MOST_LOADS < TM_FOLD_LOADS ? MOST_LOADS : TM_FOLD_LOADS;
+    __shared__ RecordWords<typename Op::Partial> traded[TM_BLOCK_THREADS];
+    const Team team = my_team(args.team_shift);
+    const uint32_t teams = blockDim.x >> args.team_shift;
+    const Team reader = {team.size, (int)(threadIdx.x / teams), threadIdx.x % teams};
+    const int64_t first = blockIdx.x * teams, number = first + team.index;
     auto total = MOST_LOADS > LOADS && operands.splits > LOADS * team.size
-                     ? merge_splits<Op, MOST_LOADS>(operands, number, team)
-                     : merge_splits<Op, LOADS>(operands, number, team);
+                     ? merge_splits<Op, MOST_LOADS>(operands, first + reader.index, reader)
+                     : merge_splits<Op, LOADS>(operands, first + reader.index, reader);
+    traded[reader.index * team.size + reader.lane] = bits_as<RecordWords<typename Op::Partial>>(total);
+    __syncthreads();
+    total = bits_as<typename Op::Partial>(traded[threadIdx.x]);
     total = fold_team<Op>(total, team.size);
     if (number < operands.groups && team.lane == 0)
         write_outputs<Op, 1>({total}, operands, {number});

@@ -99,12 +99,12 @@ __global__ void __launch_bounds__(THREADS)
         });
 }
 
-template <typename Op, int THREADS = FEW_THREADS<Op>>
+template <typename Op, int SPLITS, int THREADS = FEW_THREADS<Op>>
 __global__ void __launch_bounds__(THREADS)
     fold_small(TM_ARGUMENT(tm_fold_args), TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
     using Partial = typename Op::Partial;
-    constexpr int LOADS = TM_SMALL_FOLD_SPLITS / THREADS;
+    constexpr int LOADS = SPLITS / THREADS;
     const OutputSlot slot = my_output(operands, blockIdx.x, threadIdx.x);
     Partial partials[LOADS];
     take_turn();
@@ -133,9 +133,12 @@ const void *tm_small_kernel(int id, int variant) {
 const void *tm_small_fold_kernel(int id, int variant) {
     return for_operator<TM_STRIDED_WIDE>(id, [variant](auto op) -> const void * {
         using Op = decltype(op);
-        if constexpr (TM_HAS_SMALL_FOLD(Op::FACTS))
-            return pick(variant, fold_small<FoldOf<Op>>);
-        else
+        if constexpr (!TM_HAS_SMALL_FOLD(Op::FACTS))
             return nullptr;
+        else if constexpr (TM_HAS_LONG_FOLD(Op::FACTS))
+            return pick(variant, fold_small<FoldOf<Op>, TM_SMALL_FOLD_SPLITS>,
+                        fold_small<FoldOf<Op>, TM_LONG_FOLD_SPLITS(Op::FACTS)>);
+        else
+            return pick(variant, fold_small<FoldOf<Op>, TM_SMALL_FOLD_SPLITS>);
     });
 }

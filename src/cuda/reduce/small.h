@@ -9,8 +9,13 @@ enum {
     TM_SMALL_ELEMENTS = 1024,
     TM_SMALL_GROUPS = 8,
     TM_SMALL_SPLIT_ELEMENTS = TM_BLOCK_THREADS * TM_RUN_LENGTH,
-    TM_SMALL_FOLD_SPLITS = 1024, /* the most that its fold takes */
 };
+
+/* The most splits that its fold takes. The plainest operators have a second variant, for more. */
+enum { TM_SMALL_FOLD_SPLITS = 1024 };
+#define TM_HAS_LONG_FOLD(op) (((op).traits & (TM_ONLY_ADDS | TM_READS_RUNS)) == TM_ONLY_ADDS)
+#define TM_LONG_FOLD_SPLITS(op)                                                                              \
+    (TM_HAS_LONG_FOLD(op) ? (32 << 10) / (op).partial_bytes : TM_SMALL_FOLD_SPLITS)
 
 /* Threads in a block. Where partials are dear to merge, fewer warps fold sooner. */
 #define TM_SMALL_THREADS(partial_bytes) ((partial_bytes) > 16 ? 128 : 256)

@@ -44,16 +44,25 @@ int64_t tm_count_splits(const tm_reduce_problem *problem, tm_walk walk) {
     }
     splits = tm_clamp(tm_min(splits, block_bytes / tm_threshold(problem->planner, LEAST_BLOCK_BYTES, 1)), 1,
                       tm_most_splits(problem));
-    return tm_ceil_div(walk.steps, tm_ceil_div(walk.steps, splits));
+    return tm_min(splits, walk.steps);
+}
+
+/* It spends a block on each group. Tests get its variant for many splits wherever there is one group. */
+static bool suits_small_fold(const tm_reduce_problem *problem, int64_t splits,
+                             const tm_reduce_operands *operands) {
+    const tm_operator *op = problem->op;
+    const int64_t most_groups =
+        op->traits & TM_ONLY_ADDS ? tm_for_device(problem->planner, SMALL_FOLD_BLOCKS) : EARLY_FOLD_GROUPS;
+    return TM_HAS_SMALL_FOLD(*op) && splits <= TM_LONG_FOLD_SPLITS(*op) && tm_has_flat_outputs(operands) &&
+           problem->layout.groups <= tm_threshold(problem->planner, most_groups, TM_HAS_LONG_FOLD(*op));
 }
 
 static void plan_fold(const tm_reduce_problem *problem, int64_t splits, tm_reduce_plan *plan) {
     const tm_planner *planner = problem->planner;
     int64_t groups = problem->layout.groups;
     plan->fold = (tm_step){&tm_fold_kernels, plan->step.stamp, .may_start_early = true};
-    if (TM_HAS_SMALL_FOLD(*problem->op) && splits <= TM_SMALL_FOLD_SPLITS &&
-        tm_has_flat_outputs(&plan->operands) &&
-        groups <= tm_for_device(planner, tm_threshold(planner, SMALL_FOLD_BLOCKS, 0))) {
+    if (suits_small_fold(problem, splits, &plan->operands)) {
+        plan->fold.variant = splits > tm_threshold(planner, TM_SMALL_FOLD_SPLITS, 0);
         plan->fold.kernels = &tm_small_fold_kernels;
         plan->fold.launch = tm_small_launch(problem, TM_SMALL_THREADS(problem->op->partial_bytes));
         plan->fold.launch.blocks = (uint32_t)groups;
@@ -78,4 +87,10 @@ void tm_set_grid(const tm_reduce_problem *problem, int64_t blocks, int64_t split
     plan->step.launch.splits = (uint32_t)splits;
     if (splits > 1)
         plan_fold(problem, splits, plan);
+}
+
+void tm_keep_wave_even(int64_t wave, tm_reduce_plan *plan) {
+    const int64_t blocks = plan->step.launch.blocks;
+    if (plan->operands.splits == 1 && 2 * blocks > wave && blocks < 2 * wave)
+        plan->operands.starts_next_early = false;
 }

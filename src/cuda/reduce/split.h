@@ -29,3 +29,7 @@ int64_t tm_most_splits(const tm_reduce_problem *problem);
 
 /* Sets the grid, and the fold if there are several splits. */
 void tm_set_grid(const tm_reduce_problem *problem, int64_t blocks, int64_t splits, tm_reduce_plan *plan);
+
+/* A kernel that starts early takes the room that is free, and the rest of its blocks crowd onto whatever
+ * frees next. That costs up to 20 points if it has one wave of long-lived blocks, so this then forbids it. */
+void tm_keep_wave_even(int64_t wave, tm_reduce_plan *plan);
