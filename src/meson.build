@@ -61,6 +61,8 @@ sources = files(
   'cuda/reduce/split.c',
   'cuda/reduce/staged.c',
   'cuda/reduce/strided.c',
+  'cuda/reduce/window.c',
+  'cuda/reduce/window_cost.c',
   'cuda/reduce/tile_cost.c',
   'cuda/tile/banks.c',
   'cuda/tile/growth.c',

@@ -1,6 +1,7 @@
 /* A short tour of every kernel, with several tiles and splits each: the run for compute-sanitizer. */
 #include "convert/cases.h"
 #include "cuda/copy/packed.h"
+#include "cuda/reduce/columns.h"
 #include "cuda/reduce/panel.h"
 #include "cuda/reduce/pipelined.h"
 #include "cuda/reduce/rows.h"
@@ -24,11 +25,18 @@
     X(rows, args->leftovers > 0) \
     X(rows, args->usual_blocks > 0) \
     X(rows, args->rows_are_out_of_order) \
+    X(columns, args->long_bytes < args->window_bytes && step->variant == TM_ALIGNED_ROWS) \
+    X(columns, args->long_phases < args->phase_count.value) \
+    X(columns, args->last_begin > 0) \
+    X(columns, args->last_end < args->window_bytes) \
+    X(columns, args->groups > step->launch.threads) \
+    X(columns, args->team_shift > 5 && args->reduced.jump_count > 0) \
     X(staged, args->groups_are_adjacent) \
     X(staged, args->stage.has_many_runs) \
     X(staged, args->structs.words.value > 0) \
     X(panel, args->x.stage.has_many_runs) \
     X(panel, !args->team_is_adjacent) \
+    X(panel, args->groups_are_rows) \
     X(pipelined, args->pass_groups.unit.value > 1 && args->groups > 1) \
     X(pipelined, args->rows.count.value > 1 && args->rows.unit.value > 1) \
     X(pipelined, args->lanes.count.value > 1 && args->lanes.unit.value > 1) \
@@ -113,6 +121,9 @@ static void reductions_of_several_tiles(void **state) {
         {SHAPE(200, 3, 512), AXES(0, 2)},
         {SHAPE(3, 9001), AXES(1), .x.offset = 1},
         {SHAPE(77, 21), AXES(0)},
+        {SHAPE(43, 2, 5003), AXES(0), .x = {true, {10007, 5003, -1}}},
+        {SHAPE(301, 2, 91), AXES(0, 2), .x.offset = 3},
+        {SHAPE(200, 299), AXES(1)},
     };
     for (int i = 0; i < COUNT_OF(cases) * COUNT_OF(reducible_dtypes); i++) {
         test_case c = cases[i % COUNT_OF(cases)];
@@ -251,9 +262,14 @@ static void check_if_new(const test_case *c) {
 }
 
 static void the_remaining_kernels(void **state) {
-    test_case layouts[TM_MAX_RANK + 6] = {{SHAPE(3, 48), AXES(1)},     {SHAPE(3, 500), AXES(1)},
-                                          {SHAPE(2, 40000), AXES(1)},  {SHAPE(48, 64), AXES(0)},
-                                          {SHAPE(48, 64), AXES(1, 0)}, {SHAPE(30, 4099), AXES(1, 0)}};
+    test_case layouts[TM_MAX_RANK + 7] = {
+        {SHAPE(3, 48), AXES(1)},
+        {SHAPE(3, 500), AXES(1)},
+        {SHAPE(2, 40000), AXES(1)},
+        {SHAPE(48, 64), AXES(0)},
+        {SHAPE(48, 64), AXES(1, 0)},
+        {SHAPE(30, 4099), AXES(1, 0)},
+        {SHAPE(9, 9, 9, 33), AXES(0, 1, 2), .x = {true, {9001, 901, 99, 1}}}};
     for (int rank = 1; rank <= TM_MAX_RANK; rank++)
         layouts[COUNT_OF(layouts) - rank] = unfused(rank);
     for (test_case *c = layouts; c < layouts + COUNT_OF(layouts); c++) {
@@ -336,7 +352,7 @@ static tm_status run_with_short_output(tm_context *context, const tm_call *call)
     return honest_run(context, call);
 }
 
-/* The same for its input, which the kernels that stage tiles would simply not read. */
+/* The same for its input, which the kernels that clip their vectors to it would simply not read. */
 static tm_status run_with_short_input(tm_context *context, const tm_call *call) {
     ((tm_view *)call->inputs[0])->high -= 16;
     return honest_run(context, call);
@@ -349,9 +365,9 @@ static void plant_access(const tm_kernels *strategy, bool is_copy, char *x) {
     tm_backend lying = *honest;
     honest_run = honest->run;
     bool reads_runs = strategy == &tm_pipelined_strategy.kernels;
-    bool stages =
-        strategy == &tm_staged_strategy.kernels || strategy == &tm_panel_strategy.kernels || reads_runs;
-    lying.run = is_copy || stages ? run_with_short_output : run_with_short_input;
+    bool clips = strategy == &tm_columns_strategy.kernels || strategy == &tm_staged_strategy.kernels ||
+                 strategy == &tm_panel_strategy.kernels || reads_runs;
+    lying.run = is_copy || clips ? run_with_short_output : run_with_short_input;
     tm_planner *planner = &queue_of(tested)->planner;
     planner->forced = strategy;
     for (int planted = 1; planted >= 0; planted--) {

@@ -14,7 +14,7 @@ static const test_case short_layouts[] = {
 /* The period is prime, so that no thread's stride keeps step with it. */
 #define LONG_GROUPS(count) SHAPE(1 << 28, count), AXES(0), .period = 30011
 
-/* A layout with a type is for that type alone: it has the 16-byte rows that the columns kernel needs. */
+/* A layout with a type is for that type alone: its rows are single vectors. */
 static const test_case long_layouts[] = {
     {LONG_GROUPS(1)},
     {LONG_GROUPS(2)},

@@ -89,10 +89,10 @@ static void a_flipped_kept_axis_leaves_the_output_flat(void **state) {
 
 /* The groups lie near a multiple of the banks' width apart. */
 static void bytes_are_spread_over_the_banks(void **state) {
+    tm_planner planner = hopper_planner(132);
+    planner.forced = &tm_panel_strategy.kernels;
     const tm_reduce_plan *plan =
-        plan_case(&(test_case){TM_OP_MOMENTS, TM_U8, SHAPE(17, 33234, 513), AXES(0, 2)}, hopper_planner(132),
-                  NULL)
-            .plan;
+        plan_case(&(test_case){TM_OP_MOMENTS, TM_U8, SHAPE(17, 33234, 513), AXES(0, 2)}, planner, NULL).plan;
     assert_ptr_equal(plan->step.kernels, &tm_panel_strategy);
     const tm_panel_args *panel = TM_ARGS(plan, const tm_panel_args);
     tm_lanes addresses;
@@ -109,6 +109,7 @@ static void bytes_are_spread_over_the_banks(void **state) {
 /* Splits fill whole waves, so they must be counted from the blocks that the card really holds. */
 static void panels_fill_the_waves_of_a_smaller_card(void **state) {
     tm_planner planner = tm_make_planner(&(tm_device_limits){86, 84, 1536, 100 << 10, 97 << 10, 6 << 20});
+    planner.forced = &tm_panel_strategy.kernels;
     for (int piece_bytes = planner.piece_bytes; piece_bytes < 24 << 10; piece_bytes *= 2) {
         planner.piece_bytes = piece_bytes;
         const tm_reduce_plan *plan =
@@ -117,6 +118,17 @@ static void panels_fill_the_waves_of_a_smaller_card(void **state) {
         uint32_t wave = 84 * (uint32_t)((100 << 10) / (launch->shared_bytes + 1024));
         assert_ptr_equal(plan->step.kernels, &tm_panel_strategy);
         assert_in_range(launch->blocks * launch->splits, wave * 88 / 100, wave);
+    }
+}
+
+static void odd_and_mixed_columns_stay_in_registers(void **state) {
+    static const test_case cases[] = {{TM_OP_MAX, TM_F32, SHAPE(8191, 8191), AXES(0)},
+                                      {TM_OP_MOMENTS, TM_U8, SHAPE(1 << 26, 3), AXES(0)},
+                                      {TM_OP_MIN, TM_U8, SHAPE(691, 576665), AXES(0)},
+                                      {TM_OP_SUM, TM_F16, SHAPE(1001, 2049, 7, 7), AXES(0, 2, 3)}};
+    for (const test_case *c = cases; c < cases + COUNT_OF(cases); c++) {
+        const tm_reduce_plan *plan = plan_case(c, hopper_planner(132), NULL).plan;
+        REQUIRE(c, plan->step.kernels == &tm_columns_strategy.kernels);
     }
 }
 
@@ -183,11 +195,21 @@ static void check_pipelined(const test_case *c, const tm_reduce_plan *plan, cons
     REQUIRE(c, (int)plan->step.launch.shared_bytes <= device->block_shared_bytes);
 }
 
-static int64_t jump_bits(const tm_jump_map *map) {
-    int64_t bits = 0;
-    for (int i = 0; i < map->jump_count; i++)
-        bits |= map->jumps[i].source;
-    return bits;
+/* The rows of a block's columns come to all the elements of its groups. */
+static void check_columns(const test_case *c, const tm_reduce_plan *plan) {
+    const tm_columns_args *args = TM_ARGS(plan, const tm_columns_args);
+    const tm_operator *op = &tm_operators[plan->step.stamp];
+    const tm_launch launch = plan->step.launch;
+    const int64_t phases = args->phase_count.value, layers = phases * args->turns, size = layout.sizes[0];
+    const int64_t columns = args->positions / args->turns, rows = args->lengths[0].count;
+    const bool is_even = args->long_bytes == args->window_bytes && args->long_phases == phases;
+    REQUIRE(c, is_even ? columns * rows == layout.length
+                       : columns * rows > layout.length && columns * args->lengths[1].count < layout.length);
+    REQUIRE(c, layers * args->width.value <= launch.threads &&
+                   args->window_bytes <= size * args->width.value * op->column_slots);
+    REQUIRE(c, args->team_shift == 0 || args->groups << args->team_shift <= launch.threads);
+    REQUIRE(c, layers * args->window_bytes / size * TM_COLUMN_PARTIAL_BYTES(*op) <= launch.shared_bytes);
+    REQUIRE(c, !TM_TAKES_WORDS(*op) || rows / args->turns / launch.splits < TM_MOST_NARROW_ROWS);
 }
 
 /* A jump map keeps the size of every axis but the outermost. */
@@ -233,10 +255,7 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_
                        maps_axes(&rows->inputs->kept, layout.kept));
         REQUIRE(c, rows->vectors + (splits * TM_ROW_LOADS(*op, size) << rows->team_shift) <= INT32_MAX);
     } else if (strategy == &tm_columns_strategy) {
-        const tm_columns_args *columns = TM_ARGS(plan, const tm_columns_args);
-        int64_t bits = (intptr_t)plan->operands.inputs->data | jump_bits(&columns->kept) |
-                       columns->reduced.source | jump_bits(&columns->reduced);
-        REQUIRE(c, bits % (op->column_slots * size) == 0 && columns->rows == length);
+        check_columns(c, plan);
     } else if (strategy == &tm_staged_strategy) {
         const tm_staged_args *staged = TM_ARGS(plan, const tm_staged_args);
         check_stage(c, &staged->stage, (int32_t)plan->step.launch.shared_bytes);
@@ -306,6 +325,7 @@ int reduce_planner_suite(void) {
         cmocka_unit_test(a_flipped_kept_axis_leaves_the_output_flat),
         cmocka_unit_test(bytes_are_spread_over_the_banks),
         cmocka_unit_test(panels_fill_the_waves_of_a_smaller_card),
+        cmocka_unit_test(odd_and_mixed_columns_stay_in_registers),
         cmocka_unit_test(plans_keep_their_limits_at_any_size),
         cmocka_unit_test(counts_near_the_limit_take_the_wide_kernel),
         cmocka_unit_test(an_operator_that_is_not_stamped_is_refused),

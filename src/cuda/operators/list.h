@@ -35,10 +35,10 @@
     X(SUM, F32, FAST, EVERY_RANK, 8, 4, 64, SumOf<float, float>) \
     X(SUM, F32, WIDE, EVERY_RANK, 8, 4, 64, SumOf<float, double>) \
     X(SUM, F64, WIDE, EVERY_RANK, 8, 2, 64, SumOf<double, double>) \
-    X(SUM, U8, WIDE, EVERY_RANK, 8, 8, 64, Plain<IntegerSum<uint8_t>>) \
+    X(SUM, U8, WIDE, EVERY_RANK, 8, 16, 64, Plain<IntegerSum<uint8_t>>) \
     X(SUM, I32, WIDE, EVERY_RANK, 16, 4, 64, Plain<IntegerSum<int32_t>>) \
     X(SUM, I64, WIDE, EVERY_RANK, 16, 2, 64, Plain<IntegerSum<int64_t>>) \
-    X(SUM, I8, WIDE, EVERY, 8, 8, 64, Plain<IntegerSum<int8_t>>) \
+    X(SUM, I8, WIDE, EVERY, 8, 16, 64, Plain<IntegerSum<int8_t>>) \
     X(SUM, I16, WIDE, EVERY, 8, 8, 64, Plain<IntegerSum<int16_t>>) \
     X(SUM, U16, WIDE, EVERY, 8, 8, 64, Plain<IntegerSum<uint16_t>>)
 
@@ -51,24 +51,24 @@
     X(RANGE, BF16, WIDE, EVERY_RANK, 8, 8, 64, Plain<Range<__nv_bfloat16>>) \
     X(RANGE, F32, WIDE, EVERY_RANK, 8, 4, 64, Plain<Range<float>>) \
     X(RANGE, F64, WIDE, EVERY_RANK, 16, 2, 64, Plain<Range<double>>) \
-    X(RANGE, U8, WIDE, EVERY_RANK, 8, 8, 64, Plain<Range<uint8_t>>) \
+    X(RANGE, U8, WIDE, EVERY_RANK, 8, 16, 64, Plain<Range<uint8_t>>) \
     X(RANGE, I32, WIDE, EVERY_RANK, 8, 4, 64, Plain<Range<int32_t>>) \
     X(RANGE, I64, WIDE, EVERY_RANK, 16, 2, 64, Plain<Range<int64_t>>) \
-    X(RANGE, I8, WIDE, EVERY, 8, 8, 64, Plain<Range<int8_t>>) \
+    X(RANGE, I8, WIDE, EVERY, 8, 16, 64, Plain<Range<int8_t>>) \
     X(RANGE, I16, WIDE, EVERY, 8, 8, 64, Plain<Range<int16_t>>) \
     X(RANGE, U16, WIDE, EVERY, 8, 8, 64, Plain<Range<uint16_t>>)
 
 #define TM_MOMENTS_RECORD TM_WRITES(MEAN) | TM_WRITES(VARIANCE), 2, TM_SCALES_REPEATS
 #define TM_MOMENTS_STAMPS(X) \
-    X(MOMENTS, F16, WIDE, EVERY_RANK, 32, 4, 16, Plain<Moments<__half, float>>) \
-    X(MOMENTS, BF16, WIDE, EVERY_RANK, 32, 4, 16, Plain<Moments<__nv_bfloat16, float>>) \
+    X(MOMENTS, F16, WIDE, EVERY_RANK, 32, 8, 16, Plain<Moments<__half, float>>) \
+    X(MOMENTS, BF16, WIDE, EVERY_RANK, 32, 8, 16, Plain<Moments<__nv_bfloat16, float>>) \
     X(MOMENTS, F32, FAST, EVERY_RANK, 40, 4, 16, Plain<Moments<float, float>>) \
     X(MOMENTS, F32, WIDE, EVERY_RANK, 32, 4, 16, Plain<Moments<float, double>>) \
     X(MOMENTS, F64, WIDE, EVERY_RANK, 40, 2, 16, Plain<Moments<double, double>>) \
-    X(MOMENTS, U8, WIDE, EVERY_RANK, 16, 8, 64, Plain<ByteMoments<uint8_t>>) \
+    X(MOMENTS, U8, WIDE, EVERY_RANK, 16, 16, 64, Plain<ByteMoments<uint8_t>>) \
     X(MOMENTS, I32, WIDE, EVERY_RANK, 32, 4, 16, Plain<Moments<int32_t, double>>) \
     X(MOMENTS, I64, WIDE, EVERY_RANK, 32, 2, 16, Plain<Moments<int64_t, double>>) \
-    X(MOMENTS, I8, WIDE, EVERY, 16, 8, 64, Plain<ByteMoments<int8_t>>) \
+    X(MOMENTS, I8, WIDE, EVERY, 16, 16, 64, Plain<ByteMoments<int8_t>>) \
     X(MOMENTS, I16, WIDE, EVERY, 32, 4, 16, Plain<Moments<int16_t, double>>) \
     X(MOMENTS, U16, WIDE, EVERY, 32, 4, 16, Plain<Moments<uint16_t, double>>)
 
@@ -151,9 +151,9 @@
     X(LOGSUMEXP, F32, WIDE, RUNS, 16, 0, 32, LogSumExpOf<Floats<float>>) \
     X(LOGSUMEXP, F64, WIDE, PIPELINE, 16, 0, 8, LogSumExpOf<Floats<double>>)
 
-#define TM_TRUTH_RECORD TM_WRITES(ANY) | TM_WRITES(ALL), 1, TM_ONLY_ADDS | TM_CONDENSES | TM_SCALES_REPEATS
+#define TM_TRUTH_RECORD TM_WRITES(ANY) | TM_WRITES(ALL), 1, TM_ONLY_ADDS | TM_SCALES_REPEATS
 #define TM_TRUTH_STAMPS(X) \
-    X(TRUTH, OF_8_BITS, WIDE, EVERY, 8, 8, 64, Plain<Truth<uint8_t>>) \
+    X(TRUTH, OF_8_BITS, WIDE, EVERY, 8, 16, 64, Plain<Truth<uint8_t>>) \
     X(TRUTH, OF_16_BITS, WIDE, EVERY, 8, 8, 64, Plain<Truth<uint16_t>>) \
     X(TRUTH, OF_32_BITS, WIDE, EVERY, 8, 4, 64, Plain<Truth<uint32_t>>) \
     X(TRUTH, OF_64_BITS, WIDE, EVERY, 8, 2, 64, Plain<Truth<uint64_t>>)

@@ -36,29 +36,8 @@ struct Truth : Accumulator<Truth<T>> {
         state = run;
     }
 
-    // Two rows of bytes that give each column the answers of all these, worked out four columns at a time.
-    template <typename Row, int COUNT>
-    TM_OPERATION Batch<Row, 2> condense(const Row (&rows)[COUNT]) {
-        using Words = Vector<uint32_t, sizeof(Row) / sizeof(uint32_t)>;
-        constexpr uint32_t LOW_BITS = 0x7f7f7f7f;
-        Words any = {}, all = repeated<sizeof(Row) / sizeof(uint32_t)>(~LOW_BITS);
-#pragma unroll
-        for (const Row &row : rows) {
-            for (size_t i = 0; i < sizeof(Row) / sizeof(uint32_t); i++) {
-                const uint32_t word = bits_as<Words>(row).at[i];
-                any.at[i] |= word;
-                all.at[i] &= ((word & LOW_BITS) + LOW_BITS) | word; // a byte's top bit says if it is true
-            }
-        }
-        return {{bits_as<Row>(any), bits_as<Row>(all)}};
-    }
-
-    TM_OPERATION Partial settle(const State &state) {
-        return state.seen;
-    }
-    TM_OPERATION Partial merge(Partial a, Partial b) {
-        return {a.any | b.any, min(a.least, b.least)};
-    }
+    TM_OPERATION Partial settle(const State &state) { return state.seen; }
+    TM_OPERATION Partial merge(Partial a, Partial b) { return {a.any | b.any, min(a.least, b.least)}; }
 
     template <int COUNT>
     TM_OPERATION void finish(const Partial (&seen)[COUNT], const tm_reduce_operands &,

@@ -1,68 +1,165 @@
 #include "columns.h"
 
 #include "split.h"
+#include "window_cost.h"
+
+#include <math.h>
 
 enum {
-    THREAD_ROWS = 128,       /* enough to pay for a thread's part in the fold */
-    SMALL_BYTES = 1 << 20,   /* below this, blocks narrow to reach more multiprocessors, */
-    SMALL_THREAD_ROWS = 4,   /* and threads take few rows */
-    LEAST_ADDED_ROWS = 256,  /* shorter columns go to a tile, whose fold is cheaper */
-    LEAST_ELEMENT_BYTES = 2, /* bytes would need too many registers for a whole vector */
+    LEAST_LENGTH = 40,   /* a tile holds shorter groups with ease */
+    LEAST_TILE_LAPS = 3, /* of a lone reduced axis: with room for so many, a tile is one long run */
+    MOST_NEAR_BYTES = 4 * TM_BURST_BYTES, /* between positions that a tile reads in one run */
+    LEAST_ALIGNED_ROW_BYTES = 192,        /* from here on, the rows kernel is quicker along a reduced row; */
+    LEAST_UNALIGNED_ROW_BYTES = 1 << 10,  /* from here, if it must read the row's ends singly; */
+    LEAST_DEAR_ROW_BYTES = 8 << 10,       /* and from here, if single elements are dear to add */
+    MOST_ROW_HALVES = 1 << 19, /* for the moments of a longer group, columns take fewer instructions */
 };
 
-/* Short columns get a wide block, which leaves each thread enough rows to pay for the fold. Little data gets
- * a narrow one, so that more blocks share it without a split. */
-static int choose_width_shift(const tm_reduce_problem *problem, int64_t groups, int vector_bytes) {
+static const double most_cost = 1.35; /* beyond this, a tile is likely to be quicker */
+
+/* Threads would have few rows each, and a tile can read whole groups in long runs. */
+static bool suits_tiles(const tm_reduce_problem *problem) {
     const tm_reduce_layout *layout = &problem->layout;
-    bool is_small = groups * layout->length < SMALL_BYTES / layout->sizes[0];
-    int64_t height =
-        tm_clamp(layout->length / (is_small ? SMALL_THREAD_ROWS : THREAD_ROWS), 1, TM_BLOCK_THREADS);
-    int64_t least_width = (is_small ? TM_SECTOR_BYTES : TM_BURST_BYTES) / vector_bytes;
-    int64_t width = tm_clamp(least_width, TM_BLOCK_THREADS >> tm_floor_log2(height), TM_BLOCK_THREADS);
-    /* Several short rows share a block only if the columns are too short to fill it. */
-    int64_t enough = tm_max(layout->kept->axis[0].size / problem->op->column_slots,
-                            TM_BLOCK_THREADS >> tm_floor_log2(height));
-    return tm_ceil_log2(tm_min(tm_min(width, enough), groups / problem->op->column_slots));
+    const int tile_bytes = problem->planner->tile_bytes;
+    const bool has_phases = tm_stride_bits(layout->reduced, 0, TM_BY_SOURCE) % TM_VECTOR_BYTES != 0 &&
+                            layout->reduced->axis[0].source != layout->sizes[0] &&
+                            tm_abs(layout->reduced->axis[0].source) < MOST_NEAR_BYTES;
+    return layout->length < LEAST_LENGTH || (has_phases && layout->length <= tile_bytes / TM_BURST_BYTES) ||
+           (layout->reduced->rank == 1 &&
+            tm_abs(layout->reduced->axis[0].source) <= tile_bytes / LEAST_TILE_LAPS / layout->length);
+}
+
+/* Positions, summaries and totals are bound by their arithmetic, at which a tile keeps more threads. They
+ * come here only for plain, aligned columns. */
+static bool suits_operator(const tm_reduce_problem *problem, const tm_region *x) {
+    const tm_reduce_layout *layout = &problem->layout;
+    if (problem->op->traits & TM_ONLY_ADDS || TM_IS_MOMENTS(*problem->op))
+        return true;
+    const tm_axis inner = tm_innermost(layout->kept);
+    const int64_t bytes = inner.size * inner.source;
+    const int64_t bits = (intptr_t)x->data | bytes | tm_stride_bits(layout->kept, 1, TM_BY_SOURCE) |
+                         tm_stride_bits(layout->reduced, 0, TM_BY_SOURCE);
+    return inner.source == layout->sizes[0] && bytes >= TM_CACHE_LINE_BYTES &&
+           layout->length > TM_LONGEST_RUN &&
+           bits % ((int64_t)problem->op->column_slots * layout->sizes[0]) == 0;
+}
+
+static bool suits_rows(const tm_reduce_problem *problem, const tm_region *x) {
+    const tm_reduce_layout *layout = &problem->layout;
+    const tm_axis inner = tm_innermost(layout->reduced);
+    const int size = layout->sizes[0];
+    if (inner.source != size ||
+        (TM_IS_MOMENTS(*problem->op) && size == 2 && layout->length > MOST_ROW_HALVES))
+        return false;
+    const int64_t bytes = inner.size * size;
+    const int64_t bits = (intptr_t)x->data | bytes | tm_stride_bits(layout->kept, 0, TM_BY_SOURCE) |
+                         tm_stride_bits(layout->reduced, 1, TM_BY_SOURCE);
+    const bool has_dear_singles = !(problem->op->traits & TM_ONLY_ADDS) && size > 1;
+    return layout->reduced->rank == 1 || bytes >= (bits % TM_VECTOR_BYTES == 0 ? LEAST_ALIGNED_ROW_BYTES
+                                                   : has_dear_singles          ? LEAST_DEAR_ROW_BYTES
+                                                                               : LEAST_UNALIGNED_ROW_BYTES);
+}
+
+/* The uneven axis comes last in both maps, so that it only cuts them short. */
+static void map_rows(const tm_window *window, tm_columns_args *args) {
+    tm_axes rows = {0}, phases = {0};
+    int64_t count = 1, last = 0;
+    args->long_phases = (uint32_t)window->phases;
+    for (int n = 0; n <= window->rank; n++) {
+        const int i = n < window->rank ? n : window->uneven;
+        if (i < 0 || n == window->uneven || !window->axis[i].reduced)
+            continue;
+        const tm_window_axis *axis = &window->axis[i];
+        const int64_t steps = tm_ceil_div(axis->whole.size, axis->extent);
+        const int64_t stride = axis->whole.source * axis->extent;
+        tm_push_axis(&rows, tm_make_axis(steps, stride / window->grain, 0));
+        if (i >= window->inner_rank && i == window->uneven)
+            args->long_phases = (uint32_t)(tm_count_from(&phases, 0) * (axis->whole.size % axis->extent));
+        if (i >= window->inner_rank)
+            tm_push_axis(&phases, tm_make_axis(axis->extent, axis->whole.source, 0));
+        args->lengths[1] = (tm_column_length){(uint32_t)(count * (steps - 1)), last + (steps - 2) * stride};
+        count *= steps;
+        last += (steps - 1) * stride;
+    }
+    args->lengths[0] = (tm_column_length){(uint32_t)count, last};
+    tm_make_jump_map(&rows, &args->rows);
+    tm_make_jump_map(&phases, &args->phases);
+}
+
+static void map_windows(const tm_window *window, tm_columns_args *args) {
+    const tm_window_axis *cut = &window->axis[window->inner_rank - 1];
+    const tm_axis axis = cut->whole;
+    const int64_t count = cut->reduced ? 1 : tm_ceil_div(axis.size, cut->extent);
+    const int64_t lacking = cut->reduced ? 0 : (count * cut->extent - axis.size) * axis.source;
+    args->cut = tm_make_map_axis(tm_make_axis(count, axis.source * cut->extent, axis.number * cut->extent));
+    args->last_begin = (int32_t)tm_max(-lacking, 0);
+    args->last_end = (int32_t)(window->bytes - tm_max(lacking, 0));
+    tm_axes rest = {0};
+    for (const tm_window_axis *outer = cut + 1; outer < window->axis + window->rank; outer++)
+        if (!outer->reduced)
+            tm_push_axis(&rest, outer->whole);
+    tm_make_jump_map(&rest, &args->windows);
+}
+
+static void map_partials(const tm_window *window, int size, tm_columns_args *args) {
+    tm_axes kept = {0}, reduced = {0};
+    args->origin = 0;
+    for (const tm_window_axis *axis = window->axis; axis < window->axis + window->inner_rank; axis++) {
+        const int64_t stride = axis->whole.source / size;
+        tm_push_axis(axis->reduced ? &reduced : &kept,
+                     tm_make_axis(axis->extent, stride, axis->whole.number));
+        args->origin -= (int32_t)tm_min((axis->extent - 1) * stride, 0);
+    }
+    tm_push_axis(&reduced, tm_make_axis(tm_window_layers(window), window->bytes / size, 0));
+    tm_fuse_axes(&reduced, 1);
+    tm_sort_axes(&kept, 1, TM_BY_DESTINATION);
+    tm_make_jump_map(&kept, &args->kept);
+    tm_make_jump_map(&reduced, &args->reduced);
+    args->corner = -args->origin * size;
+    args->groups = (uint32_t)tm_count_from(&kept, 0);
+    args->positions = (uint32_t)tm_count_from(&reduced, 0);
+    args->team_shift = tm_floor_log2(tm_min(tm_window_threads(window) / args->groups, args->positions));
 }
 
 static bool plan_columns(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
-    const tm_axes *kept = layout->kept;
-    int64_t groups = layout->groups, rows = layout->length;
-    if (kept->rank == 0 || kept->axis[0].source != layout->sizes[0] || rows == 0 ||
-        tm_max(groups, rows) > INT32_MAX / 2)
+    const tm_region *x = plan->operands.inputs;
+    const int size = layout->sizes[0];
+    const int64_t bits = (intptr_t)x->data | tm_stride_bits(layout->kept, 0, TM_BY_SOURCE) |
+                         tm_stride_bits(layout->reduced, 0, TM_BY_SOURCE);
+    if (layout->length == 0 || tm_alignment(bits, size) < size)
         return false;
-    int slots = problem->op->column_slots, vector_bytes = slots * layout->sizes[0];
-    int64_t row_bytes = kept->axis[0].size * layout->sizes[0];
-    if (tm_alignment((intptr_t)plan->operands.inputs[0].data | row_bytes |
-                         tm_stride_bits(kept, 1, TM_BY_SOURCE) |
-                         tm_stride_bits(layout->reduced, 0, TM_BY_SOURCE),
-                     vector_bytes) < vector_bytes)
+    if (!insists && (!suits_operator(problem, x) || suits_tiles(problem) || suits_rows(problem, x)))
         return false;
-
-    int least_rows = problem->op->traits & TM_ONLY_ADDS ? LEAST_ADDED_ROWS : TM_LONGEST_RUN + 1;
-    if (!insists && (row_bytes < TM_CACHE_LINE_BYTES || rows < least_rows ||
-                     (layout->sizes[0] < LEAST_ELEMENT_BYTES && !(problem->op->traits & TM_CONDENSES)) ||
-                     tm_scatters_outputs(problem)))
+    tm_window window;
+    if (!(tm_choose_window(problem, x, &window) < (insists ? INFINITY : most_cost)))
         return false;
 
     tm_columns_args *args = TM_ARGS(plan, tm_columns_args);
-    int64_t vectors = groups / slots, loads = TM_COLUMN_LOADS(vector_bytes);
-    args->width_shift = choose_width_shift(problem, groups, vector_bytes);
-    int64_t step_rows = (TM_BLOCK_THREADS >> args->width_shift) * loads;
-    tm_walk walk = {tm_ceil_div(vectors, (int64_t)1 << args->width_shift), tm_ceil_div(rows, step_rows),
-                    TM_BLOCK_THREADS * loads * vector_bytes,
-                    (int)tm_min(problem->wave_blocks, TM_COLUMN_BLOCKS(*problem->op, layout->sizes[0]))};
-    tm_set_grid(problem, walk.blocks, tm_count_splits(problem, walk), plan);
-    args->vectors = (uint32_t)vectors;
-    args->rows = (uint32_t)rows;
-    tm_make_jump_map(kept, &args->kept);
-    tm_make_jump_map(layout->reduced, &args->reduced);
+    args->width = tm_make_divisor(window.width);
+    args->phase_count = tm_make_divisor(window.phases);
+    args->turns = (uint32_t)window.turns;
+    args->window_bytes = (int32_t)window.bytes;
+    args->long_bytes = (int32_t)window.long_bytes;
+    args->long_width = (uint32_t)window.long_width;
+    map_rows(&window, args);
+    map_windows(&window, args);
+    map_partials(&window, size, args);
+    tm_set_grid(problem, window.count, window.splits, plan);
+    tm_keep_wave_even(tm_window_wave(problem, &window), plan);
+    plan->step.variant = window.variant;
+    plan->step.launch.threads = (uint32_t)tm_window_threads(&window);
+    plan->step.launch.shared_bytes =
+        (uint32_t)(TM_COLUMN_PLACE(tm_window_layers(&window) * window.bytes / size) *
+                   TM_COLUMN_PARTIAL_BYTES(*problem->op));
     return true;
 }
 
 static void describe(const tm_reduce_plan *plan, tm_text *text) {
-    tm_append(text, "blocks %d vectors wide", 1 << TM_ARGS(plan, const tm_columns_args)->width_shift);
+    const tm_columns_args *args = TM_ARGS(plan, const tm_columns_args);
+    tm_append(text, "windows of %d bytes and %u groups, %u phases x %u turns%s", args->window_bytes,
+              args->groups, args->phase_count.value, args->turns,
+              plan->step.variant == TM_SHIFTED_ROWS ? ", rows shifted into place" : "");
 }
 
 const tm_reduce_strategy tm_columns_strategy = {

@@ -1,85 +1,246 @@
-// Reduces groups that lie side by side, so that one aligned vector holds an element of SLOTS groups.
+// Reduces groups that come back in the same places of many rows.
 //
-// A block is a rectangle of threads. Each thread owns one vector of columns and streams down every few rows
-// of them. At the end the threads trade partials through shared memory, so that a team folds each column.
+// A block looks through a window: a stretch of memory with any mix of kept axes, reduced axes and gaps. The
+// other reduced axes move the window from row to row. A thread owns one aligned vector of the window, and
+// takes only rows of one phase, which lie whole vectors apart. So each of its slots stays in one column, and
+// is added to with no thought of what that is. At the end the threads put their columns' partials in shared
+// memory, where a team picks out those of each group, and passes over the rest.
+//
+// Narrow elements can have too many phases. A second variant takes any row, and shifts it into place.
 #include "columns.h"
+#include "cuda/operators/words.cuh"
 #include "reduce.cuh"
 
 namespace {
 
-template <typename Op, int SLOTS>
-__device__ __forceinline__ void add_rows(typename Op::State (&states)[SLOTS], const tm_columns_args &args,
-                                         const tm_region &columns) {
-    using Row = Vector<typename Op::Element, SLOTS>;
-    constexpr int LOADS = TM_COLUMN_LOADS(sizeof(Row));
-    const uint32_t height = TM_BLOCK_THREADS >> args.width_shift;
-    const uint32_t step = LOADS * height, end = args.rows;
+// A state for each slot.
+template <typename Op>
+struct WideColumns {
+    using Row = Vector<typename Op::Element, Op::COLUMN_SLOTS>;
+    using Brief = typename Op::Partial;
+    typename Op::State states[Op::COLUMN_SLOTS];
 
-    for (uint32_t first = blockIdx.y * step + (threadIdx.x >> args.width_shift); first < end;
-         first += gridDim.y * step) {
-        // A load past the end repeats the last row, and is not added.
-        uint32_t indices[LOADS];
-        tm_region places[LOADS];
-        Row rows[LOADS];
-        for (int i = 0; i < LOADS; i++) {
-            indices[i] = min(first + i * height, end - 1);
-            places[i] = moved(columns, indices[i] * args.reduced.source);
-        }
-        for_each_jump(args.reduced, indices, [&](int i, uint32_t laps, const tm_map_axis &jump) {
-            places[i] = moved(places[i], laps * jump.source);
-        });
-        for (int i = 0; i < LOADS; i++)
-            rows[i] = load<Row>(places[i], 0);
+    __device__ __forceinline__ explicit WideColumns(const tm_reduce_operands &operands) {
+        for (auto &state : states)
+            state = Op::start(operands);
+    }
 
-        const auto add = [&](const auto &terms, auto most, int count) {
+    template <int MOST, typename PositionOf>
+    __device__ __forceinline__ void add(const Word<sizeof(Row)> (&rows)[MOST], int count,
+                                        PositionOf position_of) {
 #pragma unroll
-            for (int slot = 0; slot < SLOTS; slot++)
-                Op::template add_run<most.value>(
-                    states[slot], count, [&](int i) { return Op::Map::term(terms[i].at[slot]); },
-                    [&](int i) { return first + i * height; });
-        };
-        if constexpr (Op::FACTS.traits & TM_CONDENSES && sizeof(typename Op::Element) == 1)
-            add(Op::condense(rows), Constant<2>(), 2);
-        else
-            add(rows, Constant<LOADS>(),
-                min(((end - 1 - first) >> (TM_BLOCK_SHIFT - args.width_shift)) + 1, LOADS));
+        for (int slot = 0; slot < Op::COLUMN_SLOTS; slot++)
+            Op::template add_run<MOST>(
+                states[slot], count, [&](int i) { return Op::Map::term(bits_as<Row>(rows[i]).at[slot]); },
+                position_of);
+    }
+
+    __device__ __forceinline__ Brief brief(int slot) const {
+        return Op::settle(states[slot]);
+    }
+    TM_OPERATION Brief expand(const Brief &partial) {
+        return partial;
+    }
+};
+
+template <typename Op>
+using ColumnsOf = std::conditional_t<TM_TAKES_WORDS(Op::FACTS), NarrowColumns<Op>, WideColumns<Op>>;
+
+template <typename Op>
+constexpr int VECTOR_BYTES = Op::COLUMN_SLOTS * sizeof(typename Op::Element);
+
+// Where a block looks. Bytes count from the window's lowest.
+struct Window {
+    Place place;
+    int32_t begin, end;
+};
+
+__device__ __forceinline__ Window my_window(const tm_columns_args &args) {
+    const auto [outer, along] = divide(blockIdx.x, args.cut.size);
+    const bool is_last = along == args.cut.size.value - 1;
+    Window window = {locate(args.windows, outer), is_last ? args.last_begin : 0,
+                     is_last ? args.last_end : args.window_bytes};
+    step_along(args.cut, along, window.place);
+    return window;
+}
+
+// What a thread reads.
+struct Strip {
+    tm_region vector; // in the first row of its phase
+    tm_column_length length;
+    uint32_t turn;
+    uint32_t slots;         // that it serves, as bits
+    uint32_t first_element; // of the block's partials, which have a layer for each phase and turn
+};
+
+template <typename Op, int VARIANT>
+__device__ __forceinline__ Strip my_strip(const tm_columns_args &args, const tm_region &input) {
+    constexpr int SIZE = sizeof(typename Op::Element), BYTES = VECTOR_BYTES<Op>;
+    const Window window = my_window(args);
+    const auto [layer, across] = divide(threadIdx.x, args.width);
+    const auto [turn, phase] = divide(layer, args.phase_count);
+    const tm_region row = moved(input, window.place.source + args.corner + locate(args.phases, phase).source);
+    const bool is_beyond = across >= args.long_width;
+    const int32_t begin = is_beyond ? args.long_bytes : window.begin;
+    const int32_t end = is_beyond ? window.end : min(window.end, args.long_bytes);
+    const int32_t lead = VARIANT == TM_ALIGNED_ROWS ? address_bits(row, begin) & (BYTES - 1) : 0;
+    const int32_t start = begin - lead + (across - (is_beyond ? args.long_width : 0)) * BYTES;
+    const auto slots_before = [&](int32_t byte) {
+        return (1U << min(max(byte - start, 0), BYTES) / SIZE) - 1;
+    };
+    return {moved(row, start), args.lengths[is_beyond || phase >= args.long_phases], turn,
+            turn < args.turns ? slots_before(end) & ~slots_before(begin) : 0,
+            (uint32_t)(((int32_t)layer * args.window_bytes + start) / SIZE)};
+}
+
+// Maps evenly spaced indices, and returns how many come before `end`. The others repeat the first.
+template <int COUNT>
+__device__ __forceinline__ int locate_some(const tm_jump_map &map, uint32_t first, uint32_t apart,
+                                           uint32_t end, uint32_t (&offsets)[COUNT]) {
+    uint32_t indices[COUNT];
+    int count = 0;
+    for (int i = 0; i < COUNT; i++) {
+        const bool exists = i == 0 || first + i * apart < end;
+        count = exists ? i + 1 : count;
+        indices[i] = exists ? first + i * apart : first;
+        offsets[i] = indices[i] * (uint32_t)map.source;
+    }
+    for_each_jump(map, indices, [&](int i, uint32_t laps, const tm_map_axis &jump) {
+        offsets[i] += laps * (uint32_t)jump.source;
+    });
+    return count;
+}
+
+// Only the elements that lie within the tensor.
+template <typename Op>
+__device__ __forceinline__ auto load_clipped(const tm_region &vector) {
+    constexpr int SIZE = sizeof(typename Op::Element);
+    Vector<Word<SIZE>, Op::COLUMN_SLOTS> elements = {};
+    const int32_t low = (int32_t)max(vector.low, (int64_t)0),
+                  high = (int32_t)min(vector.high, (int64_t)TM_VECTOR_BYTES);
+    for (int i = 0; i < Op::COLUMN_SLOTS; i++)
+        if (i * SIZE >= low && i * SIZE < high)
+            elements.at[i] = load<Word<SIZE>>(vector, i * SIZE);
+    return bits_as<Word<VECTOR_BYTES<Op>>>(elements);
+}
+
+template <int COUNT>
+__device__ __forceinline__ void load_shifted(const tm_region &vector, uint32_t (&offsets)[COUNT],
+                                             uint4 (&rows)[COUNT]) {
+    const tm_region aligned = rounded_down(vector, TM_PIECE_BYTES - 1);
+    Batch<uint2, TM_PIECES> pieces[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        offsets[i] += address_bits(vector, 0) & (TM_PIECE_BYTES - 1);
+        const tm_region first = moved(aligned, offsets[i] / TM_PIECE_BYTES * TM_PIECE_BYTES);
+        for (int k = 0; k < TM_PIECES; k++)
+            pieces[i].at[k] = load<uint2>(first, k * TM_PIECE_BYTES);
+    }
+    for (int i = 0; i < COUNT; i++) {
+        const auto words = bits_as<Batch<uint32_t, 2 * TM_PIECES>>(pieces[i]);
+        const auto word = [&](int k) { return offsets[i] & 4 ? words[k + 1] : words[k]; };
+        const auto shifted = [&](int k) { return __funnelshift_r(word(k), word(k + 1), 8 * offsets[i]); };
+        rows[i] = {shifted(0), shifted(1), shifted(2), shifted(3)};
     }
 }
 
-template <typename Op, int SLOTS>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_COLUMN_BLOCKS(Op::FACTS, sizeof(typename Op::Element)))
-    reduce_columns(TM_ARGUMENT(tm_columns_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
-    const tm_reduce_operands &operands = passed.get();
-    using Partial = typename Op::Partial;
-    __shared__ Partial partials[SLOTS][TM_BLOCK_THREADS + 1];
-    take_turn(operands.starts_next_early);
-    const int width = 1 << args.width_shift;
-    const uint32_t first_vector = blockIdx.x * width, vector = first_vector + (threadIdx.x & (width - 1));
+template <typename Op, int VARIANT>
+__device__ __forceinline__ void add_strip(ColumnsOf<Op> &columns, const tm_columns_args &args,
+                                          const Strip &strip) {
+    constexpr int BYTES = VECTOR_BYTES<Op>, LOADS = TM_COLUMN_LOADS(Op::FACTS, VARIANT, BYTES);
+    constexpr int OVERREACH = VARIANT == TM_SHIFTED_ROWS ? TM_PIECE_BYTES : 0;
+    using Row = Word<BYTES>;
 
-    typename Op::State states[SLOTS];
-    for (auto &state : states)
-        state = Op::start(operands);
-    if (vector < args.vectors)
-        add_rows<Op>(states, args, moved(operands.inputs[0], locate(args.kept, vector * SLOTS).source));
-    for (int slot = 0; slot < SLOTS; slot++)
-        partials[slot][threadIdx.x] = Op::settle(states[slot]);
-    __syncthreads();
+    // A load from the first or the last row might leave the tensor. Then one thread adds that row apart.
+    const auto [row_count, last] = strip.length;
+    const uint32_t begin = strip.vector.low > -OVERREACH;
+    const uint32_t end = row_count - (row_count > begin && strip.vector.high < last + BYTES + OVERREACH);
+    if (strip.turn == 0 && blockIdx.y == 0) {
+#pragma unroll 1
+        for (uint32_t row = begin ? 0 : end; row < row_count; row = max(row + 1, end))
+            columns.add({load_clipped<Op>(moved(strip.vector, row ? last : 0))}, 1, [&](int) { return row; });
+    }
 
-    // There are SLOTS partials for each thread: of one column, or in a flat block of several.
-    const int height = TM_BLOCK_THREADS >> args.width_shift;
-    const Team team = my_team(31 - __clz(max(height / SLOTS, 1)));
-    for (uint32_t column = team.index; column < (uint32_t)width * SLOTS; column += TM_BLOCK_THREADS) {
-        const Partial *rows = &partials[column % SLOTS][column / SLOTS];
-        Partial partial = rows[team.lane * width];
-#pragma unroll
-        for (int i = 1; i < SLOTS && i < height; i++)
-            partial = Op::merge(partial, rows[(team.lane + i * team.size) * width]);
+    const uint32_t step = LOADS * args.turns;
+#pragma unroll 1
+    for (uint32_t first = begin + blockIdx.y * step + strip.turn; first < end; first += gridDim.y * step) {
+        uint32_t offsets[LOADS];
+        const int count = locate_some(args.rows, first, args.turns, end, offsets);
+        Row rows[LOADS];
+        if constexpr (VARIANT == TM_SHIFTED_ROWS)
+            load_shifted(strip.vector, offsets, rows);
+        else
+            for (int i = 0; i < LOADS; i++)
+                rows[i] = load<Row>(strip.vector, (int64_t)(int32_t)offsets[i] * BYTES);
+        columns.add(rows, count, [&](int i) { return first + i * args.turns; });
+    }
+}
+
+template <typename Op>
+__device__ __forceinline__ auto &brief_at(int32_t briefs, uint32_t element) {
+    using Brief = typename ColumnsOf<Op>::Brief;
+    static_assert(sizeof(Brief) == TM_COLUMN_PARTIAL_BYTES(Op::FACTS));
+    return shared_at<Brief>(briefs + TM_COLUMN_PLACE(element) * sizeof(Brief));
+}
+
+// A lane's share of the partials of the group that starts at element `first`.
+template <typename Op>
+__device__ __forceinline__ auto merge_positions(const tm_columns_args &args, int32_t briefs, uint32_t first,
+                                                Team team) {
+    constexpr int LOADS = Op::FACTS.traits & TM_ONLY_ADDS ? 4 : 2;
+    const auto partial_at = [&](uint32_t element) {
+        return ColumnsOf<Op>::expand(brief_at<Op>(briefs, element));
+    };
+    typename Op::Partial partial = partial_at(first + (uint32_t)locate(args.reduced, team.lane).source);
+#pragma unroll 1
+    for (uint32_t position = team.lane + team.size; position < args.positions;
+         position += LOADS * team.size) {
+        uint32_t elements[LOADS];
+        const int count = locate_some(args.reduced, position, team.size, args.positions, elements);
+        typename Op::Partial others[LOADS];
+        for (int i = 0; i < LOADS; i++)
+            others[i] = partial_at(first + elements[i]);
+        for_each_term<LOADS, 1>(count, [&](int i) { partial = Op::merge(partial, others[i]); });
+    }
+    return partial;
+}
+
+// Teams of several threads have only one pass.
+template <typename Op>
+__device__ __forceinline__ void fold_groups(const tm_columns_args &args, const tm_reduce_operands &operands,
+                                            int32_t briefs) {
+    constexpr int SIZE = sizeof(typename Op::Element);
+    const Window window = my_window(args);
+    const Team team = my_team(args.team_shift);
+#pragma unroll 1
+    for (uint32_t pass = 0; pass < args.groups; pass += blockDim.x) {
+        const Place group = locate(args.kept, pass + team.index);
+        const int32_t byte = (args.origin + (int32_t)group.source) * SIZE;
+        const bool exists = pass + team.index < args.groups && byte >= window.begin && byte < window.end;
+        const uint32_t first = (uint32_t)(exists ? byte : window.begin) / SIZE;
+        typename Op::Partial partial = merge_positions<Op>(args, briefs, first, team);
         if (team.size > 1)
             partial = fold_team<Op>(Op::tidy(partial), team.size);
-        const uint32_t index = first_vector * SLOTS + column;
-        if (index < (uint32_t)operands.groups && team.lane == 0)
-            emit<Op>(partial, operands, (uint32_t)locate(args.kept, index).number);
+        if (exists && team.lane == 0)
+            emit<Op>(partial, operands, window.place.number + group.number);
     }
+}
+
+template <typename Op, int VARIANT>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_COLUMN_BLOCKS(Op::FACTS, VARIANT))
+    reduce_columns(TM_ARGUMENT(tm_columns_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
+    const tm_reduce_operands &operands = passed.get();
+    const Strip strip = my_strip<Op, VARIANT>(args, operands.inputs[0]);
+    ColumnsOf<Op> columns(operands);
+    take_turn(operands.starts_next_early);
+    if (strip.slots)
+        add_strip<Op, VARIANT>(columns, args, strip);
+    const int32_t briefs = shared_start();
+#pragma unroll
+    for (int slot = 0; slot < Op::COLUMN_SLOTS; slot++)
+        if (strip.slots >> slot & 1)
+            brief_at<Op>(briefs, strip.first_element + slot) = columns.brief(slot);
+    __syncthreads();
+    fold_groups<Op>(args, operands, briefs);
 }
 
 } // namespace
@@ -87,6 +248,9 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_COLUMN_BLOCKS(Op::FACTS, 
 const void *tm_columns_kernel(int id, int variant) {
     return for_operator<TM_COLUMNS>(id, [variant](auto op) {
         using Op = decltype(op);
-        return pick(variant, reduce_columns<Op, Op::COLUMN_SLOTS>);
+        if constexpr (TM_TAKES_WORDS(Op::FACTS))
+            return pick(variant, reduce_columns<Op, TM_ALIGNED_ROWS>, reduce_columns<Op, TM_SHIFTED_ROWS>);
+        else
+            return pick(variant, reduce_columns<Op, TM_ALIGNED_ROWS>);
     });
 }

@@ -16,10 +16,9 @@ enum {
     TM_HEAVY = 1 << 7,           /* it needs twice the usual registers */
     TM_READS_RUNS = 1 << 8,      /* it takes `longest_run` elements at once, and not one by one */
     TM_ROUNDS_SUMS = 1 << 9,     /* even of integers, so it cannot write one as an integer */
-    TM_CONDENSES = 1 << 10,      /* its `condense` turns rows of bytes, repeated ones too, into two */
+    TM_SCALES_REPEATS = 1 << 10, /* it needs each repeated element only once, and the number of repeats */
     TM_BULKY = 1 << 11,          /* it needs a few more registers than usual */
     TM_CENTRES = 1 << 12,        /* its `centre_on` must tell it a state's group, before that takes terms */
-    TM_SCALES_REPEATS = 1 << 20, /* it needs each repeated element only once, and the number of repeats */
 };
 
 typedef struct {
@@ -67,6 +66,11 @@ enum {
 #define TM_IS_LIGHT_TOTAL(op)                                                                                \
     ((op).accumulation == TM_ACCUMULATE_REPRODUCIBLE &&                                                      \
      ((op).traits & (TM_READS_RUNS | TM_HEAVY)) == TM_READS_RUNS)
+
+#define TM_IS_MOMENTS(op) ((op).statistics == (TM_WRITES(MEAN) | TM_WRITES(VARIANCE)))
+
+/* Its elements are so narrow that kernels hand it whole words where they can: see operators/words.cuh. */
+#define TM_TAKES_WORDS(op) ((op).column_slots >= 8)
 
 /* The workspace ends with the centres, for an operator that writes or reads those. */
 enum { TM_CENTRES_BYTES = 4 << 20 };

@@ -4,8 +4,9 @@
 #include "split.h"
 
 enum {
-    RUN_BYTES = 4 * TM_BURST_BYTES, /* of a piece, before it grows along its groups */
-    LIGHT_PIECE_BYTES = 16 << 10,   /* a light operator can afford more steps */
+    RUN_BYTES = 4 * TM_BURST_BYTES,        /* of a piece, before it grows along its groups */
+    LIGHT_PIECE_BYTES = 16 << 10,          /* a light operator can afford more steps */
+    LEAST_ROW_BYTES = 8 * TM_VECTOR_BYTES, /* in a shorter one, too many elements lie in no vector */
     TABLE_POSITIONS = 1024,
     TABLE_GROUPS = 16, /* with this many in a tile, any table pays */
 };
@@ -128,6 +129,8 @@ static bool plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce
     if (tm_max(walk.blocks, walk.steps) > INT32_MAX / 2)
         return false;
     tm_panel_args *args = TM_ARGS(plan, tm_panel_args);
+    args->groups_are_rows = TM_TAKES_WORDS(*problem->op) && walk.steps == 1 && args->x.reduced.rank == 1 &&
+                            args->x.reduced.outer.source == size && layout->length * size >= LEAST_ROW_BYTES;
     plan->step.variant = walk.steps > 1 ? TM_PANEL_OF_PIECES : TM_PANEL_OF_GROUPS;
     tm_set_grid(problem, walk.blocks, tm_count_splits(problem, walk), plan);
     plan->step.launch.shared_bytes = (uint32_t)tm_max(bytes, bytes_that_keep_waves(problem, walk));
@@ -138,7 +141,8 @@ static void describe(const tm_reduce_plan *plan, tm_text *text) {
     const tm_panel_args *args = TM_ARGS(plan, const tm_panel_args);
     tm_append(text, "tiles of %u groups x %u positions, ", args->tile.groups, args->tile.positions);
     tm_describe_stage(&args->x.stage, text);
-    tm_append(text, ", %d threads a group", 1 << args->team_shift);
+    tm_append(text, ", %d threads a group%s", 1 << args->team_shift,
+              args->groups_are_rows ? ", which read vectors" : "");
 }
 
 const tm_reduce_strategy tm_panel_strategy = {

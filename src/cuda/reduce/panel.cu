@@ -4,6 +4,7 @@
 // A team of threads takes each group, its lanes taking turns along the positions. If the tile holds whole
 // groups, the block may pass over more groups than it has teams; if not, it walks from tile to tile, and
 // copies the next while it reduces the last.
+#include "cuda/operators/words.cuh"
 #include "cuda/tile/stage.cuh"
 #include "panel.h"
 #include "reduce.cuh"
@@ -101,6 +102,43 @@ __device__ __forceinline__ void add_group(typename Op::State &state, const tm_pa
         add(walk_table(args.x, origin + offset, lane, lanes));
 }
 
+// A whole group of narrow elements that is one row. Lanes take turns along its aligned vectors, and then
+// along the few elements before and after those.
+template <typename Op>
+__device__ __forceinline__ void add_row(typename Op::State &state, const tm_panel_args &args, int32_t start,
+                                        int lane) {
+    constexpr int SIZE = sizeof(typename Op::Element), LOADS = 4;
+    const int32_t end = start + args.tile.positions * SIZE, apart = TM_VECTOR_BYTES << args.team_shift;
+    const int32_t body = (start + TM_VECTOR_BYTES - 1) & -TM_VECTOR_BYTES, tail = end & -TM_VECTOR_BYTES;
+#pragma unroll 1
+    for (int32_t at = body + lane * TM_VECTOR_BYTES; at < tail; at += LOADS * apart) {
+        const int count = min(((tail - 1 - at) >> args.team_shift) / TM_VECTOR_BYTES + 1, LOADS);
+        uint4 vectors[LOADS];
+        for (int i = 0; i < LOADS; i++)
+            vectors[i] = shared_at<uint4>(i < count ? at + i * apart : at);
+        WordsOf<Op>::add_vectors(state, vectors, count);
+    }
+    const auto single = [&](int32_t at) { return term_at<Op>(at < body ? at : at + tail - body); };
+    const int32_t first = start + lane * SIZE, singles_end = end - (tail - body);
+    if (first >= singles_end)
+        return;
+    auto run = Op::open(state, single(first));
+    int count = 0;
+#pragma unroll 1
+    for (int32_t at = first; at < singles_end; at += SIZE << args.team_shift, count++)
+        Op::add(run, single(at));
+    Op::close(state, run, count, nullptr);
+}
+
+template <typename Op>
+__device__ __forceinline__ void add_whole_group(typename Op::State &state, const tm_panel_args &args,
+                                                int32_t origin, int32_t offset, int lane) {
+    if constexpr (TM_TAKES_WORDS(Op::FACTS))
+        if (args.groups_are_rows)
+            return add_row<Op>(state, args, origin + offset, lane);
+    add_group<Op>(state, args, origin, {(int32_t)args.tile.positions, 0}, offset, lane);
+}
+
 struct Piece {
     int32_t origin;
     Positions positions;
@@ -161,8 +199,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
     for (uint32_t pass = 0; pass < args.tile.groups; pass += args.groups_per_pass.value) {
         typename Op::State state = Op::start(operands);
         if (share.exists && pass + share.group < args.tile.groups)
-            add_group<Op>(state, args, origin, {(int32_t)args.tile.positions, 0},
-                          (int32_t)locate(args.x.kept, pass + share.group).source, share.lane);
+            add_whole_group<Op>(state, args, origin, (int32_t)locate(args.x.kept, pass + share.group).source,
+                                share.lane);
         finish_pass<Op>(state, args, operands, block.number, pass);
     }
 }

@@ -7,6 +7,7 @@
 typedef struct {
     int team_shift;
     bool team_is_adjacent; /* else adjacent threads take adjacent groups */
+    bool groups_are_rows;  /* whole in a tile, and long enough to be read as vectors */
     tm_divisor groups_per_pass;
     int32_t tile_bytes;
     tm_tile_shape tile;

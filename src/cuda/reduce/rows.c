@@ -6,13 +6,16 @@
 
 enum {
     MOST_VECTORS = 16,          /* for a thread: fewer fold too often, more leave too few blocks */
-    MOST_RUN_VECTORS = 8,       /* the same where it has up to that many in flight at once */
+    FEW_VECTORS = 8,            /* the same where it reads whole runs, or one aligned row of wide elements */
+    MOST_DEAR_VECTORS = 64,     /* where the fold is slow, */
+    LEAST_WAVES = 4,            /* as long as that leaves so many waves of blocks */
     MOST_SQUARED_VECTORS = 128, /* and for totals with their squares, whose fold and finish are dear */
     LEAST_VECTORS = 2,          /* for a thread, where there is little data */
     LEAST_TEAM = 4,             /* a smaller one reads parts of 64-byte lines */
     ADDED_SPLIT_VECTORS = 8,    /* for a thread whose block only adds wide elements */
     SPLIT_VECTORS = 24,         /* for one whose start or fold is dearer */
     SPLIT_RUNS = 6,             /* for one that reads whole runs */
+    SHORT_LIFE_STEPS = 2,       /* such blocks gain more from an early start than they lose by crowding */
     LEAST_BLOCK_THREADS = 64,   /* a multiprocessor holds 16 such blocks or more */
     LEAST_BLOCK_VECTORS = 512,  /* smaller blocks cannot be started fast enough */
     ROTATED_BYTES = 4 * TM_CACHE_LINE_BYTES,            /* shorter rows are read in order */
@@ -28,16 +31,30 @@ static int blocks_of(const tm_reduce_problem *problem) {
     return (int)tm_min(problem->wave_blocks, TM_ROW_BLOCKS(*problem->op));
 }
 
+/* Whether its partials take long to merge, as they must first be scaled or shifted to agree. */
+static bool folds_slowly(const tm_operator *op) {
+    return (op->traits & (TM_READS_RUNS | TM_ONLY_ADDS)) == TM_READS_RUNS &&
+           op->accumulation != TM_ACCUMULATE_REPRODUCIBLE;
+}
+
 /* Each thread takes enough vectors to pay for its part in the fold, if the device has that many for each. */
-static int choose_team_shift(const tm_reduce_problem *problem, int64_t groups, int64_t vectors) {
-    int64_t device_threads = tm_for_device(problem->planner, blocks_of(problem)) * TM_BLOCK_THREADS;
-    unsigned traits = problem->op->traits;
-    bool is_heavy_total = problem->op->accumulation == TM_ACCUMULATE_REPRODUCIBLE && traits & TM_HEAVY;
-    int64_t most = is_heavy_total           ? MOST_SQUARED_VECTORS
-                   : traits & TM_READS_RUNS ? MOST_RUN_VECTORS
-                                            : MOST_VECTORS;
-    int64_t each = tm_clamp(groups * vectors / device_threads, LEAST_VECTORS, most);
-    int64_t least = is_heavy_total ? 1 : tm_min(vectors / loads_of(problem), LEAST_TEAM);
+static int choose_team_shift(const tm_reduce_problem *problem, const tm_rows_args *args) {
+    const tm_operator *op = problem->op;
+    const int64_t vectors = args->vectors;
+    const int64_t share = problem->layout.groups * vectors /
+                          (tm_for_device(problem->planner, blocks_of(problem)) * TM_BLOCK_THREADS);
+    const bool is_heavy_total = op->accumulation == TM_ACCUMULATE_REPRODUCIBLE && op->traits & TM_HEAVY;
+    const bool is_plain_row =
+        (op->traits & TM_ONLY_ADDS || TM_IS_MOMENTS(*op)) &&
+        vectors * TM_VECTOR_BYTES == problem->layout.reduced->axis[0].size * problem->layout.sizes[0] &&
+        problem->layout.sizes[0] >= TM_BANK_BYTES;
+    const int64_t most = is_heavy_total     ? MOST_SQUARED_VECTORS
+                         : folds_slowly(op) ? tm_clamp(share / LEAST_WAVES, FEW_VECTORS, MOST_DEAR_VECTORS)
+                         : op->traits & TM_READS_RUNS || is_plain_row ? FEW_VECTORS
+                                                                      : MOST_VECTORS;
+    /* Moments are sooner done by half the threads that the device holds, which fold half as often. */
+    const int64_t each = tm_clamp(TM_IS_MOMENTS(*op) ? 2 * share : share, LEAST_VECTORS, most);
+    const int64_t least = is_heavy_total ? 1 : tm_min(vectors / loads_of(problem), LEAST_TEAM);
     return tm_floor_log2(tm_clamp(vectors / each, least, TM_BLOCK_THREADS));
 }
 
@@ -55,14 +72,16 @@ static int64_t choose_block_threads(const tm_reduce_problem *problem, const tm_r
 /* Memory is quickest when it is read in order, and long-lived blocks drift apart. So groups that need a fold
  * anyway are split into many waves of short blocks, if the fold can take that in one step. */
 static int64_t count_splits(const tm_reduce_problem *problem, tm_walk walk) {
+    const tm_operator *op = problem->op;
     int64_t few = tm_count_splits(problem, walk);
-    if (problem->op->accumulation == TM_ACCUMULATE_REPRODUCIBLE)
+    if (op->accumulation == TM_ACCUMULATE_REPRODUCIBLE || folds_slowly(op))
         return few; /* short blocks would spend too long folding */
-    int64_t steps = problem->op->traits & TM_READS_RUNS
+    const bool is_light = problem->is_light || (op->traits & TM_ONLY_ADDS && TM_TAKES_WORDS(*op));
+    int64_t steps = op->traits & TM_READS_RUNS
                         ? SPLIT_RUNS
-                        : (problem->is_light ? ADDED_SPLIT_VECTORS : SPLIT_VECTORS) / loads_of(problem);
+                        : (is_light ? ADDED_SPLIT_VECTORS : SPLIT_VECTORS) / loads_of(problem);
     int64_t many = tm_min(tm_min(walk.steps / steps, tm_most_splits(problem)),
-                          (int64_t)TM_BLOCK_THREADS * TM_MOST_FOLD_LOADS(problem->op->partial_bytes));
+                          (int64_t)TM_BLOCK_THREADS * TM_MOST_FOLD_LOADS(op->partial_bytes));
     walk.blocks *= many;
     return few == 1 || tm_has_few_waves(problem, walk) ? few : many;
 }
@@ -76,7 +95,7 @@ static int64_t share_out(const tm_reduce_problem *problem, tm_reduce_plan *plan)
     if (is_total)
         way = tm_share_out_totals(problem, args->vectors, (int)loads, blocks_of(problem));
     else
-        way.team_shift = way.last_team_shift = choose_team_shift(problem, groups, args->vectors);
+        way.team_shift = way.last_team_shift = choose_team_shift(problem, args);
     args->team_shift = way.team_shift;
     args->last_team_shift = way.last_team_shift;
     const int64_t threads = choose_block_threads(problem, args);
@@ -88,6 +107,8 @@ static int64_t share_out(const tm_reduce_problem *problem, tm_reduce_plan *plan)
         blocks_of(problem) * (int)(TM_BLOCK_THREADS / tm_max(threads, LEAST_BLOCK_THREADS))};
     const int64_t splits = is_total ? way.splits : count_splits(problem, walk);
     tm_set_grid(problem, walk.blocks, splits, plan);
+    if (walk.steps > SHORT_LIFE_STEPS)
+        tm_keep_wave_even(tm_for_device(problem->planner, walk.wave_blocks), plan);
     return splits;
 }
 
@@ -156,6 +177,7 @@ static bool plan_in_order(const tm_reduce_problem *problem, bool insists, tm_red
     args->splits = tm_make_divisor(splits);
     args->splits_are_adjacent = splits > 1 && groups_lie_apart(layout);
     args->reads_bursts =
+        TM_ROWS_MAY_READ_BURSTS(*problem->op) &&
         tm_reduction_reads_bursts(problem, plan->operands.inputs, tm_min(row_bytes, team * TM_VECTOR_BYTES));
     args->leftovers = (uint32_t)leftovers;
     args->line_mask =

@@ -5,6 +5,7 @@
 // elements before and after a row's vectors are read singly, in the step where the row starts. Splits take
 // turns by steps too. Consecutive blocks take what is adjacent in memory: the next split, or the next groups.
 // Other inputs follow x's vectors. For totals, the last blocks may have wider teams than the usual ones.
+#include "cuda/operators/words.cuh"
 #include "reduce.cuh"
 #include "row_vectors.cuh"
 
@@ -67,12 +68,12 @@ add_rows(typename Op::State &state, const tm_rows_args &args, const tm_reduce_op
             const tm_rows_input &rows = args.inputs[k.value];
             Vectors<WIDTH, LOADS, k.value == 0> vectors = {
                 {k.value > 0 && rows.stride == 0},
-                args.reads_bursts && Op::FACTS.accumulation != TM_ACCUMULATE_REPRODUCIBLE,
+                args.reads_bursts && TM_ROWS_MAY_READ_BURSTS(Op::FACTS),
                 !Op::READS_RUNS && end - begin <= TM_FEW_ROW_LOADS * team.size};
             const uint32_t bytes = k.value == 0 ? TM_VECTOR_BYTES : WIDTH * rows.stride;
             const GroupVectors group = {rows.vectors, groups[k.value], bytes};
-            if (Op::READS_RUNS && Op::INPUTS == 1 && rows.vectors.jump_count == 0 &&
-                first + skipped + (LOADS - 1) * team.size < end) {
+            if ((Op::READS_RUNS || TM_TAKES_WORDS(Op::FACTS)) && Op::INPUTS == 1 &&
+                rows.vectors.jump_count == 0 && first + skipped + (LOADS - 1) * team.size < end) {
                 group.locate_evenly(first + skipped, team.size, vectors.places);
                 return vectors;
             }
@@ -92,8 +93,17 @@ add_rows(typename Op::State &state, const tm_rows_args &args, const tm_reduce_op
             return [&, run](int i) { return position_of(first + (run + i / WIDTH) * team.size, i % WIDTH); };
         };
         const int loaded = ((end - 1 - first) >> team_shift) + 1;
-        const auto terms = Op::Map::read(input, operands);
-        if constexpr (Op::READS_RUNS) {
+        if constexpr (TM_TAKES_WORDS(Op::FACTS)) {
+            const auto batch = input(Constant<0>()).template get<typename Op::Element>();
+            // While the vectors load, but for moments, which need those to find a pivot.
+            constexpr bool SINGLES_COME_FIRST = Op::FACTS.traits & TM_ONLY_ADDS || SIZE == 1;
+            if (SINGLES_COME_FIRST)
+                add_singles();
+            WordsOf<Op>::add_vectors(state, bits_as<Batch<uint4, LOADS>>(batch).at, min(loaded, LOADS));
+            if (!SINGLES_COME_FIRST)
+                add_singles();
+        } else if constexpr (Op::READS_RUNS) {
+            const auto terms = Op::Map::read(input, operands);
             constexpr bool SINGLES_COME_FIRST =
                 TM_IS_LIGHT_TOTAL(Op::FACTS); // others would spill the vectors
             if (SINGLES_COME_FIRST)
@@ -103,6 +113,7 @@ add_rows(typename Op::State &state, const tm_rows_args &args, const tm_reduce_op
             if (!SINGLES_COME_FIRST)
                 add_singles();
         } else {
+            const auto terms = Op::Map::read(input, operands);
             // While the vectors load. A loop here also keeps the compiler from putting off the last of them.
             add_singles();
             const auto add_runs = [&](auto vectors) {
@@ -150,9 +161,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_ROW_BLOCKS(Op::FACTS))
     const Team team = my_team(team_shift);
     const uint32_t index = first_group + team.index;
     const bool active = index < (uint32_t)operands.groups;
-    const Place group = locate(args.inputs[0].kept, index);
-    tm_region groups[Op::INPUTS] = {moved(operands.inputs[0], group.source)};
-    for (int k = 1; k < Op::INPUTS; k++)
+    tm_region groups[Op::INPUTS];
+    for (int k = 0; k < Op::INPUTS; k++)
         groups[k] = moved(operands.inputs[k], locate(args.inputs[k].kept, index).source);
 
     typename Op::State state = Op::start(operands);
@@ -161,7 +171,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_ROW_BLOCKS(Op::FACTS))
         add_rows<Op>(state, args, operands, groups, team_shift, split);
     typename Op::Partial partial = fold_team<Op>(Op::settle(state), team.size);
     if (active && team.lane == 0)
-        emit<Op>(partial, operands, (uint32_t)group.number, split);
+        emit<Op>(partial, operands, (uint32_t)locate(args.inputs[0].kept, index).number, split);
 }
 
 } // namespace

@@ -7,8 +7,7 @@
  * more than the few to read leaves out the others. */
 enum { TM_FEW_ROW_LOADS = 4, TM_MANY_ROW_LOADS = 8 };
 #define TM_HAS_SLIM_STATE(op, element_size)                                                                  \
-    ((op).traits & TM_ONLY_ADDS ||                                                                           \
-     ((op).statistics == (TM_WRITES(MEAN) | TM_WRITES(VARIANCE)) && (element_size) == 2))
+    ((op).traits & TM_ONLY_ADDS || (TM_IS_MOMENTS(op) && (element_size) <= 2))
 #define TM_ROW_LOADS(op, element_size)                                                                       \
     ((op).traits & TM_READS_RUNS           ? (op).longest_run * (element_size) / TM_VECTOR_BYTES             \
      : TM_HAS_SLIM_STATE(op, element_size) ? TM_MANY_ROW_LOADS                                               \
@@ -16,6 +15,9 @@ enum { TM_FEW_ROW_LOADS = 4, TM_MANY_ROW_LOADS = 8 };
 
 /* On a multiprocessor. A total and so many vectors need more registers than the operator does elsewhere. */
 #define TM_ROW_BLOCKS(op) (TM_OPERATOR_BLOCKS(op) - (TM_IS_LIGHT_TOTAL(op) ? 1 : 0))
+
+/* Totals have no registers for a second way to load. */
+#define TM_ROWS_MAY_READ_BURSTS(op) ((op).accumulation != TM_ACCUMULATE_REPRODUCIBLE)
 
 typedef struct {
     int32_t stride;            /* along a row: 0, or an element, and then its vectors start where x's do */

@@ -4,7 +4,7 @@
 /* X(NAME, name): the record is tm_name_strategy. The first that accepts a reduction is taken. */
 /* clang-format off */
 #define TM_REDUCE_STRATEGIES(X) \
-    X(SMALL, small) X(ROWS, rows) X(COLUMNS, columns) X(STAGED, staged) X(PANEL, panel) X(PIPELINED, pipelined) \
+    X(SMALL, small) X(COLUMNS, columns) X(ROWS, rows) X(STAGED, staged) X(PANEL, panel) X(PIPELINED, pipelined) \
     X(STRIDED, strided) X(STRIDED_WIDE, strided_wide)
 /* clang-format on */
 
