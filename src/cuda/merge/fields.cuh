@@ -176,26 +176,6 @@ struct MergedFields : MergedMoments {
                                 : element_as_double(key, from, output.dtype);
     }
 
-    // In the parts' own type, whose limits are the ends of nothing.
-    __device__ __forceinline__ void put_integer_end(int64_t key, const tm_merged_field &from,
-                                                    const Destination<1> &to) const {
-        constexpr unsigned SIGNED = TM_DTYPES_I8 | TM_DTYPES_I16 | TM_DTYPES_I32 | TM_DTYPES_I64;
-        const tm_dtype dtype = from.groups.dtype;
-        const int is_signed = SIGNED >> dtype & 1;
-        const uint64_t highest =
-            dtype == TM_BOOL ? 1 : UINT64_MAX >> (64 - 8 * from.element_size + is_signed);
-        const uint64_t bits = count != 0                           ? LongIntegers::shifted(key, dtype)
-                              : to.output.statistic == TM_STAT_MIN ? highest
-                              : is_signed                          ? ~highest
-                                                                   : 0;
-        switch (from.element_size) {
-        case 1: return to.put([&](int) { return (uint8_t)bits; });
-        case 2: return to.put([&](int) { return (uint16_t)bits; });
-        case 4: return to.put([&](int) { return (uint32_t)bits; });
-        default: return to.put([&](int) { return bits; });
-        }
-    }
-
     __device__ __forceinline__ double total_weight(const tm_merge_args &args) const {
         return args.wants_weight ? weight.value() : (double)count;
     }
@@ -214,7 +194,9 @@ struct MergedFields : MergedMoments {
         case TM_STAT_MAX:
             return to.is_floating()
                        ? to.put_rounded({end_as_double(key, from.groups.dtype, operands, to.output)})
-                       : put_integer_end(key, from, to);
+                       : put_integer_ends(
+                             to, from.groups.dtype, from.element_size, [&](int) { return count == 0; },
+                             [&](int) { return key; });
         default: MergedMoments::put(args, operands, spread, to);
         }
     }

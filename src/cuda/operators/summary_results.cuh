@@ -8,12 +8,10 @@ template <typename Value>
 struct SummaryResults {
     using Ends = Range<Value>;
     using Exact = IntegerSum<int64_t>;
-    struct Numbers {
-        int64_t count;
-        typename Ends::Partial range;
-        double weight, sum, mean, variance;
-        Exact::Partial exact; // the sum of integers without weights
-    };
+    int64_t count;
+    typename Ends::Partial range;
+    double weight, sum, mean, variance;
+    Exact::Partial exact; // the sum of integers without weights
 
     // The usual type is spared the others' conversions.
     template <int COUNT, typename Get>
@@ -28,7 +26,7 @@ struct SummaryResults {
     }
 
     template <int COUNT>
-    TM_OPERATION void put_end(tm_statistic which, const Numbers (&p)[COUNT],
+    TM_OPERATION void put_end(tm_statistic which, const SummaryResults (&p)[COUNT],
                               const tm_reduce_operands &operands, const Destination<COUNT> &to) {
         const tm_dtype dtype = operands.selection.dtypes[0];
         const auto is_empty = [&](int i) { return p[i].count == 0; };
@@ -43,7 +41,7 @@ struct SummaryResults {
     }
 
     template <int COUNT>
-    TM_OPERATION void put_exact_sum(const Numbers (&p)[COUNT], const tm_reduce_operands &operands,
+    TM_OPERATION void put_exact_sum(const SummaryResults (&p)[COUNT], const tm_reduce_operands &operands,
                                     const Destination<COUNT> &to) {
         const bool is_shifted = sizeof(Value) == 8 && operands.selection.dtypes[0] == TM_U64;
         Exact::put(operands, to, [&](int i) {
@@ -53,7 +51,7 @@ struct SummaryResults {
     }
 
     template <int COUNT>
-    TM_OPERATION void put(tm_statistic statistic, const Numbers (&p)[COUNT],
+    TM_OPERATION void put(tm_statistic statistic, const SummaryResults (&p)[COUNT],
                           const tm_reduce_operands &operands, const Destination<COUNT> &to) {
         if (statistic == TM_STAT_COUNT)
             return to.put([&](int i) { return p[i].count; });
@@ -62,7 +60,7 @@ struct SummaryResults {
         if (std::is_integral_v<Value> && statistic == TM_STAT_SUM && !operands.selection.dtypes[1])
             return put_exact_sum(p, operands, to);
         put_floating(to, [&](int i) {
-            const Numbers &r = p[i];
+            const SummaryResults &r = p[i];
             if (statistic == TM_STAT_DEVIATION &&
                 r.variance > 0) // a root too has a long way round, for 0 and NaN
                 return sqrt(only_here(r.variance));

@@ -183,15 +183,14 @@ struct WeightedSummary : SelectingAccumulator<WeightedSummary<Value, Real>> {
         return p;
     }
 
-    TM_OPERATION typename Results::Numbers conclude(const Partial &p, const tm_reduce_operands &operands) {
+    TM_OPERATION Results conclude(const Partial &p, const tm_reduce_operands &operands) {
         const auto m = Spread::in_range(p.moments);
         const double pivot = element_as_double(m.pivot, operands.selection.dtypes[0], TM_F64);
         const double offset = per_weight(m.sum, m.count), squares = fma(-m.sum, offset, m.squares);
         const double freedom = m.count - operands.correction;
-        typename Results::Numbers results = {
-            p.count,        p.range,
-            m.count,        fma(m.count, pivot, m.sum),
-            pivot + offset, per_weight(squares < 0 ? 0 : squares, freedom > 0 ? freedom : 0)};
+        Results results = {p.count,        p.range,
+                           m.count,        fma(m.count, pivot, m.sum),
+                           pivot + offset, per_weight(squares < 0 ? 0 : squares, freedom > 0 ? freedom : 0)};
         if constexpr (Spread::KEEPS_TOTAL) // exact for small integers, as a sum about their mean is not
             results.sum = isfinite(p.moments.total) ? p.moments.total : results.sum;
         if constexpr (IS_INTEGER)
@@ -200,11 +199,14 @@ struct WeightedSummary : SelectingAccumulator<WeightedSummary<Value, Real>> {
     }
 
     template <int COUNT>
+    TM_OPERATION void put(const Results (&results)[COUNT], const tm_reduce_operands &operands,
+                          const Destination<COUNT> &to) {
+        Results::put(to.output.statistic, results, operands, to);
+    }
+
+    template <int COUNT>
     TM_OPERATION void finish(const Partial (&partials)[COUNT], const tm_reduce_operands &operands,
                              const Destination<COUNT> &to) {
-        typename Results::Numbers results[COUNT];
-        for (int i = 0; i < COUNT; i++)
-            results[i] = conclude(partials[i], operands);
-        Results::put(to.output.statistic, results, operands, to);
+        Finisher<WeightedSummary, COUNT>(partials, operands)(to);
     }
 };

@@ -86,16 +86,14 @@ __device__ __noinline__ inline int64_t offset_in(const tm_axes &output, int64_t 
     return locate(output, number).destination;
 }
 
-// An operator with many outputs can `conclude` once, and leave the writing to its Results. Each statistic
-// then has its own code, in a fifth of the instructions that a loop over the outputs takes.
+// A weighted summary has code for each statistic, which takes half the instructions of a loop over the
+// outputs.
 template <typename Op, int COUNT>
 __device__ __forceinline__ void
 write_groups(const typename Op::Partial (&partials)[COUNT], const tm_pipelined_args &args,
              const tm_reduce_operands &operands, const int64_t (&numbers)[COUNT]) {
     if constexpr (CONCLUDES<Op>) {
-        typename Op::Results::Numbers results[COUNT];
-        for (int i = 0; i < COUNT; i++)
-            results[i] = Op::conclude(partials[i], operands);
+        const Finisher<Op, COUNT> concluded(partials, operands);
         for_each_index<TM_MERGED_STATISTICS>([&](int statistic) {
             const auto [index, stride] = args.outputs[statistic];
             if (index < 0)
@@ -106,7 +104,7 @@ write_groups(const typename Op::Partial (&partials)[COUNT], const tm_pipelined_a
             if (stride == 0)
                 for (int i = 0; i < COUNT; i++)
                     to.offsets[i] = offset_in(to.output.axes, numbers[i]);
-            Op::Results::put((tm_statistic)statistic, results, operands, to);
+            Op::Results::put((tm_statistic)statistic, concluded.results, operands, to);
         });
     } else {
         write_outputs<Op>(partials, operands, numbers);

@@ -11,7 +11,7 @@ struct Unbounded {
 };
 
 // Past the limits, a factor serves only to make something negligible, or to multiply zero.
-__device__ __forceinline__ double power_of_two(int exponent) {
+__device__ __forceinline__ double clamped_power_of_two(int exponent) {
     return __hiloint2double((min(max(exponent, -1000), 1000) + 1023) << 20, 0);
 }
 
@@ -41,8 +41,8 @@ __device__ __forceinline__ Unbounded operator+(Unbounded a, Unbounded b) {
     const int exponent = a.fraction == 0   ? b.exponent
                          : b.fraction == 0 ? a.exponent
                                            : max(a.exponent, b.exponent);
-    return {fma(a.fraction, power_of_two(a.exponent - exponent),
-                b.fraction * power_of_two(b.exponent - exponent)),
+    return {fma(a.fraction, clamped_power_of_two(a.exponent - exponent),
+                b.fraction * clamped_power_of_two(b.exponent - exponent)),
             exponent};
 }
 

@@ -56,8 +56,8 @@ struct PlainTotals : Totalling<PlainTotals<Real, DEPTH, HAS_SQUARES>, DEPTH, 1 +
         if (!tops_hold(state, (int)(magnitudes.most >> 24) - 126) &&
             !raise_tops(state, bits_as<float>(magnitudes.most / 2), run))
             return;
-        const double scale = power_of_two(-unit_of(state.at[TERMS].top));
-        const double root_scale = power_of_two(-unit_of(state.at[SQUARES].top) / 2);
+        const double scale = clamped_power_of_two(-unit_of(state.at[TERMS].top));
+        const double root_scale = clamped_power_of_two(-unit_of(state.at[SQUARES].top) / 2);
         Digits<DEPTH> digits = {}, squares = {};
         double sum = 0;
         uint32_t top_digits = 0;
@@ -105,7 +105,7 @@ struct PlainTotals : Totalling<PlainTotals<Real, DEPTH, HAS_SQUARES>, DEPTH, 1 +
                 return;
         }
         if (HAS_SQUARES) {
-            const double factor = power_of_two(-unit_of(state.at[SQUARES].top) / 4);
+            const double factor = clamped_power_of_two(-unit_of(state.at[SQUARES].top) / 4);
             Digits<DEPTH> squares = {};
             for_each(run, count, [&](double x) {
                 const double root = x * factor * factor, square = __dmul_rn(root, root);
@@ -117,7 +117,7 @@ struct PlainTotals : Totalling<PlainTotals<Real, DEPTH, HAS_SQUARES>, DEPTH, 1 +
         // A term whose high word is 0 does not count among the least, and is far below a unit of -800.
         const int unit = unit_of(state.at[TERMS].top), lowest_bit = (int)(magnitudes.least >> 21) - 1023 - 52;
         const bool is_ordinary = abs(unit) <= 800 && lowest_bit >= unit - (DEPTH - 2) * TM_BIN_BITS;
-        const double factor = power_of_two(is_ordinary ? -unit : -unit / 2);
+        const double factor = clamped_power_of_two(is_ordinary ? -unit : -unit / 2);
         Digits<DEPTH> digits = {};
         if (is_ordinary)
             for_each(run, count, [&](double x) { digits.template add<0, DEPTH - 1>(x, factor); });

@@ -80,7 +80,7 @@ struct Estimate {
             sum = fma(sum, 0x1p-40, digits);
             magnitudes = fma(magnitudes, 0x1p-40, fabs(digits));
         }
-        const double unit = total.infinities() ? NAN : power_of_two(unit_of(total.top));
+        const double unit = total.infinities() ? NAN : clamped_power_of_two(unit_of(total.top));
         return {sum * unit, magnitudes * 0x1p-48 * unit};
     }
 
@@ -121,6 +121,6 @@ __device__ __forceinline__ bool put_in_two_doubles(const Total<DEPTH> &total, co
     const double sum = high + (low - error);
     if (!are_exact || sum != high + (low + error))
         return false;
-    to.put([&](int) { return sum * power_of_two(unit_of(total.top)); });
+    to.put([&](int) { return sum * clamped_power_of_two(unit_of(total.top)); });
     return true;
 }

@@ -108,7 +108,7 @@ struct Total {
         raise_top(bin);
         Digits<DEPTH> digits = {};
         for (const Unbounded &term : terms)
-            digits.add(term.fraction, power_of_two(term.exponent - unit_of(top)));
+            digits.add(term.fraction, clamped_power_of_two(term.exponent - unit_of(top)));
         add(digits);
     }
 
