@@ -121,7 +121,8 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Recor
     const Op op(operands);
     const Team<Op> team(op, tiles.teams);
     const Share share = find_share(tiles, team, 0);
-    const bool is_scout = threadIdx.x >= TM_BLOCK_THREADS, lags = tiles.slots > 1;
+    const int slots = std::is_base_of_v<PreciseSum, Op> ? 2 : tiles.slots; // see chain.c
+    const bool is_scout = threadIdx.x >= TM_BLOCK_THREADS, lags = slots > 1;
     const bool warp_searches = __any_sync(~0U, Searcher<Op>(op, args).has_group());
     const auto prefix_of = [&](int32_t group) -> Partial & {
         return shared_at<Partial>(shared_start() + tiles.prefixes_at + group * (int32_t)sizeof(Partial));
@@ -136,7 +137,7 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Recor
 #pragma unroll 1
     for (uint32_t round = 0;; round++) {
         Job &staged = jobs[round % RING];
-        const Job &summed = jobs[(round - 1) % RING], &scanned = jobs[(round - tiles.slots) % RING];
+        const Job &summed = jobs[(round - 1) % RING], &scanned = jobs[(round - slots) % RING];
         await_copies();
         const bool sums = summed.exists, scans = scanned.exists;
         if (round > 0 && !sums && !scans)
