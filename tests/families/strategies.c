@@ -194,6 +194,9 @@ static void broadcasts_of_several_blocks(void **state) {
     for (int i = 0; i < 3 * COUNT_OF(copied_dtypes); i++)
         check_case(
             &(test_case){TM_OP_BROADCAST, copied_dtypes[i / 3], SHAPE(67, 528 + i % 3 / 2), AXES(i % 3 > 0)});
+    for (int i = 0; i < 8; i++) /* narrow elements in long, odd lines */
+        check_case(&(test_case){TM_OP_BROADCAST, i % 2 ? TM_U8 : TM_F16, SHAPE(101, i / 4 ? 1023 : 4099),
+                                AXES(i / 2 % 2)});
 }
 
 static void conversions_of_several_tiles(void **state) {

@@ -140,9 +140,9 @@ __device__ __forceinline__ void write_ends(const tm_packed_args &args, const tm_
     }
 }
 
-// The block's teams share out the turns of all lines. make(line, positions, words) gives the words of the
-// output that start at those positions of a listed line.
-template <int SIZE, int WIDTH, int ITEMS, typename Make>
+// The block's teams share out the turns of all lines, IN_A_ROW at a time. make(line, positions, words) gives
+// the words of the output that start at those positions of a listed line.
+template <int SIZE, int WIDTH, int ITEMS, int IN_A_ROW = 1, typename Make>
 __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm_region &output,
                                             const TilePlace &tile, Make make) {
     constexpr int SECTOR = TM_SECTOR_BYTES / SIZE;
@@ -156,7 +156,7 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
          i += TM_BLOCK_THREADS >> lines.team_shift) {
         const Division d = divide(i, lines.sharing);
         const tm_listed_line line = read_line(args, lines.goes_along ? d.quotient : d.remainder);
-        const int32_t start = line.begin + (lines.goes_along ? d.remainder : d.quotient) * ITEMS * step;
+        int32_t start = line.begin + (lines.goes_along ? d.remainder : d.quotient) * IN_A_ROW * ITEMS * step;
         if (start >= line.end)
             continue;
 
@@ -164,21 +164,25 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
         // the line take its last vectors.
         const tm_region place = in_registers(moved(output, line.destination));
         const int32_t lead = (line.begin + (uint32_t)address_bits(place, 0) / SIZE) % SECTOR;
-        const int32_t first = start + mine - (SECTOR > TM_USUAL_GRAIN ? lead : 0);
-        int32_t wanted[ITEMS], positions[ITEMS];
+        const int32_t stop = min(start + IN_A_ROW * ITEMS * step, (int32_t)line.end);
+#pragma unroll 1
+        do {
+            const int32_t first = start + mine - (SECTOR > TM_USUAL_GRAIN ? lead : 0);
+            int32_t wanted[ITEMS], positions[ITEMS];
 #pragma unroll
-        for (int j = 0; j < ITEMS; j++)
-            wanted[j] = first + j * step;
-        if (SECTOR > TM_USUAL_GRAIN && first < line.begin)
-            wanted[0] -= (line.begin - line.end) & -(ITEMS * step);
+            for (int j = 0; j < ITEMS; j++)
+                wanted[j] = first + j * step;
+            if (SECTOR > TM_USUAL_GRAIN && first < line.begin)
+                wanted[0] -= (line.begin - line.end) & -(ITEMS * step);
 #pragma unroll
-        for (int j = 0; j < ITEMS; j++)
-            positions[j] = min(wanted[j], line.end - WIDTH);
-        Word<WIDTH * SIZE> vectors[ITEMS];
-        make(line, positions, vectors);
+            for (int j = 0; j < ITEMS; j++)
+                positions[j] = min(wanted[j], line.end - WIDTH);
+            Word<WIDTH * SIZE> vectors[ITEMS];
+            make(line, positions, vectors);
 #pragma unroll
-        for (int j = 0; j < ITEMS; j++)
-            if (wanted[j] < line.end)
-                store(place, (uint32_t)positions[j] * SIZE, vectors[j]);
+            for (int j = 0; j < ITEMS; j++)
+                if (wanted[j] < line.end)
+                    store(place, (uint32_t)positions[j] * SIZE, vectors[j]);
+        } while (IN_A_ROW > 1 && (start += ITEMS * step) < stop);
     }
 }

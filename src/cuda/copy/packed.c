@@ -76,6 +76,13 @@ void tm_start_packing(tm_packing *packing, const tm_planner *planner, int elemen
     packing->stacked_steps = 0;
 }
 
+static bool has_long_turns(const tm_copy_problem *problem, const tm_copy_plan *plan) {
+    const tm_lines *lines = &TM_ARGS(plan, const tm_packed_args)->lines;
+    return plan->step.variant == TM_PACKED_LINES && problem->layout.element_size <= TM_LONG_TURN_SIZE &&
+           tm_repeats_input(problem, &plan->operands) && lines->goes_along &&
+           1 << lines->team_shift == TM_WARP_THREADS && lines->sharing.value >= TM_LONG_TURNS;
+}
+
 static bool plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan) {
     tm_packed_args *args = TM_ARGS(plan, tm_packed_args);
     tm_packing packing;
@@ -86,6 +93,12 @@ static bool plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_pl
     plan->step.variant = args->writes_singly  ? TM_PACKED_ELEMENTS
                          : args->swizzle.mask ? TM_PACKED_SWIZZLED_LINES
                                               : TM_PACKED_LINES;
+    if (has_long_turns(problem, plan)) {
+        tm_lines *lines = &args->lines;
+        plan->step.variant = TM_PACKED_LONG_LINES;
+        lines->sharing = tm_make_short_divisor(tm_ceil_div(lines->sharing.value, TM_LONG_TURNS));
+        lines->turns = lines->count * (int32_t)lines->sharing.value;
+    }
     return true;
 }
 

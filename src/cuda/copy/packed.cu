@@ -52,7 +52,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(TM_PACKED_B
         });
 }
 
-template <int SIZE, bool SWIZZLES>
+template <int SIZE, bool SWIZZLES, int IN_A_ROW = 1>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(TM_PACKED_BLOCKS))
     copy_packed_lines(TM_ARGUMENT(tm_copy_operands) operands, TM_ARGUMENT(tm_packed_args) args) {
     const TilePlace &tile = find_tiles(args)[0];
@@ -66,7 +66,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(TM_PACKED_B
     await_tile(args, staged);
 
     const auto copy = [&](auto pattern) {
-        write_lines<SIZE, WIDTH, TM_PACKED_VECTORS>(
+        write_lines<SIZE, WIDTH, TM_PACKED_VECTORS, IN_A_ROW>(
             args, operands.output, tile,
             LineGatherer<SIZE, decltype(pattern)>{pattern, SWIZZLES ? args.swizzle : tm_swizzle{0, 0}});
     };
@@ -83,6 +83,7 @@ const void *tm_packed_kernel(int element_size, int variant) {
         constexpr int SIZE = decltype(size)::value;
         constexpr bool MAY_SWIZZLE = SIZE < TM_VECTOR_BYTES; // whole vectors can afford any number of turns
         return pick(variant, copy_packed_lines<SIZE, false>, copy_packed_lines<SIZE, MAY_SWIZZLE>,
-                    copy_packed_elements<SIZE>);
+                    copy_packed_elements<SIZE>,
+                    copy_packed_lines<SIZE, false, (SIZE <= TM_LONG_TURN_SIZE ? TM_LONG_TURNS : 1)>);
     });
 }

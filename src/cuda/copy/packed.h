@@ -112,6 +112,15 @@ typedef struct {
 enum { TM_PACKED_VECTORS = 2 }; /* that it makes in a turn */
 enum { TM_PACKED_BLOCKS = 6 };  /* that a multiprocessor's registers hold */
 
-enum { TM_PACKED_LINES, TM_PACKED_SWIZZLED_LINES, TM_PACKED_ELEMENTS }; /* the variants */
+/* A broadcast only writes, so with narrow elements it has no time to find each turn. There a warp takes a few
+ * in a row. */
+enum { TM_LONG_TURNS = 8, TM_LONG_TURN_SIZE = 2 }; /* the second of the widest such element */
+
+enum {
+    TM_PACKED_LINES,
+    TM_PACKED_SWIZZLED_LINES,
+    TM_PACKED_ELEMENTS,
+    TM_PACKED_LONG_LINES
+}; /* the variants */
 
 TM_DECLARE_FINDER(tm_packed_kernel);
