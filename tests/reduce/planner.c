@@ -304,6 +304,21 @@ static void counts_near_the_limit_take_the_wide_kernel(void **state) {
     tm_context_destroy(context);
 }
 
+/* As signed numbers, the addresses of the second tensor wrap round. UBSan watches for that. */
+static void high_bits_of_an_address_change_no_plan(void **state) {
+    tm_step steps[2];
+    for (int i = 0; i < 2; i++) {
+        tm_context *context = open_planning_context(132); /* with no cached plan */
+        void *data = made_up_address(((uintptr_t)1 << (i ? 63 : 32)) - 68);
+        assert_ok(tm_reduce_sum(context, TENSOR(data, TM_F32, 9000001, 3), 1, (int[]){0},
+                                TENSOR(made_up_address(1 << 21), TM_F32, 3)));
+        steps[i] = first_step;
+        tm_context_destroy(context);
+    }
+    assert_ptr_equal(steps[1].kernels, &tm_columns_strategy.kernels);
+    assert_memory_equal(&steps[0].launch, &steps[1].launch, sizeof(tm_launch));
+}
+
 static void refuse_a_missing_operator(const test_case *c, const tm_call *call) {
     tm_reduction changed = *(const tm_reduction *)call;
     changed.x.dtype = TM_I8;
@@ -326,6 +341,7 @@ int reduce_planner_suite(void) {
         cmocka_unit_test(bytes_are_spread_over_the_banks),
         cmocka_unit_test(panels_fill_the_waves_of_a_smaller_card),
         cmocka_unit_test(odd_and_mixed_columns_stay_in_registers),
+        cmocka_unit_test(high_bits_of_an_address_change_no_plan),
         cmocka_unit_test(plans_keep_their_limits_at_any_size),
         cmocka_unit_test(counts_near_the_limit_take_the_wide_kernel),
         cmocka_unit_test(an_operator_that_is_not_stamped_is_refused),

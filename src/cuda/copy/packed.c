@@ -25,8 +25,8 @@ static int64_t source_bits(const tm_map *map) {
 
 /* Runs that all start on a vector touch one fewer. */
 static void share_runs(const tm_region *input, tm_packed_args *args) {
-    int64_t bits = ((intptr_t)input->data + args->stage.corner) | source_bits(&args->stage.runs) |
-                   source_bits(&args->tiles.rest);
+    int64_t bits = (int64_t)((uintptr_t)input->data + (uintptr_t)args->stage.corner) |
+                   source_bits(&args->stage.runs) | source_bits(&args->tiles.rest);
     for (const tm_cut *cut = args->tiles.cuts; cut < args->tiles.cuts + 2; cut++)
         bits |= cut->tiles.source | cut->source_overlap;
     int64_t lead = TM_VECTOR_BYTES - tm_alignment(bits, TM_VECTOR_BYTES);

@@ -22,7 +22,7 @@ static void plan_block(const tm_reduce_problem *problem, const tm_region *inputs
     block->variant = variant;
     block->walked = walked;
     block->blocks = tm_min(planner->wave_blocks, TM_PIPELINED_BLOCKS);
-    block->readers = (int64_t)tm_reading_warps(*problem->op, variant) * TM_WARP_THREADS;
+    block->readers = (int64_t)tm_reading_warps(*problem->op, (int)variant) * TM_WARP_THREADS;
     block->most_bytes =
         tm_min((planner->device.shared_bytes / block->blocks / RESERVED_BYTES - 1) * RESERVED_BYTES,
                planner->device.block_shared_bytes);
@@ -93,10 +93,10 @@ static tm_block_plan *choose_block(const tm_reduce_problem *problem, const tm_re
     tm_block_plan *best = NULL, *last = NULL;
     double least = INFINITY;
     for (;;) {
-        tm_block_plan *next = blocks;
-        for (tm_block_plan *block = blocks + 1; block < blocks + count; block++)
-            next = block->cost < next->cost ? block : next;
-        if (next->cost >= least)
+        tm_block_plan *next = NULL;
+        for (tm_block_plan *block = blocks; block < blocks + count; block++)
+            next = block->cost < (next ? next->cost : least) ? block : next;
+        if (!next)
             break;
         last = next;
         const double cost = fit_block(problem, inputs, next, args, laid)
@@ -129,7 +129,7 @@ static bool plan_pipelined(const tm_reduce_problem *problem, bool insists, tm_re
     const tm_region *inputs = plan->operands.inputs;
     tm_pipelined_args *args = TM_ARGS(plan, tm_pipelined_args);
     tm_block_plan blocks[MOST_CHOICES];
-    tm_block_layout laid;
+    tm_block_layout laid = {0};
     const tm_block_plan *block =
         choose_block(problem, inputs, blocks, list_choices(problem, inputs, blocks), args, &laid);
     if (!block)

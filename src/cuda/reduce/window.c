@@ -73,7 +73,7 @@ static bool measure(const search *s, tm_window *window) {
     if (!count_phases(s, window))
         return false;
 
-    int64_t start = (intptr_t)s->x->data, moves = 0, least_row_stride = INT64_MAX;
+    int64_t start = (intptr_t)s->x->data & (TM_BURST_BYTES - 1), moves = 0, least_row_stride = INT64_MAX;
     window->bytes = s->size;
     window->count = window->rows = window->short_rows = 1;
     window->row_rank = 0;
