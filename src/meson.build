@@ -36,6 +36,7 @@ sources = files(
   'cuda/copy/tile_lines.c',
   'cuda/copy/tile_order.c',
   'cuda/copy/tile_shape.c',
+  'cuda/copy/tile_sharing.c',
   'cuda/copy/tile_writes.c',
   'cuda/copy/tiled.c',
   'cuda/device/index_map.c',

@@ -34,11 +34,7 @@ static void random_plans_fit_the_device(void **state) {
             c.dtype == c.out_dtype ? NULL : plan_case(&c, varied_planner(i / 27), NULL).plan;
         if (!plan)
             continue;
-        tm_launch launch = plan->step.launch;
-        REQUIRE(&c, launch.shared_bytes <=
-                        tm_min(varied_planner(i / 27).device.block_shared_bytes, TM_MOST_PACKED_BYTES));
-        launch.shared_bytes = 0; /* it may ask for more than usual */
-        check_launch(&c, launch);
+        check_copy_launch(&c, plan->step.launch, varied_planner(i / 27).device.block_shared_bytes);
         if (plan->step.kernels == &tm_convert_packed_strategy.kernels) {
             check_packed(&c, plan);
             tables += TM_ARGS(plan, const tm_convert_packed_args)->table.entry_count > 0;

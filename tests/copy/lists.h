@@ -4,6 +4,13 @@
 #include "cuda/copy/packed.h"
 #include "plan/planned.h"
 
+/* A packed tile may ask for more shared memory than usual. */
+static inline void check_copy_launch(const test_case *c, tm_launch launch, int block_shared_bytes) {
+    REQUIRE(c, launch.shared_bytes <= tm_min(block_shared_bytes, TM_MOST_PACKED_BYTES));
+    launch.shared_bytes = 0;
+    check_launch(c, launch);
+}
+
 /* The lists lie between the tile and `end`, and do not overlap. */
 static inline void check_lists(const test_case *c, const tm_packed_args *args, int32_t end) {
     const tm_lines *lines = &args->lines;
@@ -20,9 +27,11 @@ static inline void check_lists(const test_case *c, const tm_packed_args *args, i
                tm_ceil_div(elements->round_count, TM_BATCH_ROUNDS) * (int64_t)sizeof(tm_listed_rounds);
     } else {
         REQUIRE(c, lines->length <= UINT16_MAX && lines->count == map_count(&lines->starts));
-        REQUIRE(c, lines->turns >= lines->count && lines->turns <= UINT16_MAX);
-        REQUIRE(c, (int32_t)lines->sharing.value ==
-                       (lines->goes_along ? lines->turns / lines->count : lines->count));
+        for (const tm_turns *turns = lines->turns; turns < lines->turns + 2; turns++) {
+            REQUIRE(c, turns->count >= lines->count && turns->count <= UINT16_MAX);
+            REQUIRE(c, (int32_t)turns->sharing.value ==
+                           (lines->goes_along ? turns->count / lines->count : lines->count));
+        }
         used = args->list_start + lines->count * (int64_t)sizeof(tm_listed_line);
     }
     if (args->runs.step > 0) {

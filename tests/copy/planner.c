@@ -56,8 +56,8 @@ static int turns_along_a_line(const test_case *c) {
     const tm_lines *lines = &packed->lines;
     tm_lanes addresses;
     for (uint32_t lane = 0, team = 1U << lines->team_shift; lane < TM_WARP_THREADS; lane++) {
-        uint32_t quotient = lane / team / lines->sharing.value,
-                 remainder = lane / team % lines->sharing.value;
+        uint32_t quotient = lane / team / lines->turns[0].sharing.value,
+                 remainder = lane / team % lines->turns[0].sharing.value;
         uint32_t line = lines->goes_along ? quotient : remainder,
                  turn = lines->goes_along ? remainder : quotient;
         uint32_t position =
@@ -95,13 +95,14 @@ static void tiles_that_share_sectors_run_together(void **state) {
     assert_int_equal(cuts[1].tiles.destination, 520);
 }
 
-static void check_plan(const test_case *c, const tm_copy_plan *plan) {
+static void check_plan(const test_case *c, const tm_copy_plan *plan, int block_shared_bytes) {
     const void *strategy = plan->step.kernels;
     const buffer_layout y = lay_out_case(c).outputs[0];
     int64_t count = y.count * y.element_size / plan->step.stamp;
     const tm_tiled_args *tiled = TM_ARGS(plan, const tm_tiled_args);
     const tm_packed_args *packed = TM_ARGS(plan, const tm_packed_args);
-    check_launch(c, plan->step.launch);
+    check_copy_launch(c, plan->step.launch,
+                      strategy == &tm_packed_strategy ? block_shared_bytes : TM_SHARED_BYTES);
     if (strategy == &tm_flat_strategy) {
         const tm_flat_args *flat = TM_ARGS(plan, const tm_flat_args);
         int64_t layers = plan->step.launch.further_layers + 1;
@@ -144,7 +145,7 @@ static void plans_keep_their_limits_at_any_size(void **state) {
             const planned_case planned = plan_case(&c, planner, NULL);
             if (!planned.plan)
                 break;
-            check_plan(&c, planned.plan);
+            check_plan(&c, planned.plan, planner.device.block_shared_bytes);
             plans[i] += ((const tm_copy_plan *)planned.plan)->step.kernels == strategies[i];
             past_32_bits += i == 0 && planned.layout.outputs->count > 1LL << 32;
         }

@@ -23,6 +23,13 @@ __device__ __forceinline__ Real real_of(const tm_real &number) {
 
 // ---- From bits to values ----
 
+// A byte is a subnormal float, and one instruction compares floats to give 0 or 1.
+__device__ __forceinline__ float truth_of(uint32_t byte) {
+    float truth;
+    asm("set.ne.f32.f32 %0, %1, 0f00000000;" : "=f"(truth) : "f"(bits_as<float>(byte)));
+    return truth;
+}
+
 // Only a whole register converts quickly, and only to float. Other integers go into the low bits of a power
 // of two's fraction.
 template <int SIZE, typename Real, int COUNT>
@@ -32,7 +39,7 @@ __device__ __forceinline__ void decode_integers(tm_dtype dtype, const Word<SIZE>
     const uint32_t sign = dtype <= TM_I64 ? SIGN : 0;
     if (SIZE == 1 && dtype == TM_BOOL)
         FOR_EACH (i, COUNT)
-            values[i] = bits[i] != 0;
+            values[i] = IS_DOUBLE<Real> ? bits[i] != 0 : truth_of(bits[i]);
     else if constexpr (IS_DOUBLE<Real>)
         FOR_EACH (i, COUNT)
             values[i] = __hiloint2double(DOUBLE_POWER, bits[i] ^ sign) - __hiloint2double(DOUBLE_POWER, sign);

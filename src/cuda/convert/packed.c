@@ -10,6 +10,7 @@ enum {
     OUTPUT_WEIGHT_PERCENT = 30, /* so lines are longer than runs, as finding one costs more */
     RAGGED_WEIGHT_PERCENT = 15,
     STACKED_STEPS = 16, /* that share each adjustment, where a tile would otherwise use it only a few times */
+    LAPPED_ENTRIES = 500,         /* that the threads fill in one go */
     LOOKAHEAD_CACHE_SHARE = 20,   /* of the cache, for input that is prefetched and not yet read */
     LEAST_PREFETCHED_BYTES = 512, /* of a run */
 };
@@ -18,6 +19,7 @@ enum {
 enum {
     BLOCK_INSTRUCTIONS = 650,
     TURN_INSTRUCTIONS = 97,
+    BATCH_INSTRUCTIONS = 300,
     TABLE_INSTRUCTIONS = 170,   /* for a block, */
     ENTRY_INSTRUCTIONS = 127,   /* for each entry, */
     ADJUSTING_INSTRUCTIONS = 3, /* and for each element */
@@ -40,6 +42,13 @@ static bool varies(const tm_axis *adjustments) {
     return adjustments->source != 0 || adjustments->destination != 0;
 }
 
+/* Lanes meet on banks where they pass from a period's end to its start, so a table may repeat a short one. */
+static int64_t count_laps(const tm_packing *packing, const table_shape *table) {
+    if (table->repeats > 1 || table->period <= TM_WARP_THREADS / 2)
+        return 1;
+    return tm_max(tm_min(LAPPED_ENTRIES, tm_line_length(packing->line)) / table->period, 1);
+}
+
 static void shape_table(const converted_packing *converted, table_shape *table) {
     const tm_packing *packing = &converted->packing;
     tm_tile *tile = &table->tile;
@@ -57,6 +66,12 @@ static void shape_table(const converted_packing *converted, table_shape *table) 
     table->period = 1;
     for (int i = first; i < period_rank; i++)
         table->period *= tile->axis[tile->by_destination[i]].extent;
+    bool has_rows = false;
+    for (int i = line_rank; i < tile->rank; i++)
+        has_rows |= tile->axis[tile->by_destination[i]].extent > 1 &&
+                    varies(&tile->axis[tile->by_destination[i]].whole);
+    int64_t laps = has_rows ? 1 : count_laps(packing, table);
+    table->period *= laps;
     table->entry_count = table->row_length =
         table->period + (table->period > 1 ? packing->stores.width - 1 : 0);
     for (int i = 0; i < tile->rank; i++) {
@@ -68,6 +83,7 @@ static void shape_table(const converted_packing *converted, table_shape *table) 
             tm_push_axis(&table->entries,
                          tm_make_axis(axis->extent, axis->whole.source, axis->whole.destination));
     }
+    tm_push_axis(&table->entries, tm_make_axis(laps, 0, 0));
 }
 
 static int64_t entry_bytes(const converted_packing *converted) {
@@ -83,12 +99,12 @@ static tm_own_use find_table_use(const tm_packing *packing) {
     table_shape table;
     shape_table(converted, &table);
     int64_t bytes = entry_bytes(converted), width = packing->stores.width;
-    int64_t lane_bytes = table.repeats == 1 ? bytes : bytes * width / table.repeats;
     return (tm_own_use){TM_SKEWED(table.entry_count, bytes, is_skewed(converted, &table) ? width : 1),
                         table.entry_count * bytes,
                         (int)(TABLE_INSTRUCTIONS + table.entry_count * ENTRY_INSTRUCTIONS / TM_BLOCK_THREADS),
                         ADJUSTING_INSTRUCTIONS + (table.period > 1 ? LOOKUP_INSTRUCTIONS : 0),
-                        table.period > 1 ? (int)lane_bytes : 0};
+                        table.period > 1 ? (double)bytes / TM_BANK_BYTES : 0,
+                        table.period > 1 && table.repeats < width};
 }
 
 static void map_rows(const tm_packing *packing, const table_shape *shape, tm_convert_packed_args *args) {
@@ -192,15 +208,7 @@ static void even_out_pattern(tm_lines *lines) {
         if (tm_axis_of(pattern, i)->source !=
             tm_axis_of(pattern, i - 1)->source * tm_axis_of(pattern, i - 1)->size.value)
             return;
-    lines->period = tm_make_short_divisor(1);
-    lines->period_bytes = (int32_t)tm_axis_of(pattern, 0)->source;
-}
-
-/* Registers leave room for only a wave's blocks, so those may have all the shared memory. */
-static int choose_most_bytes(const tm_planner *planner) {
-    int64_t share = planner->device.shared_bytes / planner->wave_blocks - TM_BLOCK_OVERHEAD_BYTES;
-    return (int)tm_max(tm_min(share, tm_min(planner->device.block_shared_bytes, TM_MOST_PACKED_BYTES)),
-                       TM_SHARED_BYTES);
+    tm_set_period(lines, 1, tm_axis_of(pattern, 0)->source);
 }
 
 /* A thread's way to its first element is longer than in a copy, so tiles are as large as they can be. */
@@ -215,13 +223,13 @@ static void start_packing(const tm_convert_problem *problem, converted_packing *
                                   TM_CONVERTED_WIDTH(y_size) * y_size,
                                   BLOCK_INSTRUCTIONS,
                                   TURN_INSTRUCTIONS,
+                                  BATCH_INSTRUCTIONS,
                                   tm_is_adjusted(problem)};
-    packing->most_blocks = TM_CONVERTING_BLOCKS(is_double);
+    packing->most_blocks = TM_CONVERTING_BLOCKS;
     packing->tile_bytes =
         y_size > x_size
             ? (int)tm_min(packing->tile_bytes, (int64_t)packing->tile_bytes * MOST_GROWTH * x_size / y_size)
             : packing->tile_bytes * TILE_PERCENT / 100;
-    packing->most_bytes = choose_most_bytes(problem->copy.planner);
     packing->gapped_bytes = GAPPED_TILE_BYTES;
     packing->compares_tiles = !problem->conversion->is_in_place;
     packing->output_weight = OUTPUT_WEIGHT_PERCENT / 100.0;

@@ -181,7 +181,7 @@ struct LineConverter {
                 pattern.find(line.source, positions[i], found[i]);
         else
             FOR_EACH (i, PLACES)
-                EvenPattern{args.lines.period_bytes}.find(line.source, positions[i], found[i]);
+                EvenPattern{args.lines}.find(line.source, positions[i], found[i]);
         FOR_EACH (i, PLACES * COUNT)
             offsets[i] = found[i / COUNT][i % COUNT];
         gather_values<X>(f, args.swizzle, offsets, values);
@@ -213,7 +213,7 @@ __device__ __forceinline__ void load_tile(const tm_convert_operands &operands,
 
 // Staging is most of the code and knows no size, so one kernel holds the loops for every size of x.
 template <int Y, typename Real>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(TM_CONVERTING_BLOCKS(IS_DOUBLE<Real>)))
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_CONVERTING_BLOCKS)
     convert_packed_lines(TM_ARGUMENT(tm_convert_operands) operands, TM_ARGUMENT(tm_convert_packed_args) all) {
     constexpr int WIDTH = TM_CONVERTED_WIDTH(Y);
     const tm_packed_args &args = all.copy;
@@ -237,7 +237,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(TM_CONVERTI
 
 // A thread converts its element of a batch of rounds at once. It learns the sizes at run time.
 template <typename Real>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(TM_CONVERTING_BLOCKS(IS_DOUBLE<Real>)))
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_CONVERTING_BLOCKS)
     convert_packed_elements(TM_ARGUMENT(tm_convert_operands) operands,
                             TM_ARGUMENT(tm_convert_packed_args) all) {
     const tm_packed_args &args = all.copy;

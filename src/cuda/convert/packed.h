@@ -36,8 +36,8 @@ typedef struct {
 
 enum { TM_REQUEST_BYTES = 2 * TM_SECTOR_BYTES };
 
-/* Blocks that a multiprocessor's registers hold. A spill costs far more than a block fewer. */
-#define TM_CONVERTING_BLOCKS(is_double) ((is_double) ? 4 : 5)
+/* Blocks that a multiprocessor's registers hold. With more, turns would reload their constants. */
+enum { TM_CONVERTING_BLOCKS = 4 };
 
 typedef struct {
     tm_packed_args copy;

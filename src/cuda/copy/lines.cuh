@@ -3,20 +3,15 @@
 
 #include "staging.cuh"
 
-// base + factor * the lower or the upper half of a word, in one instruction.
-__device__ __forceinline__ int32_t add_half(uint32_t base, uint32_t word, bool is_upper,
-                                            uint32_t factor = 1) {
-    return __dp2a_lo(word, is_upper ? factor << 8 : factor, base);
-}
-
 // Where the elements of a line with a single axis lie in shared memory.
 struct EvenPattern {
-    int32_t stride;
+    const tm_lines &lines;
 
     template <int COUNT>
     __device__ __forceinline__ void find(int32_t line, int32_t position, int32_t (&offsets)[COUNT]) const {
+        const int32_t first = in_register(line + position * lines.period_bytes);
         for (int i = 0; i < COUNT; i++)
-            offsets[i] = line + (position + i) * stride;
+            offsets[i] = first + (i ? lines.steps[i] : 0);
     }
 };
 
@@ -113,12 +108,9 @@ __device__ __forceinline__ void list_lines(const tm_packed_args &args, const tm_
 
 // A grain of threads takes each line, and each of them an element before the line's vectors and one after.
 template <int SIZE, typename Make>
-__device__ __forceinline__ void write_ends(const tm_packed_args &args, const tm_region &output,
-                                           const TilePlace &tile, Make make) {
+__device__ __forceinline__ void write_ends(const tm_packed_args &args, const tm_region &output, LinePart part,
+                                           Make make) {
     const tm_lines &lines = args.lines;
-    const LinePart part = find_part(lines, tile);
-    if (part.begin_moves && part.end_moves)
-        return;
     const int32_t backwards = TM_BLOCK_THREADS - 1 - threadIdx.x; // the first threads may have a turn more
     const int32_t lane = threadIdx.x & ((1 << lines.grain_shift) - 1);
 #pragma unroll 1
@@ -147,14 +139,17 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
                                             const TilePlace &tile, Make make) {
     constexpr int SECTOR = TM_SECTOR_BYTES / SIZE;
     const tm_lines &lines = args.lines;
-    if (lines.has_ends)
-        write_ends<SIZE>(args, output, tile, make);
+    const LinePart part = find_part(lines, tile);
+    const bool both_ends_move = part.begin_moves && part.end_moves;
+    if (lines.has_ends && !both_ends_move)
+        write_ends<SIZE>(args, output, part, make);
 
+    const tm_turns &turns = lines.turns[__any_sync(~0U, both_ends_move)]; // known then to be uniform
     const int32_t step = WIDTH << lines.team_shift, mine = in_register(threadIdx.x * WIDTH & (step - 1));
 #pragma unroll 1
-    for (int32_t i = threadIdx.x >> lines.team_shift; i < lines.turns;
+    for (int32_t i = threadIdx.x >> lines.team_shift; i < turns.count;
          i += TM_BLOCK_THREADS >> lines.team_shift) {
-        const Division d = divide(i, lines.sharing);
+        const Division d = divide(i, turns.sharing);
         const tm_listed_line line = read_line(args, lines.goes_along ? d.quotient : d.remainder);
         int32_t start = line.begin + (lines.goes_along ? d.remainder : d.quotient) * IN_A_ROW * ITEMS * step;
         if (start >= line.end)

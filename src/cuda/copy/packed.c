@@ -7,6 +7,7 @@ enum {
     GAPPED_TILE_BYTES = 8192,
     BLOCK_INSTRUCTIONS = 430,
     TURN_INSTRUCTIONS = 45,
+    BATCH_INSTRUCTIONS = 210,
     UNBURST_RATIO = 4, /* of x's size to y's, from which bursts slow what is mostly reads */
 };
 
@@ -14,25 +15,6 @@ static bool reads_bursts(const tm_copy_problem *problem, const tm_region *input,
     const tm_copy_layout *layout = &problem->layout;
     return layout->input_size < UNBURST_RATIO * layout->element_size &&
            tm_copy_reads_bursts(problem, input, packing->order.tiles_between * packing->tile.volume);
-}
-
-static int64_t source_bits(const tm_map *map) {
-    int64_t bits = 0;
-    for (int i = 0; i < map->rank; i++)
-        bits |= tm_axis_of(map, i)->source;
-    return bits;
-}
-
-/* Runs that all start on a vector touch one fewer. */
-static void share_runs(const tm_region *input, tm_packed_args *args) {
-    int64_t bits = (int64_t)((uintptr_t)input->data + (uintptr_t)args->stage.corner) |
-                   source_bits(&args->stage.runs) | source_bits(&args->tiles.rest);
-    for (const tm_cut *cut = args->tiles.cuts; cut < args->tiles.cuts + 2; cut++)
-        bits |= cut->tiles.source | cut->source_overlap;
-    int64_t lead = TM_VECTOR_BYTES - tm_alignment(bits, TM_VECTOR_BYTES);
-    int64_t vectors = tm_ceil_div(lead + args->stage.run_bytes, TM_VECTOR_BYTES);
-    args->runs.step = (int32_t)(TM_BLOCK_THREADS / vectors);
-    args->runs.vectors = tm_make_short_divisor(vectors);
 }
 
 bool tm_plan_packing(const tm_copy_problem *problem, const tm_copy_operands *operands, bool insists,
@@ -50,8 +32,6 @@ bool tm_plan_packing(const tm_copy_problem *problem, const tm_copy_operands *ope
 
     packing->order = tm_order_tiles(tile, packing->stacked_steps > 0);
     tm_make_ordered_grid(tile, &packing->order, &args->tiles);
-    if (args->runs.step)
-        share_runs(&operands->input, args);
     args->ahead = 0;
     args->stage.reads_bursts = reads_bursts(problem, &operands->input, packing);
     packing->cost = tm_plan_writes(problem, operands, packing, args);
@@ -60,12 +40,19 @@ bool tm_plan_packing(const tm_copy_problem *problem, const tm_copy_operands *ope
     return insists || args->stage.run_bytes > layout->input_size || args->stage.run_count < tile->volume;
 }
 
+/* A wave's blocks may have all the shared memory between them. */
+static int choose_most_bytes(const tm_planner *planner) {
+    int64_t share = planner->device.shared_bytes / planner->wave_blocks - TM_BLOCK_OVERHEAD_BYTES;
+    return (int)tm_max(tm_min(share, tm_min(planner->device.block_shared_bytes, TM_MOST_PACKED_BYTES)),
+                       TM_SHARED_BYTES);
+}
+
 void tm_start_packing(tm_packing *packing, const tm_planner *planner, int element_size) {
     int vector_bytes = TM_PACKED_STORE_BYTES(element_size);
     packing->stores = (tm_stores){vector_bytes / element_size, TM_PACKED_VECTORS, vector_bytes,
-                                  BLOCK_INSTRUCTIONS, TURN_INSTRUCTIONS};
+                                  BLOCK_INSTRUCTIONS,          TURN_INSTRUCTIONS, BATCH_INSTRUCTIONS};
     packing->most_blocks = TM_PACKED_BLOCKS;
-    packing->most_bytes = TM_SHARED_BYTES;
+    packing->most_bytes = choose_most_bytes(planner);
     packing->gapped_bytes = GAPPED_TILE_BYTES;
     packing->compares_tiles = true;
     packing->tile_bytes = planner->tile_bytes;
@@ -80,7 +67,7 @@ static bool has_long_turns(const tm_copy_problem *problem, const tm_copy_plan *p
     const tm_lines *lines = &TM_ARGS(plan, const tm_packed_args)->lines;
     return plan->step.variant == TM_PACKED_LINES && problem->layout.element_size <= TM_LONG_TURN_SIZE &&
            tm_repeats_input(problem, &plan->operands) && lines->goes_along &&
-           1 << lines->team_shift == TM_WARP_THREADS && lines->sharing.value >= TM_LONG_TURNS;
+           1 << lines->team_shift == TM_WARP_THREADS && lines->turns[0].sharing.value >= TM_LONG_TURNS;
 }
 
 static bool plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan) {
@@ -96,8 +83,8 @@ static bool plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_pl
     if (has_long_turns(problem, plan)) {
         tm_lines *lines = &args->lines;
         plan->step.variant = TM_PACKED_LONG_LINES;
-        lines->sharing = tm_make_short_divisor(tm_ceil_div(lines->sharing.value, TM_LONG_TURNS));
-        lines->turns = lines->count * (int32_t)lines->sharing.value;
+        for (tm_turns *turns = lines->turns; turns < lines->turns + 2; turns++)
+            *turns = tm_make_turns(lines, tm_ceil_div(turns->sharing.value, TM_LONG_TURNS));
     }
     return true;
 }

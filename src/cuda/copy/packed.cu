@@ -73,7 +73,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(TM_PACKED_B
     if (args.lines.period.value > 1)
         copy(table);
     else
-        copy(EvenPattern{args.lines.period_bytes});
+        copy(EvenPattern{args.lines});
 }
 
 } // namespace

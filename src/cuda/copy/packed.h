@@ -8,6 +8,7 @@ enum {
     TM_LONGEST_PERIOD = 1024,        /* of a line's pattern */
     TM_MOST_PACKED_BYTES = 60 << 10, /* of shared memory, whose addresses are listed in 16 bits */
     TM_USUAL_GRAIN = 8,              /* elements, unless a sector has fewer: see tm_lines */
+    TM_WIDEST_VECTOR = 8,            /* elements */
     TM_BATCH_ROUNDS = 8,             /* that a thread writes at once */
 };
 
@@ -34,17 +35,23 @@ typedef struct __attribute__((aligned(8))) {
     int32_t shared;
 } tm_listed_run;
 
+/* How teams number the turns of all lines together. */
+typedef struct {
+    int32_t count;
+    tm_short_divisor sharing; /* the turns of a line if teams go along it, or else the lines */
+} tm_turns;
+
 /* A tile is written as lines: stretches of the output with no gap. Along a line, the place in shared memory
  * follows a pattern that repeats every `period` elements, `period_bytes` further on. A turn is the part of a
  * line that a team writes at once. */
 typedef struct {
     int team_shift;
     int32_t count, length;
-    int32_t turns;   /* of all lines together */
-    bool goes_along; /* consecutive teams take one line's turns, and not the same turn of each line */
-    tm_short_divisor sharing; /* the turns of a line then, or else the lines */
+    tm_turns turns[2]; /* of any tile, and of one that writes no halo as both its ends move */
+    bool goes_along;   /* consecutive teams take one line's turns, and not the same turn of each line */
     tm_short_divisor period;
     int32_t period_bytes;
+    int32_t steps[TM_WIDEST_VECTOR]; /* multiples of that, which a load can add for nothing */
     int grain_shift;       /* vectors fill the whole multiples of 2^grain_shift elements within a line */
     bool has_ends;         /* that they leave over */
     int cut;               /* the grid's cut that runs along the lines, or -1 */
@@ -52,6 +59,19 @@ typedef struct {
     bool cuts_at_sectors;  /* each cut moves on to a sector boundary; tiles overlap enough for that */
     tm_map starts, pattern;
 } tm_lines;
+
+static inline tm_turns tm_make_turns(const tm_lines *lines, int64_t each) {
+    tm_turns turns = {(int32_t)(lines->count * each),
+                      tm_make_short_divisor(lines->goes_along ? each : lines->count)};
+    return turns;
+}
+
+static inline void tm_set_period(tm_lines *lines, int64_t period, int64_t bytes) {
+    lines->period = tm_make_short_divisor(period);
+    lines->period_bytes = (int32_t)bytes;
+    for (int i = 0; i < TM_WIDEST_VECTOR; i++)
+        lines->steps[i] = (int32_t)(i * bytes);
+}
 
 /* While a tile loads, a thread finds each line and lists it in shared memory. */
 typedef struct __attribute__((aligned(16))) {

@@ -10,7 +10,8 @@ typedef struct {
     int64_t loaded_bytes;     /* that memory delivers for it */
     int block_instructions;   /* of a thread, once */
     int element_instructions; /* and for each element */
-    int lane_bytes;           /* between what neighbouring lanes of a line read there at once */
+    double bank_turns;        /* likewise, if a warp's lanes follow one line */
+    bool follows_lines;       /* lanes that are at other positions of their lines then meet on banks */
 } tm_own_use;
 
 typedef struct tm_packing tm_packing;

@@ -30,13 +30,6 @@ __device__ __forceinline__ void swizzle_tile(const tm_packed_args &args) {
     __syncthreads();
 }
 
-// As in_register, for a region's origin.
-__device__ __forceinline__ tm_region in_registers(tm_region region) {
-    asm("" : "+l"(region.data));
-    __builtin_assume(__isGlobal(region.data));
-    return region;
-}
-
 // The thread's number, if the count starts at that warp. So small jobs fall to different warps.
 __device__ __forceinline__ uint32_t number_from_warp(int warp) {
     return (threadIdx.x - warp * TM_WARP_THREADS) % TM_BLOCK_THREADS;
@@ -99,16 +92,6 @@ __device__ __forceinline__ void copy_listed_runs(const tm_packed_args &args, con
                 copy(shared - lead, moved(from, runs[i].global + (TM_VECTOR_BYTES - lead)));
         }
     }
-}
-
-// A write of part of a sector holds up the L2 cache until the rest has come from memory. So the sectors at
-// the ends of a stretch are asked for while the tile loads.
-__device__ __forceinline__ void prefetch_ragged_ends(const tm_region &output, int64_t start, int32_t bytes) {
-    const int32_t lead = address_bits(output, start) & (TM_SECTOR_BYTES - 1);
-    if (lead > 0)
-        prefetch_sector(output, start);
-    if ((lead + bytes) % TM_SECTOR_BYTES != 0 && (lead == 0 || lead + bytes > TM_SECTOR_BYTES))
-        prefetch_sector(output, start + bytes - 1);
 }
 
 struct StagedTile {

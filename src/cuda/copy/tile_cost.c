@@ -1,5 +1,6 @@
-/* A tile has two times. Memory is slowed by short and ragged stretches. And a block holds its shared memory
- * while its slowest thread runs, so that thread's instructions limit the traffic.
+/* A tile has three times. Memory is slowed by short and ragged stretches. A block holds its shared memory
+ * while its slowest thread runs, so that thread's instructions limit the traffic. And a multiprocessor has
+ * one turn at the banks in each clock.
  *
  * The constants are fitted to the times of random tiles of random layouts on an H200. */
 #include "tile_cost.h"
@@ -30,13 +31,18 @@ static const double halved_store_percent = 0.9;    /* of a team, below a burst *
 static const double sector_store_percent = 10;     /* if that is a single sector */
 enum { REGION_BYTES = 32 << 10 };
 
-enum { LIKELY_BANK_TURNS = 3 };
+enum {
+    LIKELY_BANK_TURNS = 3,
+    BANK_TURN_BYTES = 20,     /* that memory moves meanwhile */
+    CROWDED_PERCENT = 250,    /* of the turns for what a kernel keeps beside the tile, if lanes meet there */
+    COMPARED_BYTES = 1 << 19, /* for each multiprocessor: with less, comparing tiles outlasts the kernel */
+};
 
 /* Instructions, or a wait that is as long. A tm_stores has those that depend on the kernel. */
 enum {
     ELEMENT_INSTRUCTIONS = 2,  /* and one for each turn at the banks */
     PATTERN_INSTRUCTIONS = 3,  /* more, if its place comes from a table */
-    BATCH_INSTRUCTIONS = 210,  /* of rounds */
+    ADDRESS_INSTRUCTIONS = 2,  /* and if that is swizzled */
     SWIZZLE_INSTRUCTIONS = 16, /* for a vector */
     RUN_INSTRUCTIONS = 40,     /* to list one, */
     ENTRY_INSTRUCTIONS = 88,   /* or a position of the pattern */
@@ -57,10 +63,7 @@ static stretch find_stretch(const tm_tile *tile, tm_stride_set side, const tm_re
         int64_t stride = tm_abs(tm_stride_in(&axis->whole, side));
         goes_on = goes_on && stride - found.bytes < least_gap;
         found.bytes += goes_on ? (axis->extent - 1) * stride : 0;
-        if (!goes_on)
-            found.bits |= stride;
-        else if (!tm_is_whole(axis))
-            found.bits |= axis->step * stride | (axis->whole.size - axis->extent) * stride;
+        found.bits |= goes_on ? tm_step_bits(axis, stride) : stride;
         goes_on = goes_on && tm_is_whole(axis);
     }
     found.bits |= found.bytes;
@@ -90,7 +93,8 @@ static double count_instructions(const tm_packing *packing, const tm_packed_args
     double own = packing->stores.block_instructions + packing->own.block_instructions;
     double shared = args->stage.run_count * RUN_INSTRUCTIONS;
     if (packing->writes_singly) {
-        own += (double)(tm_ceil_div(args->elements.round_count, TM_BATCH_ROUNDS) * BATCH_INSTRUCTIONS);
+        own += (double)(tm_ceil_div(args->elements.round_count, TM_BATCH_ROUNDS) *
+                        packing->stores.batch_instructions);
     } else {
         int64_t lines = packing->tile.volume / tm_line_length(packing->line);
         int64_t ends = lines * tm_min(TM_USUAL_GRAIN, TM_SECTOR_BYTES / size) * END_INSTRUCTIONS;
@@ -98,6 +102,14 @@ static double count_instructions(const tm_packing *packing, const tm_packed_args
                   (double)ends * (ragged_share < 0.5 ? 2 * ragged_share : 1);
     }
     return own + shared / TM_BLOCK_THREADS;
+}
+
+bool tm_repays_comparing(const tm_copy_problem *problem, const tm_copy_operands *operands,
+                         const tm_packing *packing) {
+    const tm_copy_layout *layout = &problem->layout;
+    int64_t least = tm_for_device(problem->planner, tm_threshold(problem->planner, COMPARED_BYTES, 256));
+    return packing->compares_tiles && !tm_repeats_input(problem, operands) &&
+           layout->count >= least / (layout->input_size + layout->element_size);
 }
 
 tm_shape_cost tm_cost_of_shape(const tm_copy_problem *problem, const tm_copy_operands *operands,
@@ -126,28 +138,60 @@ tm_shape_cost tm_cost_of_shape(const tm_copy_problem *problem, const tm_copy_ope
                       (tm_has_gaps(layout, &operands->output) ? lines / GAPPED_LINES : 0);
     int blocks =
         tm_resident_blocks(problem->planner, packing->most_blocks, packing->own_start + packing->own.bytes);
-    return (tm_shape_cost){packing, (1 + lost / moved) * slowness, write_weight,
-                           count_instructions(packing, args, layout->element_size, ragged_share),
-                           INSTRUCTION_BYTES / sqrt(blocks) / moved};
+    return (tm_shape_cost){
+        layout,
+        packing,
+        tm_repays_comparing(problem, operands, packing),
+        line.bits % TM_SECTOR_BYTES == 0,
+        (1 + lost / moved) * slowness,
+        write_weight,
+        count_instructions(packing, args, layout->element_size, ragged_share),
+        INSTRUCTION_BYTES / sqrt(blocks) / moved,
+        tm_is_narrow(layout) ? BANK_TURN_BYTES * ((double)TM_BLOCK_THREADS / TM_WARP_THREADS) / moved : 0};
 }
 
-/* Between the mean warp's turns and the last one's. Across the lines, a halo's turns are passed over. */
+/* Between the mean warp's turns and the last one's. Few tiles write a halo. */
 static double count_turns(const tm_packing *packing, tm_sharing way) {
     const tm_line line = packing->line;
-    int64_t length = way.goes_along ? tm_line_length(line) : line.period * line.last->step;
-    int64_t turns =
-        tm_ceil_div(length, (int64_t)packing->stores.width * packing->stores.vectors << way.team_shift);
+    int64_t turns = tm_turns_in(packing, way, line.period * line.last->step);
     int64_t threads = packing->tile.volume / tm_line_length(line) * turns << way.team_shift;
     return (double)(2 * threads + tm_round_up(threads, TM_BLOCK_THREADS)) / (3 * TM_BLOCK_THREADS);
 }
 
-static double count_turn_instructions(const tm_packing *packing, tm_sharing way, bool is_one_line) {
-    const tm_stores stores = packing->stores;
-    int lanes = way.goes_along || is_one_line ? TM_WARP_THREADS : 1 << way.team_shift;
+static bool swizzles_words(tm_bank_plan banks) {
+    return banks.swizzle.mask % TM_VECTOR_BYTES != 0;
+}
+
+/* The pass that swizzles words takes about a turn for each byte of an element. */
+double tm_read_instructions(const tm_shape_cost *shape, tm_bank_plan banks) {
+    return banks.turns + (banks.swizzle.mask ? ADDRESS_INSTRUCTIONS : 0) +
+           (swizzles_words(banks) ? shape->layout->input_size + 1 : 0);
+}
+
+/* Half a warp reads what the kernel keeps beside the tile at once. */
+static double count_own_bank_turns(const tm_shape_cost *shape, tm_sharing way, bool goes_along) {
+    const tm_own_use *own = &shape->packing->own;
+    bool is_crowded =
+        own->follows_lines && 2 << way.team_shift < TM_WARP_THREADS && (goes_along || !shape->lines_agree);
+    return own->bank_turns * (is_crowded ? CROWDED_PERCENT / 100.0 : 1);
+}
+
+/* For each element. Staging a tile, swizzling its words and storing it each move a row of banks in about two
+ * turns, and so does the pattern's table. */
+static double count_bank_turns(const tm_shape_cost *shape, tm_sharing way, bool goes_along) {
+    const tm_copy_layout *layout = shape->layout;
+    int bytes = layout->input_size * (1 + swizzles_words(way.banks)) + layout->element_size / 2 +
+                (shape->packing->line.period > 1);
+    return way.banks.turns + count_own_bank_turns(shape, way, goes_along) +
+           2.0 * bytes * TM_WARP_THREADS / TM_BANK_ROW_BYTES;
+}
+
+static double count_turn_instructions(const tm_shape_cost *shape, tm_sharing way, bool goes_along) {
+    const tm_packing *packing = shape->packing;
     double each = ELEMENT_INSTRUCTIONS + (packing->line.period > 1 ? PATTERN_INSTRUCTIONS : 0) +
-                  way.bank_turns + packing->own.element_instructions +
-                  (double)(lanes * packing->own.lane_bytes) / (2 * TM_BANK_ROW_BYTES);
-    return stores.turn_instructions + stores.width * stores.vectors * each;
+                  tm_read_instructions(shape, way.banks) + packing->own.element_instructions +
+                  count_own_bank_turns(shape, way, goes_along) / 2;
+    return packing->stores.turn_instructions + packing->stores.width * packing->stores.vectors * each;
 }
 
 /* In a sum of these, the longer time mostly decides. */
@@ -158,26 +202,30 @@ static double eighth_power(double time) {
 
 double tm_tile_cost(const tm_shape_cost *shape, tm_sharing way) {
     const tm_packing *packing = shape->packing;
-    double memory = shape->memory_time, instructions = shape->instructions;
+    double memory = shape->memory_time, instructions = shape->instructions, bank_turns = 0;
     if (!packing->writes_singly) {
-        bool is_one_line = tm_line_length(packing->line) == packing->tile.volume;
+        bool goes_along = way.goes_along || tm_line_length(packing->line) == packing->tile.volume;
         int store_bytes = packing->stores.vector_bytes << way.team_shift;
         int halvings = tm_floor_log2(TM_BURST_BYTES) - tm_floor_log2(store_bytes);
-        memory *= 1 + shape->write_weight * ((way.goes_along || is_one_line ? 0 : across_percent) +
+        memory *= 1 + shape->write_weight * ((goes_along ? 0 : across_percent) +
                                              halved_store_percent * (double)tm_max(halvings, 0) +
                                              (store_bytes == TM_SECTOR_BYTES ? sector_store_percent : 0));
-        instructions += count_turns(packing, way) * count_turn_instructions(packing, way, is_one_line);
-        if (way.swizzles_words)
+        double turns = count_turns(packing, way);
+        bank_turns = turns * packing->stores.width * packing->stores.vectors *
+                     count_bank_turns(shape, way, goes_along);
+        instructions += turns * count_turn_instructions(shape, way, goes_along);
+        if (swizzles_words(way.banks))
             instructions +=
                 (double)packing->own_start * SWIZZLE_INSTRUCTIONS / (TM_VECTOR_BYTES * TM_BLOCK_THREADS);
     }
-    return eighth_power(memory) + eighth_power(instructions * shape->instruction_time);
+    return eighth_power(memory) + eighth_power(instructions * shape->instruction_time) +
+           eighth_power(bank_turns * shape->bank_time);
 }
 
 double tm_likely_tile_cost(const tm_shape_cost *shape) {
     double least = INFINITY;
     for (int shift = 2; shift <= 4; shift++) {
-        double cost = tm_tile_cost(shape, (tm_sharing){shift, false, .bank_turns = LIKELY_BANK_TURNS});
+        double cost = tm_tile_cost(shape, (tm_sharing){shift, false, .banks.turns = LIKELY_BANK_TURNS});
         least = cost < least ? cost : least;
     }
     return least;

@@ -3,26 +3,51 @@
 
 #include "packing.h"
 
+/* Whether the input's elements are so small that a read has time for only a few turns at the banks. */
+static inline bool tm_is_narrow(const tm_copy_layout *layout) {
+    return layout->input_size < TM_BANK_BYTES;
+}
+
+typedef struct {
+    tm_swizzle swizzle;
+    double turns; /* at the banks, that a warp's read of the tile then takes on average */
+} tm_bank_plan;
+
 /* One way for teams to share out a tile's lines. */
 typedef struct {
     int team_shift;
     bool goes_along;
-    int bank_turns;      /* that a warp's read of the tile is worth */
-    bool swizzles_words; /* in a pass of its own */
+    tm_bank_plan banks;
 } tm_sharing;
+
+/* That a team takes over so many elements of a line. */
+static inline int64_t tm_turns_in(const tm_packing *packing, tm_sharing way, int64_t length) {
+    return tm_ceil_div(length, (int64_t)packing->stores.width * packing->stores.vectors << way.team_shift);
+}
 
 /* What a shape costs however its lines are shared out. Times are multiples of the least that memory needs. */
 typedef struct {
+    const tm_copy_layout *layout;
     const tm_packing *packing;
+    bool is_large;    /* the copy, so that it repays comparing tiles */
+    bool lines_agree; /* all start equally far into a sector */
     double memory_time;
     double write_weight;     /* how much the order of writes bears on that */
     double instructions;     /* of a thread, outside the turns */
     double instruction_time; /* of each */
+    double bank_time;        /* of a turn at the banks by every warp; it counts only for narrow elements */
 } tm_shape_cost;
+
+/* Whether a copy is large enough for that. */
+bool tm_repays_comparing(const tm_copy_problem *problem, const tm_copy_operands *operands,
+                         const tm_packing *packing);
 
 /* For a tile that has been laid out. */
 tm_shape_cost tm_cost_of_shape(const tm_copy_problem *problem, const tm_copy_operands *operands,
                                const tm_packing *packing, const tm_packed_args *args);
+
+/* What reading an element of the tile is worth. */
+double tm_read_instructions(const tm_shape_cost *shape, tm_bank_plan banks);
 
 /* Rises with the kernel's time. `way` means nothing for a tile that is written singly. */
 double tm_tile_cost(const tm_shape_cost *shape, tm_sharing way);

@@ -17,6 +17,12 @@ tm_line tm_find_line(tm_tile *tile) {
     return found;
 }
 
+void tm_list_pattern_axes(const tm_tile *tile, tm_line line, tm_axes *axes) {
+    axes->rank = 0;
+    for (int i = 0; i < line.rank; i++)
+        tm_push_axis(axes, tm_inner_axis(&tile->axis[tile->by_destination[i]]));
+}
+
 void tm_list_line_starts(const tm_tile *tiles, int count, tm_line line, tm_axes *lists) {
     for (int list = 0; list < count; list++) {
         lists[list].rank = 0;

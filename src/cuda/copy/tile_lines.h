@@ -22,8 +22,11 @@ typedef struct {
     int width, vectors; /* elements in a vector, and vectors that a lane makes in one turn */
     int vector_bytes;
     int block_instructions, turn_instructions; /* of a thread, whatever the tile's size and the turn's */
+    int batch_instructions;                    /* and for a batch of rounds */
     bool keeps_axes_apart; /* of elements that are written singly, for another operand that follows them */
 } tm_stores;
+
+void tm_list_pattern_axes(const tm_tile *tile, tm_line line, tm_axes *axes);
 
 /* The axes along which a tile's lines start, in the order of the lines. Each of `count` tiles, which have
  * one shape, gives a list. */

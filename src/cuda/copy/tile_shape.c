@@ -1,17 +1,17 @@
 #include "tile_shape.h"
 
 #include "cuda/tile/growth.h"
-#include "tile_cost.h"
+#include "tile_sharing.h"
 #include "tile_writes.h"
 
 #include <math.h>
 
 enum {
-    LONG_LINE_BYTES = 1024,   /* lines that a halo can cut at sectors */
-    GAPPED_STRETCHES = 32,    /* that a tile beside gaps takes, beyond its `gapped_bytes` */
-    LISTED_RUN_BYTES = 2000,  /* longer runs repay a team's work of finding each */
-    HOPELESS_PERCENT = 130,   /* of the least cost: past such tiles, none that is smaller is tried */
-    COMPARED_BYTES = 1 << 19, /* for each multiprocessor: with less, comparing outlasts the kernel */
+    LONG_LINE_BYTES = 1024,  /* lines that a halo can cut at sectors */
+    GAPPED_STRETCHES = 32,   /* that a tile beside gaps takes, beyond its `gapped_bytes` */
+    LISTED_RUN_BYTES = 2000, /* longer runs repay a team's work of finding each */
+    HOPELESS_PERCENT = 130,  /* of the least cost: past such tiles, none that is smaller is tried */
+    FINALISTS = 4,           /* tiles whose turns at the banks are counted */
 };
 
 /* What a tile grows towards. */
@@ -86,7 +86,9 @@ static int64_t list_runs(tm_stage *stage, int64_t start, tm_packed_runs *list) {
     if (stage->run_bytes > LISTED_RUN_BYTES || stage->span > UINT32_MAX - TM_VECTOR_BYTES)
         return 0;
     stage->has_many_runs = false;
-    *list = (tm_packed_runs){(int32_t)start, 1};
+    int64_t vectors = tm_run_vectors(stage);
+    *list = (tm_packed_runs){(int32_t)start, (int32_t)(TM_BLOCK_THREADS / vectors),
+                             tm_make_short_divisor(vectors)};
     return stage->run_count * (int64_t)sizeof(tm_listed_run);
 }
 
@@ -158,16 +160,38 @@ static double try_halo(const tm_copy_problem *problem, const tm_copy_operands *o
     return plain_cost;
 }
 
+/* The tiles with the least likely costs, in order. */
+typedef struct {
+    tile_wish wishes[FINALISTS];
+    double costs[FINALISTS];
+    int count;
+} finalists;
+
+/* Wishes that cost the same have come to the same tile. */
+static void enter(finalists *list, tile_wish wish, double cost) {
+    int place = 0;
+    while (place < list->count && list->costs[place] < cost)
+        place++;
+    if (place == FINALISTS || (place < list->count && list->costs[place] == cost))
+        return;
+    list->count += list->count < FINALISTS;
+    for (int i = list->count - 1; i > place; i--) {
+        list->wishes[i] = list->wishes[i - 1];
+        list->costs[i] = list->costs[i - 1];
+    }
+    list->wishes[place] = wish;
+    list->costs[place] = cost;
+}
+
 /* Extents that divide their axes and keep to sectors are a matter of luck, so a large copy tries tiles of
  * several sizes and proportions. */
-static tile_wish compare_tiles(const tm_copy_problem *problem, const tm_copy_operands *operands,
-                               tile_wish usual, tm_packing *packing, tm_packed_args *args) {
-    static const int size_percents[] = {135, 100, 70, 45, 30};
+static void list_finalists(const tm_copy_problem *problem, const tm_copy_operands *operands, tile_wish usual,
+                           tm_packing *packing, tm_packed_args *args, finalists *list) {
+    static const int size_percents[] = {170, 135, 100, 70, 45, 30}; /* the first for narrow runs and lines */
     static const double weights[] = {0.15, 0.35, 0.8, 1.8, 4};
     enum { WEIGHTS = sizeof weights / sizeof *weights, SIZES = sizeof size_percents / sizeof *size_percents };
-    tile_wish best = usual;
-    double least = INFINITY;
-    for (int size = 0; size < SIZES; size++) {
+    const bool is_narrow = problem->layout.input_size + problem->layout.element_size <= TM_BANK_BYTES;
+    for (int size = is_narrow ? 0 : 1; size < SIZES; size++) {
         double least_of_size = INFINITY;
         for (int weight = 0; weight < WEIGHTS; weight++) {
             tile_wish wish = usual;
@@ -175,24 +199,32 @@ static tile_wish compare_tiles(const tm_copy_problem *problem, const tm_copy_ope
             wish.growth.output_weight = weights[weight];
             wish.growth.plenty = INT64_MAX;
             double cost = try_halo(problem, operands, &wish, packing, args);
-            least_of_size = cost < least_of_size ? cost : least_of_size;
-            if (cost < least) {
-                least = cost;
-                best = wish;
-            }
+            least_of_size = fmin(cost, least_of_size);
+            enter(list, wish, cost);
         }
-        if (100 * least_of_size > HOPELESS_PERCENT * least)
+        if (100 * least_of_size > HOPELESS_PERCENT * list->costs[0])
             break;
     }
-    return best;
 }
 
-static bool repays_comparing(const tm_copy_problem *problem, const tm_copy_operands *operands,
-                             const tm_packing *packing) {
-    const tm_copy_layout *layout = &problem->layout;
-    int64_t least = tm_for_device(problem->planner, tm_threshold(problem->planner, COMPARED_BYTES, 256));
-    return packing->compares_tiles && !tm_repeats_input(problem, operands) &&
-           layout->count >= least / (layout->input_size + layout->element_size);
+/* Counting turns at the banks takes long, so only finalists get it, and only those of narrow elements. */
+static tile_wish compare_tiles(const tm_copy_problem *problem, const tm_copy_operands *operands,
+                               tile_wish usual, tm_packing *packing, tm_packed_args *args) {
+    finalists list = {.count = 0};
+    list_finalists(problem, operands, usual, packing, args, &list);
+    if (!tm_is_narrow(&problem->layout))
+        return list.wishes[0];
+    tile_wish best = list.wishes[0];
+    double least = INFINITY;
+    for (int i = 0; i < list.count && 100 * list.costs[i] < HOPELESS_PERCENT * least; i++) {
+        fit_tile(problem, operands, list.wishes[i], packing, args);
+        const tm_shape_cost shape = tm_cost_of_shape(problem, operands, packing, args);
+        tm_sharing way;
+        double cost = tm_choose_sharing(&shape, &way);
+        best = cost < least ? list.wishes[i] : best;
+        least = fmin(cost, least);
+    }
+    return best;
 }
 
 /* The sectors beside the output's gaps must stay in the L2 cache from a block's start to its end, so the more
@@ -217,7 +249,7 @@ int64_t tm_shape_tile(const tm_copy_problem *problem, const tm_copy_operands *op
         tm_tile_budget(problem->planner, choose_tile_bytes(problem, packing), layout->count, size);
     tm_start_tile(&packing->tile, problem->planner, size, &layout->axes, NULL);
     tile_wish wish = {choose_growth(problem, operands, packing, budget), true};
-    if (repays_comparing(problem, operands, packing))
+    if (tm_repays_comparing(problem, operands, packing))
         wish = compare_tiles(problem, operands, wish, packing, args);
     return fit_tile(problem, operands, wish, packing, args);
 }

@@ -3,6 +3,8 @@
 
 #include "cuda/plan/step.h"
 
+#include "hardware.h"
+
 #include <type_traits>
 
 // Arguments stay in constant memory, where they can be indexed at run time without a copy.
@@ -14,6 +16,11 @@
 #else
 #define AT_MOST_RESIDENT(blocks) blocks
 #endif
+
+// The shuffle shows the compiler that lanes agree, so what follows can stay in the warp's own registers.
+__device__ __forceinline__ uint32_t my_warp() {
+    return __shfl_sync(~0U, threadIdx.x / TM_WARP_THREADS, 0);
+}
 
 template <typename... Arguments>
 static const void *address_of(void (*kernel)(Arguments...)) {

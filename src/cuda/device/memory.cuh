@@ -69,6 +69,13 @@ __device__ __forceinline__ int32_t in_register(int32_t value) {
     return value;
 }
 
+// The same for a region's origin.
+__device__ __forceinline__ tm_region in_registers(tm_region region) {
+    asm("" : "+l"(region.data));
+    __builtin_assume(__isGlobal(region.data));
+    return region;
+}
+
 // Kernels pass shared memory around as 32-bit addresses. This is where the block's dynamic part starts.
 __device__ __forceinline__ int32_t shared_start() {
     return in_register(
@@ -231,4 +238,28 @@ __device__ __forceinline__ void store_record(const tm_region &region, int64_t in
 // The low bits of an address, for alignment.
 __device__ __forceinline__ int32_t address_bits(const tm_region &region, int64_t offset) {
     return (int32_t)((uintptr_t)region.data + offset);
+}
+
+// A write of part of a sector holds up the L2 cache until the rest has come from memory. So the sectors at
+// the ends of a stretch are asked for early.
+__device__ __forceinline__ void prefetch_ragged_ends(const tm_region &output, int64_t start, int32_t bytes) {
+    const int32_t lead = address_bits(output, start) & (TM_SECTOR_BYTES - 1);
+    if (lead > 0)
+        prefetch_sector(output, start);
+    if ((lead + bytes) % TM_SECTOR_BYTES != 0 && (lead == 0 || lead + bytes > TM_SECTOR_BYTES))
+        prefetch_sector(output, start + bytes - 1);
+}
+
+// base + factor * the lower or the upper half of a word, in one instruction.
+__device__ __forceinline__ int32_t add_half(uint32_t base, uint32_t word, bool is_upper,
+                                            uint32_t factor = 1) {
+    return __dp2a_lo(word, is_upper ? factor << 8 : factor, base);
+}
+
+// The 16 bytes that start `address` % 8 into three aligned pieces.
+__device__ __forceinline__ uint4 shifted_vector(const uint2 (&pieces)[3], uint32_t address) {
+    const uint32_t words[] = {pieces[0].x, pieces[0].y, pieces[1].x, pieces[1].y, pieces[2].x, pieces[2].y};
+    const auto word = [&](int i) { return address & 4 ? words[i + 1] : words[i]; };
+    const auto shifted = [&](int i) { return __funnelshift_r(word(i), word(i + 1), 8 * address); };
+    return {shifted(0), shifted(1), shifted(2), shifted(3)};
 }

@@ -135,12 +135,8 @@ __device__ __forceinline__ void load_shifted(const tm_region &vector, uint32_t (
         for (int k = 0; k < TM_PIECES; k++)
             pieces[i].at[k] = load<uint2>(first, k * TM_PIECE_BYTES);
     }
-    for (int i = 0; i < COUNT; i++) {
-        const auto words = bits_as<Batch<uint32_t, 2 * TM_PIECES>>(pieces[i]);
-        const auto word = [&](int k) { return offsets[i] & 4 ? words[k + 1] : words[k]; };
-        const auto shifted = [&](int k) { return __funnelshift_r(word(k), word(k + 1), 8 * offsets[i]); };
-        rows[i] = {shifted(0), shifted(1), shifted(2), shifted(3)};
-    }
+    for (int i = 0; i < COUNT; i++)
+        rows[i] = shifted_vector(pieces[i].at, offsets[i]);
 }
 
 template <typename Op, int VARIANT>

@@ -89,9 +89,8 @@ __device__ __forceinline__ void add_strands(typename Op::State &state, const tm_
          at += args.rows.count.value * sizeof(Entry)) {
         const Entry entry = shared_at<Entry>(at);
         int32_t starts[Op::INPUTS];
-        for (int k = 0; k < Op::INPUTS; k++) // a dot product picks a half and adds it in one instruction
-            starts[k] =
-                __dp2a_lo(entry.at[k / 2], k % 2 ? 0x100U : 1U, (uint32_t)(piece.origins[k] + offsets[k]));
+        for (int k = 0; k < Op::INPUTS; k++)
+            starts[k] = add_half(piece.origins[k] + offsets[k], entry.at[k / 2], k % 2);
         const auto position_of = [&](int turn) {
             const uint32_t strand = (at - shared_start() - args.table_offset) / sizeof(Entry);
             return piece.first_position + locate(args.inputs[0].strands, strand).position +

@@ -63,8 +63,8 @@ struct TableWalk {
     __device__ __forceinline__ void take_quad(int32_t *addresses) {
         const uint2 quad = shared_at<uint2>(next);
         next += stride;
-        for (int i = 0; i < 4; i++) // a dot product picks a half and adds it in one instruction
-            addresses[i] = __dp2a_lo(i < 2 ? quad.x : quad.y, i % 2 ? 0x100U : 1U, (uint32_t)group);
+        for (int i = 0; i < 4; i++)
+            addresses[i] = add_half(group, i < 2 ? quad.x : quad.y, i % 2);
     }
 };
 

@@ -1,8 +1,7 @@
 // Deals out the runs of a tile among a block's threads, and stages a tile that way.
 #pragma once
 
-#include "cuda/device/index_map.cuh"
-#include "cuda/device/memory.cuh"
+#include "cuda/tile/stage.cuh"
 #include "lattice.h"
 #include "thread.cuh"
 
@@ -128,22 +127,14 @@ __device__ __forceinline__ void stage_lattice(const tm_lattice &lattice, Cursor 
     });
 }
 
-// The same where a vector may straddle an end of the tensor, and only the bytes inside may be read.
+// The same where a vector may straddle an end of the tensor.
 __device__ __forceinline__ void stage_lattice_at_end(const tm_lattice &lattice, Cursor first,
                                                      int32_t run_bytes) {
     const auto stage_run = [&](Cursor run, int32_t lane) {
 #pragma unroll 1
         for (int32_t along = lane * TM_VECTOR_BYTES - run.lead(TM_VECTOR_BYTES); along < run_bytes;
-             along += lattice.vectors.lanes.value * TM_VECTOR_BYTES) {
-            const Cursor at = run.after(along);
-            if (at.global.low <= 0 && at.global.high >= TM_VECTOR_BYTES) {
-                copy_vector_async<false>(at.shared, at.global);
-                continue;
-            }
-#pragma unroll 1
-            for (int32_t i = max(-along, 0); i < min(run_bytes - along, (int32_t)TM_VECTOR_BYTES); i++)
-                shared_at<uint8_t>(at.shared + i) = load<uint8_t>(at.global, i);
-        }
+             along += lattice.vectors.lanes.value * TM_VECTOR_BYTES)
+            copy_vector_near_edge(run.shared + along, moved(run.global, along));
     };
     all_runs(lattice, first, run_bytes).for_each_task(lattice.vectors, [&](Series runs, int32_t lane) {
         runs.for_each<1>([&](Cursor run) { stage_run(run, lane); });

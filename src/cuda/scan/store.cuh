@@ -11,15 +11,11 @@ __device__ __forceinline__ int32_t stored_at(const tm_store &plan, const tm_regi
 }
 
 // From any address in shared memory.
-__device__ __forceinline__ uint4 shifted_vector(int32_t address) {
+__device__ __forceinline__ uint4 unaligned_vector(int32_t address) {
     const int32_t first = address & -8;
-    const uint2 a = shared_at<uint2>(first), b = shared_at<uint2>(first + 8),
-                c = shared_at<uint2>((address + TM_VECTOR_BYTES - 1) & -8);
-    const bool is_odd = address & 4;
-    const uint32_t words[] = {is_odd ? a.y : a.x, is_odd ? b.x : a.y, is_odd ? b.y : b.x, is_odd ? c.x : b.y,
-                              is_odd ? c.y : c.x};
-    const auto word = [&](int i) { return __funnelshift_r(words[i], words[i + 1], address * 8); };
-    return {word(0), word(1), word(2), word(3)};
+    return shifted_vector({shared_at<uint2>(first), shared_at<uint2>(first + 8),
+                           shared_at<uint2>((address + TM_VECTOR_BYTES - 1) & -8)},
+                          address);
 }
 
 template <typename T>
@@ -63,19 +59,12 @@ __device__ __forceinline__ auto written_runs(const tm_store &plan, const Window 
                      });
 }
 
-// A write of part of a sector holds up the L2 cache until the rest has come from memory. So the sectors at
-// the ends of runs are asked for early.
 __device__ __forceinline__ void prefetch_run_ends(const tm_store &plan, const Window &window, Cursor tile) {
     if (!plan.shares_sectors)
         return;
     const auto runs = written_runs(plan, window, tile);
     runs.for_each_task(plan.whole_runs, [&](Series series, int32_t) {
-        series.for_each<1>([&](Cursor run) {
-            if (run.lead(TM_SECTOR_BYTES) != 0)
-                prefetch_sector(run.global, 0);
-            if (run.after(runs.bytes).lead(TM_SECTOR_BYTES) != 0)
-                prefetch_sector(run.global, runs.bytes - 1);
-        });
+        series.for_each<1>([&](Cursor run) { prefetch_ragged_ends(run.global, 0, runs.bytes); });
     });
 }
 
@@ -106,7 +95,8 @@ __device__ __forceinline__ void store_tile(const tm_store &plan, const Window &w
     if (!plan.is_shifted && starts > 0)
         runs.for_each_vector<4>(0, starts, [](Cursor at) { store_at<uint4>(at); });
     else if (starts > 0)
-        runs.for_each_vector<2>(0, starts, [](Cursor at) { store(at.global, 0, shifted_vector(at.shared)); });
+        runs.for_each_vector<2>(0, starts,
+                                [](Cursor at) { store(at.global, 0, unaligned_vector(at.shared)); });
     if (!plan.has_ends && (runs.first.lead(TM_VECTOR_BYTES) | runs.bytes) % TM_VECTOR_BYTES == 0)
         return;
     if (plan.element_size == 2)

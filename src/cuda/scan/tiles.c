@@ -123,11 +123,6 @@ static bool have_vectors_in_common(const tm_scan_problem *problem) {
     return bits % TM_VECTOR_BYTES == 0;
 }
 
-/* The low bits of the offsets of an axis's tiles. */
-static int64_t step_bits(const tm_tile_axis *axis, int64_t stride) {
-    return tm_is_whole(axis) ? 0 : axis->step * stride | (axis->whole.size - axis->extent) * stride;
-}
-
 /* Gives `y`, a copy of the tile, its strides in shared memory. */
 static int64_t lay_out_output(const tm_scan_problem *problem, const tm_scan_shape *shape, padding pads,
                               tm_tile *y, tm_scan_tiles *tiles) {
@@ -141,7 +136,7 @@ static int64_t lay_out_output(const tm_scan_problem *problem, const tm_scan_shap
         tm_tile_axis *axis = &y->axis[shape->by_destination[i]];
         int64_t stride = axis->whole.destination;
         int64_t extent = axis->extent + (axis->reduced && problem->operands->prefixes == TM_EVERY_PREFIX);
-        stride_bits |= step_bits(axis, stride);
+        stride_bits |= tm_step_bits(axis, stride);
         int cut = axis->reduced ? TM_ALONG_CUT : axis == leading[0] ? 0 : axis == leading[1] ? 1 : -1;
         if (extent > 1)
             axes[rank++] =
@@ -222,21 +217,15 @@ static void lay_out(const tm_scan_problem *problem, tm_scan_shape *shape, paddin
     tiles->slot_bytes = (int32_t)tm_round_up(tiles->factors_at + factor_bytes, TM_BANK_ROW_BYTES);
 }
 
-static void plan_staging(const tm_tile *tile, const tm_region *input, const tm_stage *stage,
-                         tm_staging *staging) {
+static void plan_staging(const tm_stage *stage, tm_staging *staging) {
     tm_axes runs = {0};
     for (int i = 0; i < stage->runs.rank; i++) {
         const tm_map_axis *axis = tm_axis_of(&stage->runs, i);
         tm_push_axis(&runs, tm_make_axis(axis->size.value, axis->source, axis->destination));
     }
-    int64_t bits = (intptr_t)((uintptr_t)input->data + (uintptr_t)stage->corner) |
-                   tm_stride_bits(&runs, 0, TM_BY_SOURCE);
-    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
-        bits |= step_bits(axis, axis->whole.source);
-    *staging =
-        (tm_staging){stage->corner,    stage->span,      stage->origin,
-                     stage->run_bytes, stage->run_count, (int32_t)tm_alignment(bits, TM_CACHE_LINE_BYTES)};
-    tm_make_lattice(&runs, stage->run_bytes, bits, &staging->lattice);
+    *staging = (tm_staging){stage->corner,    stage->span,      stage->origin,
+                            stage->run_bytes, stage->run_count, stage->alignment};
+    tm_make_lattice(&runs, stage->run_bytes, stage->alignment, &staging->lattice);
 }
 
 /* Shares out a tile that has been laid out. */
@@ -249,8 +238,7 @@ static tm_team_cost assign_threads(const tm_scan_problem *problem, const tm_scan
     tiles->group_count = (int32_t)(shape->tile.volume / along->extent);
     tiles->x_stride = along->whole.source;
     tiles->y_stride = along->whole.destination;
-    plan_staging(&shape->tile, &problem->operands->x, &copies->stages[TM_X_AND_Y],
-                 &tiles->pairs[TM_X_AND_Y].stage);
+    plan_staging(&copies->stages[TM_X_AND_Y], &tiles->pairs[TM_X_AND_Y].stage);
     number_strips(shape, &shape->tile, &tiles->pairs[TM_X_AND_Y].strips);
 
     tm_team_problem work = {problem,
@@ -260,8 +248,7 @@ static tm_team_cost assign_threads(const tm_scan_problem *problem, const tm_scan
                             .is_chained = is_chained,
                             .may_rake = tiles->prefixes_at > 0};
     if (problem->layout.input_count > 1) {
-        plan_staging(&copies->factors, &problem->operands->factors, &copies->stages[TM_FACTORS_AND_START],
-                     &tiles->pairs[TM_FACTORS_AND_START].stage);
+        plan_staging(&copies->stages[TM_FACTORS_AND_START], &tiles->pairs[TM_FACTORS_AND_START].stage);
         work.factors = shared_tile(&copies->factors, shape->x_size);
         tiles->factor_stride = problem->layout.along[TM_FACTORS_AND_START].source;
         tiles->factor_steps = make_steps(work.factors.along.source);

@@ -16,11 +16,10 @@ typedef struct {
     int32_t to[TM_BATCH + 1];
 } tm_steps;
 
-/* How an input's tile is copied to shared memory. The first five are as in a tm_stage. */
+/* How an input's tile is copied to shared memory. All but the last are as in a tm_stage. */
 typedef struct {
     int64_t corner, span;
-    int32_t origin, run_bytes, run_count;
-    int32_t alignment; /* of the starts of runs, up to a cache line */
+    int32_t origin, run_bytes, run_count, alignment;
     tm_lattice lattice;
 } tm_staging;
 

@@ -13,12 +13,6 @@ __device__ __forceinline__ uint32_t reader_count() {
     return blockDim.x - TM_FEEDERS;
 }
 
-// The shuffle shows the compiler that lanes agree, so what follows from this can stay in the warp's own
-// registers.
-__device__ __forceinline__ uint32_t my_warp() {
-    return __shfl_sync(~0U, threadIdx.x / TM_WARP_THREADS, 0);
-}
-
 __device__ __forceinline__ bool is_feeder() {
     return my_warp() >= reader_count() / TM_WARP_THREADS;
 }

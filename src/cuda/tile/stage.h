@@ -14,6 +14,7 @@ typedef struct {
     int32_t run_bytes, run_count;
     int team_shift;
     int32_t lead_mask; /* of the boundary before a run, where its team starts */
+    uint8_t alignment; /* of the start of every run of every tile, up to a cache line */
     bool reads_bursts;
     bool has_many_runs; /* so that a team's lanes share the work of finding them */
     tm_map runs;        /* global to shared */

@@ -125,14 +125,13 @@ int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, tm_padding paddin
     for (int i = 0; i < tile->rank; i++) {
         const tm_tile_axis *axis = &tile->axis[i];
         int64_t stride = axis->whole.source;
-        start_bits |= i >= first_outer ? stride : 0;
-        start_bits |=
-            tm_is_whole(axis) ? 0 : axis->step * stride | (axis->whole.size - axis->extent) * stride;
+        start_bits |= (i >= first_outer ? stride : 0) | tm_step_bits(axis, stride);
         stage->corner += stride < 0 ? (axis->extent - 1) * stride : 0;
         stage->span += (axis->extent - 1) * tm_abs(stride);
     }
     /* As integers, since an input that the call lacks is NULL. */
     start_bits |= (intptr_t)((uintptr_t)input->data + (uintptr_t)stage->corner);
+    stage->alignment = (uint8_t)tm_alignment(start_bits, TM_CACHE_LINE_BYTES);
     int64_t slack = TM_VECTOR_BYTES - tm_alignment(start_bits, TM_VECTOR_BYTES);
 
     tm_axes runs;

@@ -28,6 +28,11 @@ static inline bool tm_is_whole(const tm_tile_axis *axis) {
     return axis->extent == axis->whole.size;
 }
 
+/* The low bits of the offsets of an axis's tiles, in a tensor with that stride. */
+static inline int64_t tm_step_bits(const tm_tile_axis *axis, int64_t stride) {
+    return tm_is_whole(axis) ? 0 : axis->step * stride | (axis->whole.size - axis->extent) * stride;
+}
+
 /* Elements in a tile of that many bytes, or fewer if `count` of them would not fill the device in such tiles.
  */
 int64_t tm_tile_budget(const tm_planner *planner, int bytes, int64_t count, int element_size);
@@ -55,6 +60,11 @@ typedef struct {
 
 /* Gives each axis its stride in shared memory and returns the bytes used. */
 int64_t tm_lay_out_tile(tm_tile *tile, const tm_region *input, tm_padding padding, tm_stage *stage);
+
+/* That one of its runs touches, at most. */
+static inline int64_t tm_run_vectors(const tm_stage *stage) {
+    return tm_ceil_div(stage->run_bytes + tm_max(TM_VECTOR_BYTES - stage->alignment, 0), TM_VECTOR_BYTES);
+}
 
 /* The same tile of another operand, whose lists have the first one's axes with its own strides. */
 void tm_copy_tile(const tm_tile *tile, int element_size, const tm_axes *kept, const tm_axes *reduced,
