@@ -61,8 +61,7 @@ static bool plan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, tm
     const tm_planner *planner = problem->planner;
     chain_plan *chain = TM_ARGS(plan, chain_plan);
     tm_chain_args *args = &chain->args;
-    if (problem->stamp.number == TM_STAMP_PRECISE_SUM)
-        wishes.slots = 2; /* its kernel is 7% quicker on one long row for knowing that */
+    wishes.slots = TM_CHAIN_SLOTS(problem->stamp.number, wishes.slots);
     int blocks = wishes.blocks = (int)tm_min(wishes.blocks, most_blocks(problem));
     const tm_tiling tiling = tm_plan_scan_tiles(problem, wishes, &args->tiles);
     int64_t strips = tiling.strips;

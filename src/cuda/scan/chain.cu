@@ -28,6 +28,10 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS)
     }
 }
 
+// A chain's blocks are few enough to have registers for long batches of a recurrence.
+template <typename Op>
+using ChainedStretch = Stretch<Op, Op::TAKES_LONG_BATCHES || Op::INPUTS == 2>;
+
 struct Job {
     Tile tile;
     Lineage lineage;
@@ -111,7 +115,7 @@ TM_SCAN_STEP void post_ancestors(Searcher<Op> &searcher, Lineage of, Partial tot
     }
 }
 
-template <typename Op>
+template <typename Op, int STAMP>
 __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Record<typename Op::Partial>)))
     scan_chain(TM_ARGUMENT(tm_scan_operands) operands, TM_ARGUMENT(tm_chain_args) args) {
     using Partial = typename Op::Partial;
@@ -121,7 +125,7 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Recor
     const Op op(operands);
     const Team<Op> team(op, tiles.teams);
     const Share share = find_share(tiles, team, 0);
-    const int slots = std::is_base_of_v<PreciseSum, Op> ? 2 : tiles.slots; // see chain.c
+    const int slots = TM_CHAIN_SLOTS(STAMP, tiles.slots);
     const bool is_scout = threadIdx.x >= TM_BLOCK_THREADS, lags = slots > 1;
     const bool warp_searches = __any_sync(~0U, Searcher<Op>(op, args).has_group());
     const auto prefix_of = [&](int32_t group) -> Partial & {
@@ -157,7 +161,7 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Recor
             start_search();
         if (sums) {
             if (!is_scout)
-                team.hand_in(Stretch<Op>(op, tiles, summed.tile, share).total());
+                team.hand_in(ChainedStretch<Op>(op, tiles, summed.tile, share).total());
             __syncthreads();
             team.rake(
                 [&](int32_t group, Partial total) { searcher.tree.post(summed.lineage, 0, group, total); });
@@ -196,7 +200,8 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Recor
             if (scans) // any sooner, the cache would have dropped many of the sectors again
                 prepare_output(operands, tiles, scanned.tile);
             if (scans && share.end > 0)
-                Stretch<Op>(op, tiles, scanned.tile, share).scan(op.combine(prefix_of(team.number), waiting));
+                ChainedStretch<Op>(op, tiles, scanned.tile, share)
+                    .scan(op.combine(prefix_of(team.number), waiting));
             if (sums)
                 waiting = team.before();
         }
@@ -216,6 +221,8 @@ const void *tm_reset_kernel(int stamp, int variant) {
 }
 
 const void *tm_chain_kernel(int stamp, int variant) {
-    return for_scan_stamp(stamp,
-                          [=](auto tag) { return pick(variant, scan_chain<typename decltype(tag)::Type>); });
+    return for_scan_stamp(stamp, [=](auto tag) {
+        using Tag = decltype(tag);
+        return pick(variant, scan_chain<typename Tag::Type, Tag::NUMBER>);
+    });
 }

@@ -13,6 +13,9 @@ enum {
 /* For each multiprocessor. Wider records need more registers, and larger tiles to repay their scans. */
 #define TM_CHAIN_BLOCKS(record_bytes) ((record_bytes) <= TM_VECTOR_BYTES ? 3 : 2)
 
+/* Sums of F64 always have two slots: their kernel is 7% quicker on one long row for knowing that. */
+#define TM_CHAIN_SLOTS(stamp, wished) ((stamp) == TM_STAMP_PRECISE_SUM ? 2 : (wished))
+
 /* A tree over the tiles of one strip in one pass. A node of level 0 is a tile's total, and one of a higher
  * level joins 2^radix_shift of the level below. Each node has a record for each group. */
 typedef struct {

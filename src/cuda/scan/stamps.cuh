@@ -210,14 +210,14 @@ struct Stamp : Op {
     }
 };
 
-template <typename Op, int CLOCKS>
+template <typename Op, int STAMP, int CLOCKS>
 struct StampTag {
     using Type = Stamp<Op>;
-    static constexpr int STEP_CLOCKS = CLOCKS;
+    static constexpr int NUMBER = STAMP, STEP_CLOCKS = CLOCKS;
 };
 
 #define TM_OPERATOR_CASE(NAME, Operator, bytes, carry_bytes, record_bytes, clocks)                           \
-    case TM_STAMP_##NAME: return choose(StampTag<Operator, clocks>());
+    case TM_STAMP_##NAME: return choose(StampTag<Operator, TM_STAMP_##NAME, clocks>());
 
 template <typename Choose>
 static const void *for_scan_stamp(int stamp, Choose choose) {

@@ -39,7 +39,7 @@
     X(FLOAT_EXTREME, BF16, BF16, true)                                                                       \
     X(FLOAT_EXTREME, F32, F32, true)                                                                         \
     X(DOUBLE_EXTREME, F64, F64, false)                                                                       \
-    X(NARROW_EXTREME, U8, U8, false)                                                                         \
+    X(NARROW_EXTREME, U8, U8, true)                                                                          \
     X(FLOAT_LOGSUMEXP, F16, F16, false)                                                                      \
     X(FLOAT_LOGSUMEXP, BF16, BF16, false)                                                                    \
     X(FLOAT_LOGSUMEXP, F32, F32, false)                                                                      \

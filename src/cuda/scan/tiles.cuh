@@ -175,7 +175,7 @@ TM_SCAN_STEP typename Op::Carry first_carry(const Op &op, const tm_scan_tiles &t
 }
 
 // A thread's positions in a staged tile.
-template <typename Op>
+template <typename Op, bool TAKES_LONG_BATCHES = Op::TAKES_LONG_BATCHES>
 struct Stretch {
     using Partial = typename Op::Partial;
     using Run = typename Op::Run;
@@ -233,7 +233,7 @@ struct Stretch {
             left -= COUNT;
         };
         op.with_types([&](auto types) {
-            if constexpr (decltype(types)::ARE_KNOWN && Op::TAKES_LONG_BATCHES) {
+            if constexpr (decltype(types)::ARE_KNOWN && TAKES_LONG_BATCHES) {
 #pragma unroll 1
                 while (left >= TM_BATCH)
                     take(types, Constant<TM_BATCH>());
