@@ -21,12 +21,37 @@ struct CovarianceSums {
     double products[PRODUCTS];
 };
 
+// For a short group. Its first pair will do as the pivots: an outlier among 64 cancels six bits of a double.
+template <typename T>
+struct BriefCovariance {
+    using State = CovarianceSums;
+
+    TM_OPERATION State start(const tm_reduce_operands &) { return {}; }
+    TM_OPERATION State settle_one_run(const State &state) { return state; }
+
+    template <int MOST, int GRAIN, typename Get>
+    TM_OPERATION void add_short_run(State &state, bool is_first, int count, Get get) {
+        const auto pair = [&](int i) { return Pair{widen<double>(get(i).x), widen<double>(get(i).z)}; };
+        const auto add = [&](int i) {
+            const double dx = pair(i).x - state.pivot.x, dz = pair(i).z - state.pivot.z;
+            state.sum = {state.sum.x + dx, state.sum.z + dz};
+            state.products[State::XX] = fma(dx, dx, state.products[State::XX]);
+            state.products[State::ZZ] = fma(dz, dz, state.products[State::ZZ]);
+            state.products[State::XZ] = fma(dx, dz, state.products[State::XZ]);
+        };
+        if (is_first)
+            state.pivot = pair(0);
+        for_each_term<MOST, GRAIN>(count, add);
+    }
+};
+
 // As Moments does for one input, this keeps sums of deviations and of their products about pivots. Those move
 // to the running means whenever the count has doubled. Runs of 16-bit types are added in float.
 template <typename T>
 struct Covariance : Accumulator<Covariance<T>> {
     using Fold = Covariance<double>;
     using Partial = CovarianceSums;
+    using Brief = BriefCovariance<T>;
     using Real = std::conditional_t<sizeof(T) == 2, float, double>;
     static constexpr int XX = Partial::XX, ZZ = Partial::ZZ, XZ = Partial::XZ, PRODUCTS = Partial::PRODUCTS;
     static constexpr double MOST_TERMS =

@@ -95,6 +95,12 @@ struct Accumulator {
         Self::close(state, run, count, position_of);
     }
 
+    // The same for a few positions of a short group, whose earlier ones the state has taken.
+    template <int MOST, int GRAIN, typename State, typename Get>
+    TM_OPERATION void add_short_run(State &state, bool, int count, Get get) {
+        Self::template add_run<MOST, GRAIN>(state, count, get, nullptr);
+    }
+
     // Settling in two steps, for a state that has taken one run. The second is needed only before a fold.
     template <typename State>
     TM_OPERATION auto settle_one_run(const State &state) {

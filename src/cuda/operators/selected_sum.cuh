@@ -14,18 +14,24 @@ __device__ __forceinline__ T only_here(T value) {
     return bits_as<T>(words);
 }
 
-// x / weight, or NaN for a weight of 0. A plain division takes a long way round if either is 0, as is common
-// in short groups. Both are scaled if the weight's inverse would be out of range.
-__device__ __forceinline__ double per_weight(double x, double weight) {
-    const int exponent = (high_word(weight) >> 20) - 1023;
-    if (weight != 0 && abs(exponent) > 900) {
-        const double scale = exponent < 0 ? 0x1p200 : 0x1p-200;
-        x = only_here(x) * scale;
-        weight *= scale;
+// Divides by a weight, and gives NaN if that is 0. A plain division takes a long way round if either number
+// is 0, as is common in short groups. It is left for weights whose inverse would be out of range.
+struct WeightDivisor {
+    double weight, inverse;
+
+    __device__ __forceinline__ explicit WeightDivisor(double given) : weight(given) {
+        const double rough = rough_inverse(weight), error = fma(-weight, rough, 1.0);
+        inverse = fma(rough, fma(error, error, error), rough);
     }
-    const double rough = rough_inverse(weight), error = fma(-weight, rough, 1.0);
-    return quotient(x, weight, fma(rough, fma(error, error, error), rough));
-}
+
+    __device__ __forceinline__ double operator()(double x) const {
+        constexpr uint32_t LEAST = (1023 - 900) << 20, RANGE = 2 * 900 << 20; // of the high word
+        double result = quotient(x, weight, inverse);
+        if (high_word(weight) - LEAST > RANGE && weight != 0)
+            result = only_here(x) / weight;
+        return result;
+    }
+};
 
 template <bool WEIGHS>
 struct SelectedTotals {
@@ -144,7 +150,7 @@ struct SelectedSum : SelectingAccumulator<SelectedSum<Real, WEIGHS>> {
         if (statistic == TM_STAT_COUNT)
             to.put([&](int i) { return totals[i].count; });
         else if (statistic == TM_STAT_MEAN)
-            to.put_real([&](int i) { return per_weight(totals[i].sum, only_here(weight_of(totals[i]))); });
+            to.put_real([&](int i) { return WeightDivisor(only_here(weight_of(totals[i])))(totals[i].sum); });
         else
             to.put_real(
                 [&](int i) { return statistic == TM_STAT_SUM ? totals[i].sum : weight_of(totals[i]); });

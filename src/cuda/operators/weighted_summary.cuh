@@ -186,11 +186,14 @@ struct WeightedSummary : SelectingAccumulator<WeightedSummary<Value, Real>> {
     TM_OPERATION Results conclude(const Partial &p, const tm_reduce_operands &operands) {
         const auto m = Spread::in_range(p.moments);
         const double pivot = element_as_double(m.pivot, operands.selection.dtypes[0], TM_F64);
-        const double offset = per_weight(m.sum, m.count), squares = fma(-m.sum, offset, m.squares);
-        const double freedom = m.count - operands.correction;
+        WeightDivisor divide(m.count);
+        const double offset = divide(m.sum), squares = fma(-m.sum, offset, m.squares);
+        if (operands.correction != 0)
+            divide =
+                WeightDivisor(only_here(m.count) > operands.correction ? m.count - operands.correction : 0);
         Results results = {p.count,        p.range,
                            m.count,        fma(m.count, pivot, m.sum),
-                           pivot + offset, per_weight(squares < 0 ? 0 : squares, freedom > 0 ? freedom : 0)};
+                           pivot + offset, divide(squares < 0 ? 0 : squares)};
         if constexpr (Spread::KEEPS_TOTAL) // exact for small integers, as a sum about their mean is not
             results.sum = isfinite(p.moments.total) ? p.moments.total : results.sum;
         if constexpr (IS_INTEGER)

@@ -190,26 +190,14 @@ static void list_overlaps(const tm_block_plan *block, tm_pipelined_args *args) {
     }
 }
 
-/* The most bytes that a run's first vector has before the run. */
-static int64_t most_lead(const tm_tile *tile, const tm_region *region, const tm_stage *stage) {
-    int64_t bits = (int64_t)((uintptr_t)region->data + (uintptr_t)stage->corner);
-    for (int i = 0; i < stage->runs.rank; i++)
-        bits |= tm_axis_of(&stage->runs, i)->source;
-    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
-        if (!tm_is_whole(axis))
-            bits |= axis->step * axis->whole.source | (axis->whole.size - axis->extent) * axis->whole.source;
-    return TM_VECTOR_BYTES - tm_alignment(bits, TM_VECTOR_BYTES);
-}
-
 /* Puts a list of the runs at `offset`, if they need one. Returns where it ends. */
-static int64_t place_run_list(const tm_planner *planner, const tm_tile *tile, const tm_region *region,
-                              tm_pipelined_input *input, int64_t offset) {
+static int64_t place_run_list(const tm_planner *planner, tm_pipelined_input *input, int64_t offset) {
     const tm_stage *stage = &input->stage;
     input->list = (tm_run_list){0};
     if (!tm_lists_runs(stage->run_bytes, tm_threshold(planner, 1, TM_RUN_BATCH) * stage->run_count) ||
         stage->span > INT32_MAX)
         return offset;
-    int64_t lanes = tm_ceil_div(stage->run_bytes + most_lead(tile, region, stage), TM_VECTOR_BYTES);
+    int64_t lanes = tm_run_vectors(stage);
     int64_t teams = TM_FEEDERS / lanes, rounds = tm_ceil_div(stage->run_count, teams * TM_RUN_BATCH);
     int64_t batch_bytes = (int64_t)TM_RUN_BATCH * TM_LISTED_RUN_BYTES;
     offset = tm_round_up(offset, batch_bytes);
@@ -245,7 +233,7 @@ static int64_t share_memory(const seating *s, tm_pipelined_args *args) {
         tm_pipelined_input *input = &args->inputs[i];
         input->buffer_offset = (int32_t)buffer_bytes;
         buffer_bytes += s->inputs[i].bytes;
-        bytes = place_run_list(problem->planner, &s->inputs[i].tile, &s->regions[i], input, bytes);
+        bytes = place_run_list(problem->planner, input, bytes);
         input->first_engine_run = args->engine_runs;
         args->engine_runs += input->list.offset ? 0 : input->stage.run_count;
         args->has_lists |= input->list.offset > 0;
@@ -253,7 +241,8 @@ static int64_t share_memory(const seating *s, tm_pipelined_args *args) {
     args->table_offset = (int32_t)bytes;
     bytes += (int64_t)args->strands * TM_STRAND_ENTRY_BYTES(problem->layout.input_count);
     /* A team's partials pass through the buffer too. */
-    const int64_t partials = (int64_t)(args->team > 1 ? args->readers : 1) * problem->op->partial_bytes;
+    const int64_t partials = (int64_t)(args->team > 1 ? args->team * TM_PARTIAL_PITCH(args->groups) : 1) *
+                             problem->op->partial_bytes;
     args->buffer_bytes = (int32_t)tm_round_up(tm_max(buffer_bytes, partials), TM_SECTOR_BYTES);
     args->buffers_offset = (int32_t)(bytes = tm_round_up(bytes, TM_BANK_ROW_BYTES));
     args->buffers = tm_make_divisor(

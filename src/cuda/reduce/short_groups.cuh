@@ -38,8 +38,8 @@ add_short_runs(typename BriefOf<Op>::State (&states)[GROUPS], const tm_pipelined
                    });
     } else {
         for_each_index<GROUPS>([&](int i) {
-            Op::template add_run<MOST, GRAIN>(
-                states[i], count, [&](int along) { return terms(i * MOST + along); }, nullptr);
+            BriefOf<Op>::template add_short_run<MOST, GRAIN>(
+                states[i], first == 0, count, [&](int along) { return terms(i * MOST + along); });
         });
     }
 }
@@ -62,7 +62,7 @@ __device__ __forceinline__ void reduce_short_groups(const tm_pipelined_args &arg
     const int length = args.strands;
     if (length == 2) {
         add_short_runs<Op, 2, 2>(states, args, operands, places, 0, 2);
-    } else if (CONCLUDES<Op> && length <= 4) { // the code for states that are known to be empty is shorter
+    } else if (Op::FACTS.traits & TM_HEAVY && length <= 4) { // the code for empty states is shorter
         add_short_runs<Op, 4, 1>(states, args, operands, places, 0, length);
     } else {
         // Padding costs an operator that selects less than the code for a last single position would.

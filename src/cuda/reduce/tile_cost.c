@@ -88,9 +88,9 @@ tm_tile_search tm_start_search(const tm_reduce_problem *problem, const tm_region
 tm_tile_counts tm_count_tile(const tm_tile *tile, int walked) {
     tm_tile_counts counts = {1, 1, 1};
     for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
-        *(!axis->reduced           ? &counts.groups
-          : axis->listed == walked ? &counts.length
-                                   : &counts.strands) *= axis->extent;
+        *(!axis->reduced               ? &counts.groups
+          : tm_is_walked(walked, axis) ? &counts.length
+                                       : &counts.strands) *= axis->extent;
     return counts;
 }
 
