@@ -32,6 +32,7 @@
     X(columns, args->groups > step->launch.threads) \
     X(columns, args->team_shift > 5 && args->reduced.jump_count > 0) \
     X(staged, args->groups_are_adjacent) \
+    X(staged, args->reads_words && args->positions > 4) \
     X(staged, args->stage.has_many_runs) \
     X(staged, args->structs.words.value > 0) \
     X(panel, args->x.stage.has_many_runs) \
@@ -52,14 +53,15 @@
     X(pipelined, args->buffers.value > 2 && args->jobs * args->job_steps.value > 4 * args->blocks.value) \
     X(packed, args->runs.step > 0) \
     X(packed, args->runs.step == 0) \
-    X(packed, !args->writes_singly && args->lines.goes_along && args->lines.turns > args->lines.count) \
-    X(packed, !args->writes_singly && !args->lines.goes_along && args->lines.turns > args->lines.count) \
+    X(packed, !args->writes_singly && args->lines.goes_along && args->lines.turns[0].count > args->lines.count) \
+    X(packed, !args->writes_singly && !args->lines.goes_along && args->lines.turns[0].count > args->lines.count) \
     X(packed, args->writes_singly && args->elements.slab % args->elements.round != 0) \
     X(packed, args->writes_singly && args->swizzle.mask) \
     X(packed, args->writes_singly && !args->swizzle.mask) \
     X(packed, args->writes_singly && args->prefetches) \
     X(packed, !args->writes_singly && args->prefetches) \
-    X(packed, !args->writes_singly && args->lines.cuts_at_sectors)
+    X(packed, !args->writes_singly && args->lines.cuts_at_sectors) \
+    X(packed, !args->writes_singly && args->lines.cuts_at_sectors && args->lines.turns[1].count < args->lines.turns[0].count)
 /* clang-format on */
 
 #define PATH_ROW(strategy, condition) {#strategy ": " #condition},

@@ -143,6 +143,10 @@ static void integers_are_exact(void **state) {
             repeats);
         check_listed((test_case){TM_OP_MOMENTS, TM_I64, VALUES(-INT64_MAX, INT64_MAX), ANSWERS(0, 0x1p126)},
                      repeats);
+        check_listed(
+            (test_case){TM_OP_MOMENTS, TM_I64, VALUES(-0x1p62L - 1, -0x1p62L), ANSWERS(-0x1p62, 0.25)},
+            repeats);
+        check_listed((test_case){TM_OP_MOMENTS, TM_I64, VALUES(-1, 0), ANSWERS(-0.5, 0.25)}, repeats);
         check_listed((test_case){TM_OP_MAX, TM_I64, VALUES(INT64_MAX - 1, INT64_MAX), ANSWERS(INT64_MAX)},
                      repeats);
         check_listed((test_case){TM_OP_MOMENTS, TM_U8, VALUES(255, 254), ANSWERS(254.5, 0.25)}, repeats);

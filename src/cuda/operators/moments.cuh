@@ -64,9 +64,13 @@ struct Moments : Accumulator<Moments<T, Real>> {
 
     template <typename Result>
     TM_OPERATION Result difference(Pivot a, Pivot b) {
-        if constexpr (std::is_integral_v<Pivot>) { // exact before it is rounded, even past 2^63
-            double magnitude = (double)((uint64_t)max(a, b) - (uint64_t)min(a, b));
-            return a < b ? -magnitude : magnitude;
+        if constexpr (std::is_integral_v<Pivot>) {
+            // Each half goes into the low bits of a power of two's fraction, so only the last sum rounds.
+            const auto upper = [](int64_t x) {
+                return __hiloint2double(0x45300000, (int32_t)(x >> 32) ^ INT32_MIN);
+            };
+            const auto lower = [](int64_t x) { return __hiloint2double(0x43300000, (int32_t)x); };
+            return (upper(a) - upper(b)) + (lower(a) - lower(b));
         } else {
             return (Result)a - (Result)b;
         }

@@ -1,5 +1,7 @@
 #include "columns.h"
 
+#include "cuda/tile/growth.h"
+#include "group_tile.h"
 #include "split.h"
 #include "window_cost.h"
 
@@ -14,6 +16,9 @@ enum {
     LEAST_DEAR_ROW_BYTES = 8 << 10,       /* and from here, if single elements are dear to add */
     MOST_ROW_HALVES = 1 << 19, /* for the moments of a longer group, columns take fewer instructions */
 };
+
+/* For has_short_strips. */
+enum { LEAST_STRIP_ROWS = 26, LEAST_TILE_GROUPS = 8, LEAST_TILE_RUN_BYTES = 1 << 10 };
 
 static const double most_cost = 1.35; /* beyond this, a tile is likely to be quicker */
 
@@ -58,6 +63,17 @@ static bool suits_rows(const tm_reduce_problem *problem, const tm_region *x) {
     return layout->reduced->rank == 1 || bytes >= (bits % TM_VECTOR_BYTES == 0 ? LEAST_ALIGNED_ROW_BYTES
                                                    : has_dear_singles          ? LEAST_DEAR_ROW_BYTES
                                                                                : LEAST_UNALIGNED_ROW_BYTES);
+}
+
+/* Threads with few rows each spend much of their time on the fold. A tile is then quicker, if it can read a
+ * few whole groups in long runs, and its threads read words. */
+static bool has_short_strips(const tm_reduce_problem *problem, const tm_window *window) {
+    const int size = problem->layout.sizes[0];
+    tm_tile tile;
+    return size >= TM_BANK_BYTES && window->splits == 1 && window->rows < LEAST_STRIP_ROWS * window->turns &&
+           window->count > tm_window_wave(problem, window) &&
+           tm_take_whole_groups(problem, &tile, problem->planner->tile_bytes / size) &&
+           tm_input_stretch(&tile) * size >= LEAST_TILE_RUN_BYTES && tm_groups_in(&tile) >= LEAST_TILE_GROUPS;
 }
 
 /* The uneven axis comes last in both maps, so that it only cuts them short. */
@@ -133,6 +149,8 @@ static bool plan_columns(const tm_reduce_problem *problem, bool insists, tm_redu
         return false;
     tm_window window;
     if (!(tm_choose_window(problem, x, &window) < (insists ? INFINITY : most_cost)))
+        return false;
+    if (!insists && has_short_strips(problem, &window))
         return false;
 
     tm_columns_args *args = TM_ARGS(plan, tm_columns_args);

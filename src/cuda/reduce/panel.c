@@ -1,5 +1,6 @@
 #include "panel.h"
 
+#include "cuda/tile/growth.h"
 #include "group_tile.h"
 #include "split.h"
 
@@ -7,6 +8,7 @@ enum {
     RUN_BYTES = 4 * TM_BURST_BYTES,        /* of a piece, before it grows along its groups */
     LIGHT_PIECE_BYTES = 16 << 10,          /* a light operator can afford more steps */
     LEAST_ROW_BYTES = 8 * TM_VECTOR_BYTES, /* in a shorter one, too many elements lie in no vector */
+    MOVED_CUT_PERCENT = 3,                 /* of the reading, that cutting another axis must save */
     TABLE_POSITIONS = 1024,
     TABLE_GROUPS = 16, /* with this many in a tile, any table pays */
 };
@@ -35,6 +37,31 @@ static int64_t most_positions(const tm_reduce_problem *problem) {
     return reduced->rank > 1 && reduced->axis[0].size < most ? most : INT32_MAX;
 }
 
+/* What tiles of that extent read along an axis, as a multiple of its size. */
+static double coverage(const tm_tile_axis *axis, int64_t most) {
+    return (double)tm_round_up(axis->whole.size, tm_ceil_div(axis->whole.size, most)) /
+           (double)axis->whole.size;
+}
+
+/* The last piece of a short axis may repeat much of the one before. If runs are long without that axis, a
+ * tile can as well take its steps along an outer one. */
+static void move_cut(tm_tile *tile) {
+    tm_tile_axis *cut = tile->axis, *end = tile->axis + tile->rank;
+    while (cut < end && tm_is_whole(cut))
+        cut++;
+    if (cut == end || !cut->reduced || cut->extent == 1 ||
+        tm_input_stretch(tile) / cut->extent * tile->element_size < tm_threshold(tile->planner, RUN_BYTES, 1))
+        return;
+    const int64_t steps = cut->extent;
+    tm_tile_axis *best = cut;
+    for (tm_tile_axis *axis = cut + 1; axis < end; axis++)
+        if (axis->reduced && axis->whole.size >= steps &&
+            coverage(axis, steps) * (100 + MOVED_CUT_PERCENT) < coverage(best, steps) * 100)
+            best = axis;
+    tm_set_extent(tile, cut, 1);
+    tm_set_extent(tile, best, steps);
+}
+
 /* A tile with no more groups than threads, so that each thread can follow one group from tile to tile. */
 static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *tile, int64_t budget) {
     tm_start_tile(tile, problem->planner, problem->layout.sizes[0], problem->layout.kept,
@@ -58,6 +85,8 @@ static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *til
     fill_axes(tile, true, most_positions(problem), budget);
     fill_axes(tile, false, TM_BLOCK_THREADS, budget);
     fill_axes(tile, true, INT32_MAX, budget);
+    if (!(problem->op->traits & TM_ORDERED))
+        move_cut(tile);
     for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
         if (axis->extent > 1 && !tm_is_whole(axis))
             tm_cut_axis(tile, axis, axis->extent, 0, axis->whole.source);
@@ -131,6 +160,7 @@ static bool plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce
     tm_panel_args *args = TM_ARGS(plan, tm_panel_args);
     args->groups_are_rows = TM_TAKES_WORDS(*problem->op) && walk.steps == 1 && args->x.reduced.rank == 1 &&
                             args->x.reduced.outer.source == size && layout->length * size >= LEAST_ROW_BYTES;
+    args->team_is_adjacent |= args->groups_are_rows; /* so that its vectors are */
     plan->step.variant = walk.steps > 1 ? TM_PANEL_OF_PIECES : TM_PANEL_OF_GROUPS;
     tm_set_grid(problem, walk.blocks, tm_count_splits(problem, walk), plan);
     plan->step.launch.shared_bytes = (uint32_t)tm_max(bytes, bytes_that_keep_waves(problem, walk));

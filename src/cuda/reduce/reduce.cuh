@@ -65,9 +65,10 @@ __device__ __forceinline__ void write_outputs(const typename Op::Partial (&parti
         if (k > 0 && k >= operands.output_count)
             break;
         Destination<COUNT> to = {operands.outputs[k]};
+        const int64_t stride = to.output.axes.axis[0].destination;
         for (int i = 0; i < COUNT; i++)
-            to.offsets[i] = numbers[i] * to.output.axes.axis[0].destination;
-        if (to.output.axes.rank > 1) {
+            to.offsets[i] = numbers[i] * (uint32_t)stride;
+        if (to.output.axes.rank > 1 || stride != (uint32_t)stride) {
 #pragma unroll
             for (int i = 0; i < COUNT; i++)
                 to.offsets[i] = locate(to.output.axes, numbers[i]).destination;

@@ -16,17 +16,16 @@ struct OutputSlot {
     int64_t offset;
 };
 
+// The prefetch has the arguments read now, while the loads are under way, and not where they are used.
+template <typename Op>
 __device__ __forceinline__ OutputSlot my_output(const tm_reduce_operands &operands, uint32_t group,
                                                 uint32_t lane) {
-    const uint32_t k = min(lane, operands.output_count - 1);
+    const uint32_t k = Op::MOST_OUTPUTS > 1 ? min(lane, operands.output_count - 1) : 0;
     const tm_output &output = operands.outputs[k];
-    tm_region region = output.region;
-    int dtype = output.dtype, statistic = output.statistic;
-    int64_t offset = group * output.axes.axis[0].destination;
-    // Has these read now, while the loads are under way, and not where they are used.
-    asm volatile("" : "+l"(region.data), "+r"(dtype), "+r"(statistic), "+l"(offset));
-    __builtin_assume(__isGlobal(region.data));
-    return {lane == k, {region, (tm_dtype)dtype, (tm_statistic)statistic}, offset};
+    const int64_t offset = group * output.axes.axis[0].destination;
+    if (lane < (uint32_t)operands.output_count)
+        prefetch_sector(output.region, offset);
+    return {lane == k, {output.region, output.dtype, output.statistic}, offset};
 }
 
 // Calls use(total) in the threads that ask for their group's total.
@@ -64,7 +63,6 @@ __global__ void __launch_bounds__(THREADS)
     constexpr bool MAY_SPLIT = SHAPE == TM_ONE_SPLIT;
     constexpr int GROUPS = SHAPE == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : 1, LANES = THREADS / GROUPS;
     constexpr int LOADS = (MAY_SPLIT ? TM_SMALL_SPLIT_ELEMENTS : TM_SMALL_ELEMENTS) / THREADS;
-    take_turn(operands.starts_next_early);
 
     // Past the end, a thread repeats the last group and writes the same bits, or loads an element in vain.
     const uint32_t lane = threadIdx.x / GROUPS;
@@ -72,11 +70,12 @@ __global__ void __launch_bounds__(THREADS)
     const uint32_t group =
         GROUPS == 1 ? blockIdx.x : min(blockIdx.x * GROUPS + threadIdx.x % GROUPS, args.last_group);
     T elements[LOADS];
+    take_turn();
     for (int i = 0; i < LOADS; i++)
         elements[i] = load<T>(operands.inputs[0],
                               group * args.group_stride +
                                   min(first + i * LANES, args.last_position) * args.position_stride);
-    const OutputSlot slot = my_output(operands, group, lane);
+    const OutputSlot slot = my_output<Op>(operands, group, lane);
 
     typename Op::State state = Op::start(operands);
     const auto add_elements = [&](int count) {
@@ -105,7 +104,7 @@ __global__ void __launch_bounds__(THREADS)
     const tm_reduce_operands &operands = passed.get();
     using Partial = typename Op::Partial;
     constexpr int LOADS = SPLITS / THREADS;
-    const OutputSlot slot = my_output(operands, blockIdx.x, threadIdx.x);
+    const OutputSlot slot = my_output<Op>(operands, blockIdx.x, threadIdx.x);
     Partial partials[LOADS];
     take_turn();
     for (uint32_t i = 0, split = threadIdx.x; i < LOADS; i++, split += THREADS)

@@ -6,6 +6,7 @@
 
 enum {
     MOST_GROUP_BYTES = TM_CACHE_LINE_BYTES, /* longer groups are worth a team */
+    LEAST_GROUPS = 7 * TM_WARP_THREADS,     /* in a tile */
     LEAST_ADJACENT_LENGTH = 16,
     LIGHT_TILE_BYTES =
         20 << 10, /* a light operator can afford more blocks; smaller tiles keep too little in flight */
@@ -31,6 +32,16 @@ static void list_offsets(const tm_axes *axes, int32_t *offsets) {
     for (const tm_axis *axis = axes->axis; axis < axes->axis + axes->rank; listed *= axis++->size)
         for (int64_t i = listed; i < listed * axis->size; i++)
             offsets[i] = offsets[i - listed] + (int32_t)axis->source;
+}
+
+static bool has_whole_words(const tm_reduce_problem *problem, const tm_region *x, const tm_axes *positions) {
+    const tm_reduce_layout *layout = &problem->layout;
+    const tm_axis inner = tm_innermost(layout->reduced);
+    const int64_t bits = (intptr_t)x->data | inner.size * inner.source |
+                         tm_stride_bits(layout->kept, 0, TM_BY_SOURCE) |
+                         tm_stride_bits(layout->reduced, 1, TM_BY_SOURCE);
+    return layout->sizes[0] < TM_BANK_BYTES && inner.source == layout->sizes[0] &&
+           tm_innermost(positions).source == inner.source && bits % TM_BANK_BYTES == 0;
 }
 
 /* Outputs with gaps and one stride are taken to be fields. If they are not, nothing is lost. */
@@ -60,6 +71,13 @@ static int32_t collect_fields(const tm_reduce_operands *operands, tm_struct_outp
     return bytes * (TM_BLOCK_THREADS / TM_WARP_THREADS);
 }
 
+/* A light operator's small tile may have groups for only a few warps, where a panel keeps all busy. */
+static bool starves_warps(const tm_reduce_problem *problem, const tm_tile *tile) {
+    return problem->is_light &&
+           tm_tile_count(tile, false) > tm_for_device(problem->planner, problem->wave_blocks) &&
+           tm_groups_in(tile) < LEAST_GROUPS;
+}
+
 static bool plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
     if (layout->length == 0 || layout->length > problem->op->longest_run || layout->groups > UINT32_MAX ||
@@ -83,7 +101,8 @@ static bool plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduc
             break;
     }
     int64_t blocks = tm_tile_count(&tile, false);
-    if (blocks > INT32_MAX || (!insists && (!reads_well || args->stage.run_bytes == size)))
+    if (blocks > INT32_MAX ||
+        (!insists && (!reads_well || args->stage.run_bytes == size || starves_warps(problem, &tile))))
         return false;
 
     tm_make_grid(&tile, false, NULL, &args->tiles);
@@ -91,7 +110,8 @@ static bool plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduc
     tm_sort_axes(&threads.reduced, 1, TM_BY_DESTINATION); /* logical order, where that matters */
     list_offsets(&threads.reduced, args->offsets);
     args->groups = (uint32_t)tm_count_from(&threads.kept, 0);
-    args->groups_are_adjacent = takes_adjacent_groups(problem, &threads);
+    args->reads_words = has_whole_words(problem, plan->operands.inputs, &threads.reduced);
+    args->groups_are_adjacent = !args->reads_words && takes_adjacent_groups(problem, &threads);
     args->positions = (uint32_t)layout->length;
     tm_set_grid(problem, blocks, 1, plan);
     args->structs = (tm_struct_outputs){.start = (int32_t)tm_round_up(threads.tile_bytes, TM_VECTOR_BYTES)};
@@ -108,7 +128,8 @@ static void describe(const tm_reduce_plan *plan, tm_text *text) {
     const tm_staged_args *args = TM_ARGS(plan, const tm_staged_args);
     tm_append(text, "tiles of %u groups x %u positions, ", args->groups, args->positions);
     tm_describe_stage(&args->stage, text);
-    tm_append(text, "%s%s", args->groups_are_adjacent ? ", adjacent groups for each thread" : "",
+    tm_append(text, "%s%s%s", args->reads_words ? ", a word at a time" : "",
+              args->groups_are_adjacent ? ", adjacent groups for each thread" : "",
               args->structs.words.value ? ", outputs written as structs" : "");
 }
 

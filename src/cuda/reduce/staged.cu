@@ -28,23 +28,42 @@ __device__ __forceinline__ void locate_groups(const tm_jump_map &map, Group firs
     });
 }
 
+// Reads COUNT elements at a time.
+template <typename Op, int COUNT>
+__device__ __forceinline__ void add_groups(const tm_staged_args &args, const Group (&groups)[GROUPS],
+                                           typename Op::State (&states)[GROUPS],
+                                           typename Op::Run (&runs)[GROUPS]) {
+    using T = typename Op::Element;
+    const auto add_at = [&](int i, int32_t offset, bool opens) {
+        const auto elements =
+            bits_as<Vector<T, COUNT>>(shared_at<Word<COUNT * sizeof(T)>>(groups[i].address + offset));
+        if (opens)
+            runs[i] = Op::open(states[i], Op::Map::term(elements.at[0]));
+        for (const T element : elements.at)
+            Op::add(runs[i], Op::Map::term(element));
+    };
+    for (int i = 0; i < GROUPS; i++)
+        add_at(i, 0, true);
+#pragma unroll(COUNT > 1 ? 1 : 2)
+    for (uint32_t position = COUNT; position < args.positions; position += COUNT)
+        for (int i = 0; i < GROUPS; i++)
+            add_at(i, args.offsets[position], false);
+}
+
 template <typename Op>
 __device__ __forceinline__ void reduce_groups(const tm_staged_args &args, const tm_reduce_operands &operands,
                                               const Group (&groups)[GROUPS],
                                               typename Op::Partial (&partials)[GROUPS]) {
-    using T = typename Op::Element;
+    constexpr int SIZE = sizeof(typename Op::Element),
+                  PER_WORD = SIZE < TM_BANK_BYTES ? TM_BANK_BYTES / SIZE : 1;
     typename Op::State states[GROUPS];
     typename Op::Run runs[GROUPS];
-    for (int i = 0; i < GROUPS; i++) {
-        const auto first = Op::Map::term(shared_at<T>(groups[i].address));
-        states[i] = Op::start(operands);
-        runs[i] = Op::open(states[i], first);
-        Op::add(runs[i], first);
-    }
-#pragma unroll 2
-    for (uint32_t position = 1; position < args.positions; position++)
-        for (int i = 0; i < GROUPS; i++)
-            Op::add(runs[i], Op::Map::term(shared_at<T>(groups[i].address + args.offsets[position])));
+    for (auto &state : states)
+        state = Op::start(operands);
+    if (PER_WORD > 1 && args.reads_words)
+        add_groups<Op, PER_WORD>(args, groups, states, runs);
+    else
+        add_groups<Op, 1>(args, groups, states, runs);
     for (int i = 0; i < GROUPS; i++) {
         Op::close(states[i], runs[i], args.positions, [](int position) { return position; });
         partials[i] = Op::settle_one_run(states[i]);
@@ -93,7 +112,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, STAGED_BLOCKS<Op>)
     const uint32_t lane = threadIdx.x % TM_WARP_THREADS;
     const uint32_t mine = in_register(args.groups_are_adjacent ? lane * GROUPS : lane);
     const uint32_t apart = in_register(args.groups_are_adjacent ? 1 : TM_WARP_THREADS);
-    for (uint32_t first = (threadIdx.x - lane) * GROUPS; first < args.groups;
+    for (uint32_t first = my_warp() * TM_WARP_THREADS * GROUPS; first < args.groups;
          first += TM_BLOCK_THREADS * GROUPS) {
         // A thread past the end repeats the last group, and writes the same bits again.
         uint32_t indices[GROUPS];

@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     uint32_t groups, positions; /* of a tile */
     bool groups_are_adjacent;   /* a thread's; else adjacent threads take adjacent groups */
+    bool reads_words;           /* of narrow elements: each is aligned, and has successive positions */
     tm_struct_outputs structs;
     tm_stage stage;
     tm_grid tiles;
