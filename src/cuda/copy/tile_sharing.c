@@ -71,7 +71,7 @@ static void sample_read(const tm_packing *packing, const line_axes *axes, tm_sha
     int sharing =
         (int)(way.goes_along ? tm_turns_in(packing, way, packing->line.period * packing->line.last->step)
                              : tm_count_from(&axes->starts, 0));
-    tm_lanes lines, positions, starts = {0};
+    tm_lanes lines = {0}, positions = {0}, starts = {0};
     for (int number = 0; number * team < TM_WARP_THREADS; number++) {
         int quotient = (first_turn + number) / sharing, remainder = (first_turn + number) % sharing;
         int start = (way.goes_along ? remainder : quotient) * stores.vectors * team * stores.width + element;
