@@ -81,8 +81,10 @@ static void sample_read(const tm_packing *packing, const line_axes *axes, tm_sha
         }
     }
     tm_step_lanes(&axes->phases, lines, &starts);
-    for (int lane = 0; lane < TM_WARP_THREADS; lane++)
-        positions.at[lane] += (uint16_t)((-starts.at[lane] & (TM_SECTOR_BYTES - 1)) >> tm_floor_log2(size));
+    for (int lane = 0; lane < TM_WARP_THREADS; lane++) {
+        int lead = (-starts.at[lane] & (TM_SECTOR_BYTES - 1)) >> tm_floor_log2(size);
+        positions.at[lane] = (uint16_t)(positions.at[lane] + lead);
+    }
     *addresses = (tm_lanes){0};
     tm_step_lanes(&axes->starts, lines, addresses);
     tm_step_lanes(&axes->pattern, positions, addresses);
