@@ -12,7 +12,7 @@ def cudnn_peer(case: Case, buffers: list[torch.Tensor]) -> Call:
     """cudnnReduceTensor and cudnnTransformTensor: the peer that plain C can call."""
     kind = {torch.float32: 0, torch.float64: 1, torch.float16: 2}.get(case.dtype)
     is_known = case.op in ("sum", "mean", "min", "max", "transpose") and not case.modifiers.selects
-    if kind is None or not is_known or min(case.strides) < 0:
+    if kind is None or not is_known or case.modifiers.is_indexed or min(case.strides) < 0:
         raise Unsupported
     lib = C.CDLL("libcudnn.so.9")
 
