@@ -153,7 +153,7 @@ tm_shape_cost tm_cost_of_shape(const tm_copy_problem *problem, const tm_copy_ope
 /* Between the mean warp's turns and the last one's. Few tiles write a halo. */
 static double count_turns(const tm_packing *packing, tm_sharing way) {
     const tm_line line = packing->line;
-    int64_t turns = tm_turns_in(packing, way, line.period * line.last->step);
+    int64_t turns = tm_turns_in(packing, way, tm_line_step(line));
     int64_t threads = packing->tile.volume / tm_line_length(line) * turns << way.team_shift;
     return (double)(2 * threads + tm_round_up(threads, TM_BLOCK_THREADS)) / (3 * TM_BLOCK_THREADS);
 }

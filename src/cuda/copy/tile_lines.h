@@ -17,6 +17,11 @@ static inline int64_t tm_line_length(tm_line line) {
     return line.period * line.last->extent;
 }
 
+/* From one tile's line to the next tile's: its length without a halo. */
+static inline int64_t tm_line_step(tm_line line) {
+    return line.period * line.last->step;
+}
+
 /* How a kernel stores a tile. */
 typedef struct {
     int width, vectors; /* elements in a vector, and vectors that a lane makes in one turn */

@@ -190,8 +190,8 @@ static void list_finalists(const tm_copy_problem *problem, const tm_copy_operand
     static const int size_percents[] = {170, 135, 100, 70, 45, 30}; /* the first for narrow runs and lines */
     static const double weights[] = {0.15, 0.35, 0.8, 1.8, 4};
     enum { WEIGHTS = sizeof weights / sizeof *weights, SIZES = sizeof size_percents / sizeof *size_percents };
-    const bool is_narrow = problem->layout.input_size + problem->layout.element_size <= TM_BANK_BYTES;
-    for (int size = is_narrow ? 0 : 1; size < SIZES; size++) {
+    const bool tries_largest = problem->layout.input_size + problem->layout.element_size <= TM_BANK_BYTES;
+    for (int size = tries_largest ? 0 : 1; size < SIZES; size++) {
         double least_of_size = INFINITY;
         for (int weight = 0; weight < WEIGHTS; weight++) {
             tile_wish wish = usual;

@@ -68,9 +68,8 @@ static void sample_read(const tm_packing *packing, const line_axes *axes, tm_sha
                         int element, tm_lanes *addresses) {
     const tm_stores stores = packing->stores;
     int size = stores.vector_bytes / stores.width, team = 1 << way.team_shift;
-    int sharing =
-        (int)(way.goes_along ? tm_turns_in(packing, way, packing->line.period * packing->line.last->step)
-                             : tm_count_from(&axes->starts, 0));
+    int sharing = (int)(way.goes_along ? tm_turns_in(packing, way, tm_line_step(packing->line))
+                                       : tm_count_from(&axes->starts, 0));
     tm_lanes lines = {0}, positions = {0}, starts = {0};
     for (int number = 0; number * team < TM_WARP_THREADS; number++) {
         int quotient = (first_turn + number) / sharing, remainder = (first_turn + number) % sharing;
@@ -92,8 +91,7 @@ static void sample_read(const tm_packing *packing, const line_axes *axes, tm_sha
 
 static void sample_reads(const tm_shape_cost *shape, const line_axes *axes, tm_sharing way, samples *reads) {
     const tm_packing *packing = shape->packing;
-    int64_t turns = tm_count_from(&axes->starts, 0) *
-                    tm_turns_in(packing, way, packing->line.period * packing->line.last->step);
+    int64_t turns = tm_count_from(&axes->starts, 0) * tm_turns_in(packing, way, tm_line_step(packing->line));
     reads->count = tm_is_narrow(shape->layout) && shape->is_large ? MOST_SAMPLES : 1;
     for (int i = 0; i < reads->count; i++)
         sample_read(packing, axes, way,

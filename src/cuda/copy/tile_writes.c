@@ -76,7 +76,7 @@ static void map_lines(const tm_region *output, const tm_shape_cost *shape, tm_sh
     lines->length = (int32_t)tm_line_length(line);
     tm_set_period(lines, line.period, line.last->shared);
     lines->cut = tm_is_whole(line.last) ? -1 : output_cut;
-    lines->step = (int32_t)(line.last->step * line.period);
+    lines->step = (int32_t)tm_line_step(line);
     lines->overlap = (int32_t)(args->tiles.cuts[output_cut].overlap * line.period);
     lines->cuts_at_sectors = line.last->step < line.last->extent;
 
