@@ -5,19 +5,25 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Neumaier's sum. */
+/* Neumaier's sum. Infinities and NaNs are kept apart, in a double: some processors take hundreds of cycles
+ * for each long double operation on them. */
 typedef struct {
     long double high, low;
+    double special;
 } exact_sum;
 
 static void add(exact_sum *sum, long double term) {
+    if (!isfinite(term)) {
+        sum->special += (double)term;
+        return;
+    }
     long double high = sum->high + term;
     sum->low += fabsl(sum->high) >= fabsl(term) ? sum->high - high + term : term - high + sum->high;
     sum->high = high;
 }
 
 static long double value_of(exact_sum sum) {
-    return isfinite(sum.high) ? sum.high + sum.low : sum.high;
+    return isfinite(sum.special) ? sum.high + sum.low : sum.special;
 }
 
 /* What the first pass over a group finds. The terms are x, or for a dot product conj(x) z. */
@@ -76,7 +82,8 @@ static long double z_of(const sample *s) {
     return s->z;
 }
 
-/* The sample nearest the mean. Deviations from it are exactly 0 for constant data. */
+/* The sample nearest the mean, or infinity if there is none. Deviations from it are exactly 0 for constant
+ * data. */
 static long double centre_of(const tally *t, long double (*get)(const sample *)) {
     exact_sum sum = t->sum;
     if (get != x_of) {
@@ -85,6 +92,8 @@ static long double centre_of(const tally *t, long double (*get)(const sample *))
             add(&sum, weight_of(t->c, s) * get(s));
     }
     long double mean = value_of(sum) / value_of(t->weight), centre = INFINITY;
+    if (!isfinite(mean))
+        return centre;
     FOR_PRESENT (s, t)
         centre = fabsl(get(s) - mean) < fabsl(centre - mean) ? get(s) : centre;
     return centre;
