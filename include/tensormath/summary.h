@@ -29,7 +29,7 @@ typedef struct tm_summary {
 
     /* W, the weight of the elements present, in any floating type. With weights, sum is sum(w x) and
      * floating, mean is sum / W, and the variance is sum(w (x - mean)^2) / (W - correction). A negative or
-     * NaN weight makes these NaN. */
+     * NaN weight makes these NaN, and an infinite one leaves none of them finite. */
     const tm_tensor *weight_sum;
 
     /* As tm_reduce_argmin's indices, or the index base less 1 for an empty group. Each reads x again. */

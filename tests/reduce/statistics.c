@@ -112,10 +112,26 @@ static void truth_is_not_by_way_of_an_integer(void **state) {
 static void covariances(void **state) {
     check_all_floats((test_case){OP_COVARIANCE, VALUES(1, 3), .z_values = LISTED(8, 2), ANSWERS(-3, -1)});
     check_all_floats((test_case){OP_COVARIANCE, VALUES(1, 3), .z_values = LISTED(0.1), ANSWERS(0, NAN)});
-    check_all_floats(
-        (test_case){OP_COVARIANCE, VALUES(1, INFINITY), .z_values = LISTED(1, 2), ANSWERS(NAN, NAN)});
     check_listed((test_case){OP_COVARIANCE, TM_F64, VALUES(1, 3), .correction = 2, ANSWERS(NAN, 1)}, 1);
     check_listed((test_case){OP_COVARIANCE, TM_F64, VALUES(0x1p500, -0x1p500), ANSWERS(0x1p1000, 1)}, 100);
+}
+
+/* The other input's deviation there may have either sign, and so may the sum of its deviations. */
+static void an_infinity_makes_a_covariance_nan(void **state) {
+    static const long double finite[] = {0, 1, -5, 0, 7, 3, -2};
+    for (int i = 0; i < 2 * COUNT_OF(floats) * COUNT_OF(finite); i++) {
+        long double infinite[COUNT_OF(finite)] = {0};
+        infinite[i % COUNT_OF(finite)] = i % 3 ? INFINITY : -INFINITY;
+        const test_case c = {OP_COVARIANCE,
+                             floats[i / 2 % COUNT_OF(floats)],
+                             .data = DATA_LISTED,
+                             .value_count = COUNT_OF(finite),
+                             .values = i % 2 ? finite : infinite,
+                             .z_values = {COUNT_OF(finite), i % 2 ? infinite : finite},
+                             ANSWERS(NAN, NAN)};
+        check_listed(c, 1);
+        check_listed(c, 100);
+    }
 }
 
 static void empty_groups(void **state) {
@@ -197,6 +213,26 @@ static void bad_weights_give_nan(void **state) {
                  1);
 }
 
+/* The CPU reference has the range for the first of these. */
+static void weights_past_their_range_give_no_wrong_number(void **state) {
+    for (int i = 0; i < 4; i++) {
+        const bool is_infinite = i / 2, wants_variance = i % 2;
+        struct {
+            double x[2], weights[2], mean, variance;
+        } host = {{0.25, 0.5}, {1e308, is_infinite ? INFINITY : 1e308}}, *data;
+        data = upload_new(&host, sizeof host);
+        assert_ok(
+            tm_summarize(tested, TENSOR(data->x, TM_F64, 2), TM_ALL_AXES, NULL,
+                         TM_SUMMARY(.mean = TENSOR(&data->mean, TM_F64, 1),
+                                    .variance = wants_variance ? TENSOR(&data->variance, TM_F64, 1) : NULL,
+                                    .weights = TENSOR(data->weights, TM_F64, 2))));
+        assert_ok(tm_download(tested, &host, data, sizeof host));
+        assert_ok(tm_free(tested, data));
+        assert_true(isnan(host.mean) || (!is_infinite && host.mean == 0.375));
+        assert_true(!wants_variance || isnan(host.variance) || (!is_infinite && host.variance == 0x1p-6));
+    }
+}
+
 /* Kernels weigh such a row's elements a run at a time. The first row holds what no sum may meet. */
 static void a_weight_for_each_row(void **state) {
     const long double first_weights[] = {0, -0.0, -1, NAN, 2};
@@ -230,11 +266,13 @@ int statistics_suite(void) {
         cmocka_unit_test(logsumexp_stays_in_range),
         cmocka_unit_test(truth_is_not_by_way_of_an_integer),
         cmocka_unit_test(covariances),
+        cmocka_unit_test(an_infinity_makes_a_covariance_nan),
         cmocka_unit_test(empty_groups),
         cmocka_unit_test(an_absent_element_counts_for_nothing),
         cmocka_unit_test(groups_of_absent_elements_are_empty),
         cmocka_unit_test(a_fill_value_is_rounded_to_the_type),
         cmocka_unit_test(bad_weights_give_nan),
+        cmocka_unit_test(weights_past_their_range_give_no_wrong_number),
         cmocka_unit_test(a_weight_for_each_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

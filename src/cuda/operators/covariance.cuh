@@ -177,7 +177,8 @@ struct Covariance : Accumulator<Covariance<T>> {
             const auto about_means = [&](int k, double first, double second) {
                 return fma(-first, quotient(second, operands.length, operands.inverse_length), m.products[k]);
             };
-            const double products = about_means(XZ, m.sum.x, m.sum.z);
+            // An infinity may leave an infinite XZ, which no other cancels.
+            const double products = isfinite(m.sum.x + m.sum.z) ? about_means(XZ, m.sum.x, m.sum.z) : NAN;
             if (to.output.statistic == TM_STAT_COVARIANCE)
                 return quotient(products, operands.freedom, operands.inverse_freedom);
             const double r = products / (sqrt(about_means(XX, m.sum.x, m.sum.x)) *

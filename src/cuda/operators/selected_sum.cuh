@@ -14,8 +14,9 @@ __device__ __forceinline__ T only_here(T value) {
     return bits_as<T>(words);
 }
 
-// Divides by a weight, and gives NaN if that is 0. A plain division takes a long way round if either number
-// is 0, as is common in short groups. It is left for weights whose inverse would be out of range.
+// Divides by a weight, and gives NaN if that is 0 or has overflowed. A plain division takes a long way round
+// if either number is 0, as is common in short groups. It is left for weights whose inverse would be out of
+// range.
 struct WeightDivisor {
     double weight, inverse;
 
@@ -28,7 +29,7 @@ struct WeightDivisor {
         constexpr uint32_t LEAST = (1023 - 900) << 20, RANGE = 2 * 900 << 20; // of the high word
         double result = quotient(x, weight, inverse);
         if (high_word(weight) - LEAST > RANGE && weight != 0)
-            result = only_here(x) / weight;
+            result = isinf(only_here(weight)) ? NAN : only_here(x) / weight;
         return result;
     }
 };
