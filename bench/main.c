@@ -44,6 +44,8 @@ static machine open_machine(options *o, FILE *table) {
         fprintf(table, "The CPU backend runs each case cut to at most %d elements.\n", CPU_ELEMENTS);
         for (size_t i = 0; i < o->cases.count; i++)
             shrink_case(&o->cases.items[i], CPU_ELEMENTS);
+    } else if (o->on_cpu) {
+        fputs("The CPU backend runs each case at its full size, which takes long for a large one.\n", table);
     }
     return m;
 }

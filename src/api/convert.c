@@ -72,8 +72,8 @@ static tm_status validate(const char *function, const tm_tensor *x, const int *p
     TM_TRY(add_scaling(c, scaling));
     c->is_in_place = c->x.data == c->y.data && c->x.element_size == c->y.element_size &&
                      memcmp(c->x.strides, c->y.strides, sizeof c->x.strides) == 0;
-    const tm_view *const replaced[TM_MAX_TENSORS] = {c->is_in_place ? &c->x : NULL};
-    return tm_check_places_but(&c->call, replaced);
+    return tm_check_places_in_place(&c->call, &c->x, c->is_in_place,
+                                    "size of element, and the same strides after the permutation");
 }
 
 /* A BOOL is written as 0 or 1, whatever it was. */

@@ -30,6 +30,15 @@ tm_status tm_check_places_but(const tm_call *call, const tm_view *const replaced
     return TM_OK;
 }
 
+tm_status tm_check_places_in_place(const tm_call *call, const tm_view *x, bool is_in_place,
+                                   const char *sameness) {
+    const tm_view *y = call->outputs[0];
+    if (!is_in_place && y->data == x->data && x->count > 0 && y->count > 0)
+        return TM_INVALID(call->function, "%s overlaps %s: to work in place, it must have the same %s",
+                          y->name, x->name, sameness);
+    return tm_check_places_but(call, (const tm_view *[TM_MAX_TENSORS]){is_in_place ? x : NULL});
+}
+
 tm_status tm_resolve_axes(const char *function, const char *name, int count, const int *axes, int rank,
                           int resolved[TM_MAX_RANK]) {
     bool seen[TM_MAX_RANK] = {false};

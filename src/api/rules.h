@@ -22,6 +22,11 @@ static inline tm_status tm_check_places(const tm_call *call) {
     return tm_check_places_but(call, NULL);
 }
 
+/* For a call whose first output may be exactly `x`. One that only starts where x does is told what it
+ * lacks: `sameness` ends the sentence "to work in place, it must have the same ...". */
+tm_status tm_check_places_in_place(const tm_call *call, const tm_view *x, bool is_in_place,
+                                   const char *sameness);
+
 /* Turns a list of axes, which may count from the end, into distinct axes of x. */
 tm_status tm_resolve_axes(const char *function, const char *name, int count, const int *axes, int rank,
                           int resolved[TM_MAX_RANK]);

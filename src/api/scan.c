@@ -71,8 +71,8 @@ static bool is_in_place(const tm_view *x, const tm_view *y) {
 }
 
 static tm_status check_places(const tm_scan_call *scan) {
-    const tm_view *const replaced[TM_MAX_TENSORS] = {is_in_place(&scan->x, &scan->y) ? &scan->x : NULL};
-    return tm_check_places_but(&scan->call, replaced);
+    return tm_check_places_in_place(&scan->call, &scan->x, is_in_place(&scan->x, &scan->y),
+                                    "type, shape and strides");
 }
 
 tm_status tm_scan(tm_context *context, tm_scan_operator op, const tm_tensor *x, int axis, unsigned flags,

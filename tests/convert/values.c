@@ -264,8 +264,8 @@ static void bad_calls_are_refused_and_write_nothing(void **state) {
         {x, y, "spread (2) does not repeat", TM_SCALING(.spread = TENSOR(other, TM_F32, 2))},
         {x, y, "outside the range of x's type", TM_SCALING(.missing = NUMBER(1e300))},
         {x, y, "center", TM_SCALING(.center = y)},
-        {x, TENSOR(memory, TM_F16, 3, 3), "overlap"},
-        {x, TENSOR(memory, TM_I32, 3, 3), "overlap", NULL, (int[]){1, 0}},
+        {x, TENSOR(memory, TM_F16, 3, 3), "y overlaps x: to work in place, it must have the same size"},
+        {x, TENSOR(memory, TM_I32, 3, 3), "the same strides after the permutation", NULL, (int[]){1, 0}},
     };
     for (int i = 0; i < COUNT_OF(rows); i++)
         if (tm_convert(tested, rows[i].x, rows[i].permutation, rows[i].scaling, rows[i].y) == TM_OK ||

@@ -293,8 +293,8 @@ static void refusals_name_the_cause_and_write_nothing(void **state) {
     INVALID(tm_scan(tested, sum, x, 1, TM_SCAN_EXCLUSIVE, TENSOR(q, TM_F32, 2, 4)),
             "leave out TM_SCAN_EXCLUSIVE");
     INVALID(tm_scan(tested, sum, x, 0, 0, TENSOR(p + 1, TM_F32, 2, 3)), "overlap");
-    INVALID(tm_scan(tested, sum, x, 0, 0, TENSOR(p, TM_F32, 3, 3)), "overlap");
-    INVALID(tm_scan(tested, sum, counts, 0, 0, x), "overlap");
+    INVALID(tm_scan(tested, sum, x, 0, 0, TENSOR(p, TM_F32, 3, 3)), "y overlaps x: to work in place");
+    INVALID(tm_scan(tested, sum, counts, 0, 0, x), "the same type, shape and strides");
     const tm_tensor repeating = {{p}, TM_F32, 2, x->shape, (int64_t[]){0, 1}};
     INVALID(tm_scan(tested, sum, &repeating, 0, 0, &repeating), "overlap");
     UNSUPPORTED(tm_scan(tested, sum, x, 0, 0, TENSOR(q, TM_I64, 2, 3)), "y has type I64, but for F32 input");

@@ -8,10 +8,11 @@
 
 /* Copies the shape and strides, which a framework may change once the GIL is released. */
 static bool describe(const char *name, const DLTensor *from, held_array *to) {
+    if (from->ndim > TM_MAX_RANK)
+        return RAISE(ValueError, "%s has rank %d, but the highest is %d", name, from->ndim, TM_MAX_RANK);
     const char *problem = tm_tensor_from_dlpack(from, &to->tensor);
     if (problem)
-        return from->ndim > TM_MAX_RANK ? RAISE(ValueError, "%s: %s", name, problem)
-                                        : RAISE(TypeError, "%s: %s", name, problem);
+        return RAISE(TypeError, "%s: %s", name, problem);
     int64_t size = from->dtype.bits / 8;
     to->shape.rank = from->ndim;
     for (int axis = 0; axis < from->ndim; axis++) {

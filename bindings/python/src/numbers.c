@@ -45,6 +45,9 @@ bool read_axes(const char *name, PyObject *given, axis_list *list) {
 }
 
 bool read_axis(PyObject *given, int *axis) {
+    if (given == Py_None)
+        return RAISE(TypeError,
+                     "axis is None, but this call runs along one axis: name one, or flatten the array");
     int64_t wide;
     if (!read_integer("axis", given, INT_MIN, INT_MAX, &wide))
         return false;

@@ -62,6 +62,10 @@ class NumPy(Adapter):
         return capsule_of(array, None)
 
     def allocate(self, like: Any, device: int, shape: Shape, dtype: int) -> Any:
+        if NAMES[dtype] == "bfloat16":
+            raise TypeError(
+                "dtype is bfloat16, which NumPy lacks: choose another, or use PyTorch or JAX arrays"
+            )
         return self.module.empty(shape, NAMES[dtype])
 
 

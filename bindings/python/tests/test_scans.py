@@ -75,7 +75,7 @@ def test_refusals():
     x = np.ones(3)
     for kind, message, call in [
         (ValueError, "axis is 1, but x has rank 1", lambda: tm.cumsum(x, 1)),
-        (TypeError, "axis has None", lambda: tm.cumsum(x, None)),
+        (TypeError, "axis is None.*name one, or flatten", lambda: tm.cumsum(x, None)),
         (ValueError, "leave out exclusive", lambda: tm.cumsum(x, exclusive=True, include_initial=True)),
         (ValueError, "include_initial", lambda: tm.cumsum(x, out=np.ones(4))),
         (ValueError, "include_initial", lambda: tm.cumsum(x, include_initial=True, out=np.ones(3))),
