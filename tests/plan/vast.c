@@ -4,7 +4,7 @@
 #include "planned.h"
 
 enum {
-    SPAN_BITS = 55,      /* in elements, so that seven tensors of any type fit the address space */
+    SPAN_BITS = 55,      /* in elements, so that seven tensors of any type fit half of the address space */
     MOST_LAUNCHES = 100, /* after which a call is cut short: a vast scan takes millions */
 };
 
@@ -18,6 +18,7 @@ typedef struct {
     uint64_t random;
     tm_context *context;
     int rank, axis, tensor_count;
+    bool has_far_tensor; /* which takes the other half of the address space */
     int64_t shape[TM_MAX_RANK];
     made_up_tensor tensors[7];
 } trial;
@@ -41,6 +42,7 @@ static void tally(trial *t, tm_status status) {
     ++*(status == TM_ERROR_UNSUPPORTED ? &refused : &planned);
     launches = 0;
     t->tensor_count = 0;
+    t->has_far_tensor = false;
 }
 
 /* From 1 to `most`: any number of bits, and often at or next to a power of two. */
@@ -61,6 +63,14 @@ static void draw_shape(trial *t, int64_t most_elements) {
             draw_size(t, one_in(&t->random, 2) ? tm_min(most_elements, 4096) : most_elements);
 }
 
+/* Spreads an axis over more than 2^62 bytes, so that its size times its stride may pass 2^63. */
+static void spread_far(trial *t, made_up_tensor *made, int axis) {
+    const int64_t bytes = ((int64_t)1 << 62) + random_below(&t->random, (int64_t)1 << 61);
+    made->strides[axis] = bytes / (int64_t)tm_dtype_size(made->tensor.dtype) / (made->shape[axis] - 1);
+    made->tensor.data = made_up_address((uintptr_t)9 << 60);
+    t->has_far_tensor = true;
+}
+
 /* Nests the axes in any order, with flips and gaps. An input repeats some, and any that would not fit. */
 static const tm_tensor *draw_tensor(trial *t, tm_dtype dtype, int rank, const int64_t *shape, bool is_input) {
     made_up_tensor *made = &t->tensors[t->tensor_count++];
@@ -79,8 +89,11 @@ static const tm_tensor *draw_tensor(trial *t, tm_dtype dtype, int rank, const in
         stride *= repeats ? 1 : gap * shape[axis];
         spare /= gap;
     }
-    char *data = made_up_address((uintptr_t)t->tensor_count << 61);
+    char *data = made_up_address((uintptr_t)t->tensor_count << 60);
     made->tensor = (tm_tensor){{data}, dtype, rank, made->shape, made->strides};
+    const int outermost = is_row_major ? 0 : order[0];
+    if (rank > 0 && shape[outermost] > 1 && !t->has_far_tensor && one_in(&t->random, 8))
+        spread_far(t, made, outermost);
     return &made->tensor;
 }
 
@@ -187,7 +200,7 @@ static void split_complex(trial *t) {
 static void vast_calls_are_planned_or_refused(void **state) {
     trial t = {.context = open_planning_context(132)};
     queue_of(t.context)->launch = check_step;
-    for (seed = 0; seed < 10000; seed++) {
+    for (seed = 0; seed < 13000; seed++) {
         t.random = seed;
         tm_planner *planner = &queue_of(t.context)->planner;
         *planner = varied_planner(seed);
@@ -197,7 +210,7 @@ static void vast_calls_are_planned_or_refused(void **state) {
         }
         draw_shape(&t, INT64_MAX); /* only repeated elements can be so many */
         reduce(&t);
-        draw_shape(&t, (int64_t)1 << SPAN_BITS);
+        draw_shape(&t, one_in(&t.random, 4) ? 64 : (int64_t)1 << SPAN_BITS);
         reduce(&t);
         copy(&t);
         scan(&t);

@@ -41,11 +41,12 @@ static bool suits_operator(const tm_reduce_problem *problem, const tm_region *x)
     if (problem->op->traits & TM_ONLY_ADDS || TM_IS_MOMENTS(*problem->op))
         return true;
     const tm_axis inner = tm_innermost(layout->kept);
+    if (inner.source != layout->sizes[0])
+        return false;
     const int64_t bytes = inner.size * inner.source;
     const int64_t bits = (intptr_t)x->data | bytes | tm_stride_bits(layout->kept, 1, TM_BY_SOURCE) |
                          tm_stride_bits(layout->reduced, 0, TM_BY_SOURCE);
-    return inner.source == layout->sizes[0] && bytes >= TM_CACHE_LINE_BYTES &&
-           layout->length > TM_LONGEST_RUN &&
+    return bytes >= TM_CACHE_LINE_BYTES && layout->length > TM_LONGEST_RUN &&
            bits % ((int64_t)problem->op->column_slots * layout->sizes[0]) == 0;
 }
 
