@@ -197,6 +197,14 @@ static void split_complex(trial *t) {
     tally(t, tm_summarize_segments(t->context, &x, 0, offsets, NULL, TM_SUMMARY(.mean = y)));
 }
 
+/* Two dense tensors of bytes have room for far more elements than the others. */
+static void fill_address_space(trial *t) {
+    draw_shape(t, (int64_t)1 << 62);
+    const tm_tensor x = {{made_up_address((uintptr_t)1 << 62)}, TM_U8, t->rank, t->shape},
+                    y = {{made_up_address((uintptr_t)1 << 63)}, TM_U8, t->rank, t->shape};
+    tally(t, tm_scan(t->context, TM_SCAN_MAX, &x, t->axis, 0, &y));
+}
+
 static void vast_calls_are_planned_or_refused(void **state) {
     trial t = {.context = open_planning_context(132)};
     queue_of(t.context)->launch = check_step;
@@ -217,6 +225,7 @@ static void vast_calls_are_planned_or_refused(void **state) {
         merge(&t);
         follow_indices(&t);
         split_complex(&t);
+        fill_address_space(&t);
     }
     tm_context_destroy(t.context);
     assert_true(planned > 5 * refused);

@@ -76,7 +76,7 @@ static void cut_output(tm_tile *tile, tm_tile_axis *axis, int64_t most) {
     if (axis->step % granule == 0 || size % granule != 0 || most < granule)
         return;
     int64_t count = tm_ceil_div(size, most & -granule), step = tm_round_up(tm_ceil_div(size, count), granule);
-    if (count * step * 100 <= size * (100 + ALIGNING_PERCENT))
+    if ((double)count * (double)step * 100 <= (double)size * (100 + ALIGNING_PERCENT))
         tm_set_extent(tile, axis, step);
 }
 
