@@ -333,8 +333,13 @@ static tm_status report_if_idle(const tm_step *step, void *idle) {
     return TM_OK;
 }
 
-/* A GPU with little shared memory has smaller tiles, with which the cases above miss a few. */
 static void every_kernel_and_path_has_run(void **state) {
+#define CHECK_WHOLE_AND_SPLIT(NAME, name)                                                                    \
+    assert_true(contains(&whole_strategies, &tm_##name##_strategy));                                         \
+    assert_true(contains(&split_strategies, &tm_##name##_strategy) || TM_##NAME == TM_STAGED ||              \
+                TM_##NAME == TM_PIPELINED);
+    TM_REDUCE_STRATEGIES(CHECK_WHOLE_AND_SPLIT)
+    /* A GPU with little shared memory has smaller tiles, with which the cases above miss a few. */
     if (queue_of(tested)->planner.tile_bytes < hopper_planner(1).tile_bytes)
         skip();
     int idle = 0;
@@ -345,11 +350,6 @@ static void every_kernel_and_path_has_run(void **state) {
     for (int i = 0; i < COUNT_OF(paths); i++)
         if (!paths[i].has_run)
             FAIL("no plan had %s", paths[i].name);
-#define CHECK_WHOLE_AND_SPLIT(NAME, name)                                                                    \
-    assert_true(contains(&whole_strategies, &tm_##name##_strategy));                                         \
-    assert_true(contains(&split_strategies, &tm_##name##_strategy) || TM_##NAME == TM_STAGED ||              \
-                TM_##NAME == TM_PIPELINED);
-    TM_REDUCE_STRATEGIES(CHECK_WHOLE_AND_SPLIT)
 }
 
 static tm_status (*honest_run)(tm_context *context, const tm_call *call);

@@ -175,9 +175,7 @@ typedef struct {
 } bounds;
 
 static bounds bounds_for(const test_case *c) {
-    const bool sums_parts = c->op == TM_OP_SUM || c->op == TM_OP_MEAN || c->op == OP_SUM_AND_MEAN;
-    const tm_dtype summed = sums_parts ? tm_real_dtype(c->dtype) : c->dtype;
-    if (c->dtype <= TM_BF16 || (summed == TM_F32 && c->accumulation == TM_ACCUMULATE_FAST))
+    if (c->dtype <= TM_BF16 || (c->dtype == TM_F32 && c->accumulation == TM_ACCUMULATE_FAST))
         return (bounds){0x1p-16, 0x1p-14, c->dtype == TM_F16 ? 0 : 0x1p-126};
     return tm_real_dtype(c->dtype) == TM_F64 ? (bounds){0x1p-44, 0x1p-40, 0x1p-1022}
                                              : (bounds){0x1p-40, 0x1p-26, 0};

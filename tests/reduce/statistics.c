@@ -112,6 +112,8 @@ static void truth_is_not_by_way_of_an_integer(void **state) {
 static void covariances(void **state) {
     check_all_floats((test_case){OP_COVARIANCE, VALUES(1, 3), .z_values = LISTED(8, 2), ANSWERS(-3, -1)});
     check_all_floats((test_case){OP_COVARIANCE, VALUES(1, 3), .z_values = LISTED(0.1), ANSWERS(0, NAN)});
+    check_all_floats(
+        (test_case){OP_COVARIANCE, VALUES(1, INFINITY), .z_values = LISTED(1, 2), ANSWERS(NAN, NAN)});
     check_listed((test_case){OP_COVARIANCE, TM_F64, VALUES(1, 3), .correction = 2, ANSWERS(NAN, 1)}, 1);
     check_listed((test_case){OP_COVARIANCE, TM_F64, VALUES(0x1p500, -0x1p500), ANSWERS(0x1p1000, 1)}, 100);
 }
