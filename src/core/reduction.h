@@ -42,6 +42,7 @@ typedef struct {
     int index_base;
     bool skips_nan, has_missing, nan_if_empty;
     bool has_weights; /* the second input is those, and not z */
+    bool stays_wide;  /* under TM_ACCUMULATE_FAST too */
 } tm_reduce_options;
 
 typedef struct {

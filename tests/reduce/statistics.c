@@ -19,6 +19,14 @@ static void dot_products(void **state) {
                          n);
 }
 
+/* In float, each 1 would be lost beside 2^30. */
+static void complex_sums_stay_wide(void **state) {
+    for (int n = 1; n <= 100; n *= 100)
+        check_listed((test_case){TM_OP_SUM, TM_C64, .accumulation = TM_ACCUMULATE_FAST,
+                                 VALUES(0x1p30, 1, 1, 0x1p30, -0x1p30, 1, 1, -0x1p30), ANSWERS(2 * n, 2 * n)},
+                     n);
+}
+
 /* Every norm of 3 and -4 times a power of two, alone and among zeros, and as a distance. */
 static void check_norms(tm_dtype dtype, long double unit) {
     const long double answers[] = {7 * unit, 5 * unit, 4 * unit, 25 * unit * unit, 2.5 * unit};
@@ -262,6 +270,7 @@ static void a_weight_for_each_row(void **state) {
 int statistics_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dot_products),
+        cmocka_unit_test(complex_sums_stay_wide),
         cmocka_unit_test(norms_stay_in_range),
         cmocka_unit_test(norms_of_infinities_and_nans),
         cmocka_unit_test(products_stay_in_range),

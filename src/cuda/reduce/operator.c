@@ -31,7 +31,8 @@ const tm_operator *tm_next_operator(const tm_operator *first, const tm_reduction
             (traits & TM_TAKES_Z) == (op->traits & TM_TAKES_Z) &&
             reduction->output_count <= op->most_outputs &&
             (op->accumulation == TM_ACCUMULATE_REPRODUCIBLE) == is_totalled &&
-            (op->accumulation != TM_ACCUMULATE_FAST || accumulation == TM_ACCUMULATE_FAST))
+            (op->accumulation != TM_ACCUMULATE_FAST ||
+             (accumulation == TM_ACCUMULATE_FAST && !options->stays_wide)))
             return op;
     return NULL;
 }

@@ -97,7 +97,8 @@ void tm_key_outputs(tm_plan_key *key, const tm_reduction *reduction, int first_r
 
 static void make_key(const tm_reduction *reduction, tm_plan_key *key) {
     const tm_reduce_options *options = &reduction->options;
-    uint64_t flags = (uint64_t)(options->skips_nan << 2 | options->has_missing << 1 | options->has_weights);
+    uint64_t flags = (uint64_t)(options->stays_wide << 3 | options->skips_nan << 2 |
+                                options->has_missing << 1 | options->has_weights);
     for (int axis = 0; axis < TM_MAX_RANK; axis++)
         flags = flags << 1 | reduction->reduced[axis];
     tm_start_key(key, TM_FAMILY_REDUCE, &reduction->x);
@@ -159,6 +160,7 @@ static tm_status enqueue_pass(tm_queue *queue, const tm_reduction *reduction) {
 }
 
 static tm_status enqueue_part(tm_queue *queue, tm_reduction reduction, tm_complex_part part) {
+    reduction.options.stays_wide = true; /* the looser bounds of FAST are for F32 alone */
     for (int i = 0; i < TM_MAX_INPUTS; i++)
         if (tm_is_given(&reduction.inputs[i]))
             tm_take_part(&reduction.inputs[i], part);
