@@ -44,8 +44,7 @@ static bool suits_operator(const tm_reduce_problem *problem, const tm_region *x)
     if (inner.source != layout->sizes[0])
         return false;
     const int64_t bytes = inner.size * inner.source;
-    const int64_t bits = (intptr_t)x->data | bytes | tm_stride_bits(layout->kept, 1, TM_BY_SOURCE) |
-                         tm_stride_bits(layout->reduced, 0, TM_BY_SOURCE);
+    const int64_t bits = tm_row_bits(layout, x, layout->kept);
     return bytes >= TM_CACHE_LINE_BYTES && layout->length > TM_LONGEST_RUN &&
            bits % ((int64_t)problem->op->column_slots * layout->sizes[0]) == 0;
 }
@@ -58,12 +57,19 @@ static bool suits_rows(const tm_reduce_problem *problem, const tm_region *x) {
         (TM_IS_MOMENTS(*problem->op) && size == 2 && layout->length > MOST_ROW_HALVES))
         return false;
     const int64_t bytes = inner.size * size;
-    const int64_t bits = (intptr_t)x->data | bytes | tm_stride_bits(layout->kept, 0, TM_BY_SOURCE) |
-                         tm_stride_bits(layout->reduced, 1, TM_BY_SOURCE);
+    const int64_t bits = tm_row_bits(layout, x, layout->reduced);
     const bool has_dear_singles = !(problem->op->traits & TM_ONLY_ADDS) && size > 1;
     return layout->reduced->rank == 1 || bytes >= (bits % TM_VECTOR_BYTES == 0 ? LEAST_ALIGNED_ROW_BYTES
                                                    : has_dear_singles          ? LEAST_DEAR_ROW_BYTES
                                                                                : LEAST_UNALIGNED_ROW_BYTES);
+}
+
+/* Neighbouring columns would write to different sectors, and memory reads and writes each of those. That may
+ * be more than a group has to read. A tile follows the output's order too. */
+static bool is_bound_by_outputs(const tm_reduce_problem *problem, int output_count) {
+    const tm_reduce_layout *layout = &problem->layout;
+    return tm_abs(tm_innermost(layout->kept).number) >= TM_SECTOR_BYTES / problem->output_bytes &&
+           layout->length < 2 * TM_SECTOR_BYTES * output_count / layout->sizes[0];
 }
 
 /* Threads with few rows each spend much of their time on the fold. A tile is then quicker, if it can read a
@@ -147,6 +153,8 @@ static bool plan_columns(const tm_reduce_problem *problem, bool insists, tm_redu
     if (layout->length == 0 || tm_alignment(bits, size) < size)
         return false;
     if (!insists && (!suits_operator(problem, x) || suits_tiles(problem) || suits_rows(problem, x)))
+        return false;
+    if (!insists && is_bound_by_outputs(problem, plan->operands.output_count))
         return false;
     tm_window window;
     if (!(tm_choose_window(problem, x, &window) < (insists ? INFINITY : most_cost)))

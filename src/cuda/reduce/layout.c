@@ -104,3 +104,9 @@ void tm_simplify_reduction(const tm_reduction *reduction, const tm_operator *op,
     for (int i = 0; i < reduction->output_count; i++)
         list_output(&reduction->outputs[i], &w, &operands->outputs[i]);
 }
+
+int64_t tm_row_bits(const tm_reduce_layout *layout, const tm_region *x, const tm_axes *axes) {
+    return (intptr_t)x->data | tm_innermost(axes).size * layout->sizes[0] |
+           tm_stride_bits(layout->kept, axes == layout->kept, TM_BY_SOURCE) |
+           tm_stride_bits(layout->reduced, axes == layout->reduced, TM_BY_SOURCE);
+}

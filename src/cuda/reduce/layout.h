@@ -15,6 +15,10 @@ typedef struct {
     tm_axes kept[TM_MAX_INPUTS], reduced[TM_MAX_INPUTS];
 } tm_reduce_layout;
 
+/* The low bits of the addresses at which x's rows start and end, or-ed together. A row runs along the
+ * innermost of `axes`, which are x's kept ones or its reduced ones. It is taken to be contiguous. */
+int64_t tm_row_bits(const tm_reduce_layout *layout, const tm_region *x, const tm_axes *axes);
+
 /* Needs an output that is not empty. Sets the operands' regions, outputs and counts. */
 void tm_simplify_reduction(const tm_reduction *reduction, const tm_operator *op, tm_reduce_layout *layout,
                            tm_reduce_operands *operands);

@@ -37,9 +37,7 @@ static void list_offsets(const tm_axes *axes, int32_t *offsets) {
 static bool has_whole_words(const tm_reduce_problem *problem, const tm_region *x, const tm_axes *positions) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_axis inner = tm_innermost(layout->reduced);
-    const int64_t bits = (intptr_t)x->data | inner.size * layout->sizes[0] |
-                         tm_stride_bits(layout->kept, 0, TM_BY_SOURCE) |
-                         tm_stride_bits(layout->reduced, 1, TM_BY_SOURCE);
+    const int64_t bits = tm_row_bits(layout, x, layout->reduced);
     return layout->sizes[0] < TM_BANK_BYTES && inner.source == layout->sizes[0] &&
            tm_innermost(positions).source == inner.source && bits % TM_BANK_BYTES == 0;
 }
