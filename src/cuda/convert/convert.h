@@ -26,6 +26,11 @@ static inline bool tm_is_adjusted(const tm_convert_problem *problem) {
     return tm_is_given(&problem->conversion->center) || tm_is_given(&problem->conversion->spread);
 }
 
+/* Whether the adjustments change along one of their axes. */
+static inline bool tm_varies(const tm_axis *adjustments) {
+    return adjustments->source != 0 || adjustments->destination != 0;
+}
+
 /* Unless a strategy says otherwise, a stamp is a pair of sizes, or 0 for kernels that take any. A variant is
  * whether they work in double. */
 #define TM_CONVERT_STAMP(input_size, output_size) ((input_size) << 4 | (output_size))

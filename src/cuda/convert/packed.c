@@ -9,7 +9,8 @@ enum {
     PLENTY_BYTES = 2048, /* of a run: with lines of as many elements, a tile that widens is halved */
     OUTPUT_WEIGHT_PERCENT = 30, /* so lines are longer than runs, as finding one costs more */
     RAGGED_WEIGHT_PERCENT = 15,
-    STACKED_STEPS = 16, /* that share each adjustment, where a tile would otherwise use it only a few times */
+    LEAST_STACKED_STEPS = 16, /* that share each adjustment, where a tile would otherwise use it less often */
+    MOST_STACKED_STEPS = 64,
     LAPPED_ENTRIES = 500,         /* that the threads fill in one go */
     LOOKAHEAD_CACHE_SHARE = 20,   /* of the cache, for input that is prefetched and not yet read */
     LEAST_PREFETCHED_BYTES = 512, /* of a run */
@@ -17,13 +18,16 @@ enum {
 
 /* As tile_cost.c counts. */
 enum {
-    BLOCK_INSTRUCTIONS = 650,
-    TURN_INSTRUCTIONS = 97,
+    BLOCK_INSTRUCTIONS = 580,
+    TURN_INSTRUCTIONS = 146,
+    END_INSTRUCTIONS = 126,
     BATCH_INSTRUCTIONS = 300,
-    TABLE_INSTRUCTIONS = 170,   /* for a block, */
-    ENTRY_INSTRUCTIONS = 127,   /* for each entry, */
-    ADJUSTING_INSTRUCTIONS = 3, /* and for each element */
-    LOOKUP_INSTRUCTIONS = 6,    /* more, if entries change along a line */
+    TABLE_INSTRUCTIONS = 115,          /* for a block, */
+    ENTRY_INSTRUCTIONS = 85,           /* for each entry, */
+    ADJUSTED_BATCH_INSTRUCTIONS = 120, /* for each batch of rounds, */
+    ADJUSTING_INSTRUCTIONS = 3,        /* and for each element of a line */
+    LOOKUP_INSTRUCTIONS = 6,           /* more, if entries change along a line */
+    PAIRED_PERCENT = 40, /* of the turns at the banks, where a vector reads two entries at most */
 };
 
 typedef struct {
@@ -38,10 +42,6 @@ typedef struct {
     int64_t repeats, period, row_length, entry_count;
 } table_shape;
 
-static bool varies(const tm_axis *adjustments) {
-    return adjustments->source != 0 || adjustments->destination != 0;
-}
-
 /* Lanes meet on banks where they pass from a period's end to its start, so a table may repeat a short one. */
 static int64_t count_laps(const tm_packing *packing, const table_shape *table) {
     if (table->repeats > 1 || table->period <= TM_WARP_THREADS / 2)
@@ -54,12 +54,12 @@ static void shape_table(const converted_packing *converted, table_shape *table) 
     tm_tile *tile = &table->tile;
     tm_copy_tile(&packing->tile, 0, &converted->problem->adjustments, NULL, tile);
     int line_rank = packing->writes_singly ? 0 : packing->line.rank, period_rank = line_rank;
-    while (period_rank > 0 && !varies(&tile->axis[tile->by_destination[period_rank - 1]].whole))
+    while (period_rank > 0 && !tm_varies(&tile->axis[tile->by_destination[period_rank - 1]].whole))
         period_rank--;
 
     int first = 0;
-    for (table->repeats = 1; first < period_rank && !varies(&tile->axis[tile->by_destination[first]].whole);
-         first++)
+    for (table->repeats = 1;
+         first < period_rank && !tm_varies(&tile->axis[tile->by_destination[first]].whole); first++)
         table->repeats *= tile->axis[tile->by_destination[first]].extent;
 
     table->entries.rank = 0;
@@ -69,14 +69,14 @@ static void shape_table(const converted_packing *converted, table_shape *table) 
     bool has_rows = false;
     for (int i = line_rank; i < tile->rank; i++)
         has_rows |= tile->axis[tile->by_destination[i]].extent > 1 &&
-                    varies(&tile->axis[tile->by_destination[i]].whole);
+                    tm_varies(&tile->axis[tile->by_destination[i]].whole);
     int64_t laps = has_rows ? 1 : count_laps(packing, table);
     table->period *= laps;
     table->entry_count = table->row_length =
         table->period + (table->period > 1 ? packing->stores.width - 1 : 0);
     for (int i = 0; i < tile->rank; i++) {
         tm_tile_axis *axis = &tile->axis[tile->by_destination[i]];
-        bool adds_rows = i >= line_rank && varies(&axis->whole);
+        bool adds_rows = i >= line_rank && tm_varies(&axis->whole);
         axis->shared = adds_rows ? table->entry_count : 0;
         table->entry_count *= adds_rows ? axis->extent : 1;
         if ((i >= first && i < period_rank) || adds_rows)
@@ -99,12 +99,19 @@ static tm_own_use find_table_use(const tm_packing *packing) {
     table_shape table;
     shape_table(converted, &table);
     int64_t bytes = entry_bytes(converted), width = packing->stores.width;
-    return (tm_own_use){TM_SKEWED(table.entry_count, bytes, is_skewed(converted, &table) ? width : 1),
-                        table.entry_count * bytes,
-                        (int)(TABLE_INSTRUCTIONS + table.entry_count * ENTRY_INSTRUCTIONS / TM_BLOCK_THREADS),
-                        ADJUSTING_INSTRUCTIONS + (table.period > 1 ? LOOKUP_INSTRUCTIONS : 0),
-                        table.period > 1 ? (double)bytes / TM_BANK_BYTES : 0,
-                        table.period > 1 && table.repeats < width};
+    bool reads_each = table.repeats < width - 1;
+    double bank_turns = (double)bytes / TM_BANK_BYTES * (reads_each ? 1 : PAIRED_PERCENT / 100.0);
+    return (tm_own_use){
+        .bytes = TM_SKEWED(table.entry_count, bytes, is_skewed(converted, &table) ? width : 1),
+        .loaded_bytes = table.entry_count * bytes,
+        .block_instructions =
+            (int)(TABLE_INSTRUCTIONS + table.entry_count * ENTRY_INSTRUCTIONS / TM_BLOCK_THREADS),
+        .batch_instructions = ADJUSTED_BATCH_INSTRUCTIONS,
+        .element_instructions = ADJUSTING_INSTRUCTIONS + (table.period > 1 ? LOOKUP_INSTRUCTIONS : 0),
+        .bank_turns = table.period > 1 ? bank_turns : 0,
+        .follows_lines = reads_each,
+        .lane_bytes = reads_each && table.repeats > 1 ? bytes * width / table.repeats : 0,
+        .row_bytes = table.period * bytes};
 }
 
 static void map_rows(const tm_packing *packing, const table_shape *shape, tm_convert_packed_args *args) {
@@ -125,8 +132,7 @@ static void plan_table(const converted_packing *converted, tm_convert_packed_arg
     table->start = packing->own_start;
     table->entry_count = (uint32_t)shape.entry_count;
     table->repeats = tm_make_short_divisor(shape.repeats);
-    table->far_repeats = (int32_t)tm_max(shape.repeats - packing->stores.width, 0);
-    table->repeats_inverse = (uint32_t)tm_ceil_div(1 << 16, shape.repeats - table->far_repeats);
+    table->repeats_inverse = (uint32_t)tm_ceil_div(1 << 16, shape.repeats);
     table->is_skewed = is_skewed(converted, &shape);
     table->period = tm_make_short_divisor(shape.period);
     table->row_length = tm_make_short_divisor(shape.row_length);
@@ -141,7 +147,7 @@ static void plan_table(const converted_packing *converted, tm_convert_packed_arg
 static int find_repeating_axis(const tm_axes *adjustments) {
     int found = -1;
     for (int i = 0; i < adjustments->rank; i++)
-        if (!varies(&adjustments->axis[i]) &&
+        if (!tm_varies(&adjustments->axis[i]) &&
             (found < 0 || adjustments->axis[i].size > adjustments->axis[found].size))
             found = i;
     return found;
@@ -166,25 +172,33 @@ static bool pack(converted_packing *converted, bool insists, tm_convert_plan *pl
            (!problem->conversion->is_in_place || writes_once(&converted->packing));
 }
 
-static bool has_large_table(const converted_packing *converted) {
+static int64_t count_uses(const converted_packing *converted) {
     table_shape table;
     shape_table(converted, &table);
-    return table.entry_count > table.tile.volume / STACKED_STEPS;
+    return table.tile.volume / table.entry_count;
 }
 
-/* Tries for a tile that uses each adjustment more often, and keeps it if it costs less. */
+/* Tries for tiles that use each adjustment more often, and keeps the one that costs least. */
 static bool stack(converted_packing *converted, bool insists, tm_convert_plan *plan) {
     tm_packing *packing = &converted->packing;
-    double cost = packing->cost;
-    packing->stacked_axis = find_repeating_axis(&converted->problem->adjustments);
-    if (packing->stacked_axis < 0)
+    const tm_axes *adjustments = &converted->problem->adjustments;
+    const int axis = packing->stacked_axis = find_repeating_axis(adjustments);
+    const int64_t uses = count_uses(converted);
+    double least = packing->cost;
+    int best = 0;
+    for (int steps = LEAST_STACKED_STEPS; axis >= 0 && steps <= MOST_STACKED_STEPS; steps *= 2) {
+        if (steps <= uses || packing->stacked_steps == adjustments->axis[axis].size)
+            continue;
+        packing->stacked_steps = (int)tm_min(steps, adjustments->axis[axis].size);
+        if (!pack(converted, insists, plan) || packing->cost >= least ||
+            packing->tile.axis[packing->tile.by_destination[axis]].extent == 1)
+            break;
+        least = packing->cost;
+        best = packing->stacked_steps;
+    }
+    if (packing->stacked_steps == best)
         return true;
-    packing->stacked_steps =
-        (int)tm_min(STACKED_STEPS, converted->problem->adjustments.axis[packing->stacked_axis].size);
-    if (pack(converted, insists, plan) && packing->cost < cost &&
-        packing->tile.axis[packing->tile.by_destination[packing->stacked_axis]].extent > 1)
-        return true;
-    packing->stacked_steps = 0;
+    packing->stacked_steps = best;
     return pack(converted, insists, plan);
 }
 
@@ -223,6 +237,7 @@ static void start_packing(const tm_convert_problem *problem, converted_packing *
                                   TM_CONVERTED_WIDTH(y_size) * y_size,
                                   BLOCK_INSTRUCTIONS,
                                   TURN_INSTRUCTIONS,
+                                  END_INSTRUCTIONS,
                                   BATCH_INSTRUCTIONS,
                                   tm_is_adjusted(problem)};
     packing->most_blocks = TM_CONVERTING_BLOCKS;
@@ -243,8 +258,7 @@ static bool plan_packed(const tm_convert_problem *problem, bool insists, tm_conv
     bool is_adjusted = tm_is_adjusted(problem);
     converted_packing converted;
     start_packing(problem, &converted);
-    if (!pack(&converted, insists, plan) ||
-        (is_adjusted && has_large_table(&converted) && !stack(&converted, insists, plan)))
+    if (!pack(&converted, insists, plan) || (is_adjusted && !stack(&converted, insists, plan)))
         return false;
     tm_convert_packed_args *args = TM_ARGS(plan, tm_convert_packed_args);
     plan->step.may_start_early_in_graph = true;

@@ -103,6 +103,22 @@ struct AdjustmentTable {
         }
     }
 
+    // The first `count` values take the entry at that address, and the others the next. Choosing costs less
+    // than a read for each.
+    template <int COUNT>
+    static __device__ __forceinline__ void adjust_by_either(int32_t address, int32_t count, Real *values) {
+        const Adjustment<Real> first = shared_at<Adjustment<Real>>(address),
+                               next = shared_at<Adjustment<Real>>(address + BYTES);
+        const uint32_t takes_next = in_register(~0U << min(count, COUNT));
+        FOR_EACH (i, COUNT) {
+            const bool is_next = i > 0 && takes_next & 1 << i;
+            if constexpr (IS_DOUBLE<Real>) // both results would spill a register
+                values[i] = (is_next ? next : first)(values[i]);
+            else
+                values[i] = is_next ? next(values[i]) : first(values[i]);
+        }
+    }
+
     // To COUNT elements from each of those positions of a line.
     template <int COUNT, int PLACES>
     __device__ __forceinline__ void apply(uint32_t row, const int32_t (&positions)[PLACES],
@@ -132,11 +148,17 @@ struct AdjustmentTable {
                 passed[place] = d.remainder;
                 most = max(most, d.remainder);
             }
-            const bool spans_entries = most + COUNT > args.repeats.value;
-            if (__any_sync(__activemask(), spans_entries)) {
+            const bool spans_entries = most + COUNT > args.repeats.value,
+                       spans_many = args.repeats.value < COUNT - 1;
+            if (!spans_many && __any_sync(__activemask(), spans_entries)) {
+                FOR_EACH (place, PLACES)
+                    adjust_by_either<COUNT>(firsts[place], args.repeats.value - passed[place],
+                                            values + place * COUNT);
+                return;
+            }
+            if (spans_many) {
                 FOR_EACH (place, PLACES) {
-                    const uint32_t fraction =
-                        max((int32_t)passed[place] - args.far_repeats, 0) * args.repeats_inverse;
+                    const uint32_t fraction = passed[place] * args.repeats_inverse;
                     adjust(place, [&](int i) {
                         return i ? add_half(firsts[place], fraction + i * args.repeats_inverse, true, BYTES)
                                  : firsts[place];
@@ -247,15 +269,16 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_CONVERTING_BLOCKS)
     const TilePlace &tile = tiles[0];
     list_rounds(args, [&](uint32_t first) { return table.find_row(first) * table.BYTES; });
     Place mine;
+    RoundPrefetcher prefetcher = {args};
     load_tile(operands, all, tiles, table, [&](int32_t origin) {
-        prefetch_rounds(args, moved(operands.copy.output, tile.place.destination));
         mine = find_element(args, origin);
+        prefetcher.start(moved(operands.copy.output, tile.place.destination));
     });
     if (threadIdx.x >= args.elements.round)
         return;
 
     const int32_t entry = table.entry(table.find_row(threadIdx.x), false);
-    write_rounds(args, moved(operands.copy.output, tile.place.destination), mine,
+    write_rounds(args, moved(operands.copy.output, tile.place.destination), mine, prefetcher,
                  [&](const tm_listed_rounds &batch, auto &offsets, auto put) {
                      Real values[TM_BATCH_ROUNDS];
                      with_size_of<Real>(f.x, [&](auto size) {

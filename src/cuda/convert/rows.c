@@ -3,6 +3,8 @@
 enum {
     PREFETCHED_CACHE_SHARE = 8,             /* of the cache, that may pass between a prefetch and its load */
     AXIS_BYTES = 6,                         /* that a group must move for each axis of its maps */
+    RECIPROCAL_BYTES = 8,                   /* that an element must move to leave time for one in float */
+    LEAST_USES = 16,                        /* of a reciprocal, that repay its entry in a tile's table */
     LEAST_INPUT_BYTES = 2 * TM_BURST_BYTES, /* of a row: tiles keep shorter ones closer to their neighbours */
     LEAST_GAPPED_BYTES =
         1024, /* shorter rows beside the output's gaps need the packed kernel's prefetching */
@@ -30,13 +32,17 @@ static bool has_long_rows(const tm_copy_layout *layout, const tm_axes *fused, co
 }
 
 /* A tile takes the reciprocal of a spread once, where every thread here would. That counts if it is the same
- * all along a row, or if it repeats elsewhere and the reciprocal is in double. */
+ * all along a row. If it repeats often elsewhere, it counts in double, and for narrow elements. */
 static bool wastes_reciprocals(const tm_convert_problem *problem) {
     const tm_axes *axes = &problem->adjustments;
-    bool repeats = false;
-    for (int i = 0; i < (problem->conversion->needs_double ? axes->rank : 1); i++)
-        repeats |= axes->axis[i].source == 0 && axes->axis[i].destination == 0;
-    return tm_is_given(&problem->conversion->spread) && repeats;
+    const tm_copy_layout *layout = &problem->copy.layout;
+    int64_t uses = 1;
+    for (const tm_axis *axis = axes->axis; axis < axes->axis + axes->rank; axis++)
+        uses *= tm_varies(axis) ? 1 : axis->size;
+    bool is_dear =
+        problem->conversion->needs_double || layout->input_size + layout->element_size < RECIPROCAL_BYTES;
+    return tm_is_given(&problem->conversion->spread) &&
+           (!tm_varies(axes->axis) || (is_dear && uses >= LEAST_USES));
 }
 
 /* Each thread maps each of its groups, which for many axes takes longer than moving them. */

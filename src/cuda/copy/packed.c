@@ -5,8 +5,9 @@ enum {
     PLENTY_BYTES = 2 * TM_BURST_BYTES, /* runs and lines this long suffice, so half a tile will do */
     RAGGED_WEIGHT_PERCENT = 20, /* of the output's stretch, which must be longer if it ends in sectors */
     GAPPED_TILE_BYTES = 8192,
-    BLOCK_INSTRUCTIONS = 430,
-    TURN_INSTRUCTIONS = 45,
+    BLOCK_INSTRUCTIONS = 310,
+    TURN_INSTRUCTIONS = 67,
+    END_INSTRUCTIONS = 78,
     BATCH_INSTRUCTIONS = 210,
     UNBURST_RATIO = 4, /* of x's size to y's, from which bursts slow what is mostly reads */
 };
@@ -49,8 +50,9 @@ static int choose_most_bytes(const tm_planner *planner) {
 
 void tm_start_packing(tm_packing *packing, const tm_planner *planner, int element_size) {
     int vector_bytes = TM_PACKED_STORE_BYTES(element_size);
-    packing->stores = (tm_stores){vector_bytes / element_size, TM_PACKED_VECTORS, vector_bytes,
-                                  BLOCK_INSTRUCTIONS,          TURN_INSTRUCTIONS, BATCH_INSTRUCTIONS};
+    packing->stores =
+        (tm_stores){vector_bytes / element_size, TM_PACKED_VECTORS, vector_bytes,      BLOCK_INSTRUCTIONS,
+                    TURN_INSTRUCTIONS,           END_INSTRUCTIONS,  BATCH_INSTRUCTIONS};
     packing->most_blocks = TM_PACKED_BLOCKS;
     packing->most_bytes = choose_most_bytes(planner);
     packing->gapped_bytes = GAPPED_TILE_BYTES;

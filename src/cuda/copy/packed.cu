@@ -40,12 +40,13 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(TM_PACKED_B
     start_block();
     const StagedTile staged = stage_packed(args, operands.input, tile.place.source);
     const tm_region output = moved(operands.output, tile.place.destination);
-    prefetch_rounds(args, output);
+    RoundPrefetcher prefetcher = {args};
+    prefetcher.start(output);
     const Place mine = find_element(args, staged.origin);
     await_tile(args, staged);
 
     if (threadIdx.x < args.elements.round)
-        write_rounds(args, output, mine, [&](const tm_listed_rounds &, auto &offsets, auto put) {
+        write_rounds(args, output, mine, prefetcher, [&](const tm_listed_rounds &, auto &offsets, auto put) {
 #pragma unroll
             for (int i = 0; i < TM_BATCH_ROUNDS; i++)
                 put(i, shared_at<Word<SIZE>>(swizzled(offsets[i], args.swizzle)));

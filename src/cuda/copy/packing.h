@@ -9,9 +9,12 @@ typedef struct {
     int64_t bytes;
     int64_t loaded_bytes;     /* that memory delivers for it */
     int block_instructions;   /* of a thread, once */
-    int element_instructions; /* and for each element */
-    double bank_turns;        /* likewise, if a warp's lanes follow one line */
+    int batch_instructions;   /* for each batch of rounds */
+    int element_instructions; /* and for each element of a line */
+    double bank_turns;        /* likewise, if no lanes meet on a bank */
     bool follows_lines;       /* lanes that are at other positions of their lines then meet on banks */
+    int64_t lane_bytes;       /* from one lane's read to the next along a line; 0 if those never meet */
+    int64_t row_bytes;        /* within which all of a line's reads lie */
 } tm_own_use;
 
 typedef struct tm_packing tm_packing;

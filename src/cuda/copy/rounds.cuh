@@ -28,28 +28,45 @@ __device__ __forceinline__ void list_rounds(const tm_packed_args &args, FindTag 
     }
 }
 
-__device__ __forceinline__ void prefetch_rounds(const tm_packed_args &args, const tm_region &output) {
-    const tm_elements &elements = args.elements;
-    const Division mine = divide(threadIdx.x, elements.prefetches);
-    if (!args.prefetches || mine.quotient >= elements.prefetched_rounds)
-        return;
-    const int64_t line = locate(elements.places, mine.remainder * elements.prefetch_step).destination;
+// Asks for the sectors that rounds write only in part. It keeps just ahead of the writes, as the cache cannot
+// hold those of all resident tiles.
+struct RoundPrefetcher {
+    static constexpr int LEAD = 2 * TM_BATCH_ROUNDS;
+    const tm_packed_args &args;
+    tm_region line = {};        // this thread's, of the first round
+    uint32_t next = UINT32_MAX; // round, unless the thread has no line
+
+    __device__ __forceinline__ void start(const tm_region &output) {
+        const tm_elements &elements = args.elements;
+        const Division mine = divide(threadIdx.x, elements.prefetches);
+        if (!args.prefetches || mine.quotient >= elements.prefetched_rounds)
+            return;
+        line = moved(output, locate(elements.places, mine.remainder * elements.prefetch_step).destination);
+        next = mine.quotient;
+        keep_ahead_of(0);
+    }
+
+    __device__ __forceinline__ void keep_ahead_of(int32_t round) {
+        const tm_elements &elements = args.elements;
+        const uint32_t end = min(round + LEAD, elements.round_count);
 #pragma unroll 1
-    for (uint32_t i = mine.quotient; i < elements.round_count; i += elements.prefetched_rounds)
-        prefetch_ragged_ends(output,
-                             line + listed_batch(args, i / TM_BATCH_ROUNDS).destinations[i % TM_BATCH_ROUNDS],
-                             elements.line_bytes);
-}
+        for (; next < end; next += elements.prefetched_rounds)
+            prefetch_ragged_ends(
+                line, listed_batch(args, next / TM_BATCH_ROUNDS).destinations[next % TM_BATCH_ROUNDS],
+                elements.line_bytes);
+    }
+};
 
 // For the threads that have a place in a round. make(batch, offsets, put) reads the thread's element of each
 // round from those offsets in shared memory, and calls put(index, element).
 template <typename Make>
 __device__ __forceinline__ void write_rounds(const tm_packed_args &args, const tm_region &output,
-                                             const Place &mine, Make make) {
+                                             const Place &mine, RoundPrefetcher prefetcher, Make make) {
     const tm_region place = in_registers(moved(output, mine.destination));
     const int32_t source = (int32_t)mine.source;
 #pragma unroll 1
     for (int32_t index = 0, left = args.elements.round_count; left > 0; index++, left -= TM_BATCH_ROUNDS) {
+        prefetcher.keep_ahead_of((index + 1) * TM_BATCH_ROUNDS);
         const tm_listed_rounds &batch = listed_batch(args, index);
         int32_t offsets[TM_BATCH_ROUNDS];
 #pragma unroll

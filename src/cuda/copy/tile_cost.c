@@ -9,32 +9,34 @@
 
 /* Bytes that memory would move meanwhile. */
 enum {
-    RUN_BYTES = 18, /* times the input's share of the traffic */
-    UNALIGNED_RUN_BYTES = 12,
-    UNALIGNED_LINE_BYTES = 5,
-    RAGGED_LINE_BYTES = 85, /* for one that ends inside a sector */
-    REPEATED_PERCENT = 17,  /* of the input that two tiles take */
-    INSTRUCTION_BYTES = 63, /* for an instruction of every thread, over the root of the resident blocks */
+    RUN_BYTES = 24, /* times the input's share of the traffic */
+    UNALIGNED_RUN_BYTES = 16,
+    UNALIGNED_LINE_BYTES = 6,
+    RAGGED_LINE_BYTES = 70, /* for one that ends inside a sector */
+    SPLIT_END_BYTES = 60,   /* more, if its last sector takes both vectors and single elements */
+    REPEATED_PERCENT = 25,  /* of the input that two tiles take */
+    INSTRUCTION_BYTES = 43, /* for an instruction of every thread, with one resident block */
 };
 
 /* What would double memory's time. */
 enum {
-    DRIFT_BYTES = 1600000, /* that a block moves, as long-lived blocks drift apart */
-    FEW_TILES = 72,        /* in all, as the first and the last leave memory idle */
-    GAPPED_LINES = 7000,   /* in a tile, whose ends must stay in the cache */
+    DRIFT_BYTES = 2600000,      /* that a block moves, as long-lived blocks drift apart */
+    FEW_TILES = 76,             /* in all, as the first and the last leave memory idle */
+    GAPPED_LINES = 1300,        /* in a tile, whose ends must stay in the cache */
+    GAPPED_SINGLE_LINES = 5000, /* the same if it is written singly, and so prefetched bit by bit */
 };
 
 /* Percent more time for memory, if it only writes. */
-static const double doubled_regions_percent = 4.1; /* that a tile writes to, of REGION_BYTES each */
-static const double across_percent = 3.5;          /* if teams go across the lines */
-static const double halved_store_percent = 0.9;    /* of a team, below a burst */
-static const double sector_store_percent = 10;     /* if that is a single sector */
+static const double doubled_regions_percent = 3.9; /* that a tile writes to, of REGION_BYTES each */
+static const double across_percent = 3.6;          /* if teams go across the lines */
+static const double halved_store_percent = 1.3;    /* of a team, below a burst */
+static const double sector_store_percent = 17;     /* if that is a single sector */
 enum { REGION_BYTES = 32 << 10 };
 
 enum {
     LIKELY_BANK_TURNS = 3,
-    BANK_TURN_BYTES = 20,     /* that memory moves meanwhile */
-    CROWDED_PERCENT = 250,    /* of the turns for what a kernel keeps beside the tile, if lanes meet there */
+    BANK_TURN_BYTES = 18,     /* that memory moves meanwhile */
+    CROWDED_PERCENT = 180,    /* of the turns for what a kernel keeps beside the tile, if lanes meet there */
     COMPARED_BYTES = 1 << 19, /* for each multiprocessor: with less, comparing tiles outlasts the kernel */
 };
 
@@ -44,9 +46,8 @@ enum {
     PATTERN_INSTRUCTIONS = 3,  /* more, if its place comes from a table */
     ADDRESS_INSTRUCTIONS = 2,  /* and if that is swizzled */
     SWIZZLE_INSTRUCTIONS = 16, /* for a vector */
-    RUN_INSTRUCTIONS = 40,     /* to list one, */
-    ENTRY_INSTRUCTIONS = 88,   /* or a position of the pattern */
-    END_INSTRUCTIONS = 165,    /* for an element at each end of a line */
+    RUN_INSTRUCTIONS = 60,     /* to list one, */
+    ENTRY_INSTRUCTIONS = 77,   /* or a position of the pattern */
 };
 
 /* A tile's innermost stretch of memory on one side, across gaps that are too short to skip. */
@@ -88,18 +89,17 @@ static double find_ragged_share(const tm_packing *packing, stretch line) {
     return line.bits % TM_SECTOR_BYTES == 0 ? 0 : has_halo ? 1 / (double)tm_tiles_along(last) : 1;
 }
 
-static double count_instructions(const tm_packing *packing, const tm_packed_args *args, int size,
-                                 double ragged_share) {
+/* `end_lanes` write the ends of a line, on average. */
+static double count_instructions(const tm_packing *packing, const tm_packed_args *args, double end_lanes) {
     double own = packing->stores.block_instructions + packing->own.block_instructions;
     double shared = args->stage.run_count * RUN_INSTRUCTIONS;
     if (packing->writes_singly) {
         own += (double)(tm_ceil_div(args->elements.round_count, TM_BATCH_ROUNDS) *
-                        packing->stores.batch_instructions);
+                        (packing->stores.batch_instructions + packing->own.batch_instructions));
     } else {
         int64_t lines = packing->tile.volume / tm_line_length(packing->line);
-        int64_t ends = lines * tm_min(TM_USUAL_GRAIN, TM_SECTOR_BYTES / size) * END_INSTRUCTIONS;
         shared += (double)(packing->line.period * ENTRY_INSTRUCTIONS) +
-                  (double)ends * (ragged_share < 0.5 ? 2 * ragged_share : 1);
+                  (double)(lines * packing->stores.end_instructions) * end_lanes;
     }
     return own + shared / TM_BLOCK_THREADS;
 }
@@ -125,17 +125,21 @@ tm_shape_cost tm_cost_of_shape(const tm_copy_problem *problem, const tm_copy_ope
     double runs = volume * layout->input_size / (double)run.bytes,
            lines = volume * layout->element_size / (double)line.bytes;
     double ragged_share = find_ragged_share(packing, line);
+    int grain = (int)tm_min(TM_USUAL_GRAIN, TM_SECTOR_BYTES / layout->element_size);
+    bool has_ends = !packing->writes_singly && line.bits % ((int64_t)grain * layout->element_size) != 0;
+    bool splits_ends = has_ends && grain * layout->element_size < TM_SECTOR_BYTES;
 
     double lost = (double)packing->own.loaded_bytes +
                   (volume - own_elements) * layout->input_size * REPEATED_PERCENT / 100;
     lost += runs * (RUN_BYTES * (1 - write_share) +
                     (run.bits % (2 * (int64_t)TM_SECTOR_BYTES) ? UNALIGNED_RUN_BYTES : 0));
-    lost += lines *
-            (RAGGED_LINE_BYTES * ragged_share + (line.bits % TM_CACHE_LINE_BYTES ? UNALIGNED_LINE_BYTES : 0));
+    lost += lines * ((RAGGED_LINE_BYTES + splits_ends * SPLIT_END_BYTES) * ragged_share +
+                     (line.bits % TM_CACHE_LINE_BYTES ? UNALIGNED_LINE_BYTES : 0));
     double write_weight = write_share * write_share / 100;
+    int gapped_lines = packing->writes_singly ? GAPPED_SINGLE_LINES : GAPPED_LINES;
     double slowness = 1 + volume * both_sizes / DRIFT_BYTES + FEW_TILES / tiles +
                       write_weight * doubled_regions_percent * log2(count_regions(tile)) +
-                      (tm_has_gaps(layout, &operands->output) ? lines / GAPPED_LINES : 0);
+                      (tm_has_gaps(layout, &operands->output) ? lines / gapped_lines : 0);
     int blocks =
         tm_resident_blocks(problem->planner, packing->most_blocks, packing->own_start + packing->own.bytes);
     return (tm_shape_cost){
@@ -145,17 +149,26 @@ tm_shape_cost tm_cost_of_shape(const tm_copy_problem *problem, const tm_copy_ope
         line.bits % TM_SECTOR_BYTES == 0,
         (1 + lost / moved) * slowness,
         write_weight,
-        count_instructions(packing, args, layout->element_size, ragged_share),
-        INSTRUCTION_BYTES / sqrt(blocks) / moved,
+        count_instructions(packing, args, has_ends * grain * fmin(2 * ragged_share, 1)),
+        INSTRUCTION_BYTES / sqrt(sqrt(blocks)) / moved,
         tm_is_narrow(layout) ? BANK_TURN_BYTES * ((double)TM_BLOCK_THREADS / TM_WARP_THREADS) / moved : 0};
 }
 
-/* Between the mean warp's turns and the last one's. Few tiles write a halo. */
+/* Over so many elements of each line: between the mean warp's turns and the last one's. */
+static double count_turns_in(const tm_packing *packing, tm_sharing way, int64_t length) {
+    int64_t lines = packing->tile.volume / tm_line_length(packing->line);
+    int64_t threads = lines * tm_turns_in(packing, way, length) << way.team_shift;
+    return (double)(2 * threads + tm_round_up(threads, TM_BLOCK_THREADS)) / (3 * TM_BLOCK_THREADS);
+}
+
+/* The first and the last tile along a line also write their halos. */
 static double count_turns(const tm_packing *packing, tm_sharing way) {
     const tm_line line = packing->line;
-    int64_t turns = tm_turns_in(packing, way, tm_line_step(line));
-    int64_t threads = packing->tile.volume / tm_line_length(line) * turns << way.team_shift;
-    return (double)(2 * threads + tm_round_up(threads, TM_BLOCK_THREADS)) / (3 * TM_BLOCK_THREADS);
+    double usual = count_turns_in(packing, way, tm_line_step(line));
+    if (line.last->step == line.last->extent)
+        return usual;
+    double outer_share = fmin(2 / (double)tm_tiles_along(line.last), 1);
+    return usual + outer_share * (count_turns_in(packing, way, tm_line_length(line)) - usual);
 }
 
 static bool swizzles_words(tm_bank_plan banks) {
@@ -169,28 +182,30 @@ double tm_read_instructions(const tm_shape_cost *shape, tm_bank_plan banks) {
 }
 
 /* Half a warp reads what the kernel keeps beside the tile at once. */
-static double count_own_bank_turns(const tm_shape_cost *shape, tm_sharing way, bool goes_along) {
+static double count_own_bank_turns(const tm_shape_cost *shape, tm_sharing way) {
     const tm_own_use *own = &shape->packing->own;
-    bool is_crowded =
-        own->follows_lines && 2 << way.team_shift < TM_WARP_THREADS && (goes_along || !shape->lines_agree);
-    return own->bank_turns * (is_crowded ? CROWDED_PERCENT / 100.0 : 1);
+    double spread =
+        (double)tm_min(own->lane_bytes * tm_min(1 << way.team_shift, TM_WARP_THREADS / 2), own->row_bytes);
+    bool is_crowded = own->follows_lines && 2 << way.team_shift < TM_WARP_THREADS &&
+                      (way.goes_along || !shape->lines_agree);
+    return own->bank_turns * fmax(spread / TM_BANK_ROW_BYTES, is_crowded ? CROWDED_PERCENT / 100.0 : 1);
 }
 
 /* For each element. Staging a tile, swizzling its words and storing it each move a row of banks in about two
  * turns, and so does the pattern's table. */
-static double count_bank_turns(const tm_shape_cost *shape, tm_sharing way, bool goes_along) {
+static double count_bank_turns(const tm_shape_cost *shape, tm_sharing way) {
     const tm_copy_layout *layout = shape->layout;
     int bytes = layout->input_size * (1 + swizzles_words(way.banks)) + layout->element_size / 2 +
                 (shape->packing->line.period > 1);
-    return way.banks.turns + count_own_bank_turns(shape, way, goes_along) +
+    return way.banks.turns + count_own_bank_turns(shape, way) +
            2.0 * bytes * TM_WARP_THREADS / TM_BANK_ROW_BYTES;
 }
 
-static double count_turn_instructions(const tm_shape_cost *shape, tm_sharing way, bool goes_along) {
+static double count_turn_instructions(const tm_shape_cost *shape, tm_sharing way) {
     const tm_packing *packing = shape->packing;
     double each = ELEMENT_INSTRUCTIONS + (packing->line.period > 1 ? PATTERN_INSTRUCTIONS : 0) +
                   tm_read_instructions(shape, way.banks) + packing->own.element_instructions +
-                  count_own_bank_turns(shape, way, goes_along) / 2;
+                  count_own_bank_turns(shape, way) / 4;
     return packing->stores.turn_instructions + packing->stores.width * packing->stores.vectors * each;
 }
 
@@ -211,9 +226,8 @@ double tm_tile_cost(const tm_shape_cost *shape, tm_sharing way) {
                                              halved_store_percent * (double)tm_max(halvings, 0) +
                                              (store_bytes == TM_SECTOR_BYTES ? sector_store_percent : 0));
         double turns = count_turns(packing, way);
-        bank_turns = turns * packing->stores.width * packing->stores.vectors *
-                     count_bank_turns(shape, way, goes_along);
-        instructions += turns * count_turn_instructions(shape, way, goes_along);
+        bank_turns = turns * packing->stores.width * packing->stores.vectors * count_bank_turns(shape, way);
+        instructions += turns * count_turn_instructions(shape, way);
         if (swizzles_words(way.banks))
             instructions +=
                 (double)packing->own_start * SWIZZLE_INSTRUCTIONS / (TM_VECTOR_BYTES * TM_BLOCK_THREADS);

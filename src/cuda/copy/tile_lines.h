@@ -27,6 +27,7 @@ typedef struct {
     int width, vectors; /* elements in a vector, and vectors that a lane makes in one turn */
     int vector_bytes;
     int block_instructions, turn_instructions; /* of a thread, whatever the tile's size and the turn's */
+    int end_instructions;                      /* for an element at each end of a line */
     int batch_instructions;                    /* and for a batch of rounds */
     bool keeps_axes_apart; /* of elements that are written singly, for another operand that follows them */
 } tm_stores;

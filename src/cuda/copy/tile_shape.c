@@ -187,11 +187,12 @@ static void enter(finalists *list, tile_wish wish, double cost) {
  * several sizes and proportions. */
 static void list_finalists(const tm_copy_problem *problem, const tm_copy_operands *operands, tile_wish usual,
                            tm_packing *packing, tm_packed_args *args, finalists *list) {
-    static const int size_percents[] = {170, 135, 100, 70, 45, 30}; /* the first for narrow runs and lines */
-    static const double weights[] = {0.15, 0.35, 0.8, 1.8, 4};
+    static const int size_percents[] = {210, 170, 135, 100, 70, 45, 30};
+    static const double weights[] = {0.06, 0.15, 0.35, 0.8, 1.8, 4};
     enum { WEIGHTS = sizeof weights / sizeof *weights, SIZES = sizeof size_percents / sizeof *size_percents };
+    enum { NARROW_SIZES = 2 }; /* the first are for narrow runs and lines alone */
     const bool tries_largest = problem->layout.input_size + problem->layout.element_size <= TM_BANK_BYTES;
-    for (int size = tries_largest ? 0 : 1; size < SIZES; size++) {
+    for (int size = tries_largest ? 0 : NARROW_SIZES; size < SIZES; size++) {
         double least_of_size = INFINITY;
         for (int weight = 0; weight < WEIGHTS; weight++) {
             tile_wish wish = usual;

@@ -57,7 +57,7 @@ static void map_elements(const tm_shape_cost *shape, tm_packed_args *args) {
     elements->line_bytes = (int32_t)(adjacent * shape->layout->element_size);
     elements->prefetch_step = (int32_t)(adjacent * tm_max(TM_SECTOR_BYTES / tm_max(pitch, 1), 1));
     elements->prefetches = tm_make_short_divisor(tm_ceil_div(elements->round, elements->prefetch_step));
-    elements->prefetched_rounds = (int32_t)(TM_BLOCK_THREADS / elements->prefetches.value);
+    elements->prefetched_rounds = elements->round / (int32_t)elements->prefetches.value;
 }
 
 static void map_lines(const tm_region *output, const tm_shape_cost *shape, tm_sharing way,
