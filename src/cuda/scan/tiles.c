@@ -123,6 +123,10 @@ static bool have_vectors_in_common(const tm_scan_problem *problem) {
     return bits % TM_VECTOR_BYTES == 0;
 }
 
+bool tm_shifts_results(const tm_scan_problem *problem) {
+    return can_overwrite_x(problem) && !have_vectors_in_common(problem);
+}
+
 /* Gives `y`, a copy of the tile, its strides in shared memory. */
 static int64_t lay_out_output(const tm_scan_problem *problem, const tm_scan_shape *shape, padding pads,
                               tm_tile *y, tm_scan_tiles *tiles) {

@@ -56,6 +56,9 @@ int64_t tm_count_strips(const tm_scan_problem *problem, int run_bytes);
 /* Whether the runs of y would start and end with sectors. */
 bool tm_has_aligned_runs(const tm_scan_problem *problem);
 
+/* Whether results would replace their elements in shared memory, and be pieced together into y's vectors. */
+bool tm_shifts_results(const tm_scan_problem *problem);
+
 tm_tiling tm_plan_scan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, tm_scan_tiles *tiles);
 
 static inline uint32_t tm_scan_shared_bytes(const tm_scan_tiles *tiles) {

@@ -42,9 +42,9 @@ static bool fills_device(const tm_scan_problem *problem, int64_t strips, int hea
     int64_t wave = tm_for_device(planner, most_blocks(problem));
     if (!is_light(problem) || strips > MANY_WAVES * wave)
         return strips > wave || has_percent(planner, strips, heavy_percent);
-    return strips <= planner->device.multiprocessors
-               ? has_percent(planner, strips, LONE_PERCENT)
-               : has_percent(planner, (strips - 1) % wave + 1, BUSY_PERCENT);
+    if (strips <= planner->device.multiprocessors) /* a lone block has no time to shift its results */
+        return has_percent(planner, strips, LONE_PERCENT) && !tm_shifts_results(problem);
+    return has_percent(planner, (strips - 1) % wave + 1, BUSY_PERCENT);
 }
 
 /* Ragged runs may have any length, so they get one that gives every multiprocessor as many strips. */
