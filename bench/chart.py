@@ -1,6 +1,6 @@
 """Draws the output of peers.py: each entrant's share of the memory limit, case by case.
 
-python3 bench/chart.py docs/peers-h100.csv docs/peers-h100.png
+python3 bench/chart.py docs/peers-h200.csv docs/peers-h200.png
 """
 
 import argparse
