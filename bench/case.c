@@ -3,9 +3,12 @@
 
 #include "indices.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { KEPT_OFFSET = 256 }; /* a cut view's offset is kept modulo this, for its alignment */
 
 void append_case(case_list *list, const bench_case *c) {
     list->items = realloc(list->items, (list->count + 1) * sizeof *c); /* NOLINT: failure ends the program */
@@ -112,6 +115,36 @@ placement other_placement(const bench_case *c, other_input input) {
     return p;
 }
 
+/* Of the axes whose strides are shorter than `stride` in `order`, the elements from the first to the last. */
+static double span_within(const placement *p, const placement *order, int64_t stride) {
+    int64_t span = 1;
+    for (int axis = 0; axis < p->rank; axis++)
+        if (llabs(order->strides[axis]) < llabs(stride))
+            span += (p->shape[axis] - 1) * llabs(p->strides[axis]);
+    return (double)span;
+}
+
+static int64_t elements_before_start(const placement *p) {
+    int64_t count = 0;
+    for (int axis = 0; axis < p->rank; axis++)
+        count -= p->strides[axis] < 0 ? (p->shape[axis] - 1) * p->strides[axis] : 0;
+    return count;
+}
+
+/* Each stride shrinks as what it steps over did, so gaps and overlaps keep their share. A round settles one
+ * more axis. */
+static void shrink_strides(placement *cut, const placement *whole) {
+    for (int round = 0; round < cut->rank; round++) {
+        for (int axis = 0; axis < cut->rank; axis++) {
+            const int64_t stride = whole->strides[axis];
+            const double share = (double)stride / span_within(whole, whole, stride);
+            cut->strides[axis] =
+                (int64_t)copysign(ceil(fabs(share) * span_within(cut, whole, stride)), share);
+        }
+    }
+    cut->offset = elements_before_start(cut) + (whole->offset - elements_before_start(whole)) % KEPT_OFFSET;
+}
+
 void shrink_case(bench_case *c, int64_t most_elements) {
     bool dense = is_dense(&c->x), shrunk = false;
     placement x = c->x;
@@ -125,6 +158,7 @@ void shrink_case(bench_case *c, int64_t most_elements) {
     }
     if (!shrunk)
         return;
+    shrink_strides(&x, &c->x);
     c->x = x;
     derive_output(c);
     if (dense)

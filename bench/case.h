@@ -57,7 +57,7 @@ void append_case(case_list *list, const bench_case *c);
 void derive_output(bench_case *c);
 void make_dense(placement *p);
 
-/* Halves the longest axes until there are at most that many elements. */
+/* Halves the longest axes until there are at most that many elements, and shrinks a view's buffer too. */
 void shrink_case(bench_case *c, int64_t most_elements);
 
 static inline bool is_permutation(const bench_case *c) {

@@ -17,7 +17,8 @@ typedef struct {
 } reader;
 
 typedef struct {
-    int line, count; /* empty cells at the end are not counted */
+    int line, count; /* empty cells at the end are not counted, */
+    int width;       /* except here: a spreadsheet pads each row to the widest */
     const char *cells[MOST_CELLS];
 } row;
 
@@ -55,6 +56,7 @@ static bool read_row(reader *r, row *cells, phrase *problem) {
         const char *cell = read_cell(r, &ending);
         if (ending == '"')
             return REFUSE(cells->line, "the quote that opens cell %d is never closed", i + 1);
+        cells->width = i + 1;
         if (*cell == '\0')
             continue;
         if (i >= MOST_CELLS)
@@ -85,10 +87,10 @@ static bool find_columns(const row *header, int columns[FIELD_COUNT], phrase *pr
 
 static bool add_case(const row *cells, const row *header, const int columns[FIELD_COUNT], case_list *cases,
                      phrase *problem) {
-    if (cells->count > header->count)
+    if (cells->count > header->width)
         return REFUSE(cells->line,
                       "there are %d cells, but the header has %d; a list has spaces between its numbers",
-                      cells->count, header->count);
+                      cells->count, header->width);
     const char *fields[FIELD_COUNT];
     for (int field = 0; field < FIELD_COUNT; field++)
         fields[field] =

@@ -112,9 +112,10 @@ ANYWHERE int64_t group_length(const probe *p, int64_t group) {
     return offsets ? offsets[segment + 1] - offsets[segment] : p->positions.count;
 }
 
-/* Sums over the terms of a group. The squares are about its first element, but for a covariance are x z. */
+/* Sums over the terms of a group. Deviations and their squares are from its first element, but for a
+ * covariance are z and x z. */
 typedef struct {
-    double low, high, count, weight, sum, magnitudes, squares, z_sum, negatives;
+    double low, high, count, weight, sum, magnitudes, squares, deviations, negatives;
 } tally;
 
 ANYWHERE tally empty_tally(void) {
@@ -130,7 +131,7 @@ ANYWHERE void merge_tally(tally *t, tally other) {
     t->sum += other.sum;
     t->magnitudes += other.magnitudes;
     t->squares += other.squares;
-    t->z_sum += other.z_sum;
+    t->deviations += other.deviations;
     t->negatives += other.negatives;
 }
 
@@ -175,9 +176,10 @@ ANYWHERE tally tally_group(const probe *p, int64_t group, int64_t first, int64_t
         double term =
             term_of(p, x, imaginary_at(p->x_dtype, p->x, at), z,
                     second->data ? imaginary_at(p->x_dtype, second->data, place_in(second, group, i)) : 0);
-        double square = p->op == OP_COVARIANCE ? x * z : w * (x - pivot) * (x - pivot);
+        double deviation = p->op == OP_COVARIANCE ? z : w * (x - pivot);
+        double square = deviation * (p->op == OP_COVARIANCE ? x : x - pivot);
         square += p->op == OP_MERGE ? w * z : 0;
-        tally one = {term, term, 1, w, w * term, w * fabs(term), square, z, x < 0 ? 1.0 : 0.0};
+        tally one = {term, term, 1, w, w * term, w * fabs(term), square, deviation, x < 0 ? 1.0 : 0.0};
         merge_tally(&t, one);
     }
     return t;
@@ -225,7 +227,7 @@ ANYWHERE bool reduction_is_right(const probe *p, int64_t group, tally t) {
                    (p->op == OP_ARGMIN ? t.low : t.high);
     case OP_SUM:
     case OP_DOT: return is_near(p, got, t.sum, t.magnitudes);
-    case OP_COVARIANCE: return is_near(p, got, (t.squares - t.sum * t.z_sum / n) / n, 1);
+    case OP_COVARIANCE: return is_near(p, got, (t.squares - t.sum * t.deviations / n) / n, 1);
     case OP_LOGSUMEXP: return is_near(p, got, log(t.sum), 1);
     case OP_PRODUCT:
         want = exp(t.sum) * (1 - 2 * fmod(t.negatives, 2.0));
@@ -239,7 +241,7 @@ ANYWHERE bool reduction_is_right(const probe *p, int64_t group, tally t) {
         return is_near(p, got, want, want);
     default: break;
     }
-    double shift = t.sum / n - value_at(p->x_dtype, p->x, start);
+    double shift = t.deviations / n;
     return is_near(p, got, t.sum / n, t.magnitudes / n) &&
            (p->op == OP_MEAN || is_near(p, result_at(p, OUT_VARIANCE, output), t.squares / n - shift * shift,
                                         64 * t.squares / n)) &&

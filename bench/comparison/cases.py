@@ -233,6 +233,10 @@ def read_cases(path: str) -> list[Case]:
     header, cases = [name.lower() for name in next(rows)], []
     for row in rows:
         try:
+            if any(row[len(header) :]):
+                raise ValueError(
+                    "there are more cells than in the header; a list has spaces between its numbers"
+                )
             cases.append(Case.parse(dict(zip(header, row, strict=False))))
         except (ValueError, KeyError, IndexError) as error:
             sys.exit(f"{path}: line {first + reader.line_num}: {error!r}")

@@ -48,6 +48,7 @@ static void a_file_reads_the_same_however_it_was_saved(void **state) {
         "\"Notes, mine\";name;group;op;dtype;shape;axes;strides;offset\n;crop;views;max;f16;4 6;1;8 1;9\n",
         "Cases; for the 27\" screen\n\"op, at last\n\n" HEADER "\ncrop,views,max,f16,4 6,1,8 1,9\n",
         "sep=;\r\nname;group;op;dtype;shape;axes;strides;offset\r\ncrop;views;max;f16;4 6;1;8 1;9\r\n",
+        HEADER ",,\ncrop,views,max,f16,4 6,1,8 1,9,,a note beside the table\n",
         "sep=|\nname|group|op|dtype|shape|axes|strides|offset\ncrop|views|max|f16|4 6|1|8 1|9\n",
         ("Offset,Note,OP,dtype,shape,axes,strides,name,group\n9, \"\"\",\n\", MAX,F16, 4  6 ,-1,8 "
          "1,crop,views"),
@@ -123,6 +124,22 @@ static void sweeps_keep_their_size_and_read_back(void **state) {
         bench_case again = parse_one(text);
         assert_same_case(&again, &c);
         free(text);
+    }
+}
+
+static void a_cut_view_keeps_its_kind_in_little_memory(void **state) {
+    bench_case crop = parse_one(HEADER "\na,g,sum,f32,8 64,1,-130 2,913\n");
+    shrink_case(&crop, 128);
+    assert_string_equal(format_field(&crop, FIELD_SHAPE).text, "8 16");
+    assert_string_equal(format_field(&crop, FIELD_STRIDES).text, "-32 2");
+    assert_int_equal(crop.x.offset, 7 * 32 + 3);
+    for (int i = 0; i < 1000; i++) {
+        const bench_case whole = sweep_case((sweep_kind)(i % SWEEP_KINDS), 7, i);
+        bench_case c = whole;
+        shrink_case(&c, 1 << 21);
+        const int64_t spread = buffer_bytes(&whole.x) / element_count(&whole.x) + 1;
+        assert_in_range(buffer_bytes(&c.x), 1, 2 * spread * element_count(&c.x));
+        assert_true(is_dense(&c.x) || !is_dense(&whole.x));
     }
 }
 
@@ -224,15 +241,31 @@ static void the_result_check_finds_one_wrong_output(void **state) {
     tm_context_destroy(honest.context);
 }
 
+static void the_result_check_passes_groups_of_one_weighted_element(void **state) {
+    const char *const lines[] = {"moments+weights,f64,1 1000,0", "summary+weights+where,i32,1000 3,1",
+                                 "moments+weights+segments:1:even,f64,1000,0"};
+    machine cpu;
+    open_cpu(&cpu);
+    for (int i = 0; i < COUNT_OF(lines); i++) {
+        bench_case c = parse_one(format_phrase("op,dtype,shape,axes\n%s\n", lines[i]).text);
+        measurement result = measure(&cpu, &c);
+        assert_true(result.ran);
+        assert_int_equal(result.wrong, 0);
+    }
+    tm_context_destroy(cpu.context);
+}
+
 int bench_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_reads_the_same_however_it_was_saved),
         cmocka_unit_test(a_bad_line_is_named),
         cmocka_unit_test(names_stay_text_in_the_results),
         cmocka_unit_test(sweeps_keep_their_size_and_read_back),
+        cmocka_unit_test(a_cut_view_keeps_its_kind_in_little_memory),
         cmocka_unit_test(the_limit_counts_what_memory_must_deliver),
         cmocka_unit_test(the_limit_counts_the_sectors_that_gaps_force),
         cmocka_unit_test(the_result_check_finds_one_wrong_output),
+        cmocka_unit_test(the_result_check_passes_groups_of_one_weighted_element),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
