@@ -63,10 +63,11 @@ static bool find_converted_shape(const size_list *x, const axis_list *order, siz
     return order->count == TM_ALL_AXES || find_transposed_shape(x, order, result);
 }
 
-/* Integers that are scaled, or that have missing values, need a floating type. */
+/* Integers that are scaled, or whose missing values become what their type lacks, need a floating type. */
 static DLDataType converted_type(DLDataType x, const tm_scaling *s) {
-    bool has_fractions = s->center || s->spread || s->scale || s->offset || (s->missing && !s->replacement);
-    return result_type(has_fractions ? AVERAGE_TYPE : SAME_TYPE, x, NO_TYPE);
+    bool leaves_type = s->center || s->spread || s->scale || s->offset ||
+                       (s->missing && !(s->replacement && holds_integer(x, *s->replacement)));
+    return result_type(leaves_type ? AVERAGE_TYPE : SAME_TYPE, x, NO_TYPE);
 }
 
 PyObject *core_convert(PyObject *module, PyObject *arguments) {

@@ -1,5 +1,7 @@
 #include "dtypes.h"
 
+#include <math.h>
+
 static DLDataType type_of(int code, int bits) {
     return (DLDataType){(uint8_t)code, (uint8_t)bits, 1};
 }
@@ -30,6 +32,12 @@ DLDataType result_type(type_rule rule, DLDataType x, DLDataType weights) {
     case TRUTH_TYPE: return type_of(kDLBool, 8);
     }
     return x;
+}
+
+bool holds_integer(DLDataType type, double value) {
+    const bool is_signed = type.code == kDLInt;
+    const double end = type.code == kDLBool ? 2 : ldexp(1, type.bits - is_signed);
+    return value == trunc(value) && value >= (is_signed ? -end : 0) && value < end;
 }
 
 bool read_type(PyObject *dtype, DLDataType *type) {

@@ -18,6 +18,9 @@ typedef enum type_rule {
 /* `weights` may be NO_TYPE. */
 DLDataType result_type(type_rule rule, DLDataType x, DLDataType weights);
 
+/* Whether an integer or boolean type has exactly that value. */
+bool holds_integer(DLDataType type, double value);
+
 /* A type as tensormath/_dtypes.py numbers it. */
 static inline int type_number(DLDataType type) {
     return type.code << 8 | type.bits;

@@ -88,6 +88,9 @@ bool read_exact_number(const char *name, PyObject *given, double *value, const d
     Py_XDECREF(rounded);
     Py_DECREF(whole);
     if (is_exact == 0)
-        return RAISE(ValueError, "%s is %R, which a float64 does not hold exactly", name, given);
+        return RAISE(ValueError,
+                     "%s is %R, which a float64 does not hold exactly: keep within 2**53, or use a "
+                     "mask in place of a fill value",
+                     name, given);
     return is_exact > 0;
 }

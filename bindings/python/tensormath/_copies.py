@@ -35,8 +35,8 @@ def convert(
     broadcast to the result. Elements equal to `missing` become NaN first, and a NaN result is stored as
     `replacement`. Values round to nearest even; integers saturate, and get 0 for NaN.
 
-    The result has x's type, or float64 for integers that are scaled or may become NaN. `out` may be x, or a
-    view of it with another type of the same size.
+    The result has x's type, or float64 for integers that are scaled, or whose missing values become NaN or
+    a replacement that their type lacks. `out` may be x, or a view of it with another type of the same size.
     """
     result: Array = _core.convert(x, dtype, axes, center, spread, scale, offset, missing, replacement, out)
     return result

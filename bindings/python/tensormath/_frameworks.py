@@ -181,7 +181,8 @@ def _derives_from(kind: type, module: str, name: str) -> bool:
 def adapter_for(argument: str, kind: type) -> Adapter:
     if _derives_from(kind, "numpy.ma", "MaskedArray"):
         raise TypeError(
-            f"{argument} is a masked array, whose mask DLPack drops: give its data, and where=~mask"
+            f"{argument} is a masked array, whose mask DLPack drops: give its filled() copy, "
+            "or its data and where=~mask if the function takes that"
         )
     if _derives_from(kind, "jax.core", "Tracer"):
         raise TypeError(f"{argument} is being traced by JAX: call tensormath outside jit, grad and vmap")

@@ -57,6 +57,22 @@ def test_in_place_and_default_types():
     assert tm.convert(counts, missing=9).dtype == np.float64
 
 
+@pytest.mark.parametrize(
+    ("dtype", "held", "lacked"),
+    [
+        ("int16", [-32768, 32767], [np.nan, np.inf, 1e20, 0.5, 32768, -32769]),
+        ("uint8", [0, 255], [-1, 256]),
+        ("int64", [-(2**63), 2**62], [2**63]),
+        ("bool", [0, 1], [2, -1]),
+    ],
+)
+def test_the_default_type_holds_the_replacement(dtype, held, lacked):
+    x = np.array([1, 0], dtype)
+    for value in held + lacked:
+        want = np.array([value, 0], dtype if value in held else "float64")
+        np.testing.assert_array_equal(tm.convert(x, missing=1, replacement=value), want, strict=True)
+
+
 def test_refusals():
     x = np.ones((2, 3))
     for kind, message, call in [
