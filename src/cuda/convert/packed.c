@@ -178,7 +178,7 @@ static int64_t count_uses(const converted_packing *converted) {
     return table.tile.volume / table.entry_count;
 }
 
-/* Tries for tiles that use each adjustment more often, and keeps the one that costs least. */
+/* Tries tiles that use each adjustment ever more often, for as long as each costs less than the last. */
 static bool stack(converted_packing *converted, bool insists, tm_convert_plan *plan) {
     tm_packing *packing = &converted->packing;
     const tm_axes *adjustments = &converted->problem->adjustments;

@@ -15,7 +15,7 @@ typedef struct {
     int32_t start;
     uint32_t entry_count; /* 0 if there are no adjustments */
     tm_short_divisor repeats, period, row_length;
-    uint32_t repeats_inverse; /* 2^16 over those, rounded up */
+    uint32_t repeats_inverse; /* 2^16 / repeats, rounded up */
     bool is_skewed;           /* as lanes read entries that lie a vector apart, all along a row */
     tm_map rows;    /* from a line, or an element that is written singly, to its row's first entry */
     tm_map entries; /* from a row and a place in the period, to the center and the spread */

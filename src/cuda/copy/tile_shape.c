@@ -190,7 +190,7 @@ static void list_finalists(const tm_copy_problem *problem, const tm_copy_operand
     static const int size_percents[] = {210, 170, 135, 100, 70, 45, 30};
     static const double weights[] = {0.06, 0.15, 0.35, 0.8, 1.8, 4};
     enum { WEIGHTS = sizeof weights / sizeof *weights, SIZES = sizeof size_percents / sizeof *size_percents };
-    enum { NARROW_SIZES = 2 }; /* the first are for narrow runs and lines alone */
+    enum { NARROW_SIZES = 2 }; /* the first are for narrow elements alone */
     const bool tries_largest = problem->layout.input_size + problem->layout.element_size <= TM_BANK_BYTES;
     for (int size = tries_largest ? 0 : NARROW_SIZES; size < SIZES; size++) {
         double least_of_size = INFINITY;
@@ -228,7 +228,7 @@ static tile_wish compare_tiles(const tm_copy_problem *problem, const tm_copy_ope
     return best;
 }
 
-/* The sectors beside the output's gaps must stay in the L2 cache from a block's start to its end, so the more
+/* The sectors beside the output's gaps must stay in the L2 cache until their block writes them, so the more
  * gaps there are, the smaller the tile. That bounds the output; the result is bytes of the input. */
 static int choose_tile_bytes(const tm_copy_problem *problem, const tm_packing *packing) {
     int most = packing->tile_bytes;
