@@ -85,16 +85,27 @@ static bool find_columns(const row *header, int columns[FIELD_COUNT], phrase *pr
     return true;
 }
 
+/* Where commas have split a list, the row's last numbers spill past the named columns. */
+static bool spills_over(const row *cells, const row *header) {
+    const char *next = cells->count > header->count ? cells->cells[header->count] : NULL;
+    return cells->count > header->width || (next && next[strspn(next, "-0123456789 ")] == '\0');
+}
+
 static bool add_case(const row *cells, const row *header, const int columns[FIELD_COUNT], case_list *cases,
                      phrase *problem) {
-    if (cells->count > header->width)
+    if (spills_over(cells, header))
         return REFUSE(cells->line,
-                      "there are %d cells, but the header has %d; a list has spaces between its numbers",
-                      cells->count, header->width);
+                      "there are %d cells, but the header names %d; a list has spaces between its numbers",
+                      cells->count, header->count);
     const char *fields[FIELD_COUNT];
-    for (int field = 0; field < FIELD_COUNT; field++)
+    bool is_blank = true;
+    for (int field = 0; field < FIELD_COUNT; field++) {
         fields[field] =
             columns[field] >= 0 && cells->cells[columns[field]] ? cells->cells[columns[field]] : "";
+        is_blank &= *fields[field] == '\0';
+    }
+    if (is_blank)
+        return true;
     bench_case c;
     phrase cause;
     if (!parse_case(fields, ' ', &c, &cause))
@@ -157,8 +168,7 @@ bool parse_case_file(char *text, size_t size, case_list *cases, phrase *problem)
     if (!read_row(&r, &header, problem) || !find_columns(&header, columns, problem))
         return false;
     while (*r.next)
-        if (!read_row(&r, &cells, problem) ||
-            (cells.count > 0 && !add_case(&cells, &header, columns, cases, problem)))
+        if (!read_row(&r, &cells, problem) || !add_case(&cells, &header, columns, cases, problem))
             return false;
     return cases->count > count_before || REFUSE(r.line, "%s", "the file ends without a case");
 }

@@ -231,13 +231,16 @@ def read_cases(path: str) -> list[Case]:
     reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True)
     rows = ([cell.strip() for cell in row] for row in reader if "".join(row).strip())
     header, cases = [name.lower() for name in next(rows)], []
+    named = max(i for i, name in enumerate(header) if name) + 1
     for row in rows:
         try:
-            if any(row[len(header) :]):
+            if any(row[len(header) :]) or re.fullmatch(r"[-\d ]+", "".join(row[named : named + 1])):
                 raise ValueError(
-                    "there are more cells than in the header; a list has spaces between its numbers"
+                    "there are more cells than the header names; a list has spaces between its numbers"
                 )
-            cases.append(Case.parse(dict(zip(header, row, strict=False))))
+            fields = dict(zip(header, row, strict=False))
+            if any(fields.get(name) for name in ("name", "group", "op", "dtype", "shape", "axes")):
+                cases.append(Case.parse(fields))
         except (ValueError, KeyError, IndexError) as error:
             sys.exit(f"{path}: line {first + reader.line_num}: {error!r}")
     return cases

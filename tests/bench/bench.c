@@ -48,7 +48,7 @@ static void a_file_reads_the_same_however_it_was_saved(void **state) {
         "\"Notes, mine\";name;group;op;dtype;shape;axes;strides;offset\n;crop;views;max;f16;4 6;1;8 1;9\n",
         "Cases; for the 27\" screen\n\"op, at last\n\n" HEADER "\ncrop,views,max,f16,4 6,1,8 1,9\n",
         "sep=;\r\nname;group;op;dtype;shape;axes;strides;offset\r\ncrop;views;max;f16;4 6;1;8 1;9\r\n",
-        HEADER ",,\ncrop,views,max,f16,4 6,1,8 1,9,,a note beside the table\n",
+        HEADER ",,\ncrop,views,max,f16,4 6,1,8 1,9,,a note beside the table\n,,,,,,,,and its end\n",
         "sep=|\nname|group|op|dtype|shape|axes|strides|offset\ncrop|views|max|f16|4 6|1|8 1|9\n",
         ("Offset,Note,OP,dtype,shape,axes,strides,name,group\n9, \"\"\",\n\", MAX,F16, 4  6 ,-1,8 "
          "1,crop,views"),
@@ -71,7 +71,8 @@ static void a_bad_line_is_named(void **state) {
         {HEADER "\na,g,transpose,f32,4 4,1,,\n", "a transpose must list all 2"},
         {HEADER "\na,g,sum,f32,4 4,1,1,\n", "strides has 1 numbers"},
         {HEADER "\na,g,sum,f32,4,0,-1,2\n", "offset is 2, but must be at least 3"},
-        {HEADER "\na,g,sum,f32,4,4,4,0,1,2\n", "line 2: there are 10 cells, but the header has 8"},
+        {HEADER "\na,g,sum,f32,4,4,4,0,1,2\n", "line 2: there are 10 cells, but the header names 8"},
+        {"op,dtype,shape,axes,,\nsum,f32,4 6,0,1,\n", "line 2: there are 5 cells, but the header names 4"},
         {HEADER "\n\"a,g,sum,f32,4,0,,\n", "line 2: the quote that opens cell 1 is never closed"},
         {HEADER "\na,g,max+where,f32,4,0,,\n", "\"where\", which max does not take"},
         {HEADER "\na,g,norm+ord:3,f32,4,0,,\n",
