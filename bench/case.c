@@ -124,10 +124,11 @@ static double span_within(const placement *p, const placement *order, int64_t st
     return (double)span;
 }
 
-static int64_t elements_before_start(const placement *p) {
+/* How many elements the tensor extends from its first one: forwards for direction 1, backwards for -1. */
+static int64_t reach(const placement *p, int direction) {
     int64_t count = 0;
     for (int axis = 0; axis < p->rank; axis++)
-        count -= p->strides[axis] < 0 ? (p->shape[axis] - 1) * p->strides[axis] : 0;
+        count += p->strides[axis] * direction > 0 ? (p->shape[axis] - 1) * llabs(p->strides[axis]) : 0;
     return count;
 }
 
@@ -142,7 +143,7 @@ static void shrink_strides(placement *cut, const placement *whole) {
                 (int64_t)copysign(ceil(fabs(share) * span_within(cut, whole, stride)), share);
         }
     }
-    cut->offset = elements_before_start(cut) + (whole->offset - elements_before_start(whole)) % KEPT_OFFSET;
+    cut->offset = reach(cut, -1) + (whole->offset - reach(whole, -1)) % KEPT_OFFSET;
 }
 
 void shrink_case(bench_case *c, int64_t most_elements) {
@@ -158,9 +159,10 @@ void shrink_case(bench_case *c, int64_t most_elements) {
     }
     if (!shrunk)
         return;
-    shrink_strides(&x, &c->x);
+    const placement whole = c->x;
     c->x = x;
     derive_output(c);
+    shrink_strides(&c->x, &whole);
     if (dense)
         make_dense(&c->x);
 }
@@ -173,8 +175,5 @@ int64_t element_count(const placement *p) {
 }
 
 int64_t buffer_bytes(const placement *p) {
-    int64_t span = p->offset + 1;
-    for (int axis = 0; axis < p->rank; axis++)
-        span += p->strides[axis] > 0 ? (p->shape[axis] - 1) * p->strides[axis] : 0;
-    return span * (int64_t)tm_dtype_size(p->dtype);
+    return (p->offset + reach(p, 1) + 1) * (int64_t)tm_dtype_size(p->dtype);
 }

@@ -229,7 +229,7 @@ def read_cases(path: str) -> list[Case]:
         f"{path}: no row is a UTF-8 header with a column named op"
     )
     reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True)
-    rows = ([cell.strip() for cell in row] for row in reader if "".join(row).strip())
+    rows = ([cell.strip() for cell in row] for row in reader)
     header, cases = [name.lower() for name in next(rows)], []
     named = max(i for i, name in enumerate(header) if name) + 1
     for row in rows:
