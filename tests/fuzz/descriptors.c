@@ -1,4 +1,5 @@
 /* Fuzzes validation, simplification and planning on a context that launches nothing. */
+#include "core/arithmetic.h"
 #include "harness/launches.h"
 
 #include <stdlib.h>
@@ -130,10 +131,39 @@ static void fuzz_totals(reader *r, tm_context *context, const described *x, int 
                            take(r) % 2 ? TM_SUMMARY(.total = &first_part) : TM_SUMMARY(.sum = &x->tensor));
 }
 
+/* A call that outgrows the workspace launches once for each part, and a made-up tensor can have billions of
+ * parts. So a launch fails after so many, but aborts if the call is too small to need them. */
+enum { MOST_LAUNCHES = 1000, LEAST_ELEMENTS_OF_LAUNCH = 1 << 14 };
+static int64_t launches, most_elements;
+
+static tm_status count_launch(tm_queue *queue, tm_step *step, const void *first, const void *second) {
+    if (++launches < MOST_LAUNCHES)
+        return TM_OK;
+    if (most_elements / launches < LEAST_ELEMENTS_OF_LAUNCH)
+        abort();
+    return TM_ERROR_CUDA;
+}
+
+static tm_status plan_and_count(tm_context *context, const tm_call *call) {
+    launches = 0;
+    most_elements = tm_max(call->inputs[0]->count, call->outputs[0]->count);
+    return tm_enqueue(queue_of(context), call);
+}
+
+static tm_context *open_counting_context(void) {
+    static tm_backend counting;
+    tm_context *context = open_planning_context(1);
+    counting = *context->backend;
+    counting.run = plan_and_count;
+    context->backend = &counting;
+    queue_of(context)->launch = count_launch;
+    return context;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     reader r = {data, data + size};
     static tm_context *context;
-    context = context ? context : open_planning_context(1);
+    context = context ? context : open_counting_context();
     tm_planner *planner = &queue_of(context)->planner;
     planner->device.multiprocessors = 1 + take(&r);
     planner->forced = NULL;
@@ -205,12 +235,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     variance.tensor.dtype = (tm_dtype)(take(&r) % 16);
     const double missing = (double)take_number(&r);
     int given = take(&r);
-    double groups = 1; /* a reproducible weighted variance has a launch for each batch of them */
-    for (int axis = 0; axis < rank; axis++)
-        groups *= (double)y.shape[axis];
     (void)tm_summarize(
         context, &x.tensor, axis_count, axes,
-        TM_SUMMARY(.mean = &y.tensor, .deviation = given & 16 && groups < 1e7 ? &variance.tensor : NULL,
+        TM_SUMMARY(.mean = &y.tensor, .deviation = given & 16 ? &variance.tensor : NULL,
                    .where = given & 1 ? &mask.tensor : NULL, .weights = given & 2 ? &z.tensor : NULL,
                    .missing = given & 4 ? &missing : NULL, .argmax = given & 8 ? &variance.tensor : NULL));
     return 0;
