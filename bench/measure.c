@@ -101,6 +101,11 @@ static bool selects(const operation *op) {
            (op->skips_nan || op->has_missing || op->has[IN_WHERE] || op->has[IN_WEIGHTS]);
 }
 
+static unsigned scan_flags(const operation *op) {
+    return (op->is_exclusive ? TM_SCAN_EXCLUSIVE : 0) | (op->is_reversed ? TM_SCAN_REVERSE : 0) |
+           (op->skips_nan ? TM_SCAN_SKIP_NAN : 0);
+}
+
 static tm_status try_call(const described_call *call) {
     const bench_case *c = call->rig->c;
     tm_context *context = call->rig->machine->context;
@@ -133,10 +138,10 @@ static tm_status try_call(const described_call *call) {
     case OP_BROADCAST: return tm_broadcast(context, x, y);
     case OP_GATHER: return tm_gather(context, x, c->axes[0], &call->indices, y);
     case OP_SCATTER: return tm_scatter(context, x, c->axes[0], &call->indices, y);
-    case OP_RECURRENCE: return tm_recurrence(context, z, x, NULL, c->axes[0], 0, y);
+    case OP_RECURRENCE: return tm_recurrence(context, z, x, NULL, c->axes[0], scan_flags(&c->op), y);
     default:
-        return tm_scan(context, (tm_scan_operator)(TM_SCAN_SUM + c->op.kind - OP_CUMSUM), x, c->axes[0], 0,
-                       y);
+        return tm_scan(context, (tm_scan_operator)(TM_SCAN_SUM + c->op.kind - OP_CUMSUM), x, c->axes[0],
+                       scan_flags(&c->op), y);
     }
 }
 
@@ -170,7 +175,7 @@ static void call_stream(const void *state, int index) {
  * only of a vector. */
 static bool cub_can_run(const bench_case *c) {
     if (c->op.kind == OP_CUMSUM)
-        return c->x.rank == 1 && c->x.dtype <= TM_F64 && is_dense(&c->x);
+        return c->x.rank == 1 && c->x.dtype <= TM_F64 && is_dense(&c->x) && !scan_flags(&c->op);
     bool can = c->op.kind <= OP_MAX && !selects(&c->op) && c->axis_count > 0 && is_dense(&c->x);
     for (int i = 0; i < c->axis_count; i++)
         can &= c->op.mean_length ? c->x.rank == 1 && !c->op.has_order : c->axes[i] >= c->y.rank;
@@ -211,6 +216,8 @@ static probe make_probe(const rig *r) {
                .norm = c->op.norm,
                .has_missing = c->op.has_missing,
                .is_scaled = c->op.is_scaled,
+               .is_exclusive = c->op.is_exclusive,
+               .is_reversed = c->op.is_reversed,
                .x_dtype = c->x.dtype,
                .y_dtype = c->y.dtype,
                .element_size = (int)tm_dtype_size(c->x.dtype),

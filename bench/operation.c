@@ -95,6 +95,25 @@ static bool parse_segments(char *value, operation *op, phrase *problem) {
     return is_known;
 }
 
+/* The field that a modifier with no value sets, or NULL if the operation has no such modifier. */
+static bool *find_flag(const char *name, operation *op) {
+    const bool selects = may_select(op->kind), converts = op->kind == OP_CONVERT;
+    const bool scans = op->kind >= OP_CUMSUM, recurs = op->kind == OP_RECURRENCE;
+    const struct {
+        const char *name;
+        bool applies, *field;
+    } flags[] = {{"skip_nan", selects || (scans && !recurs), &op->skips_nan},
+                 {"missing", selects || converts, &op->has_missing},
+                 {"scaled", converts, &op->is_scaled},
+                 {"structs", op->kind == OP_SUMMARY, &op->writes_structs},
+                 {"exclusive", scans && !recurs, &op->is_exclusive},
+                 {"reverse", scans, &op->is_reversed}};
+    for (int i = 0; i < COUNT_OF(flags); i++)
+        if (flags[i].applies && strcasecmp(name, flags[i].name) == 0)
+            return flags[i].field;
+    return NULL;
+}
+
 static bool parse_modifier(char *name, operation *op, phrase *problem) {
     char *value = split_at(name, ':');
     const bool selects = may_select(op->kind), converts = op->kind == OP_CONVERT;
@@ -122,11 +141,7 @@ static bool parse_modifier(char *name, operation *op, phrase *problem) {
     }
     if (converts && strcasecmp(name, "to") == 0)
         return parse_dtype("to", value ? value : "", &op->to, problem);
-    bool *flag = selects && strcasecmp(name, "skip_nan") == 0                 ? &op->skips_nan
-                 : (selects || converts) && strcasecmp(name, "missing") == 0  ? &op->has_missing
-                 : converts && strcasecmp(name, "scaled") == 0                ? &op->is_scaled
-                 : op->kind == OP_SUMMARY && strcasecmp(name, "structs") == 0 ? &op->writes_structs
-                                                                              : NULL;
+    bool *flag = find_flag(name, op);
     if (!flag)
         return REFUSE("op has the modifier \"%.20s\", which %s does not take", name, kind_names[op->kind]);
     *flag = true;
@@ -157,6 +172,8 @@ phrase format_operation(const operation *op) {
         p = format_phrase("%s+ord:%s", p.text, norm_names[op->norm - TM_NORM_L1]);
     if (op->to)
         p = format_phrase("%s+to:%s", p.text, dtype_name(op->to));
+    p = format_phrase("%s%s%s", p.text, op->is_exclusive ? "+exclusive" : "",
+                      op->is_reversed ? "+reverse" : "");
     p = format_phrase(
         "%s%s%s%s%s", p.text, op->is_scaled ? "+scaled" : "", op->writes_structs ? "+structs" : "",
         op->skips_nan && op->kind != OP_SUMMARY ? "+skip_nan" : "", op->has_missing ? "+missing" : "");

@@ -39,7 +39,7 @@ typedef struct {
     operation_kind kind;
     tm_norm norm;
     tm_dtype to; /* what a conversion makes, or 0 for x's type */
-    bool skips_nan, has_missing, is_scaled;
+    bool skips_nan, has_missing, is_scaled, is_exclusive, is_reversed;
     bool writes_structs; /* the outputs are the fields of an array of structs */
     bool has[OTHER_INPUTS];
     unsigned repeats[OTHER_INPUTS]; /* the axes along which each is broadcast, as bits */

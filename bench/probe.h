@@ -91,7 +91,7 @@ typedef struct {
 typedef struct {
     operation_kind op;
     tm_norm norm;
-    bool has_missing, is_scaled;
+    bool has_missing, is_scaled, is_exclusive, is_reversed;
     tm_dtype x_dtype, y_dtype;
     int element_size; /* of x */
     const char *x, *y[MOST_OUTPUTS];

@@ -73,7 +73,7 @@ def parse_operation(text: str, rank: int) -> tuple[str, Modifiers]:
         elif key == "ord" and name in NORMS and ":".join(values) in ORDERS:
             modifiers.ord = ORDERS[values[0]]
         else:
-            raise ValueError(f"op has the modifier {word!r}, which {name} does not take")
+            raise ValueError(f"op has the modifier {word!r}, which the peers do not take for {name}")
     if "offsets" in modifiers.others and (
         modifiers.selects or modifiers.mean_length < 1 or modifiers.lengths not in LENGTHS
     ):

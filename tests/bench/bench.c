@@ -75,6 +75,8 @@ static void a_bad_line_is_named(void **state) {
         {"op,dtype,shape,axes,,\nsum,f32,4 6,0,1,\n", "line 2: there are 5 cells, but the header names 4"},
         {HEADER "\n\"a,g,sum,f32,4,0,,\n", "line 2: the quote that opens cell 1 is never closed"},
         {HEADER "\na,g,max+where,f32,4,0,,\n", "\"where\", which max does not take"},
+        {HEADER "\na,g,sum+reverse,f32,4,0,,\n", "\"reverse\", which sum does not take"},
+        {HEADER "\na,g,recurrence+exclusive,f32,4,0,,\n", "\"exclusive\", which recurrence does not take"},
         {HEADER "\na,g,norm+ord:3,f32,4,0,,\n",
          "op has a bad modifier: ord is \"3\", but must be one of: 1 2 max"},
         {HEADER "\na,g,sum+order,f32,4,0,,\n", "order, which must follow segments"},
@@ -256,6 +258,33 @@ static void the_result_check_passes_groups_of_one_weighted_element(void **state)
     tm_context_destroy(cpu.context);
 }
 
+static int64_t count_without_flags(const probe *p) {
+    probe plain = *p;
+    plain.is_exclusive = plain.is_reversed = false;
+    return honest_count(&plain);
+}
+
+static void a_scan_runs_with_its_flags(void **state) {
+    const char *const lines[] = {
+        "cumsum+exclusive,f32",       "cumsum+reverse+skip_nan,bf16", "cumsum+exclusive+reverse,u8",
+        "cumprod+exclusive,i32",      "cummin+exclusive,f16",         "cummin+exclusive,u64",
+        "cummin+exclusive,bool",      "cummax+exclusive+reverse,i8",  "cummax+exclusive,i64",
+        "logcumsumexp+exclusive,f64", "recurrence+reverse+z:0,f32"};
+    machine honest, forgetful;
+    open_cpu(&honest);
+    forgetful = honest;
+    honest_count = honest.count_wrong;
+    forgetful.count_wrong = count_without_flags;
+    for (int i = 0; i < COUNT_OF(lines); i++) {
+        bench_case c = parse_one(format_phrase("op,dtype,shape,axes\n%s,7 9,1\n", lines[i]).text);
+        assert_string_equal(format_phrase("%s,%s", format_operation(&c.op).text, dtype_name(c.x.dtype)).text,
+                            lines[i]);
+        measurement right = measure(&honest, &c), wrong = measure(&forgetful, &c);
+        assert_true(right.ran && right.wrong == 0 && wrong.wrong > 0);
+    }
+    tm_context_destroy(honest.context);
+}
+
 int bench_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_reads_the_same_however_it_was_saved),
@@ -267,6 +296,7 @@ int bench_suite(void) {
         cmocka_unit_test(the_limit_counts_the_sectors_that_gaps_force),
         cmocka_unit_test(the_result_check_finds_one_wrong_output),
         cmocka_unit_test(the_result_check_passes_groups_of_one_weighted_element),
+        cmocka_unit_test(a_scan_runs_with_its_flags),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
