@@ -77,7 +77,7 @@ static inline bool is_indexed(const bench_case *c) {
 }
 
 static inline bool is_scan(const bench_case *c) {
-    return c->op.kind >= OP_CUMSUM;
+    return is_scan_kind(c->op.kind);
 }
 
 static inline bool finds_position(const bench_case *c) {

@@ -28,7 +28,7 @@ static int64_t count_wrong(const probe *p) {
     int64_t wrong = 0;
     for (int64_t i = 0; i < p->outputs.count; i++) {
         scan_tally t = empty_scan_tally(p->op);
-        wrong += p->op >= OP_CUMSUM ? follow_part(p, i, 0, 1, &t, true) : !output_is_right(p, i);
+        wrong += is_scan_kind(p->op) ? follow_part(p, i, 0, 1, &t, true) : !output_is_right(p, i);
     }
     return wrong;
 }

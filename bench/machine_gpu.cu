@@ -95,7 +95,7 @@ int64_t count_wrong(const probe *p) {
     unsigned *counter = (unsigned *)(tallies + ALL_THREADS), wrong;
     int64_t parts = std::min<int64_t>({ALL_THREADS / p->groups.count, p->positions.count / 16, 1 << 16});
     CHECK(cudaMemsetAsync(counter, 0, sizeof *counter, bench_stream));
-    if (p->op >= OP_CUMSUM) {
+    if (is_scan_kind(p->op)) {
         static_assert(sizeof(scan_tally) <= sizeof(tally));
         parts = std::clamp<int64_t>(parts, 1, 1 << 13);
         tally_scan_parts<<<BLOCKS, THREADS, 0, bench_stream>>>(*p, parts, (scan_tally *)tallies);

@@ -98,7 +98,7 @@ static bool parse_segments(char *value, operation *op, phrase *problem) {
 /* The field that a modifier with no value sets, or NULL if the operation has no such modifier. */
 static bool *find_flag(const char *name, operation *op) {
     const bool selects = may_select(op->kind), converts = op->kind == OP_CONVERT;
-    const bool scans = op->kind >= OP_CUMSUM, recurs = op->kind == OP_RECURRENCE;
+    const bool scans = is_scan_kind(op->kind), recurs = op->kind == OP_RECURRENCE;
     const struct {
         const char *name;
         bool applies, *field;

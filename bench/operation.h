@@ -57,6 +57,10 @@ enum { MISSING_VALUE = 1 }; /* which every type holds */
 /* The operation with no modifiers. */
 operation plain_operation(operation_kind kind);
 
+static inline bool is_scan_kind(operation_kind kind) {
+    return kind >= OP_CUMSUM;
+}
+
 /* Whether the modifiers of tm_summarize apply. */
 bool may_select(operation_kind kind);
 

@@ -198,6 +198,22 @@ static void the_limit_counts_the_sectors_that_gaps_force(void **state) {
 
 static int64_t (*honest_count)(const probe *p);
 
+/* Runs a case on the CPU. `count` stands in for the result check, and may call honest_count. */
+static int64_t count_wrong_by(int64_t (*count)(const probe *p), const bench_case *c) {
+    machine cpu;
+    open_cpu(&cpu);
+    honest_count = cpu.count_wrong;
+    cpu.count_wrong = count;
+    const measurement result = measure(&cpu, c);
+    tm_context_destroy(cpu.context);
+    assert_true(result.ran);
+    return result.wrong;
+}
+
+static int64_t count_honestly(const probe *p) {
+    return honest_count(p);
+}
+
 static int64_t count_after_spoiling(const probe *p) {
     const int spoilt = p->op == OP_SUMMARY ? OUT_MAX : p->op == OP_MOMENTS || p->op == OP_MERGE;
     char *last = (char *)p->y[spoilt] + (p->outputs.count - 1) * p->spacings[spoilt] * 4;
@@ -227,35 +243,24 @@ static void the_result_check_finds_one_wrong_output(void **state) {
                                "summary+structs",
                                "convert+to:f32",
                                "convert+scaled+center:0+spread:1"};
-    machine honest, spoiling;
-    open_cpu(&honest);
-    spoiling = honest;
-    honest_count = honest.count_wrong;
-    spoiling.count_wrong = count_after_spoiling;
     for (int i = 0; i < COUNT_OF(ops); i++) {
         bench_case c = parse_one(format_phrase(HEADER "\na,g,%s,f32,7 9,%s,,\n", ops[i],
                                                i == 5 || strstr(ops[i], "convert") ? "1 0"
                                                : strstr(ops[i], "merge")           ? "0"
                                                                                    : "1")
                                      .text);
-        measurement right = measure(&honest, &c), wrong = measure(&spoiling, &c);
-        assert_true(right.ran && right.wrong == 0 && wrong.wrong == 1);
+        assert_int_equal(count_wrong_by(count_honestly, &c), 0);
+        assert_int_equal(count_wrong_by(count_after_spoiling, &c), 1);
     }
-    tm_context_destroy(honest.context);
 }
 
 static void the_result_check_passes_groups_of_one_weighted_element(void **state) {
     const char *const lines[] = {"moments+weights,f64,1 1000,0", "summary+weights+where,i32,1000 3,1",
                                  "moments+weights+segments:1:even,f64,1000,0"};
-    machine cpu;
-    open_cpu(&cpu);
     for (int i = 0; i < COUNT_OF(lines); i++) {
         bench_case c = parse_one(format_phrase("op,dtype,shape,axes\n%s\n", lines[i]).text);
-        measurement result = measure(&cpu, &c);
-        assert_true(result.ran);
-        assert_int_equal(result.wrong, 0);
+        assert_int_equal(count_wrong_by(count_honestly, &c), 0);
     }
-    tm_context_destroy(cpu.context);
 }
 
 static int64_t count_without_flags(const probe *p) {
@@ -270,19 +275,13 @@ static void a_scan_runs_with_its_flags(void **state) {
         "cumprod+exclusive,i32",      "cummin+exclusive,f16",         "cummin+exclusive,u64",
         "cummin+exclusive,bool",      "cummax+exclusive+reverse,i8",  "cummax+exclusive,i64",
         "logcumsumexp+exclusive,f64", "recurrence+reverse+z:0,f32"};
-    machine honest, forgetful;
-    open_cpu(&honest);
-    forgetful = honest;
-    honest_count = honest.count_wrong;
-    forgetful.count_wrong = count_without_flags;
     for (int i = 0; i < COUNT_OF(lines); i++) {
         bench_case c = parse_one(format_phrase("op,dtype,shape,axes\n%s,7 9,1\n", lines[i]).text);
         assert_string_equal(format_phrase("%s,%s", format_operation(&c.op).text, dtype_name(c.x.dtype)).text,
                             lines[i]);
-        measurement right = measure(&honest, &c), wrong = measure(&forgetful, &c);
-        assert_true(right.ran && right.wrong == 0 && wrong.wrong > 0);
+        assert_int_equal(count_wrong_by(count_honestly, &c), 0);
+        assert_true(count_wrong_by(count_without_flags, &c) > 0);
     }
-    tm_context_destroy(honest.context);
 }
 
 int bench_suite(void) {

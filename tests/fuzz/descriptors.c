@@ -134,36 +134,21 @@ static void fuzz_totals(reader *r, tm_context *context, const described *x, int 
 /* A call that outgrows the workspace launches once for each part, and a made-up tensor can have billions of
  * parts. So a launch fails after so many, but aborts if the call is too small to need them. */
 enum { MOST_LAUNCHES = 1000, LEAST_ELEMENTS_OF_LAUNCH = 1 << 14 };
-static int64_t launches, most_elements;
 
 static tm_status count_launch(tm_queue *queue, tm_step *step, const void *first, const void *second) {
-    if (++launches < MOST_LAUNCHES)
+    if (++planned_launches < MOST_LAUNCHES)
         return TM_OK;
-    if (most_elements / launches < LEAST_ELEMENTS_OF_LAUNCH)
+    const int64_t elements = tm_max(planned_call->inputs[0]->count, planned_call->outputs[0]->count);
+    if (elements / planned_launches < LEAST_ELEMENTS_OF_LAUNCH)
         abort();
     return TM_ERROR_CUDA;
-}
-
-static tm_status plan_and_count(tm_context *context, const tm_call *call) {
-    launches = 0;
-    most_elements = tm_max(call->inputs[0]->count, call->outputs[0]->count);
-    return tm_enqueue(queue_of(context), call);
-}
-
-static tm_context *open_counting_context(void) {
-    static tm_backend counting;
-    tm_context *context = open_planning_context(1);
-    counting = *context->backend;
-    counting.run = plan_and_count;
-    context->backend = &counting;
-    queue_of(context)->launch = count_launch;
-    return context;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     reader r = {data, data + size};
     static tm_context *context;
-    context = context ? context : open_counting_context();
+    context = context ? context : open_planning_context(1);
+    queue_of(context)->launch = count_launch;
     tm_planner *planner = &queue_of(context)->planner;
     planner->device.multiprocessors = 1 + take(&r);
     planner->forced = NULL;

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 
 tm_step first_step;
+const tm_call *planned_call;
+int64_t planned_launches;
 void (*watch_launch)(const tm_queue *queue, const tm_step *step);
 
 tm_planner hopper_planner(int multiprocessors) {
@@ -30,6 +32,8 @@ tm_status skip_launch(tm_queue *queue, tm_step *step, const void *first, const v
 
 static tm_status plan_only(tm_context *context, const tm_call *call) {
     first_step.kernels = NULL;
+    planned_call = call;
+    planned_launches = 0;
     return tm_enqueue(queue_of(context), call);
 }
 

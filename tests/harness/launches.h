@@ -22,6 +22,10 @@ tm_planner vary_planner(tm_planner planner, int variant);
 /* Validates and plans calls, but touches no tensor and launches nothing. Its last plan is in its queue. */
 tm_context *open_planning_context(int multiprocessors);
 
+/* The call that such a context is planning, and a count for its launcher that each call starts at 0. */
+extern const tm_call *planned_call;
+extern int64_t planned_launches;
+
 /* Launches nothing; the first step of each call, but for a reset, goes to `first_step`. */
 tm_status skip_launch(tm_queue *queue, tm_step *step, const void *first, const void *second);
 extern tm_step first_step;
