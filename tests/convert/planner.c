@@ -13,11 +13,12 @@ static void check_packed(const test_case *c, const tm_convert_plan *plan) {
     if (table->entry_count == 0)
         return;
     int64_t entry_bytes = plan->step.variant ? 16 : 8;
-    int width = table->is_skewed ? TM_CONVERTED_WIDTH(plan->step.stamp) : 1;
+    int width = args->copy.writes_singly ? 1 : TM_CONVERTED_WIDTH(plan->step.stamp);
     REQUIRE(c, map_count(&table->rows) == (args->copy.writes_singly ? map_count(&args->copy.elements.places)
                                                                     : args->copy.lines.count));
     REQUIRE(c, table->start >= args->copy.tile_bytes && table->start % entry_bytes == 0);
-    REQUIRE(c, table->start + TM_SKEWED(table->entry_count - 1, entry_bytes, width) <
+    REQUIRE(c, table->start +
+                       TM_SKEWED((int64_t)table->entry_count - 1, table->skew_shift, width) * entry_bytes <
                    plan->step.launch.shared_bytes);
     REQUIRE(c,
             table->entry_count == map_count(&table->entries) / table->period.value * table->row_length.value);

@@ -6,6 +6,7 @@ sources += files(
   'formula.c',
   'packed.c',
   'rows.c',
+  'table_plan.c',
   'tiled.c',
 )
 if has_cuda

@@ -1,6 +1,6 @@
 #include "packed.h"
 
-#include "cuda/copy/packing.h"
+#include "table_plan.h"
 
 enum {
     GAPPED_TILE_BYTES = 18 << 10, /* more than a copy's, as a block costs more */
@@ -11,7 +11,7 @@ enum {
     RAGGED_WEIGHT_PERCENT = 15,
     LEAST_STACKED_STEPS = 16, /* that share each adjustment, where a tile would otherwise use it less often */
     MOST_STACKED_STEPS = 64,
-    LAPPED_ENTRIES = 500,         /* that the threads fill in one go */
+    STACKING_GAIN_PERCENT = 3,    /* of the cost, as smaller gains are within its error */
     LOOKAHEAD_CACHE_SHARE = 20,   /* of the cache, for input that is prefetched and not yet read */
     LEAST_PREFETCHED_BYTES = 512, /* of a run */
 };
@@ -22,126 +22,7 @@ enum {
     TURN_INSTRUCTIONS = 146,
     END_INSTRUCTIONS = 126,
     BATCH_INSTRUCTIONS = 300,
-    TABLE_INSTRUCTIONS = 115,          /* for a block, */
-    ENTRY_INSTRUCTIONS = 85,           /* for each entry, */
-    ADJUSTED_BATCH_INSTRUCTIONS = 120, /* for each batch of rounds, */
-    ADJUSTING_INSTRUCTIONS = 3,        /* and for each element of a line */
-    LOOKUP_INSTRUCTIONS = 6,           /* more, if entries change along a line */
-    PAIRED_PERCENT = 40, /* of the turns at the banks, where a vector reads two entries at most */
 };
-
-typedef struct {
-    tm_packing packing;
-    const tm_convert_problem *problem;
-} converted_packing;
-
-/* A tile's adjustments. Its strides in shared memory lead to the rows of the table. */
-typedef struct {
-    tm_tile tile;
-    tm_axes entries;
-    int64_t repeats, period, row_length, entry_count;
-} table_shape;
-
-/* Lanes meet on banks where they pass from a period's end to its start, so a table may repeat a short one. */
-static int64_t count_laps(const tm_packing *packing, const table_shape *table) {
-    if (table->repeats > 1 || table->period <= TM_WARP_THREADS / 2)
-        return 1;
-    return tm_max(tm_min(LAPPED_ENTRIES, tm_line_length(packing->line)) / table->period, 1);
-}
-
-static void shape_table(const converted_packing *converted, table_shape *table) {
-    const tm_packing *packing = &converted->packing;
-    tm_tile *tile = &table->tile;
-    tm_copy_tile(&packing->tile, 0, &converted->problem->adjustments, NULL, tile);
-    int line_rank = packing->writes_singly ? 0 : packing->line.rank, period_rank = line_rank;
-    while (period_rank > 0 && !tm_varies(&tile->axis[tile->by_destination[period_rank - 1]].whole))
-        period_rank--;
-
-    int first = 0;
-    for (table->repeats = 1;
-         first < period_rank && !tm_varies(&tile->axis[tile->by_destination[first]].whole); first++)
-        table->repeats *= tile->axis[tile->by_destination[first]].extent;
-
-    table->entries.rank = 0;
-    table->period = 1;
-    for (int i = first; i < period_rank; i++)
-        table->period *= tile->axis[tile->by_destination[i]].extent;
-    bool has_rows = false;
-    for (int i = line_rank; i < tile->rank; i++)
-        has_rows |= tile->axis[tile->by_destination[i]].extent > 1 &&
-                    tm_varies(&tile->axis[tile->by_destination[i]].whole);
-    int64_t laps = has_rows ? 1 : count_laps(packing, table);
-    table->period *= laps;
-    table->entry_count = table->row_length =
-        table->period + (table->period > 1 ? packing->stores.width - 1 : 0);
-    for (int i = 0; i < tile->rank; i++) {
-        tm_tile_axis *axis = &tile->axis[tile->by_destination[i]];
-        bool adds_rows = i >= line_rank && tm_varies(&axis->whole);
-        axis->shared = adds_rows ? table->entry_count : 0;
-        table->entry_count *= adds_rows ? axis->extent : 1;
-        if ((i >= first && i < period_rank) || adds_rows)
-            tm_push_axis(&table->entries,
-                         tm_make_axis(axis->extent, axis->whole.source, axis->whole.destination));
-    }
-    tm_push_axis(&table->entries, tm_make_axis(laps, 0, 0));
-}
-
-static int64_t entry_bytes(const converted_packing *converted) {
-    return 2 * (int64_t)(converted->problem->conversion->needs_double ? sizeof(double) : sizeof(float));
-}
-
-static bool is_skewed(const converted_packing *converted, const table_shape *table) {
-    return table->repeats == 1 && table->period * entry_bytes(converted) > TM_BANK_ROW_BYTES;
-}
-
-static tm_own_use find_table_use(const tm_packing *packing) {
-    const converted_packing *converted = (const converted_packing *)packing;
-    table_shape table;
-    shape_table(converted, &table);
-    int64_t bytes = entry_bytes(converted), width = packing->stores.width;
-    bool reads_each = table.repeats < width - 1;
-    double bank_turns = (double)bytes / TM_BANK_BYTES * (reads_each ? 1 : PAIRED_PERCENT / 100.0);
-    return (tm_own_use){
-        .bytes = TM_SKEWED(table.entry_count, bytes, is_skewed(converted, &table) ? width : 1),
-        .loaded_bytes = table.entry_count * bytes,
-        .block_instructions =
-            (int)(TABLE_INSTRUCTIONS + table.entry_count * ENTRY_INSTRUCTIONS / TM_BLOCK_THREADS),
-        .batch_instructions = ADJUSTED_BATCH_INSTRUCTIONS,
-        .element_instructions = ADJUSTING_INSTRUCTIONS + (table.period > 1 ? LOOKUP_INSTRUCTIONS : 0),
-        .bank_turns = table.period > 1 ? bank_turns : 0,
-        .follows_lines = reads_each,
-        .lane_bytes = reads_each && table.repeats > 1 ? bytes * width / table.repeats : 0,
-        .row_bytes = table.period * bytes};
-}
-
-static void map_rows(const tm_packing *packing, const table_shape *shape, tm_convert_packed_args *args) {
-    tm_axes lists[2], *rows = &lists[1];
-    if (packing->writes_singly) {
-        tm_list_element_axes(&shape->tile, false, rows);
-    } else {
-        tm_list_line_starts((const tm_tile[]){packing->tile, shape->tile}, 2, packing->line, lists);
-    }
-    tm_make_map(rows, 0, &args->table.rows);
-}
-
-static void plan_table(const converted_packing *converted, tm_convert_packed_args *args) {
-    tm_adjustment_table *table = &args->table;
-    const tm_packing *packing = &converted->packing;
-    table_shape shape;
-    shape_table(converted, &shape);
-    table->start = packing->own_start;
-    table->entry_count = (uint32_t)shape.entry_count;
-    table->repeats = tm_make_short_divisor(shape.repeats);
-    table->repeats_inverse = (uint32_t)tm_ceil_div(1 << 16, shape.repeats);
-    table->is_skewed = is_skewed(converted, &shape);
-    table->period = tm_make_short_divisor(shape.period);
-    table->row_length = tm_make_short_divisor(shape.row_length);
-    tm_fuse_axes(&shape.entries, 1);
-    tm_make_map(&shape.entries, 0, &table->entries);
-
-    map_rows(packing, &shape, args);
-    tm_make_ordered_grid(&shape.tile, &packing->order, &table->tiles);
-}
 
 /* The longest axis along which the adjustments repeat, or -1. */
 static int find_repeating_axis(const tm_axes *adjustments) {
@@ -164,7 +45,7 @@ static bool writes_once(const tm_packing *packing) {
     return true;
 }
 
-static bool pack(converted_packing *converted, bool insists, tm_convert_plan *plan) {
+static bool pack(tm_converted_packing *converted, bool insists, tm_convert_plan *plan) {
     const tm_convert_problem *problem = converted->problem;
     tm_packed_args *args = &TM_ARGS(plan, tm_convert_packed_args)->copy;
     return tm_plan_packing(&problem->copy, &plan->operands.copy, insists, &converted->packing, args,
@@ -172,34 +53,24 @@ static bool pack(converted_packing *converted, bool insists, tm_convert_plan *pl
            (!problem->conversion->is_in_place || writes_once(&converted->packing));
 }
 
-static int64_t count_uses(const converted_packing *converted) {
-    table_shape table;
-    shape_table(converted, &table);
-    return table.tile.volume / table.entry_count;
-}
-
-/* Tries tiles that use each adjustment ever more often, for as long as each costs less than the last. */
-static bool stack(converted_packing *converted, bool insists, tm_convert_plan *plan) {
-    tm_packing *packing = &converted->packing;
+/* Tries tiles that use each adjustment more often, and keeps the one that costs least. */
+static void stack(tm_converted_packing *converted, bool insists, tm_convert_plan *plan) {
     const tm_axes *adjustments = &converted->problem->adjustments;
-    const int axis = packing->stacked_axis = find_repeating_axis(adjustments);
-    const int64_t uses = count_uses(converted);
-    double least = packing->cost;
-    int best = 0;
+    const int axis = find_repeating_axis(adjustments);
     for (int steps = LEAST_STACKED_STEPS; axis >= 0 && steps <= MOST_STACKED_STEPS; steps *= 2) {
-        if (steps <= uses || packing->stacked_steps == adjustments->axis[axis].size)
+        const int64_t uses = tm_count_table_uses(converted);
+        if (steps <= uses || converted->packing.stacked_steps == adjustments->axis[axis].size)
             continue;
-        packing->stacked_steps = (int)tm_min(steps, adjustments->axis[axis].size);
-        if (!pack(converted, insists, plan) || packing->cost >= least ||
-            packing->tile.axis[packing->tile.by_destination[axis]].extent == 1)
-            break;
-        least = packing->cost;
-        best = packing->stacked_steps;
+        const tm_converted_packing last = *converted;
+        const tm_convert_plan last_plan = *plan;
+        converted->packing.stacked_axis = axis;
+        converted->packing.stacked_steps = (int)tm_min(steps, adjustments->axis[axis].size);
+        if (!pack(converted, insists, plan) || tm_count_table_uses(converted) <= uses ||
+            converted->packing.cost * 100 >= last.packing.cost * (100 - STACKING_GAIN_PERCENT)) {
+            *converted = last;
+            *plan = last_plan;
+        }
     }
-    if (packing->stacked_steps == best)
-        return true;
-    packing->stacked_steps = best;
-    return pack(converted, insists, plan);
 }
 
 /* A block that widens waits long for little input, behind the writes of others. Short runs gain nothing. */
@@ -226,7 +97,7 @@ static void even_out_pattern(tm_lines *lines) {
 }
 
 /* A thread's way to its first element is longer than in a copy, so tiles are as large as they can be. */
-static void start_packing(const tm_convert_problem *problem, converted_packing *converted) {
+static void start_packing(const tm_convert_problem *problem, tm_converted_packing *converted) {
     int x_size = problem->copy.layout.input_size, y_size = problem->copy.layout.element_size;
     tm_packing *packing = &converted->packing;
     converted->problem = problem;
@@ -250,22 +121,24 @@ static void start_packing(const tm_convert_problem *problem, converted_packing *
     packing->output_weight = OUTPUT_WEIGHT_PERCENT / 100.0;
     packing->ragged_weight = RAGGED_WEIGHT_PERCENT / 100.0;
     packing->plenty = y_size > x_size ? PLENTY_BYTES / x_size : INT64_MAX;
-    packing->find_own_use = tm_is_adjusted(problem) ? find_table_use : NULL;
+    packing->find_own_use = tm_is_adjusted(problem) ? tm_find_table_use : NULL;
 }
 
 static bool plan_packed(const tm_convert_problem *problem, bool insists, tm_convert_plan *plan) {
     const tm_copy_layout *layout = &problem->copy.layout;
     bool is_adjusted = tm_is_adjusted(problem);
-    converted_packing converted;
+    tm_converted_packing converted;
     start_packing(problem, &converted);
-    if (!pack(&converted, insists, plan) || (is_adjusted && !stack(&converted, insists, plan)))
+    if (!pack(&converted, insists, plan))
         return false;
+    if (is_adjusted)
+        stack(&converted, insists, plan);
     tm_convert_packed_args *args = TM_ARGS(plan, tm_convert_packed_args);
     plan->step.may_start_early_in_graph = true;
     plan_lookahead(&problem->copy, args);
     args->table.entry_count = 0;
     if (is_adjusted)
-        plan_table(&converted, args);
+        tm_plan_table(&converted, &args->table);
     plan->step.stamp = args->copy.writes_singly ? 0 : layout->element_size;
     if (!args->copy.writes_singly)
         even_out_pattern(&args->copy.lines);

@@ -46,8 +46,10 @@ struct AdjustmentTable {
     };
     using Pending = PendingAdjustments<Real, ITEMS>;
 
-    __device__ __forceinline__ int32_t entry(uint32_t index, bool is_skewed) const {
-        return start + (is_skewed ? TM_SKEWED(index, BYTES, WIDTH) : index * BYTES);
+    __device__ __forceinline__ int32_t entry(uint32_t index) const { return start + index * BYTES; }
+
+    __device__ __forceinline__ int32_t skewed_entry(uint32_t index) const {
+        return entry(TM_SKEWED(index, args.skew_shift, WIDTH));
     }
 
     // The first entry for a line, or for an element that is written singly.
@@ -87,15 +89,15 @@ struct AdjustmentTable {
     // `pending` has the thread's entries from `first` on.
     __device__ __forceinline__ void fill(const tm_convert_operands &operands, const Place &tile,
                                          uint32_t first, Pending pending) const {
-        constexpr uint32_t ROW = TM_BANK_ROW_BYTES / BYTES;
+        const uint32_t period = 1U << args.skew_shift;
 #pragma unroll 1
         while (first < args.entry_count) {
             FOR_EACH (i, ITEMS) {
                 const uint32_t index = item(first, i);
                 const Adjustment<Real> adjustment = pending.value(operands.formula, i);
-                Adjustment<Real> *place = &shared_at<Adjustment<Real>>(entry(index, args.is_skewed));
+                Adjustment<Real> *place = &shared_at<Adjustment<Real>>(skewed_entry(index));
                 *place = adjustment;
-                if (args.is_skewed && index >= ROW && index % ROW + 1 < WIDTH)
+                if (index >= period && (index & (period - 1)) + 1 < WIDTH)
                     place[1 - WIDTH] = adjustment;
             }
             first += ITEMS * TM_BLOCK_THREADS;
@@ -132,19 +134,19 @@ struct AdjustmentTable {
         const auto in_row = [&](uint32_t entries) { return row + divide(entries, args.period).remainder; };
         if (args.period.value > 1 && args.repeats.value == 1) {
             FOR_EACH (place, PLACES) {
-                const int32_t first = entry(in_row(positions[place]), args.is_skewed);
+                const int32_t first = skewed_entry(in_row(positions[place]));
                 adjust(place, [&](int i) { return first + i * BYTES; });
             }
             return;
         }
         int32_t firsts[PLACES];
         FOR_EACH (place, PLACES)
-            firsts[place] = entry(row, false);
+            firsts[place] = entry(row);
         if (args.period.value > 1) {
             uint32_t passed[PLACES], most = 0;
             FOR_EACH (place, PLACES) {
                 const Division d = divide(positions[place], args.repeats);
-                firsts[place] = entry(in_row(d.quotient), false);
+                firsts[place] = entry(in_row(d.quotient));
                 passed[place] = d.remainder;
                 most = max(most, d.remainder);
             }
@@ -277,7 +279,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_CONVERTING_BLOCKS)
     if (threadIdx.x >= args.elements.round)
         return;
 
-    const int32_t entry = table.entry(table.find_row(threadIdx.x), false);
+    const int32_t entry = table.entry(table.find_row(threadIdx.x));
     write_rounds(args, moved(operands.copy.output, tile.place.destination), mine, prefetcher,
                  [&](const tm_listed_rounds &batch, auto &offsets, auto put) {
                      Real values[TM_BATCH_ROUNDS];

@@ -16,16 +16,16 @@ typedef struct {
     uint32_t entry_count; /* 0 if there are no adjustments */
     tm_short_divisor repeats, period, row_length;
     uint32_t repeats_inverse; /* 2^16 / repeats, rounded up */
-    bool is_skewed;           /* as lanes read entries that lie a vector apart, all along a row */
+    int skew_shift;           /* for lanes that read entries a vector apart, all along a row */
     tm_map rows;    /* from a line, or an element that is written singly, to its row's first entry */
     tm_map entries; /* from a row and a place in the period, to the center and the spread */
     tm_grid tiles;  /* and from the block to their first elements */
 } tm_adjustment_table;
 
-/* Where an entry lies in a skewed table. After each row of banks that repeats the next width - 1 entries, so
- * a vector's are always adjacent. */
-#define TM_SKEWED(entry, entry_bytes, width)                                                                 \
-    (((entry) + (entry) / (TM_BANK_ROW_BYTES / (entry_bytes)) * ((width)-1)) * (entry_bytes))
+/* Where an entry lies in a table. With a skew, the next width - 1 entries are repeated after every 2^shift,
+ * so a vector's are always adjacent. */
+#define TM_SKEWED(entry, shift, width) ((entry) + ((entry) >> (shift)) * ((width)-1))
+enum { TM_NO_SKEW = 31 }; /* as the shift */
 
 /* A block may ask the L2 cache for the input of a later one, two sectors at a time. */
 typedef struct {

@@ -4,6 +4,14 @@
 #include "tile_lines.h"
 #include "tile_order.h"
 
+/* A table in shared memory that a kernel reads along each line. An entry serves `repeats` positions in
+ * succession, and the line starts over after `period` entries. */
+typedef struct {
+    double reads; /* for each element; 0 if there is no such table */
+    int entry_bytes, repeats, period;
+    int skew_shift, spares; /* so many spare entries follow every 2^skew_shift others */
+} tm_line_table;
+
 /* What a kernel keeps in shared memory beside a tile, and what that costs as tile_cost.c counts. */
 typedef struct {
     int64_t bytes;
@@ -11,10 +19,7 @@ typedef struct {
     int block_instructions;   /* of a thread, once */
     int batch_instructions;   /* for each batch of rounds */
     int element_instructions; /* and for each element of a line */
-    double bank_turns;        /* likewise, if no lanes meet on a bank */
-    bool follows_lines;       /* lanes that are at other positions of their lines then meet on banks */
-    int64_t lane_bytes;       /* from one lane's read to the next along a line; 0 if those never meet */
-    int64_t row_bytes;        /* within which all of a line's reads lie */
+    tm_line_table table;
 } tm_own_use;
 
 typedef struct tm_packing tm_packing;
@@ -40,6 +45,7 @@ struct tm_packing {
     tm_tile tile;
     tm_line line;
     bool writes_singly;
+    int lines_apart; /* as in tm_list_line_starts */
     tm_tile_order order;
     tm_own_use own;
     int32_t own_start; /* in shared memory */

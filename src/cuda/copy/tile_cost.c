@@ -36,7 +36,7 @@ enum { REGION_BYTES = 32 << 10 };
 enum {
     LIKELY_BANK_TURNS = 3,
     BANK_TURN_BYTES = 18,     /* that memory moves meanwhile */
-    CROWDED_PERCENT = 180,    /* of the turns for what a kernel keeps beside the tile, if lanes meet there */
+    CROWDED_PERCENT = 220,    /* of the turns for a line's table, if lines that start unlike share a read */
     COMPARED_BYTES = 1 << 19, /* for each multiprocessor: with less, comparing tiles outlasts the kernel */
 };
 
@@ -142,16 +142,17 @@ tm_shape_cost tm_cost_of_shape(const tm_copy_problem *problem, const tm_copy_ope
                       (tm_has_gaps(layout, &operands->output) ? lines / gapped_lines : 0);
     int blocks =
         tm_resident_blocks(problem->planner, packing->most_blocks, packing->own_start + packing->own.bytes);
-    return (tm_shape_cost){
-        layout,
-        packing,
-        tm_repays_comparing(problem, operands, packing),
-        line.bits % TM_SECTOR_BYTES == 0,
-        (1 + lost / moved) * slowness,
-        write_weight,
-        count_instructions(packing, args, has_ends * grain * fmin(2 * ragged_share, 1)),
-        INSTRUCTION_BYTES / sqrt(sqrt(blocks)) / moved,
-        tm_is_narrow(layout) ? BANK_TURN_BYTES * ((double)TM_BLOCK_THREADS / TM_WARP_THREADS) / moved : 0};
+    return (tm_shape_cost){layout,
+                           packing,
+                           tm_repays_comparing(problem, operands, packing),
+                           line.bits % TM_SECTOR_BYTES == 0,
+                           (1 + lost / moved) * slowness,
+                           write_weight,
+                           count_instructions(packing, args, has_ends * grain * fmin(2 * ragged_share, 1)),
+                           INSTRUCTION_BYTES / sqrt(sqrt(blocks)) / moved,
+                           tm_crowds_banks(layout, packing)
+                               ? BANK_TURN_BYTES * ((double)TM_BLOCK_THREADS / TM_WARP_THREADS) / moved
+                               : 0};
 }
 
 /* Over so many elements of each line: between the mean warp's turns and the last one's. */
@@ -181,14 +182,9 @@ double tm_read_instructions(const tm_shape_cost *shape, tm_bank_plan banks) {
            (swizzles_words(banks) ? shape->layout->input_size + 1 : 0);
 }
 
-/* Half a warp reads what the kernel keeps beside the tile at once. */
+/* For each element. */
 static double count_own_bank_turns(const tm_shape_cost *shape, tm_sharing way) {
-    const tm_own_use *own = &shape->packing->own;
-    double spread =
-        (double)tm_min(own->lane_bytes * tm_min(1 << way.team_shift, TM_WARP_THREADS / 2), own->row_bytes);
-    bool is_crowded = own->follows_lines && 2 << way.team_shift < TM_WARP_THREADS &&
-                      (way.goes_along || !shape->lines_agree);
-    return own->bank_turns * fmax(spread / TM_BANK_ROW_BYTES, is_crowded ? CROWDED_PERCENT / 100.0 : 1);
+    return shape->packing->own.table.reads * way.table_turns;
 }
 
 /* For each element. Staging a tile, swizzling its words and storing it each move a row of banks in about two
@@ -239,7 +235,10 @@ double tm_tile_cost(const tm_shape_cost *shape, tm_sharing way) {
 double tm_likely_tile_cost(const tm_shape_cost *shape) {
     double least = INFINITY;
     for (int shift = 2; shift <= 4; shift++) {
-        double cost = tm_tile_cost(shape, (tm_sharing){shift, false, .banks.turns = LIKELY_BANK_TURNS});
+        int turns = tm_least_table_turns(shape->packing);
+        bool is_crowded = !shape->lines_agree && turns << shift < TM_WARP_THREADS;
+        double cost = tm_tile_cost(shape, (tm_sharing){shift, false, .banks.turns = LIKELY_BANK_TURNS,
+                                                       turns * (is_crowded ? CROWDED_PERCENT / 100.0 : 1)});
         least = cost < least ? cost : least;
     }
     return least;

@@ -3,9 +3,15 @@
 
 #include "packing.h"
 
-/* Whether the input's elements are so small that a read has time for only a few turns at the banks. */
-static inline bool tm_is_narrow(const tm_copy_layout *layout) {
-    return layout->input_size < TM_BANK_BYTES;
+/* Whether the banks may set the pace: the input's elements are so small that a read has time for only a few
+ * turns, or a table takes more. */
+static inline bool tm_crowds_banks(const tm_copy_layout *layout, const tm_packing *packing) {
+    return layout->input_size < TM_BANK_BYTES || packing->own.table.reads > 0;
+}
+
+/* That a warp's read of a line's table takes, if no lanes meet. */
+static inline int tm_least_table_turns(const tm_packing *packing) {
+    return packing->own.table.entry_bytes / TM_BANK_BYTES;
 }
 
 typedef struct {
@@ -18,6 +24,8 @@ typedef struct {
     int team_shift;
     bool goes_along;
     tm_bank_plan banks;
+    double table_turns; /* at the banks, for a warp's read of the line's table */
+    int lines_apart;    /* as in tm_list_line_starts */
 } tm_sharing;
 
 /* That a team takes over so many elements of a line. */
@@ -35,7 +43,7 @@ typedef struct {
     double write_weight;     /* how much the order of writes bears on that */
     double instructions;     /* of a thread, outside the turns */
     double instruction_time; /* of each */
-    double bank_time;        /* of a turn at the banks by every warp; it counts only for narrow elements */
+    double bank_time;        /* of a turn at the banks by every warp; 0 unless tm_crowds_banks */
 } tm_shape_cost;
 
 /* Whether a copy is large enough for that. */

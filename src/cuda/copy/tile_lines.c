@@ -1,5 +1,7 @@
 #include "tile_lines.h"
 
+#include <string.h>
+
 enum { ROUND_WARPS = 4 }; /* whose instructions cost as much as the wait for one more round */
 
 tm_line tm_find_line(tm_tile *tile) {
@@ -23,13 +25,19 @@ void tm_list_pattern_axes(const tm_tile *tile, tm_line line, tm_axes *axes) {
         tm_push_axis(axes, tm_inner_axis(&tile->axis[tile->by_destination[i]]));
 }
 
-void tm_list_line_starts(const tm_tile *tiles, int count, tm_line line, tm_axes *lists) {
+void tm_list_line_starts(const tm_tile *tiles, int count, tm_line line, int apart, tm_axes *lists) {
     for (int list = 0; list < count; list++) {
         lists[list].rank = 0;
         for (int i = line.rank; i < tiles->rank; i++)
             tm_push_axis(&lists[list], tm_inner_axis(&tiles[list].axis[tiles->by_destination[i]]));
     }
     tm_sort_axes(lists, count, TM_BY_SOURCE);
+    for (tm_axes *axes = lists; axes < lists + count && apart > 1; axes++) {
+        const tm_axis first = axes->axis[0];
+        memmove(axes->axis + 1, axes->axis, (size_t)axes->rank++ * sizeof first);
+        axes->axis[0] = tm_make_axis(first.size / apart, first.source * apart, first.destination * apart);
+        axes->axis[1].size = apart;
+    }
 }
 
 void tm_list_element_axes(const tm_tile *tile, bool fuses, tm_axes *axes) {

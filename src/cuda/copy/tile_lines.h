@@ -35,8 +35,9 @@ typedef struct {
 void tm_list_pattern_axes(const tm_tile *tile, tm_line line, tm_axes *axes);
 
 /* The axes along which a tile's lines start, in the order of the lines. Each of `count` tiles, which have
- * one shape, gives a list. */
-void tm_list_line_starts(const tm_tile *tiles, int count, tm_line line, tm_axes *lists);
+ * one shape, gives a list. Consecutive lines lie `apart` steps along the first axis, whose size that divides.
+ */
+void tm_list_line_starts(const tm_tile *tiles, int count, tm_line line, int apart, tm_axes *lists);
 
 /* The axes of elements that are written singly, in the output's order. */
 void tm_list_element_axes(const tm_tile *tile, bool fuses, tm_axes *axes);

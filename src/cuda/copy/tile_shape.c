@@ -208,12 +208,12 @@ static void list_finalists(const tm_copy_problem *problem, const tm_copy_operand
     }
 }
 
-/* Counting turns at the banks takes long, so only finalists get it, and only those of narrow elements. */
+/* Counting turns at the banks takes long, so only finalists get it, and only where they may set the pace. */
 static tile_wish compare_tiles(const tm_copy_problem *problem, const tm_copy_operands *operands,
                                tile_wish usual, tm_packing *packing, tm_packed_args *args) {
     finalists list = {.count = 0};
     list_finalists(problem, operands, usual, packing, args, &list);
-    if (!tm_is_narrow(&problem->layout))
+    if (!tm_crowds_banks(&problem->layout, packing))
         return list.wishes[0];
     tile_wish best = list.wishes[0];
     double least = INFINITY;

@@ -17,6 +17,7 @@ enum {
 typedef struct {
     int count;
     tm_lanes at[MOST_SAMPLES];
+    tm_lanes positions[MOST_SAMPLES]; /* of those elements in their lines */
 } samples;
 
 static tm_bank_plan try_swizzle(int size, const samples *reads, tm_swizzle swizzle) {
@@ -65,7 +66,7 @@ typedef struct {
 /* What a warp reads for some element of its vectors, if its first team has that turn. Each team starts on a
  * sector of its own line. */
 static void sample_read(const tm_packing *packing, const line_axes *axes, tm_sharing way, int first_turn,
-                        int element, tm_lanes *addresses) {
+                        int element, tm_lanes *addresses, tm_lanes *found) {
     const tm_stores stores = packing->stores;
     int size = stores.vector_bytes / stores.width, team = 1 << way.team_shift;
     int sharing = (int)(way.goes_along ? tm_turns_in(packing, way, tm_line_step(packing->line))
@@ -84,6 +85,7 @@ static void sample_read(const tm_packing *packing, const line_axes *axes, tm_sha
         int lead = (-starts.at[lane] & (TM_SECTOR_BYTES - 1)) >> tm_floor_log2(size);
         positions.at[lane] = (uint16_t)(positions.at[lane] + lead);
     }
+    *found = positions;
     *addresses = (tm_lanes){0};
     tm_step_lanes(&axes->starts, lines, addresses);
     tm_step_lanes(&axes->pattern, positions, addresses);
@@ -92,36 +94,52 @@ static void sample_read(const tm_packing *packing, const line_axes *axes, tm_sha
 static void sample_reads(const tm_shape_cost *shape, const line_axes *axes, tm_sharing way, samples *reads) {
     const tm_packing *packing = shape->packing;
     int64_t turns = tm_count_from(&axes->starts, 0) * tm_turns_in(packing, way, tm_line_step(packing->line));
-    reads->count = tm_is_narrow(shape->layout) && shape->is_large ? MOST_SAMPLES : 1;
+    reads->count = tm_crowds_banks(shape->layout, packing) && shape->is_large ? MOST_SAMPLES : 1;
     for (int i = 0; i < reads->count; i++)
         sample_read(packing, axes, way,
                     (int)(turns * i / MOST_SAMPLES) & -(TM_WARP_THREADS >> way.team_shift),
-                    packing->stores.width * i / MOST_SAMPLES, &reads->at[i]);
+                    packing->stores.width * i / MOST_SAMPLES, &reads->at[i], &reads->positions[i]);
 }
 
-/* Small teams fit lines and banks better, and large ones write more of a cache line at once. */
-double tm_choose_sharing(const tm_shape_cost *shape, tm_sharing *best) {
-    const tm_packing *packing = shape->packing;
-    *best = (tm_sharing){0};
-    if (packing->writes_singly)
-        return tm_tile_cost(shape, *best);
+static double count_table_turns(const tm_line_table *table, const samples *reads) {
+    int turns = 0;
+    for (int i = 0; i < reads->count && table->reads > 0; i++) {
+        tm_lanes entries;
+        for (int lane = 0; lane < TM_WARP_THREADS; lane++) {
+            int entry = reads->positions[i].at[lane] / table->repeats % table->period;
+            entries.at[lane] = (uint16_t)(entry + (entry >> table->skew_shift) * table->spares);
+        }
+        turns += tm_count_wide_turns(table->entry_bytes, &entries);
+    }
+    return (double)turns / reads->count;
+}
+
+static line_axes list_line_axes(const tm_packing *packing, int lines_apart) {
     line_axes axes;
     tm_list_pattern_axes(&packing->tile, packing->line, &axes.pattern);
-    tm_list_line_starts(&packing->tile, 1, packing->line, &axes.starts);
+    tm_list_line_starts(&packing->tile, 1, packing->line, lines_apart, &axes.starts);
     axes.phases = axes.starts;
     for (tm_axis *axis = axes.phases.axis; axis < axes.phases.axis + axes.phases.rank; axis++)
         axis->source = axis->destination;
+    return axes;
+}
 
-    double least = INFINITY;
+/* Small teams fit lines and banks better, and large ones write more of a cache line at once. Returns the
+ * least cost, which is `least` if no way is better than `best`. */
+static double choose_teams(const tm_shape_cost *shape, const line_axes *axes, int lines_apart, double least,
+                           tm_sharing *best) {
+    const tm_packing *packing = shape->packing;
     for (int shift = tm_floor_log2(TM_WARP_THREADS); packing->stores.vector_bytes << shift >= TM_SECTOR_BYTES;
          shift--) {
-        for (int goes_along = 1; goes_along >= (tm_count_from(&axes.starts, 0) == 1); goes_along--) {
-            tm_sharing way = {shift, goes_along, .banks.turns = 1};
+        for (int goes_along = 1; goes_along >= (tm_count_from(&axes->starts, 0) == 1); goes_along--) {
+            tm_sharing way = {shift, goes_along, .banks.turns = 1, tm_least_table_turns(packing),
+                              lines_apart};
             if (tm_tile_cost(shape, way) >= least)
                 continue;
             samples reads;
             tm_bank_plan plans[MOST_BANK_PLANS];
-            sample_reads(shape, &axes, way, &reads);
+            sample_reads(shape, axes, way, &reads);
+            way.table_turns = count_table_turns(&packing->own.table, &reads);
             for (int i = 0, count = list_bank_plans(shape->layout, &reads, plans); i < count; i++) {
                 way.banks = plans[i];
                 double cost = tm_tile_cost(shape, way);
@@ -131,4 +149,26 @@ double tm_choose_sharing(const tm_shape_cost *shape, tm_sharing *best) {
         }
     }
     return least;
+}
+
+/* Lines so far apart start equally far into a vector, and so their teams read the same entries of a table. */
+static int find_alike_lines(const tm_packing *packing, const tm_axes *starts) {
+    if (packing->own.table.reads == 0 || starts->rank == 0)
+        return 1;
+    int bytes = packing->stores.vector_bytes,
+        apart = bytes / (int)tm_alignment(starts->axis[0].destination, bytes);
+    return starts->axis[0].size % apart == 0 && starts->axis[0].size > apart ? apart : 1;
+}
+
+double tm_choose_sharing(const tm_shape_cost *shape, tm_sharing *best) {
+    *best = (tm_sharing){0};
+    if (shape->packing->writes_singly)
+        return tm_tile_cost(shape, *best);
+    line_axes axes = list_line_axes(shape->packing, 1);
+    double least = choose_teams(shape, &axes, 1, INFINITY, best);
+    int apart = find_alike_lines(shape->packing, &axes.starts);
+    if (apart == 1)
+        return least;
+    axes = list_line_axes(shape->packing, apart);
+    return choose_teams(shape, &axes, apart, least, best);
 }

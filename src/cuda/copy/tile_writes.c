@@ -69,7 +69,7 @@ static void map_lines(const tm_region *output, const tm_shape_cost *shape, tm_sh
     tm_lines *lines = &args->lines;
     tm_axes pattern, starts;
     tm_list_pattern_axes(tile, line, &pattern);
-    tm_list_line_starts(tile, 1, line, &starts);
+    tm_list_line_starts(tile, 1, line, way.lines_apart, &starts);
     tm_make_map(&pattern, 0, &lines->pattern);
     tm_make_map(&starts, 0, &lines->starts);
     lines->count = (int32_t)tm_count_from(&starts, 0);
@@ -94,11 +94,12 @@ static void map_lines(const tm_region *output, const tm_shape_cost *shape, tm_sh
     args->swizzle = way.banks.swizzle;
 }
 
-double tm_plan_writes(const tm_copy_problem *problem, const tm_copy_operands *operands,
-                      const tm_packing *packing, tm_packed_args *args) {
+double tm_plan_writes(const tm_copy_problem *problem, const tm_copy_operands *operands, tm_packing *packing,
+                      tm_packed_args *args) {
     const tm_shape_cost shape = tm_cost_of_shape(problem, operands, packing, args);
     tm_sharing way;
     double cost = tm_choose_sharing(&shape, &way);
+    packing->lines_apart = way.lines_apart;
     args->prefetches = prefetches(problem, &operands->output, packing->line);
     if (args->writes_singly)
         map_elements(&shape, args);

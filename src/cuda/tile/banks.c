@@ -40,6 +40,22 @@ int tm_count_turns(int element_size, const tm_lanes *addresses, tm_swizzle swizz
     return most;
 }
 
+int tm_count_wide_turns(int entry_bytes, const tm_lanes *entries) {
+    const int together = TM_BANK_ROW_BYTES / entry_bytes;
+    int total = 0;
+    for (const uint16_t *first = entries->at; first < entries->at + TM_WARP_THREADS; first += together) {
+        int turns[TM_WARP_THREADS / 2] = {0}, last[TM_WARP_THREADS / 2] = {0}, most = 0;
+        for (const uint16_t *entry = first; entry < first + together; entry++) {
+            int bank = *entry & (together - 1);
+            turns[bank] += turns[bank] == 0 || last[bank] != *entry;
+            last[bank] = *entry;
+            most = turns[bank] > most ? turns[bank] : most;
+        }
+        total += most;
+    }
+    return total;
+}
+
 /* The lowest address bit in which the lanes of a team differ. */
 static int64_t lane_step(const tm_lanes *addresses, int team) {
     int bits = 0;

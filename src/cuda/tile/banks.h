@@ -27,6 +27,9 @@ void tm_step_lanes(const tm_axes *axes, tm_lanes indices, tm_lanes *addresses);
 /* The turns that a warp's read takes: the most words that it needs from one bank. */
 int tm_count_turns(int element_size, const tm_lanes *addresses, tm_swizzle swizzle);
 
+/* The same for those entries of a table, which are wider than a bank. Lanes read a row of banks at a time. */
+int tm_count_wide_turns(int entry_bytes, const tm_lanes *entries);
+
 /* As many as pass while memory delivers what the warp reads. */
 static inline int tm_affordable_turns(int element_size) {
     return 2 * element_size;
