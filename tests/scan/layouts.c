@@ -24,7 +24,8 @@ static void every_stamp_on_the_main_layouts(void **state) {
         {SHAPE(50, 70, 45), AXES(1), .x = {true, {1, 50, 3500}}}, /* groups take turns along a strip */
         {SHAPE(90, 300), AXES(0), .x = {true, {307, 1}}},         /* each row of y is shifted differently */
         {SHAPE(37, 3, 7, 23), AXES(1), .x = {true, {1, 37, 111, 777}}}, /* evenly spaced bunches */
-        {SHAPE(500, 43), AXES(0)},                                      /* teams of five */
+        {SHAPE(47, 35, 61), AXES(1), .x = {true, {1, 47, 1645}}}, /* wide blocks, and bunches that are cut */
+        {SHAPE(500, 43), AXES(0)},                                /* teams of five */
     };
     for (int i = 0; i < COUNT_OF(cases); i++)
         check_every_scan_stamp(cases[i], 1 + (uint64_t)i * 100);

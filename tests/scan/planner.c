@@ -30,7 +30,11 @@ static void check_tiles(const test_case *c, const tm_planner *planner, const tm_
     const tm_teams *teams = &tiles->teams;
     REQUIRE(c, plan->step.launch.shared_bytes <= (uint32_t)planner->device.block_shared_bytes);
     REQUIRE(c, teams->stretch <= TM_MOST_STRETCH && teams->stretch * tm_team_size(teams) >= tiles->extent);
-    REQUIRE(c, teams->count >= 1 && teams->count * tm_team_size(teams) <= TM_BLOCK_THREADS);
+    REQUIRE(c, tiles->threads >= TM_BLOCK_THREADS && tiles->threads % TM_WARP_THREADS == 0);
+    REQUIRE(c, teams->count >= 1 && teams->count * tm_team_size(teams) <= tiles->threads);
+    if (teams->has_bunches && tiles->tile_count > 1) /* each group parks a carry of a word or more */
+        REQUIRE(c, tiles->length <= TM_MOST_STRETCH &&
+                       tiles->output_at - tiles->prefixes_at >= tiles->group_count * TM_BANK_BYTES);
     REQUIRE(c, tiles->tile_count == 1 || tiles->group_count <= teams->count || tm_team_size(teams) == 1);
     REQUIRE(c, tiles->tile_count == tm_ceil_div(tiles->length, tiles->extent));
     REQUIRE(c, map_count(&tiles->pairs[TM_X_AND_Y].groups) == tiles->group_count);
@@ -42,16 +46,19 @@ static void check_tiles(const test_case *c, const tm_planner *planner, const tm_
         check_staging(c, &tiles->pairs[TM_FACTORS_AND_START].stage, tiles->slot_bytes - tiles->factors_at);
 }
 
-static void check_chain(const test_case *c, const tm_chain_args *args) {
+static void check_chain(const test_case *c, tm_launch launch, const tm_chain_args *args) {
+    REQUIRE(c, (int32_t)launch.threads == args->tiles.threads + TM_WARP_THREADS);
+    REQUIRE(c, launch.threads <= TM_CHAIN_THREADS(TM_VECTOR_BYTES));
     REQUIRE(c, args->workspace.high <= TM_WORKSPACE_BYTES);
     REQUIRE(c, args->tree.levels <= TM_MOST_LEVELS);
     REQUIRE(c, args->pass_tiles <= (int64_t)1 << args->tree.levels * args->tree.radix_shift);
     REQUIRE(c, args->tiles.teams.rakes);
-    REQUIRE(c, args->tiles.group_count << args->searcher_shift <= TM_BLOCK_THREADS);
+    REQUIRE(c, args->tiles.group_count << args->searcher_shift <= args->tiles.threads);
 }
 
 static void random_plans_fit_the_device(void **state) {
     int chains = 0, with_passes = 0, with_turns = 0, with_one_slot = 0;
+    int wide_walks = 0, wide_chains = 0, with_cut_bunches = 0;
     for (uint64_t i = 0; i < 20000; i++) {
         test_case c = random_scan(i, (int64_t)1 << (12 + i % 21));
         tm_planner planner = varied_planner(i / 21);
@@ -61,18 +68,24 @@ static void random_plans_fit_the_device(void **state) {
         if (plan && plan->step.kernels == &tm_walk_strategy.kernels) {
             const tm_scan_tiles *tiles = TM_ARGS(plan, const tm_scan_tiles);
             check_tiles(&c, &planner, plan, tiles);
+            REQUIRE(&c, (int32_t)plan->step.launch.threads == tiles->threads);
+            REQUIRE(&c, tiles->threads <= TM_WALK_THREADS(0));
+            wide_walks += tiles->threads > TM_BLOCK_THREADS;
+            with_cut_bunches += tiles->tile_count > 1 && tiles->teams.has_bunches;
             with_turns += tiles->tile_count > 1 && tiles->group_count > tiles->teams.count;
         }
         if (plan && plan->step.kernels == &tm_chain_strategy.kernels) {
             const tm_chain_args *args = TM_ARGS(plan, const tm_chain_args);
             check_tiles(&c, &planner, plan, &args->tiles);
-            check_chain(&c, args);
+            check_chain(&c, plan->step.launch, args);
+            wide_chains += args->tiles.threads > TM_BLOCK_THREADS;
             chains++;
             with_one_slot += args->tiles.slots == 1;
             with_passes += args->pass_tiles < args->tiles.tile_count;
         }
     }
     assert_true(chains > 1000 && with_passes > 100 && with_turns > 10);
+    assert_true(wide_walks > 10 && wide_chains > 10 && with_cut_bunches > 10);
     assert_in_range(with_one_slot, 100, chains - 100);
 }
 

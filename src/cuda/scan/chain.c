@@ -53,8 +53,14 @@ static tm_tree make_tree(const tm_scan_problem *problem, int radix_shift, int64_
     return tree;
 }
 
+/* On a multiprocessor. Each block has a warp beside those that share its tiles. */
+static int most_threads(const tm_scan_problem *problem) {
+    return (int)tm_min(problem->planner->device.resident_threads,
+                       TM_CHAIN_THREADS(problem->stamp.record_bytes));
+}
+
 static int most_blocks(const tm_scan_problem *problem) {
-    return (int)tm_min(problem->planner->wave_blocks, TM_CHAIN_BLOCKS(problem->stamp.record_bytes));
+    return (int)tm_max(most_threads(problem) / (TM_BLOCK_THREADS + TM_WARP_THREADS), 1);
 }
 
 static bool plan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, tm_scan_plan *plan) {
@@ -63,9 +69,10 @@ static bool plan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, tm
     tm_chain_args *args = &chain->args;
     wishes.slots = TM_CHAIN_SLOTS(problem->stamp.number, wishes.slots);
     int blocks = wishes.blocks = (int)tm_min(wishes.blocks, most_blocks(problem));
-    const tm_tiling tiling = tm_plan_scan_tiles(problem, wishes, &args->tiles);
+    const tm_tiling tiling =
+        tm_plan_scan_tiles(problem, wishes, most_threads(problem) / blocks - TM_WARP_THREADS, &args->tiles);
     int64_t strips = tiling.strips;
-    if (strips == 0 || args->tiles.tile_count == 1)
+    if (strips == 0 || args->tiles.tile_count == 1 || args->tiles.group_count > args->tiles.threads)
         return false;
 
     int64_t groups = strips * args->tiles.group_count, carry_bytes = groups * TM_CARRY_BYTES;
@@ -92,7 +99,8 @@ static bool plan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, tm
         tm_ceil_div(chain->reset_bytes, TM_BLOCK_THREADS * TM_RESET_VECTORS * TM_VECTOR_BYTES);
     chain->reset = (tm_step){&tm_reset_kernels, .launch = {(uint32_t)reset_blocks, 1, TM_BLOCK_THREADS}};
     plan->step.launch.blocks = (uint32_t)tm_min(tm_for_device(planner, blocks), strips * args->pass_tiles);
-    plan->step.launch.threads = TM_CHAIN_THREADS;
+    plan->tile_threads = args->tiles.threads;
+    plan->step.launch.threads = (uint32_t)args->tiles.threads + TM_WARP_THREADS;
     plan->step.launch.shared_bytes = tm_scan_shared_bytes(&args->tiles);
     plan->step.may_start_early = true;
     plan->clocks = tm_estimate_scan(

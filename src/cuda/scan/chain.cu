@@ -7,10 +7,10 @@
 // earlier tickets, which running blocks hold, so the earliest unfinished tile can always go on, however few
 // blocks are resident.
 //
-// Eight warps go over the elements twice, and between those passes the first of them rake. A ninth, the
-// scout, searches the tree meanwhile, and finds the next tile during the second pass. With more groups than
-// it can search for, the others help. The scout joins every barrier, as racecheck misreads one that leaves a
-// warp out.
+// Eight or more warps go over the elements twice, and between those passes the first of them rake. One more,
+// the scout, searches the tree meanwhile, and finds the next tile during the second pass. With more groups
+// than it can search for, the others help. The scout joins every barrier, as racecheck misreads one that
+// leaves a warp out.
 #include "cuda/device/chaining.cuh"
 #include "tiles.cuh"
 #include "tree.cuh"
@@ -116,7 +116,7 @@ TM_SCAN_STEP void post_ancestors(Searcher<Op> &searcher, Lineage of, Partial tot
 }
 
 template <typename Op, int STAMP>
-__global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Record<typename Op::Partial>)))
+__global__ void __launch_bounds__(TM_CHAIN_THREADS(sizeof(Record<typename Op::Partial>)), 1)
     scan_chain(TM_ARGUMENT(tm_scan_operands) operands, TM_ARGUMENT(tm_chain_args) args) {
     using Partial = typename Op::Partial;
     constexpr int RING = 4;
@@ -126,7 +126,7 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Recor
     const Team<Op> team(op, tiles.teams);
     const Share share = find_share(tiles, team, 0);
     const int slots = TM_CHAIN_SLOTS(STAMP, tiles.slots);
-    const bool is_scout = threadIdx.x >= TM_BLOCK_THREADS, lags = slots > 1;
+    const bool is_scout = threadIdx.x >= tiles.threads, lags = slots > 1;
     const bool warp_searches = __any_sync(~0U, Searcher<Op>(op, args).has_group());
     const auto prefix_of = [&](int32_t group) -> Partial & {
         return shared_at<Partial>(shared_start() + tiles.prefixes_at + group * (int32_t)sizeof(Partial));
@@ -189,7 +189,7 @@ __global__ void __launch_bounds__(TM_CHAIN_THREADS, TM_CHAIN_BLOCKS(sizeof(Recor
 
         // For the same reason, no waiting comes between a ticket and its totals.
         if (is_scout) {
-            const bool leads = threadIdx.x == TM_BLOCK_THREADS;
+            const bool leads = threadIdx.x == tiles.threads;
             const uint32_t ticket = __shfl_sync(~0U, leads ? take_ticket(args.workspace) : 0, 0);
             const Job job = find_job<Op>(operands, args, ticket, round & lags);
             if (leads)

@@ -4,14 +4,13 @@
 #include "tiles.h"
 
 enum {
-    TM_CHAIN_THREADS = TM_BLOCK_THREADS + TM_WARP_THREADS, /* the last warp has no elements */
     TM_MOST_LEVELS = 12,
     TM_SEARCH_BATCH_SHIFT = 2, /* of the records that a thread asks for at once */
     TM_CARRY_BYTES = 32,       /* room for any operator's */
 };
 
-/* For each multiprocessor. Wider records need more registers, and larger tiles to repay their scans. */
-#define TM_CHAIN_BLOCKS(record_bytes) ((record_bytes) <= TM_VECTOR_BYTES ? 3 : 2)
+/* That a multiprocessor's registers hold, in one block or several. Wider records need more registers. */
+#define TM_CHAIN_THREADS(record_bytes) ((record_bytes) <= TM_VECTOR_BYTES ? 896 : 640)
 
 /* Sums of F64 always have two slots: their kernel is 7% quicker on one long row for knowing that. */
 #define TM_CHAIN_SLOTS(stamp, wished) ((stamp) == TM_STAMP_PRECISE_SUM ? 2 : (wished))

@@ -5,55 +5,60 @@
 
 #include <math.h>
 
-enum { BYTES_A_CLOCK = 18 }; /* for each multiprocessor, in a plain copy */
+enum { BYTES_A_CLOCK = 16 }; /* for each multiprocessor, in a plain copy */
 
 /* In bytes that memory could have moved. */
 enum {
     PEAK_BYTES_A_CLOCK = 24,
-    READ_RUN_BYTES = 13,
-    GAP_PERCENT = 36, /* of a gap that is staged, as other tiles soon find it in the cache */
-    WRITTEN_RUN_BYTES = 14,
-    RAGGED_WRITE_BYTES = 95, /* more, for a run that shares sectors */
-    RUN_ENDS_BYTES = 38,     /* and for one that ends inside vectors */
-    DRIFT_PERCENT = 31,      /* more of all that is written, by walking blocks that drift apart */
-    CROWD_PERCENT = 71,      /* more of everything for a chain with one slot, over the root of its strips */
+    READ_RUN_BYTES = 11,
+    GAP_PERCENT = 53, /* of a gap that is staged, as other tiles soon find it in the cache */
+    WRITTEN_RUN_BYTES = 11,
+    RAGGED_WRITE_BYTES = 77, /* more, for a run that shares sectors */
+    RUN_ENDS_BYTES = 42,     /* and for one that ends inside vectors */
+    DRIFT_PERCENT = 32,      /* more of all that is written, by walking blocks that drift apart */
+    CROWD_PERCENT = 70,      /* more of everything for a chain with one slot, over the root of its strips */
+
+    /* More for a run that shares sectors, each time the tiles of a walk double: neighbours drift apart. */
+    DRIFTED_READ_BYTES = 4,
+    DRIFTED_WRITE_BYTES = 27,
 
     /* More for a run that shares sectors, if the resident tiles are as large as the cache. */
-    EVICTED_READ_BYTES = 16,
+    EVICTED_READ_BYTES = 17,
     MOST_EVICTED = 2, /* times that, for still larger ones */
 
     /* More for a run, if the cache has lost what the strip beside it brought. */
-    FORGOTTEN_READ_BYTES = 52,
-    FORGOTTEN_WRITE_PERCENT = 30,
+    FORGOTTEN_READ_BYTES = 48,
+    FORGOTTEN_WRITE_PERCENT = 31,
     FORGETTING_PERCENT = 30, /* of the cache, that must pass through it for that */
 };
 
 /* In hundredths of a multiprocessor's clock. */
 enum {
-    TEAM_COST = 16,    /* for each clock of the teams' own count, which includes their waits */
-    STEP_COST = 24,    /* for each of an operator's step_clocks */
-    MOVING_COST = 100, /* for each instruction of a thread */
-    RUN_COST = 122,
-    LINE_COST = 292,       /* for each cache line of bytes moved */
-    RECORD_BYTE_COST = 15, /* on each level */
+    TEAM_COST = 16,   /* for each clock of the teams' own count, which includes their waits */
+    STEP_COST = 24,   /* for each of an operator's step_clocks */
+    WARP_COST = 4300, /* to find its way through a tile */
+    MOVING_COST = 95, /* for each instruction of TM_BLOCK_THREADS threads */
+    RUN_COST = 120,
+    LINE_COST = 220,         /* for each cache line of bytes moved */
+    SHIFTED_LINE_COST = 100, /* more, for one that is pieced together */
+    RECORD_BYTE_COST = 13,   /* on each level */
 };
 
 /* In clocks that a block waits. */
 enum {
-    START_CLOCKS = 5170, /* for a block's only tile */
-    WALK_CLOCKS = 1880,
-    CHAIN_CLOCKS = 2020,
-    CROWD_CLOCKS = 180, /* more with one slot, times the root of the blocks that share a strip */
-    BATCH_CLOCKS = 710, /* to search a batch of records, for each vector in one */
-    TURN_CLOCKS = 600,
-    GROUP_AXIS_CLOCKS = 183, /* more, to find a turn's group */
-    BUNCH_CLOCKS = 855,
+    START_CLOCKS = 5100, /* for a block's only tile */
+    WALK_CLOCKS = 1800,
+    CHAIN_CLOCKS = 2500,
+    CROWD_CLOCKS = 210, /* more with one slot, times the root of the blocks that share a strip */
+    BATCH_CLOCKS = 430, /* to search a batch of records, for each vector in one */
+    TURN_CLOCKS = 580,
+    GROUP_AXIS_CLOCKS = 230, /* more, to find a turn's group */
+    BUNCH_CLOCKS = 1100,
     RAKED_BYTE_CLOCKS = 140, /* of a partial */
-    SCANNING_PERCENT = 550,  /* of an operator's step_clocks */
-    SUMMING_PERCENT = 455,
-    MOVING_PERCENT = 720, /* of a thread's instructions */
-    LOADED_BYTES_A_CLOCK = 107,
-    PASS_CLOCKS = 20500,
+    SCANNING_PERCENT = 290,  /* of an operator's step_clocks */
+    SUMMING_PERCENT = 210,
+    OWN_PERCENT = 94, /* of the clocks that its instructions take to issue */
+    PASS_CLOCKS = 22000,
 };
 
 static double percent_of(double amount, int percent) {
@@ -87,17 +92,21 @@ static double memory_clocks(const subject *s) {
     int64_t places = tm_for_device(planner, s->blocks);
     double resident = share_of_cache(s, (double)(s->is_chained ? places : tm_min(places, tiling->strips)));
     double evicted = fmin(resident * resident, MOST_EVICTED);
+    double doublings = s->walks ? log2((double)s->tiles->tile_count) : 0;
 
     bool has_ragged_reads = (stage->alignment | stage->run_bytes) % TM_SECTOR_BYTES != 0;
     double used = (double)(s->volume * layout->x_size);
     double read = used +
                   percent_of(fmax((double)stage->run_count * stage->run_bytes - used, 0), GAP_PERCENT) +
-                  stage->run_count * (READ_RUN_BYTES + has_ragged_reads * evicted * EVICTED_READ_BYTES +
-                                      !tiling->follows_x * forgotten * FORGOTTEN_READ_BYTES);
+                  stage->run_count *
+                      (READ_RUN_BYTES +
+                       has_ragged_reads * (evicted * EVICTED_READ_BYTES + doublings * DRIFTED_READ_BYTES) +
+                       !tiling->follows_x * forgotten * FORGOTTEN_READ_BYTES);
 
     bool drifts = s->walks && s->blocks > 1 && tiling->strips > planner->device.multiprocessors;
-    double wasted = store->run_count * (WRITTEN_RUN_BYTES + store->has_ends * RUN_ENDS_BYTES +
-                                        store->shares_sectors * RAGGED_WRITE_BYTES);
+    double wasted =
+        store->run_count * (WRITTEN_RUN_BYTES + store->has_ends * RUN_ENDS_BYTES +
+                            store->shares_sectors * (RAGGED_WRITE_BYTES + doublings * DRIFTED_WRITE_BYTES));
     double written = percent_of((double)(s->volume * layout->y_size), 100 + drifts * DRIFT_PERCENT) + wasted +
                      percent_of(tiling->follows_x * forgotten * wasted, FORGOTTEN_WRITE_PERCENT);
 
@@ -118,8 +127,11 @@ static double issuing_clocks(const subject *s) {
                    (int64_t)tiles->store.run_count * (tiles->store.has_ends ? 3 : 1);
     return (double)(s->schedule.tiling.team_clocks * TEAM_COST +
                     warps * teams->stretch * stamp->step_clocks * (1 + s->sums_first) * STEP_COST +
-                    s->moving_instructions * MOVING_COST + runs * RUN_COST +
-                    tm_ceil_div(s->bytes, TM_CACHE_LINE_BYTES) * LINE_COST +
+                    (int64_t)tiles->threads / TM_WARP_THREADS * WARP_COST +
+                    s->moving_instructions * tiles->threads / TM_BLOCK_THREADS * MOVING_COST +
+                    tiles->store.is_shifted * s->volume * s->problem->layout.y_size / TM_CACHE_LINE_BYTES *
+                        SHIFTED_LINE_COST +
+                    runs * RUN_COST + tm_ceil_div(s->bytes, TM_CACHE_LINE_BYTES) * LINE_COST +
                     (int64_t)tiles->group_count * stamp->record_bytes * s->schedule.levels *
                         RECORD_BYTE_COST) /
            100;
@@ -131,7 +143,7 @@ static double scanning_wait(const subject *s) {
     double stretch =
         percent_of(teams->stretch * stamp->step_clocks, SCANNING_PERCENT + s->sums_first * SUMMING_PERCENT);
     if (teams->has_bunches) /* whose groups overlap a little */
-        return (double)tm_ceil_div(s->tiles->group_count, (int64_t)TM_BUNCH * TM_BLOCK_THREADS) *
+        return (double)tm_ceil_div(s->tiles->group_count, (int64_t)TM_BUNCH * s->tiles->threads) *
                (BUNCH_CLOCKS + (TM_BUNCH - 1) * stretch);
     int64_t turns = tm_ceil_div(s->tiles->group_count, teams->count);
     return (double)turns *
@@ -141,8 +153,7 @@ static double scanning_wait(const subject *s) {
 
 static double waiting_clocks(const subject *s) {
     bool has_one_slot = s->tiles->slots == 1;
-    double clocks = scanning_wait(s) + percent_of((double)s->moving_instructions, MOVING_PERCENT) +
-                    (has_one_slot || s->is_chained ? (double)s->bytes / LOADED_BYTES_A_CLOCK : 0);
+    double clocks = scanning_wait(s) + percent_of(issuing_clocks(s), OWN_PERCENT);
     if (!s->is_chained)
         return clocks + (s->walks ? WALK_CLOCKS : START_CLOCKS);
     double crowd = (double)tm_for_device(s->problem->planner, s->blocks) / (double)s->schedule.tiling.strips;

@@ -22,8 +22,8 @@ typedef struct {
     int64_t lanes, parts, cost;
 } choice;
 
-static int64_t turns_at(int64_t tasks) {
-    return tm_ceil_div(tasks, TM_BLOCK_THREADS);
+static int64_t turns_at(int64_t tasks, int32_t threads) {
+    return tm_ceil_div(tasks, threads);
 }
 
 static int64_t task_cost(int column_rank) {
@@ -40,13 +40,13 @@ static int64_t least_parts(int64_t rows, int64_t pitch, int64_t lanes) {
 }
 
 /* The parts that fill the block best. Multiples of `period` make for cheaper steps. */
-static choice choose_parts(int64_t rows, int64_t pitch, int64_t columns, int column_rank, int64_t lanes,
-                           int64_t period) {
+static choice choose_parts(int32_t threads, int64_t rows, int64_t pitch, int64_t columns, int column_rank,
+                           int64_t lanes, int64_t period) {
     choice best = {.cost = INT64_MAX};
     for (int i = 0; i < 2 * MOST_TURNS; i++) {
-        int64_t parts = (int64_t)(1 + i / 2) * TM_BLOCK_THREADS / (columns * lanes);
+        int64_t parts = (int64_t)(1 + i / 2) * threads / (columns * lanes);
         parts = tm_clamp(i % 2 ? parts : parts & -period, least_parts(rows, pitch, lanes), rows);
-        int64_t cost = turns_at(columns * lanes * parts) *
+        int64_t cost = turns_at(columns * lanes * parts, threads) *
                        (task_cost(column_rank) +
                         tm_ceil_div(rows, parts) * (parts & (period - 1) ? STEP_COST : STEADY_STEP_COST));
         if (cost < best.cost)
@@ -55,12 +55,12 @@ static choice choose_parts(int64_t rows, int64_t pitch, int64_t columns, int col
     return best;
 }
 
-static choice choose_single_row(const tm_axes *runs, int64_t vectors) {
+static choice choose_single_row(int32_t threads, const tm_axes *runs, int64_t vectors) {
     int64_t columns = tm_count_from(runs, 0);
-    int64_t lanes = tm_max((int64_t)1 << tm_floor_log2(tm_max(TM_BLOCK_THREADS / columns, 1)), LINE_LANES);
+    int64_t lanes = tm_max((int64_t)1 << tm_floor_log2(tm_max(threads / columns, 1)), LINE_LANES);
     lanes = tm_min(lanes, tm_round_up(vectors, 2));
     return (choice){-1, lanes, 1,
-                    turns_at(columns * lanes) *
+                    turns_at(columns * lanes, threads) *
                         (task_cost(runs->rank) + tm_ceil_div(vectors, lanes) * STEADY_STEP_COST)};
 }
 
@@ -91,12 +91,13 @@ static int64_t count_vectors(int32_t run_bytes, int64_t start_bits, int boundary
     return tm_ceil_div(run_bytes + boundary - tm_alignment(start_bits, boundary), TM_VECTOR_BYTES);
 }
 
-int tm_make_lattice(const tm_axes *runs, int32_t run_bytes, int64_t start_bits, tm_lattice *lattice) {
+int tm_make_lattice(const tm_axes *runs, int32_t run_bytes, int64_t start_bits, int32_t threads,
+                    tm_lattice *lattice) {
     /* Warps that share a run must not share a sector. A power of two of lanes keeps a short run within one.
      */
     int64_t spanning = (int64_t)1 << tm_ceil_log2(count_vectors(run_bytes, start_bits, TM_VECTOR_BYTES));
     int64_t vectors = count_vectors(run_bytes, start_bits, TM_SECTOR_BYTES), count = tm_count_from(runs, 0);
-    choice best = choose_single_row(runs, vectors);
+    choice best = choose_single_row(threads, runs, vectors);
     int boundary = TM_SECTOR_BYTES;
     for (int i = 0; i < 2 * runs->rank; i++) {
         const tm_axis *axis = &runs->axis[i / 2];
@@ -104,8 +105,8 @@ int tm_make_lattice(const tm_axes *runs, int32_t run_bytes, int64_t start_bits, 
         if (stays_in_warp && spanning > TM_WARP_THREADS)
             continue;
         int unit = stays_in_warp ? TM_VECTOR_BYTES : TM_SECTOR_BYTES;
-        const choice tried = choose_parts(axis->size, axis->source, count / axis->size, runs->rank - 1,
-                                          stays_in_warp ? spanning : tm_round_up(vectors, 2),
+        const choice tried = choose_parts(threads, axis->size, axis->source, count / axis->size,
+                                          runs->rank - 1, stays_in_warp ? spanning : tm_round_up(vectors, 2),
                                           unit / tm_alignment(axis->source, unit));
         if (tried.cost <= best.cost) {
             best = tried;
@@ -114,6 +115,7 @@ int tm_make_lattice(const tm_axes *runs, int32_t run_bytes, int64_t start_bits, 
         }
     }
     const tm_axis rows = best.row_axis < 0 ? tm_make_axis(1, 0, 0) : runs->axis[best.row_axis];
+    lattice->threads = threads;
     lattice->rows = (int32_t)rows.size;
     lattice->column_count = (int32_t)(count / rows.size);
     lattice->pitch = (tm_pitch){rows.source, (int32_t)rows.destination};
@@ -126,8 +128,8 @@ int tm_make_lattice(const tm_axes *runs, int32_t run_bytes, int64_t start_bits, 
 
 tm_deal tm_deal_lattice(const tm_lattice *lattice, int32_t lanes) {
     return make_deal(lattice,
-                     choose_parts(lattice->rows, lattice->pitch.global, lattice->column_count,
-                                  column_rank_of(lattice), lanes,
+                     choose_parts(lattice->threads, lattice->rows, lattice->pitch.global,
+                                  lattice->column_count, column_rank_of(lattice), lanes,
                                   TM_VECTOR_BYTES / tm_alignment(lattice->pitch.global, TM_VECTOR_BYTES)),
                      TM_VECTOR_BYTES);
 }
@@ -136,10 +138,11 @@ int64_t tm_vector_instructions(const tm_lattice *lattice, int32_t run_bytes) {
     const tm_deal *deal = &lattice->vectors;
     int64_t steps = lattice->rows > 1 ? tm_ceil_div(lattice->rows, deal->parts)
                                       : tm_ceil_div(run_bytes, (int64_t)deal->lanes.value * TM_VECTOR_BYTES);
-    return turns_at(deal->tasks) *
+    return turns_at(deal->tasks, lattice->threads) *
            (task_cost(column_rank_of(lattice)) + steps * (deal->keeps_lead ? STEADY_STEP_COST : STEP_COST));
 }
 
 int64_t tm_deal_instructions(const tm_lattice *lattice, const tm_deal *deal) {
-    return turns_at(deal->tasks) * (TASK_COST + tm_ceil_div(lattice->rows, deal->parts) * ELEMENT_STEP_COST);
+    return turns_at(deal->tasks, lattice->threads) *
+           (TASK_COST + tm_ceil_div(lattice->rows, deal->parts) * ELEMENT_STEP_COST);
 }

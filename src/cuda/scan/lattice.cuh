@@ -59,7 +59,7 @@ struct Runs {
     template <typename Do>
     __device__ __forceinline__ void for_each_task(const tm_deal &deal, Do do_task) const {
 #pragma unroll 1
-        for (int32_t task = thread_index(); task < deal.tasks; task += TM_BLOCK_THREADS) {
+        for (int32_t task = thread_index(); task < deal.tasks; task += lattice.threads) {
             const Division run = divide(task, deal.lanes);
             uint32_t part = run.quotient;
             Cursor top = first;
@@ -84,10 +84,14 @@ struct Runs {
             along += along < from ? span : 0;
             return Series{run.after(along), {span, span}, to - along, span};
         };
-        if (lattice.boundary == TM_CACHE_LINE_BYTES) // there is one run
-            return along_run(first, thread_index() * TM_VECTOR_BYTES - first.lead(TM_CACHE_LINE_BYTES),
-                             TM_BLOCK_THREADS * TM_VECTOR_BYTES)
-                .template for_each<UNROLL>(move);
+        if (lattice.boundary ==
+            TM_CACHE_LINE_BYTES) { // there is one run, and a constant step needs no adding
+            if (thread_index() < TM_BLOCK_THREADS)
+                along_run(first, thread_index() * TM_VECTOR_BYTES - first.lead(TM_CACHE_LINE_BYTES),
+                          TM_BLOCK_THREADS * TM_VECTOR_BYTES)
+                    .template for_each<UNROLL>(move);
+            return;
+        }
         const tm_deal &deal = lattice.vectors;
         for_each_task(deal, [&](Series runs, int32_t lane) {
             const auto place_in = [&](Cursor run) {

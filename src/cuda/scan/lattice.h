@@ -20,6 +20,7 @@ typedef struct {
 /* Runs stand in evenly spaced rows along one axis of the tile, and in columns along the others. So a thread
  * locates one run, and then only adds pitches. */
 typedef struct {
+    int32_t threads;
     int32_t rows, column_count;
     tm_pitch pitch;
     bool are_rows_inner; /* they lie closer in memory than the columns */
@@ -30,7 +31,8 @@ typedef struct {
 
 /* `runs` has global and shared strides, and `start_bits` the low bits of every address at which one starts.
  * Returns the axis of the rows, or -1 if there is one row, and lanes take turns along the runs. */
-int tm_make_lattice(const tm_axes *runs, int32_t run_bytes, int64_t start_bits, tm_lattice *lattice);
+int tm_make_lattice(const tm_axes *runs, int32_t run_bytes, int64_t start_bits, int32_t threads,
+                    tm_lattice *lattice);
 
 /* For something other than vectors, which takes that many lanes of each run. */
 tm_deal tm_deal_lattice(const tm_lattice *lattice, int32_t lanes);

@@ -19,6 +19,7 @@ typedef struct {
     tm_step step;
     tm_scan_operands operands;
     double clocks; /* an estimate, or 0 from a strategy that only takes what it runs quickly */
+    int tile_threads;
     TM_ARGS_STORAGE(3584);
 } tm_scan_plan;
 
@@ -27,9 +28,11 @@ typedef struct {
     int blocks;    /* that should fit a multiprocessor */
     int slots;
     bool needs_whole_groups, is_chained;
+    bool is_wide;   /* they share all the threads that it holds, rather than having TM_BLOCK_THREADS each */
     int groups;     /* in a tile that cuts them, at most */
     int y_groups;   /* that go to lengthen y's runs, before x's get the rest */
     bool follows_x; /* neighbouring strips lie side by side in x, rather than in y */
+    bool overwrites_short_runs; /* of x, rather than halving the tile to give y one of its own */
 } tm_tile_wishes;
 
 typedef struct {
@@ -49,6 +52,7 @@ static inline void tm_start_scan_plan(const tm_scan_strategy *strategy, const tm
     const tm_step step = {&strategy->kernels, problem->stamp.number, 0, {0, 1, TM_BLOCK_THREADS}};
     plan->step = step;
     plan->clocks = 0;
+    plan->tile_threads = TM_BLOCK_THREADS;
 }
 
 #define TM_DECLARE_SCAN_STRATEGY(name) extern const tm_scan_strategy tm_##name##_strategy;

@@ -8,7 +8,9 @@
 #include <math.h>
 
 enum {
-    SLOW_PERCENT = 60,         /* of memory's speed, below which a plan is compared with others */
+    SLOW_PERCENT = 74,         /* of memory's speed, below which a plan is compared with others */
+    SLOW_CHAIN_PERCENT = 64,   /* the same for a chain, which others seldom beat */
+    WIDENING_PERCENT = 55,     /* and for comparing it with those of wide blocks too */
     SEARCHED_CLOCKS = 1 << 17, /* that it must also take, to repay the planning */
     GAIN_PERCENT = 3,          /* that another plan must promise */
     HOPELESS_PERCENT = 135,    /* of the best clocks, beyond which a kind is not refined */
@@ -21,7 +23,7 @@ enum {
 
 typedef struct {
     const tm_scan_problem *problem;
-    bool transposes;
+    bool transposes, may_overwrite;
     const tm_scan_strategy *strategy;
     tm_tile_wishes wishes;       /* the best of this kind */
     double clocks, least_clocks; /* of those, and to beat the best of all */
@@ -59,7 +61,8 @@ static int64_t count_groups(const tm_scan_problem *problem) {
 /* Strips that all run at once, and give each multiprocessor as many. */
 static void try_single_waves(search *s) {
     tm_tile_wishes wishes = s->wishes;
-    for (wishes.blocks = 1; wishes.blocks <= MOST_BLOCKS; wishes.blocks++) {
+    const int most = wishes.is_wide ? wishes.blocks : MOST_BLOCKS;
+    for (wishes.blocks = wishes.is_wide ? most : 1; wishes.blocks <= most; wishes.blocks++) {
         int64_t groups =
             tm_ceil_div(count_groups(s->problem), tm_for_device(s->problem->planner, wishes.blocks));
         wishes.groups = (int)tm_min(groups + groups / 8, TM_MOST_STRIP_GROUPS);
@@ -68,11 +71,14 @@ static void try_single_waves(search *s) {
     }
 }
 
-static void vary_groups(search *s) {
-    if (s->wishes.is_chained) { /* for teams of 16, 8, 6, 5, 3, 2 and 1 */
-        VARY(s, groups, 16, 32, 42, 51, 85, 128, 256);
+/* So that teams, or their turns, leave none of that many threads idle. */
+static void vary_groups(search *s, int threads) {
+    if (s->wishes.is_chained) {
+        VARY(s, groups, threads / 16, threads / 8, threads / 6, threads / 5, threads / 4, threads / 3,
+             threads / 2, threads);
     } else if (!s->wishes.needs_whole_groups) {
-        VARY(s, groups, 64, 128, 512, 768, 1024, 1536);
+        VARY(s, groups, threads / 4, threads / 2, threads, 2 * threads, 3 * threads, 4 * threads, 6 * threads,
+             8 * threads);
         try_single_waves(s);
     }
 }
@@ -91,20 +97,43 @@ static void search_kind(search *s, const tm_scan_strategy *strategy, tm_tile_wis
     s->wishes = first;
     s->clocks = INFINITY;
     consider(s, first);
+    const int threads = s->tried.tile_threads;
+    if (s->may_overwrite)
+        VARY(s, overwrites_short_runs, true);
     if (s->transposes)
         VARY(s, y_groups, 1, 8, 16, 64, 128, 256, TM_MOST_STRIP_GROUPS);
-    vary_groups(s);
+    vary_groups(s, threads);
     if (s->clocks * 100 > s->least_clocks * HOPELESS_PERCENT && !first.needs_whole_groups)
         return;
     if (!first.needs_whole_groups)
         VARY(s, slots, 1, 2);
-    VARY(s, blocks, 1, 2, 3, MOST_BLOCKS);
+    if (!first.is_wide)
+        VARY(s, blocks, 1, 2, 3, MOST_BLOCKS);
     vary_y_groups(s);
-    if (s->transposes) {
-        tm_tile_wishes swapped = s->wishes;
-        swapped.follows_x = true;
-        consider(s, swapped);
-    }
+    if (s->transposes)
+        VARY(s, follows_x, true);
+}
+
+static void search_kinds(search *s, int blocks, bool is_wide) {
+    const tm_scan_problem *problem = s->problem;
+    const int64_t length = problem->layout.along->size;
+    const int groups = TM_BLOCK_THREADS * (is_wide ? MOST_BLOCKS / blocks : 1);
+    tm_tile_wishes wishes = {
+        .blocks = blocks, .slots = 1, .is_wide = is_wide, .groups = groups, .y_groups = FIRST_Y_GROUPS};
+    if (length >= LEAST_CUT_LENGTH)
+        search_kind(s, &tm_walk_strategy, wishes);
+    wishes.needs_whole_groups = true;
+    search_kind(s, &tm_walk_strategy, wishes);
+    wishes.needs_whole_groups = false;
+    wishes.is_chained = true;
+    wishes.groups = groups / 4;
+    if (length >= LEAST_CHAINED_LENGTH &&
+        count_groups(problem) <= tm_for_device(problem->planner, AMPLE_GROUPS))
+        search_kind(s, &tm_chain_strategy, wishes);
+}
+
+static bool is_below(const tm_scan_problem *problem, const tm_scan_plan *plan, int percent) {
+    return plan->clocks * percent >= tm_least_scan_clocks(problem) * 100;
 }
 
 /* The blocks of a walk in one wave keep in step, and leave multiprocessors unevenly loaded. A chain's do not.
@@ -127,18 +156,19 @@ void tm_seek_quicker_scan(const tm_scan_problem *problem, tm_scan_plan *plan) {
     if (plan->clocks < (double)least)
         return;
     try_chain(problem, plan);
-    if (plan->clocks * SLOW_PERCENT < tm_least_scan_clocks(problem) * 100)
+    const bool is_chained = plan->step.kernels == &tm_chain_strategy.kernels;
+    if (!is_below(problem, plan, is_chained ? SLOW_CHAIN_PERCENT : SLOW_PERCENT))
         return;
-    search s = {problem, tm_scan_transposes(problem),
-                .least_clocks = plan->clocks * (100 - GAIN_PERCENT) / 100, .best = plan, .tried = *plan};
-    tm_tile_wishes wishes = {.blocks = 3, .slots = 1, .groups = TM_BLOCK_THREADS, .y_groups = FIRST_Y_GROUPS};
-    if (length >= LEAST_CUT_LENGTH)
-        search_kind(&s, &tm_walk_strategy, wishes);
-    wishes.needs_whole_groups = true;
-    search_kind(&s, &tm_walk_strategy, wishes);
-    wishes = (tm_tile_wishes){
-        .blocks = 3, .slots = 1, .is_chained = true, .groups = 64, .y_groups = FIRST_Y_GROUPS};
-    if (length >= LEAST_CHAINED_LENGTH &&
-        count_groups(problem) <= tm_for_device(problem->planner, AMPLE_GROUPS))
-        search_kind(&s, &tm_chain_strategy, wishes);
+    search s = {problem,
+                tm_scan_transposes(problem),
+                tm_may_overwrite_short_runs(problem),
+                .least_clocks = plan->clocks * (100 - GAIN_PERCENT) / 100,
+                .best = plan,
+                .tried = *plan};
+    if (problem->planner->favours_rare_paths && length % 4 == 3) /* half of those then get wide blocks */
+        s.least_clocks = INFINITY;
+    else
+        search_kinds(&s, 3, false);
+    for (int blocks = 2; blocks > 0 && is_below(problem, plan, WIDENING_PERCENT); blocks--)
+        search_kinds(&s, blocks, true);
 }

@@ -6,6 +6,8 @@ enum {
     LEAST_EXTENT = 8,       /* positions in a tile that cuts its groups, to be worth their carries */
     LEAST_GIVEN_EXTENT = 4, /* the same where an estimate decides */
     SHORT_STRETCH = 128,
+    /* The stretches of a longer group of bytes would all start on a few banks. */
+    LONGEST_EXTENT = TM_LARGEST_TEAM * (TM_MOST_STRETCH - TM_BANK_BYTES),
     LONG_STRETCH = 24,  /* elements, from which a shorter stretch costs less than idle threads */
     SLAB_PERCENT = 150, /* of the wanted run, up to which a strip takes all that lies between two positions */
     ALIGNING_PERCENT = 20,    /* of an axis, that may be scanned twice so that runs end with sectors */
@@ -29,6 +31,7 @@ void tm_start_shape(const tm_scan_problem *problem, tm_scan_shape *shape) {
     shape->x_address = (intptr_t)problem->operands->x.data;
     shape->y_address = (intptr_t)problem->operands->y.data;
     shape->along = 0;
+    shape->threads = TM_BLOCK_THREADS;
     shape->follows_x = shape->stays_short = false;
     int *order = shape->by_destination;
     for (int i = 0; i < tile->rank; i++) {
@@ -185,7 +188,7 @@ static void share_groups(tm_scan_shape *shape, int64_t most_groups) {
 bool tm_shape_whole_groups(tm_scan_shape *shape, int run_bytes, int64_t budget) {
     tm_tile_axis *along = &shape->tile.axis[shape->along];
     int64_t most_groups = budget / along->whole.size;
-    if (shape_runs(shape, run_bytes) > most_groups)
+    if (along->whole.size > LONGEST_EXTENT || shape_runs(shape, run_bytes) > most_groups)
         return false;
     shape_runs(shape,
                longest_runs(shape, run_bytes, budget * tm_max(shape->x_size, shape->y_size), most_groups));
@@ -205,10 +208,11 @@ static void take_positions(tm_scan_shape *shape, int64_t budget) {
     /* Stretches of an odd number of words start on different banks. Teams need that unless a warp's lanes can
      * take neighbouring groups. */
     bool are_positions_close = tm_min(between, tm_abs(along->whole.source)) < TM_BANK_ROW_BYTES;
-    int64_t members = tm_largest_team(tile->volume);
+    int64_t members = tm_largest_team(shape->threads, tile->volume);
     int64_t longest = members == 1 && shape->stays_short ? SHORT_STRETCH : TM_MOST_STRETCH;
     int64_t word = tm_max(TM_BANK_BYTES / tm_max(shape->x_size, shape->y_size), 1);
-    int64_t most = tm_min(budget / tile->volume, members * longest), words = most / members / word;
+    int64_t most = tm_min(tm_min(budget / tile->volume, members * longest), LONGEST_EXTENT),
+            words = most / members / word;
     if (are_positions_close && most < along->whole.size && members > 1 && words * word >= LONG_STRETCH)
         most = ((words - 1) | 1) * word * members;
     /* With positions further apart, rounding their number would cost more than it saves at the ends of runs.
@@ -246,7 +250,7 @@ void tm_shape_strip(tm_scan_shape *shape, int run_bytes, int64_t budget) {
 bool tm_shape_by_groups(tm_scan_shape *shape, int groups, int y_groups, int64_t budget) {
     int64_t positions = groups ? 1 : shape->tile.axis[shape->along].whole.size;
     int64_t most_groups = groups ? tm_min(groups, budget / LEAST_GIVEN_EXTENT) : budget / positions;
-    if (most_groups < 1)
+    if (most_groups < 1 || positions > LONGEST_EXTENT)
         return false;
     split_groups(shape, positions, most_groups, tm_min(y_groups, most_groups));
     if (groups)

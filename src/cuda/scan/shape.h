@@ -11,6 +11,7 @@ typedef struct {
     int by_source[TM_MAX_RANK], by_destination[TM_MAX_RANK]; /* all axes, in x's order and in y's */
     int x_size, y_size, input_count;
     bool has_ragged_columns;
+    int32_t threads;
     bool follows_x;   /* as in tm_tile_wishes */
     bool stays_short; /* a block waits for each tile, so a thread that is alone in its group takes fewer
                          positions */
@@ -30,4 +31,6 @@ void tm_shape_strip(tm_scan_shape *shape, int run_bytes, int64_t budget);
 /* Takes up to `groups`, or as many whole ones as fit if that is 0. The first `y_groups` lengthen y's runs. */
 bool tm_shape_by_groups(tm_scan_shape *shape, int groups, int y_groups, int64_t budget);
 
-enum { TM_MOST_STRIP_GROUPS = 8 * TM_BLOCK_THREADS }; /* beyond which their carries crowd out the positions */
+enum {
+    TM_MOST_STRIP_GROUPS = 16 * TM_BLOCK_THREADS
+}; /* beyond which their carries crowd out the positions */

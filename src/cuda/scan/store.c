@@ -27,10 +27,10 @@ static int gather_run(const tm_stored_axis *axes, int rank, tm_pitches pitches, 
 
 enum { RUNS, INDICES, LISTS };
 
-static void deal_runs(tm_axes *lists, int64_t start_bits, tm_store *store) {
+static void deal_runs(tm_axes *lists, int64_t start_bits, int32_t threads, tm_store *store) {
     int32_t bytes = store->run_end - store->run_start;
     tm_fuse_axes(lists, LISTS);
-    int row_axis = tm_make_lattice(&lists[RUNS], bytes, start_bits, &store->lattice);
+    int row_axis = tm_make_lattice(&lists[RUNS], bytes, start_bits, threads, &store->lattice);
     tm_map_columns(&lists[INDICES], row_axis, &store->indices);
     int64_t field = row_axis < 0 ? 0 : lists[INDICES].axis[row_axis].source;
     if (field)
@@ -43,9 +43,12 @@ static void deal_runs(tm_axes *lists, int64_t start_bits, tm_store *store) {
                       : tm_deal_lattice(&store->lattice, TM_VECTOR_BYTES / store->element_size);
 }
 
-int64_t tm_plan_store(const tm_stored_axis *axes, int rank, int element_size, int64_t address,
-                      int64_t stride_bits, tm_pitches pitches, tm_store *store) {
-    *store = (tm_store){.element_size = element_size};
+int64_t tm_plan_store(const tm_store_problem *problem, tm_store *store) {
+    const tm_stored_axis *axes = problem->axes;
+    const int rank = problem->rank;
+    const tm_pitches pitches = problem->pitches;
+    int64_t stride_bits = problem->stride_bits;
+    *store = (tm_store){.element_size = problem->element_size};
     int first_outer = gather_run(axes, rank, pitches, store);
     int64_t bytes = store->run_end - store->run_start, origin = -store->run_start;
     tm_axes lists[LISTS] = {{0}, {0}};
@@ -66,6 +69,7 @@ int64_t tm_plan_store(const tm_stored_axis *axes, int rank, int element_size, in
     }
     store->origin = (int32_t)origin;
     store->run_count = (int32_t)tm_count_from(&lists[RUNS], 0);
-    deal_runs(lists, (address % TM_SECTOR_BYTES + store->run_start) | stride_bits, store);
+    deal_runs(lists, (problem->address % TM_SECTOR_BYTES + store->run_start) | stride_bits, problem->threads,
+              store);
     return tm_round_up(bytes + TM_VECTOR_BYTES, TM_SECTOR_BYTES);
 }

@@ -37,7 +37,13 @@ typedef struct {
 /* How the axes outside a run get their strides in shared memory. */
 typedef enum { TM_TIGHT_PITCHES, TM_PADDED_PITCHES, TM_GIVEN_PITCHES } tm_pitches;
 
-/* The axes come in y's memory order. The first tile starts at `address`, and `stride_bits` has the low bits
- * of the steps to the others. Returns the bytes of shared memory used. */
-int64_t tm_plan_store(const tm_stored_axis *axes, int rank, int element_size, int64_t address,
-                      int64_t stride_bits, tm_pitches pitches, tm_store *store);
+typedef struct {
+    tm_stored_axis axes[TM_MAX_RANK]; /* in y's memory order */
+    int rank, element_size;
+    int64_t address, stride_bits; /* of the first tile, and the low bits of the steps to the others */
+    tm_pitches pitches;
+    int32_t threads;
+} tm_store_problem;
+
+/* Returns the bytes of shared memory used. */
+int64_t tm_plan_store(const tm_store_problem *problem, tm_store *store);

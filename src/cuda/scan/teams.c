@@ -16,8 +16,8 @@ enum {
     LONGER_STRETCHES = 3, /* to try, beyond the shortest that cover the tile; bytes need more */
 };
 
-int32_t tm_largest_team(int64_t count) {
-    int32_t most = (int32_t)tm_max(TM_BLOCK_THREADS / count, 1);
+int32_t tm_largest_team(int32_t threads, int64_t count) {
+    int32_t most = (int32_t)tm_clamp(threads / count, 1, TM_LARGEST_TEAM);
     int shift = (int)tm_max(tm_floor_log2(most) + 1 - TM_RAKE_SHIFT, 0);
     return most >> shift << shift;
 }
@@ -51,7 +51,7 @@ static int64_t clocks_of(const tm_team_problem *work, const tm_teams *teams, int
     if (teams->has_bunches)
         return (warp + BUNCH_CLOCKS) * TM_BUNCH *
                (tm_ceil_div(groups, (int64_t)TM_BUNCH * TM_WARP_THREADS) +
-                tm_ceil_div(groups, (int64_t)TM_BUNCH * TM_BLOCK_THREADS) * IDLE_WARPS / 2);
+                tm_ceil_div(groups, (int64_t)TM_BUNCH * work->threads) * IDLE_WARPS / 2);
     warp += TURN_CLOCKS;
     if (size > 1)
         warp += pass_clocks(teams, stamp->step_clocks / 2, reads) + TEAM_CLOCKS +
@@ -115,12 +115,12 @@ static tm_teams plain_teams(const tm_team_problem *work, int32_t size) {
     tm_teams teams = {{.value = (uint32_t)size >> shift},
                       shift,
                       (int32_t)tm_ceil_div(work->x.along.size, size),
-                      TM_BLOCK_THREADS / size,
+                      work->threads / size,
                       {.value = 1}};
     if (work->is_chained || size > TM_WARP_THREADS || size != 1 << shift)
         return with_rakes(teams);
     tm_teams bunched = teams;
-    bunched.has_bunches = size == 1 && work->has_whole_groups && teams.stretch <= LONGEST_BUNCHED;
+    bunched.has_bunches = size == 1 && work->may_bunch && teams.stretch <= LONGEST_BUNCHED;
     bool is_quicker = bunched.has_bunches && least_clocks_of(work, &bunched) < least_clocks_of(work, &teams);
     return is_quicker ? bunched : teams;
 }
@@ -150,10 +150,11 @@ static void consider_size(search *s, tm_teams teams) {
 
 /* Powers of two, and the size that leaves the fewest threads idle. Returns their number. */
 static int list_sizes(const tm_team_problem *work, int32_t *sizes) {
-    int64_t extent = work->x.along.size, fullest = tm_largest_team(tm_count_from(&work->x.groups, 0));
+    int64_t extent = work->x.along.size,
+            fullest = tm_largest_team(work->threads, tm_count_from(&work->x.groups, 0));
     int64_t least = tm_ceil_div(extent, TM_MOST_STRETCH);
     int64_t most =
-        tm_min((int64_t)1 << tm_ceil_log2(extent), work->has_whole_groups ? TM_BLOCK_THREADS : fullest);
+        tm_min((int64_t)1 << tm_ceil_log2(extent), work->has_whole_groups ? TM_LARGEST_TEAM : fullest);
     if (work->is_chained && !work->has_whole_groups) /* its threads also share the search of the tree */
         least = most;
     int count = 0;
@@ -164,7 +165,7 @@ static int list_sizes(const tm_team_problem *work, int32_t *sizes) {
     return count;
 }
 
-tm_team_cost tm_choose_teams(const tm_team_problem *work, tm_teams *teams) {
+static tm_team_cost choose_in_order(const tm_team_problem *work, tm_teams *teams) {
     int32_t sizes[TM_BLOCK_SHIFT + 2], likeliest = 1;
     int count = list_sizes(work, sizes);
     int64_t least_clocks = INT64_MAX;
@@ -180,6 +181,29 @@ tm_team_cost tm_choose_teams(const tm_team_problem *work, tm_teams *teams) {
         if (sizes[i] != likeliest)
             consider_size(&s, plain_teams(work, sizes[i]));
     return (tm_team_cost){s.clocks, least_clocks};
+}
+
+/* Neighbouring lanes take groups that are adjacent in x. If they then meet on banks, y's order may be better.
+ */
+tm_team_cost tm_choose_teams(tm_team_problem *work, tm_teams *teams) {
+    const tm_team_cost cost = choose_in_order(work, teams);
+    if (!tm_has_conflicts(cost))
+        return cost;
+    tm_axes lists[] = {work->y.groups, work->x.groups, work->factors.groups};
+    tm_sort_axes(lists, work->factors.element_size ? 3 : 2, TM_BY_SOURCE);
+    if (work->y.groups.rank < 2 || lists[0].axis[0].source == work->y.groups.axis[0].source)
+        return cost;
+    tm_team_problem sorted = *work;
+    sorted.y.groups = lists[0];
+    sorted.x.groups = lists[1];
+    sorted.factors.groups = lists[2];
+    tm_teams sorted_teams;
+    const tm_team_cost sorted_cost = choose_in_order(&sorted, &sorted_teams);
+    if (sorted_cost.clocks >= cost.clocks)
+        return cost;
+    *work = sorted;
+    *teams = sorted_teams;
+    return sorted_cost;
 }
 
 static int64_t quarter_of(const tm_axis *axis) {

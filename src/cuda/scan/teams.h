@@ -17,7 +17,7 @@ typedef struct {
     int32_t stretch, count;
     tm_divisor abreast;
     bool rakes;       /* members meet in shared memory, as they are not the lanes of one warp */
-    bool has_bunches; /* there are no teams: each thread takes TM_BUNCH whole groups at a time */
+    bool has_bunches; /* there are no teams: each thread takes TM_BUNCH groups at a time */
 } tm_teams;
 
 /* Where the groups of a bunch lie. */
@@ -28,17 +28,18 @@ typedef struct {
 } tm_bunches;
 
 enum { TM_BUNCH = 4, TM_RAKE_SHIFT = 3, TM_LONGEST_RAKE = 1 << TM_RAKE_SHIFT };
+enum { TM_LARGEST_TEAM = TM_LONGEST_RAKE * TM_WARP_THREADS };
 
 static inline int32_t tm_team_size(const tm_teams *teams) {
     return (int32_t)teams->rake_length.value << teams->lane_shift;
 }
 
 /* The most members that each of so many teams can have: a rake's length times a power of two. */
-int32_t tm_largest_team(int64_t count);
+int32_t tm_largest_team(int32_t threads, int64_t count);
 
 /* What rakes need: a partial for each thread, and padding. */
-static inline int64_t tm_rake_bytes(int partial_bytes) {
-    return (int64_t)(TM_BLOCK_THREADS + TM_LONGEST_RAKE) * partial_bytes;
+static inline int64_t tm_rake_bytes(int32_t threads, int partial_bytes) {
+    return (int64_t)(threads + TM_LONGEST_RAKE) * partial_bytes;
 }
 
 /* One tensor's tile in shared memory. Each axis has its stride there as its source. */
@@ -51,7 +52,8 @@ typedef struct {
 typedef struct {
     const tm_scan_problem *problem;
     tm_shared_tile x, y, factors; /* the last has no element size if there are none */
-    bool has_whole_groups, is_chained, may_rake;
+    int32_t threads;
+    bool has_whole_groups, is_chained, may_rake, may_bunch;
 } tm_team_problem;
 
 /* Rough clocks of a multiprocessor for a tile, and what they would be if no lanes met on a bank. */
@@ -59,7 +61,14 @@ typedef struct {
     int64_t clocks, least_clocks;
 } tm_team_cost;
 
-tm_team_cost tm_choose_teams(const tm_team_problem *work, tm_teams *teams);
+/* Whether those cost enough to try another layout. */
+static inline bool tm_has_conflicts(tm_team_cost cost) {
+    enum { CONFLICT_PERCENT = 15 };
+    return cost.clocks * 100 > cost.least_clocks * (100 + CONFLICT_PERCENT);
+}
+
+/* May list the axes of the groups in y's order. */
+tm_team_cost tm_choose_teams(tm_team_problem *work, tm_teams *teams);
 
 /* May list the axes of the groups in another order. */
 tm_bunches tm_space_bunches(tm_team_problem *work);

@@ -4,14 +4,13 @@
 #include "shape.h"
 
 enum {
-    MOST_ELEMENTS = TM_BLOCK_THREADS * TM_MOST_STRETCH,
-    /* The stretches of a longer group of bytes would all start on a few banks. */
-    LONGEST_EXTENT = MOST_ELEMENTS - TM_BLOCK_THREADS * TM_BANK_BYTES,
+    THREAD_ELEMENTS = 16,  /* of a tile, that repay a thread beyond the usual ones */
+    RAKE_SHARE = 8,        /* of a block's room, that their rakes may take */
     LEAST_ELEMENTS = 2048, /* in the tiles of a call too small to fill the device */
     RARE_ELEMENTS = 700,   /* in tests: so few that small calls have many tiles */
     SPARE_PERCENT = 2,     /* of a budget, left for the alignment of runs so that few tries are needed */
-    CONFLICT_PERCENT = 15, /* of the least clocks, that bank conflicts must add before padding is tried */
     OVERWRITTEN_RUN_BYTES = 512, /* that x and y must have in common, or y gets a tile of its own */
+    SHORT_RUN_BYTES = 64,        /* the same where an estimate decides */
     RUN_CLOCKS = 3,              /* to read a short run and to write it */
 };
 
@@ -21,7 +20,7 @@ typedef enum { TIGHT, PADDED_RUNS, PADDED_SLABS } padding;
 int64_t tm_count_strips(const tm_scan_problem *problem, int run_bytes) {
     tm_scan_shape shape;
     tm_start_shape(problem, &shape);
-    tm_shape_strip(&shape, run_bytes, MOST_ELEMENTS);
+    tm_shape_strip(&shape, run_bytes, (int64_t)TM_BLOCK_THREADS * TM_MOST_STRETCH);
     return tm_tile_count(&shape.tile, false);
 }
 
@@ -45,7 +44,10 @@ static bool is_one_to_one(tm_axes axes, int64_t element_size) {
 }
 
 /* Whether results can replace their elements in shared memory, and still leave it in long runs. */
-static bool can_overwrite_x(const tm_scan_problem *problem) {
+static bool can_overwrite_x(const tm_scan_problem *problem, bool in_short_runs) {
+    const int64_t least_bytes = in_short_runs
+                                    ? tm_threshold(problem->planner, SHORT_RUN_BYTES, TM_VECTOR_BYTES)
+                                    : tm_threshold(problem->planner, OVERWRITTEN_RUN_BYTES, TM_SECTOR_BYTES);
     const tm_scan_layout *layout = &problem->layout;
     if (problem->operands->prefixes != TM_INCLUSIVE || layout->x_size != layout->y_size)
         return false;
@@ -55,11 +57,14 @@ static bool can_overwrite_x(const tm_scan_problem *problem) {
     int64_t run_bytes = layout->x_size;
     for (const tm_axis *axis = axes.axis; axis < axes.axis + axes.rank; axis++) {
         if (axis->source != axis->destination)
-            return run_bytes >= tm_threshold(problem->planner, OVERWRITTEN_RUN_BYTES, TM_SECTOR_BYTES) &&
-                   is_one_to_one(axes, layout->x_size);
+            return run_bytes >= least_bytes && is_one_to_one(axes, layout->x_size);
         run_bytes *= axis->size;
     }
     return true;
+}
+
+bool tm_may_overwrite_short_runs(const tm_scan_problem *problem) {
+    return can_overwrite_x(problem, true) && !can_overwrite_x(problem, false);
 }
 
 /* Strips are numbered along the axes at which y's runs and x's end, so that those which share sectors run
@@ -124,15 +129,15 @@ static bool have_vectors_in_common(const tm_scan_problem *problem) {
 }
 
 bool tm_shifts_results(const tm_scan_problem *problem) {
-    return can_overwrite_x(problem) && !have_vectors_in_common(problem);
+    return can_overwrite_x(problem, false) && !have_vectors_in_common(problem);
 }
 
 /* Gives `y`, a copy of the tile, its strides in shared memory. */
 static int64_t lay_out_output(const tm_scan_problem *problem, const tm_scan_shape *shape, padding pads,
                               tm_tile *y, tm_scan_tiles *tiles) {
-    int rank = 0, padded_place = pads == PADDED_SLABS ? place_after_slabs(shape) : -1;
-    tm_stored_axis axes[TM_MAX_RANK];
-    int64_t stride_bits = 0;
+    int padded_place = pads == PADDED_SLABS ? place_after_slabs(shape) : -1;
+    tm_store_problem stored = {
+        .element_size = shape->y_size, .address = shape->y_address, .threads = tiles->threads};
     *y = shape->tile;
     const tm_tile_axis *leading[2];
     find_leading_axes(y, shape->follows_x, leading);
@@ -140,17 +145,16 @@ static int64_t lay_out_output(const tm_scan_problem *problem, const tm_scan_shap
         tm_tile_axis *axis = &y->axis[shape->by_destination[i]];
         int64_t stride = axis->whole.destination;
         int64_t extent = axis->extent + (axis->reduced && problem->operands->prefixes == TM_EVERY_PREFIX);
-        stride_bits |= tm_step_bits(axis, stride);
+        stored.stride_bits |= tm_step_bits(axis, stride);
         int cut = axis->reduced ? TM_ALONG_CUT : axis == leading[0] ? 0 : axis == leading[1] ? 1 : -1;
         if (extent > 1)
-            axes[rank++] =
+            stored.axes[stored.rank++] =
                 (tm_stored_axis){extent, stride, &axis->shared, cut, .starts_run = i == padded_place};
     }
-    tm_pitches pitches = tiles->overwrites_x ? TM_GIVEN_PITCHES
-                         : pads == TIGHT     ? TM_TIGHT_PITCHES
-                                             : TM_PADDED_PITCHES;
-    int64_t bytes = tm_plan_store(axes, rank, shape->y_size, (intptr_t)problem->operands->y.data, stride_bits,
-                                  pitches, &tiles->store);
+    stored.pitches = tiles->overwrites_x ? TM_GIVEN_PITCHES
+                     : pads == TIGHT     ? TM_TIGHT_PITCHES
+                                         : TM_PADDED_PITCHES;
+    int64_t bytes = tm_plan_store(&stored, &tiles->store);
     tiles->store.is_shifted = tiles->overwrites_x && !have_vectors_in_common(problem);
     return bytes;
 }
@@ -221,7 +225,7 @@ static void lay_out(const tm_scan_problem *problem, tm_scan_shape *shape, paddin
     tiles->slot_bytes = (int32_t)tm_round_up(tiles->factors_at + factor_bytes, TM_BANK_ROW_BYTES);
 }
 
-static void plan_staging(const tm_stage *stage, tm_staging *staging) {
+static void plan_staging(const tm_stage *stage, int32_t threads, tm_staging *staging) {
     tm_axes runs = {0};
     for (int i = 0; i < stage->runs.rank; i++) {
         const tm_map_axis *axis = tm_axis_of(&stage->runs, i);
@@ -229,7 +233,14 @@ static void plan_staging(const tm_stage *stage, tm_staging *staging) {
     }
     *staging = (tm_staging){stage->corner,    stage->span,      stage->origin,
                             stage->run_bytes, stage->run_count, stage->alignment};
-    tm_make_lattice(&runs, stage->run_bytes, stage->alignment, &staging->lattice);
+    tm_make_lattice(&runs, stage->run_bytes, stage->alignment, threads, &staging->lattice);
+}
+
+/* A group that is cut must be short enough for one run, and have a place where its carry waits. */
+static bool may_bunch(const tm_scan_problem *problem, const tm_scan_tiles *tiles) {
+    return tiles->tile_count == 1 ||
+           (tiles->length <= TM_MOST_STRETCH && tiles->group_count > tiles->threads &&
+            problem->operands->prefixes == TM_INCLUSIVE);
 }
 
 /* Shares out a tile that has been laid out. */
@@ -242,17 +253,20 @@ static tm_team_cost assign_threads(const tm_scan_problem *problem, const tm_scan
     tiles->group_count = (int32_t)(shape->tile.volume / along->extent);
     tiles->x_stride = along->whole.source;
     tiles->y_stride = along->whole.destination;
-    plan_staging(&copies->stages[TM_X_AND_Y], &tiles->pairs[TM_X_AND_Y].stage);
+    plan_staging(&copies->stages[TM_X_AND_Y], tiles->threads, &tiles->pairs[TM_X_AND_Y].stage);
     number_strips(shape, &shape->tile, &tiles->pairs[TM_X_AND_Y].strips);
 
     tm_team_problem work = {problem,
                             shared_tile(&shape->tile, shape->x_size),
                             shared_tile(&copies->y, shape->y_size),
+                            .threads = tiles->threads,
                             .has_whole_groups = tm_is_whole(along),
                             .is_chained = is_chained,
-                            .may_rake = tiles->prefixes_at > 0};
+                            .may_rake = tiles->prefixes_at > 0,
+                            .may_bunch = may_bunch(problem, tiles)};
     if (problem->layout.input_count > 1) {
-        plan_staging(&copies->stages[TM_FACTORS_AND_START], &tiles->pairs[TM_FACTORS_AND_START].stage);
+        plan_staging(&copies->stages[TM_FACTORS_AND_START], tiles->threads,
+                     &tiles->pairs[TM_FACTORS_AND_START].stage);
         work.factors = shared_tile(&copies->factors, shape->x_size);
         tiles->factor_stride = problem->layout.along[TM_FACTORS_AND_START].source;
         tiles->factor_steps = make_steps(work.factors.along.source);
@@ -287,7 +301,7 @@ static int64_t prefix_bytes(const fitting *f) {
     int64_t groups = f->shape.tile.volume / along->extent;
     if (f->wishes.is_chained)
         return groups * f->problem->stamp.partial_bytes;
-    return groups > TM_BLOCK_THREADS && !tm_is_whole(along) ? groups * f->problem->stamp.carry_bytes : 0;
+    return groups > f->shape.threads && !tm_is_whole(along) ? groups * f->problem->stamp.carry_bytes : 0;
 }
 
 static bool shape_tile(fitting *f) {
@@ -346,31 +360,43 @@ static void try_padding(fitting *f, tm_scan_tiles *tiles) {
     }
 }
 
-tm_tiling tm_plan_scan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, tm_scan_tiles *tiles) {
+/* A wide block has more than the usual threads only if its tile has work for them. */
+static int32_t count_threads(const fitting *f, int most_threads, int64_t most_elements) {
+    const tm_scan_problem *problem = f->problem;
+    int64_t most = tm_min(f->room / RAKE_SHARE / problem->stamp.partial_bytes,
+                          most_elements / tm_threshold(problem->planner, THREAD_ELEMENTS, 1));
+    return (int32_t)tm_max(tm_min(most_threads, most) & -TM_WARP_THREADS, TM_BLOCK_THREADS);
+}
+
+tm_tiling tm_plan_scan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, int most_threads,
+                             tm_scan_tiles *tiles) {
     const tm_planner *planner = problem->planner;
     const tm_scan_layout *layout = &problem->layout;
-    int64_t rake_bytes = tm_round_up(tm_rake_bytes(problem->stamp.partial_bytes), TM_BANK_ROW_BYTES);
-    *tiles = (tm_scan_tiles){
-        .prefixes_at = layout->along->size > TM_WARP_THREADS || wishes.is_chained ? (int32_t)rake_bytes : 0,
-        .slots = wishes.slots,
-        .overwrites_x = can_overwrite_x(problem)};
     fitting f = {problem, wishes};
     f.room = tm_min(planner->device.shared_bytes / wishes.blocks - TM_BLOCK_OVERHEAD_BYTES,
                     planner->device.block_shared_bytes);
+    int64_t most_elements = tm_max(layout->count / tm_for_device(planner, wishes.blocks), LEAST_ELEMENTS);
+    int32_t threads = wishes.is_wide ? count_threads(&f, most_threads, most_elements) : TM_BLOCK_THREADS;
+    most_elements =
+        tm_min(most_elements, tm_threshold(planner, (int64_t)threads * TM_MOST_STRETCH, RARE_ELEMENTS));
+    int64_t rake_bytes = tm_round_up(tm_rake_bytes(threads, problem->stamp.partial_bytes), TM_BANK_ROW_BYTES);
+    *tiles = (tm_scan_tiles){
+        .threads = threads,
+        .prefixes_at = layout->along->size > TM_WARP_THREADS || wishes.is_chained ? (int32_t)rake_bytes : 0,
+        .slots = wishes.slots,
+        .overwrites_x = can_overwrite_x(problem, wishes.overwrites_short_runs)};
     f.room = tm_max(f.room, 4 * rake_bytes);
     f.budget =
         (f.room - tiles->prefixes_at) * (100 - SPARE_PERCENT) / 100 /
         (wishes.slots * layout->input_count * layout->x_size + (tiles->overwrites_x ? 0 : layout->y_size));
-    f.budget =
-        tm_min(f.budget, tm_max(layout->count / tm_for_device(planner, wishes.blocks), LEAST_ELEMENTS));
-    int64_t most_elements = layout->along->size > LONGEST_EXTENT ? LONGEST_EXTENT : MOST_ELEMENTS;
-    f.budget = tm_min(f.budget, tm_threshold(planner, most_elements, RARE_ELEMENTS));
+    f.budget = tm_min(f.budget, most_elements);
     tm_start_shape(problem, &f.shape);
+    f.shape.threads = threads;
     f.shape.follows_x = wishes.follows_x;
     f.shape.stays_short = wishes.slots == 1 && !wishes.is_chained;
     if (!fit(&f, TIGHT, tiles))
         return (tm_tiling){0};
-    if (f.cost.clocks * 100 > f.cost.least_clocks * (100 + CONFLICT_PERCENT))
+    if (tm_has_conflicts(f.cost))
         try_padding(&f, tiles);
     return (tm_tiling){f.strips, f.cost.clocks, wishes.follows_x};
 }
@@ -379,9 +405,10 @@ void tm_describe_scan_tiles(const tm_scan_tiles *tiles, tm_text *text) {
     tm_append(text, "tiles of %d groups by %d positions, in runs of %d and %d bytes", tiles->group_count,
               tiles->extent, tiles->pairs[TM_X_AND_Y].stage.run_bytes,
               tiles->store.run_end - tiles->store.run_start);
+    tm_append(text, "; %d threads", tiles->threads);
     if (tiles->teams.has_bunches)
-        tm_append(text, "; bunches");
+        tm_append(text, " in bunches");
     else
-        tm_append(text, "; teams of %d, %u abreast, with stretches of %d", tm_team_size(&tiles->teams),
+        tm_append(text, " in teams of %d, %u abreast, with stretches of %d", tm_team_size(&tiles->teams),
                   tiles->teams.abreast.value, tiles->teams.stretch);
 }

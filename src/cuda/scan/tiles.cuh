@@ -103,6 +103,13 @@ struct Group {
     int32_t x, y, factors;
 };
 
+// The addresses of a position of that group.
+TM_SCAN_STEP Group at_position(const tm_scan_tiles &tiles, const Tile &tile, Group group, int32_t position) {
+    return {tile.inputs_at[TM_X_AND_Y] + group.x + position * tiles.x_steps.to[1],
+            tile.y_at + group.y + position * tiles.y_steps.to[1],
+            tile.inputs_at[TM_FACTORS_AND_START] + group.factors + position * tiles.factor_steps.to[1]};
+}
+
 // Calls step(i, axis, steps) for each index and axis. Shared memory needs none of locate_all's 64-bit sums.
 template <int COUNT, typename Step>
 TM_SCAN_STEP void for_each_axis(const tm_map &map, const uint32_t (&indices)[COUNT], Step step) {
@@ -187,12 +194,8 @@ struct Stretch {
     Group at; // of the first
 
     TM_SCAN_STEP Stretch(const Op &given, const tm_scan_tiles &plan, const Tile &tile, const Share &share)
-        : op(given), tiles(plan), first(max(share.start, tile.repeated)),
-          count(share.end - first), at{tile.inputs_at[TM_X_AND_Y] + share.group.x +
-                                           first * tiles.x_steps.to[1],
-                                       tile.y_at + share.group.y + first * tiles.y_steps.to[1],
-                                       tile.inputs_at[TM_FACTORS_AND_START] + share.group.factors +
-                                           first * tiles.factor_steps.to[1]} {}
+        : op(given), tiles(plan), first(max(share.start, tile.repeated)), count(share.end - first),
+          at(at_position(plan, tile, share.group, first)) {}
 
     TM_SCAN_STEP Partial total() const { return op.close(pass<false>(op.open(op.identity()), count, 0)); }
 

@@ -7,8 +7,8 @@
 
 enum { TM_BATCH = 8 }; /* elements whose reads a thread has under way together, at most */
 
-/* That a multiprocessor's registers hold. */
-#define TM_SCAN_BLOCKS(step_clocks) ((step_clocks) < 20 ? 4 : 3)
+/* That a multiprocessor's registers hold, in one block or several. */
+#define TM_WALK_THREADS(step_clocks) ((step_clocks) < 20 ? 1024 : 768)
 
 /* From a position in shared memory to the next few. With a table, a kernel needs no instruction to add them.
  */
@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     int64_t length, tile_count; /* of a strip, whose last tile moves back to end with it */
     int32_t extent, group_count;
+    int32_t threads;                           /* that share a tile */
     int64_t x_stride, y_stride, factor_stride; /* from one position to the next */
     tm_steps x_steps, y_steps, factor_steps;
     int32_t prefixes_at, output_at, ring_at, slot_bytes, slots;
@@ -59,7 +60,12 @@ bool tm_has_aligned_runs(const tm_scan_problem *problem);
 /* Whether results would replace their elements in shared memory, and be pieced together into y's vectors. */
 bool tm_shifts_results(const tm_scan_problem *problem);
 
-tm_tiling tm_plan_scan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, tm_scan_tiles *tiles);
+/* Whether a wish to overwrite short runs would make a difference. */
+bool tm_may_overwrite_short_runs(const tm_scan_problem *problem);
+
+/* A wide block has up to `most_threads` to share its tiles. */
+tm_tiling tm_plan_scan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, int most_threads,
+                             tm_scan_tiles *tiles);
 
 static inline uint32_t tm_scan_shared_bytes(const tm_scan_tiles *tiles) {
     return (uint32_t)(tiles->ring_at + tiles->slots * tiles->slot_bytes);

@@ -136,7 +136,7 @@ struct Searcher {
     // They come from the last warps, as the very last has nothing else to do, and the first ones rake.
     TM_SCAN_STEP Searcher(const Op &given, const tm_chain_args &args) : op(given), tree{args} {
         const int32_t thread =
-            TM_BLOCK_THREADS - (thread_index() & -TM_WARP_THREADS) + thread_index() % TM_WARP_THREADS;
+            args.tiles.threads - (thread_index() & -TM_WARP_THREADS) + thread_index() % TM_WARP_THREADS;
         group = thread >> args.searcher_shift;
         lane = thread & (lanes() - 1);
     }

@@ -29,8 +29,18 @@ static bool is_light(const tm_scan_problem *problem) {
     return problem->layout.x_size >= 4 && problem->stamp.partial_bytes <= 8;
 }
 
+/* On a multiprocessor. */
+static int most_threads(const tm_scan_problem *problem) {
+    return (int)tm_min(problem->planner->device.resident_threads,
+                       TM_WALK_THREADS(problem->stamp.step_clocks));
+}
+
 static int most_blocks(const tm_scan_problem *problem) {
-    return (int)tm_min(problem->planner->wave_blocks, TM_SCAN_BLOCKS(problem->stamp.step_clocks));
+    return (int)tm_max(most_threads(problem) / TM_BLOCK_THREADS, 1);
+}
+
+static tm_tiling plan_tiling(const tm_scan_problem *problem, tm_tile_wishes wishes, tm_scan_tiles *tiles) {
+    return tm_plan_scan_tiles(problem, wishes, most_threads(problem) / wishes.blocks, tiles);
 }
 
 static bool has_percent(const tm_planner *planner, int64_t strips, int percent) {
@@ -73,7 +83,7 @@ static tm_tiling tile_strips(const tm_scan_problem *problem, tm_tile_wishes wish
     wishes.blocks = (int)tm_ceil_div(each, tm_ceil_div(each, wishes.blocks)); /* in waves of one size */
     bool is_x_narrower = problem->layout.x_size < problem->layout.y_size; /* so a second slot costs little */
     wishes.slots = wishes.blocks <= RING_BLOCKS || is_x_narrower ? 2 : 1;
-    return tm_plan_scan_tiles(problem, wishes, tiles);
+    return plan_tiling(problem, wishes, tiles);
 }
 
 static tm_tiling plan_strips(const tm_scan_problem *problem, bool insists, tm_scan_tiles *tiles) {
@@ -93,8 +103,8 @@ static tm_tiling try_whole_groups(const tm_scan_problem *problem, int blocks, in
                                   tm_scan_tiles *tiles) {
     tm_tiling tiling = {0};
     for (int run_bytes = RUN_BYTES; tiling.strips == 0 && run_bytes >= shortest; run_bytes /= 2)
-        tiling = tm_plan_scan_tiles(
-            problem, (tm_tile_wishes){run_bytes, blocks, 1, .needs_whole_groups = true}, tiles);
+        tiling =
+            plan_tiling(problem, (tm_tile_wishes){run_bytes, blocks, 1, .needs_whole_groups = true}, tiles);
     return tiling;
 }
 
@@ -115,8 +125,11 @@ static bool finish_plan(const tm_scan_problem *problem, tm_tiling tiling, tm_sca
     if (tiling.strips == 0)
         return false;
     plan->step.launch.blocks = (uint32_t)tiling.strips;
+    plan->tile_threads = tiles->threads;
+    plan->step.launch.threads = (uint32_t)tiles->threads;
     plan->step.launch.shared_bytes = tm_scan_shared_bytes(tiles);
-    plan->clocks = tm_estimate_scan(problem, tiles, (tm_scan_schedule){tiling, most_blocks(problem)});
+    plan->clocks =
+        tm_estimate_scan(problem, tiles, (tm_scan_schedule){tiling, most_threads(problem) / tiles->threads});
     return true;
 }
 
@@ -128,7 +141,7 @@ static bool plan_walk(const tm_scan_problem *problem, bool insists, tm_scan_plan
 
 static bool plan_tiles(const tm_scan_problem *problem, tm_tile_wishes wishes, tm_scan_plan *plan) {
     return wishes.blocks <= most_blocks(problem) &&
-           finish_plan(problem, tm_plan_scan_tiles(problem, wishes, TM_ARGS(plan, tm_scan_tiles)), plan);
+           finish_plan(problem, plan_tiling(problem, wishes, TM_ARGS(plan, tm_scan_tiles)), plan);
 }
 
 static void describe(const tm_scan_plan *plan, tm_text *text) {

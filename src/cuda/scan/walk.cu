@@ -8,15 +8,21 @@
 
 namespace {
 
-// Finds the groups of a bunch. Past the last group, a thread repeats its own first.
+// The number of a bunch's i-th group. Past the last group, a thread repeats its own first.
+TM_SCAN_STEP int32_t number_in_bunch(const tm_scan_tiles &tiles, int32_t first, int i) {
+    const int32_t number = first + i * tiles.bunches.spacing;
+    return number < tiles.group_count ? number : first;
+}
+
 template <typename Op>
-TM_SCAN_STEP void find_bunch(const tm_scan_tiles &tiles, int32_t first, uint32_t (&indices)[TM_BUNCH],
-                             Group (&groups)[TM_BUNCH]) {
+TM_SCAN_STEP void find_bunch(const tm_scan_tiles &tiles, int32_t first, Group (&groups)[TM_BUNCH]) {
     const tm_bunches &bunches = tiles.bunches;
-    for (int i = 0; i < TM_BUNCH; i++)
-        indices[i] = first + (first + i * bunches.spacing < tiles.group_count ? i * bunches.spacing : 0);
-    if (!bunches.are_even)
-        return step_to_groups<Op>(tiles, indices, groups);
+    if (!bunches.are_even) {
+        uint32_t numbers[TM_BUNCH];
+        for (int i = 0; i < TM_BUNCH; i++)
+            numbers[i] = number_in_bunch(tiles, first, i);
+        return step_to_groups<Op>(tiles, numbers, groups);
+    }
     Group lead[] = {groups[0]};
     step_to_groups<Op>(tiles, {(uint32_t)first}, lead);
     for (int i = 0; i < TM_BUNCH; i++) {
@@ -26,26 +32,51 @@ TM_SCAN_STEP void find_bunch(const tm_scan_tiles &tiles, int32_t first, uint32_t
     }
 }
 
-// For many short groups. A thread takes several at once, and so shares the work of a step among them.
 template <typename Op>
-TM_SCAN_STEP void scan_in_bunches(const Op &op, const tm_scan_tiles &tiles, const Tile &tile) {
+TM_SCAN_STEP typename Op::Carry &parked_carry(const tm_scan_tiles &tiles, int32_t group) {
+    using Carry = typename Op::Carry;
+    return shared_at<Carry>(shared_start() + tiles.prefixes_at + group * (int32_t)sizeof(Carry));
+}
+
+// Calls use(i, the parked carry of a bunch's i-th group). Whole groups must not pay for finding those.
+template <typename Op, typename Use>
+TM_SCAN_STEP void for_parked_carries(const tm_scan_tiles &tiles, int32_t first, Use use) {
+    asm volatile("" : "+r"(first));
+#pragma unroll
+    for (int i = 0; i < TM_BUNCH; i++)
+        use(i, parked_carry<Op>(tiles, number_in_bunch(tiles, first, i)));
+}
+
+// For many short groups. A thread takes several at once, and so shares the work of a step among them. Lanes
+// without groups loop too, so that one register of the warp holds each step, which loads then add for free.
+template <typename Op>
+TM_SCAN_STEP void scan_in_bunches(const Op &op, const tm_scan_tiles &tiles, const Tile &tile, bool is_first,
+                                  bool goes_on) {
+    using Carry = typename Op::Carry;
     const tm_prefixes prefixes = Op::INPUTS > 1 ? TM_INCLUSIVE : op.operands.prefixes;
-    const Group origin = {tile.inputs_at[TM_X_AND_Y], tile.y_at, tile.inputs_at[TM_FACTORS_AND_START]};
-    const int32_t lane = threadIdx.x % TM_WARP_THREADS, share = tiles.bunches.are_even ? 1 : TM_BUNCH;
+    const Group origin = at_position(tiles, tile, {}, tile.repeated);
+    const int32_t count = __shfl_sync(~0U, tiles.extent - tile.repeated - (prefixes == TM_EXCLUSIVE), 0);
+    const int32_t share = tiles.bunches.are_even ? 1 : TM_BUNCH;
     const int32_t end = tiles.bunches.are_even ? tiles.bunches.spacing : tiles.group_count;
 #pragma unroll 1
-    for (int32_t first = (threadIdx.x - lane) * share + lane; first < end;
-         first += share * TM_BLOCK_THREADS) {
-        uint32_t indices[TM_BUNCH];
+    for (int32_t lead = my_warp() * TM_WARP_THREADS * share; lead < end; lead += share * tiles.threads) {
+        const int32_t mine = lead + threadIdx.x % TM_WARP_THREADS, first = min(mine, end - 1);
+        const bool exists = mine < end;
         Group groups[TM_BUNCH];
         for (Group &group : groups)
             group = origin;
-        find_bunch<Op>(tiles, first, indices, groups);
+        find_bunch<Op>(tiles, first, groups);
         typename Op::Run runs[TM_BUNCH];
         typename Op::Value values[TM_BUNCH], gains[TM_BUNCH];
+        if (is_first || !exists) {
 #pragma unroll
-        for (int i = 0; i < TM_BUNCH; i++)
-            runs[i] = op.open(op.from_carry(first_carry(op, tiles, tile, indices[i])));
+            for (int i = 0; i < TM_BUNCH; i++)
+                runs[i] =
+                    op.open(op.from_carry(first_carry(op, tiles, tile, number_in_bunch(tiles, first, i))));
+        } else {
+            for_parked_carries<Op>(tiles, first,
+                                   [&](int i, Carry &carry) { runs[i] = op.open(op.from_carry(carry)); });
+        }
         int32_t x = 0, y = 0, factors = 0;
         const auto write_results = [&](auto types) {
 #pragma unroll
@@ -53,29 +84,38 @@ TM_SCAN_STEP void scan_in_bunches(const Op &op, const tm_scan_tiles &tiles, cons
                 values[i] = op.result(runs[i]);
             op.write(
                 types, [&](int i) { return groups[i].y + y; }, values);
-            y += tiles.y_steps.to[1];
         };
-        if (prefixes != TM_INCLUSIVE)
-            write_results(Types<>());
+        if (prefixes != TM_INCLUSIVE) {
+            if (exists)
+                write_results(Types<>());
+            for (Group &group : groups)
+                group.y += tiles.y_steps.to[1];
+        }
         op.with_types([&](auto types) {
 #pragma unroll 1
-            for (int32_t left = tiles.extent - (prefixes == TM_EXCLUSIVE); left > 0; left--) {
-                op.read(
-                    types, [&](int i) { return groups[i].x + x; }, values);
-                op.read_factors(
-                    types, [&](int i) { return groups[i].factors + factors; }, gains);
+            for (int32_t left = count; left > 0; left--) {
+                if (exists) {
+                    op.read(
+                        types, [&](int i) { return groups[i].x + x; }, values);
+                    op.read_factors(
+                        types, [&](int i) { return groups[i].factors + factors; }, gains);
 #pragma unroll
-                for (int i = 0; i < TM_BUNCH; i++)
-                    runs[i] = op.append(runs[i], values[i], gains[i]);
-                write_results(types);
-                if (left % TM_TIDY_PERIOD == 0)
+                    for (int i = 0; i < TM_BUNCH; i++)
+                        runs[i] = op.append(runs[i], values[i], gains[i]);
+                    write_results(types);
+                    if (left % TM_TIDY_PERIOD == 0)
 #pragma unroll
-                    for (auto &run : runs)
-                        run = op.tidy(run);
+                        for (auto &run : runs)
+                            run = op.tidy(run);
+                }
                 x += tiles.x_steps.to[1];
+                y += tiles.y_steps.to[1];
                 factors += tiles.factor_steps.to[1];
             }
         });
+        if (goes_on && exists)
+            for_parked_carries<Op>(tiles, first,
+                                   [&](int i, Carry &carry) { carry = op.to_carry(op.close(runs[i])); });
     }
 }
 
@@ -115,15 +155,15 @@ TM_SCAN_STEP void replace_tile(const Op &op, const tm_scan_tiles &tiles, const T
     }
 }
 
-template <typename Op, int BLOCKS>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, BLOCKS)
+template <typename Op, int MOST_THREADS>
+__global__ void __launch_bounds__(MOST_THREADS, 1)
     scan_walk(TM_ARGUMENT(tm_scan_operands) operands, TM_ARGUMENT(tm_scan_tiles) tiles) {
     using Carry = typename Op::Carry;
     constexpr int RING = 4; // more than there are slots
     __shared__ Tile ring[RING];
     __shared__ Strip strip;
     const Op op(operands);
-    const bool is_scout = threadIdx.x == TM_BLOCK_THREADS - 1; // the likeliest to have no group
+    const bool is_scout = threadIdx.x == tiles.threads - 1; // the likeliest to have no group
     if (is_scout)
         strip = find_strip<Op>(tiles, blockIdx.x);
     Carry carry = {};
@@ -147,8 +187,9 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, BLOCKS)
             __syncthreads();
             if (!prepares_early)
                 prepare_output(operands, tiles, tile);
+            const bool goes_on = index + 1 < tiles.tile_count;
             if (tiles.teams.has_bunches) {
-                scan_in_bunches(op, tiles, tile);
+                scan_in_bunches(op, tiles, tile, index == 0, goes_on);
                 carry = {}; // so that these take no registers meanwhile
                 share = {};
             }
@@ -157,10 +198,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, BLOCKS)
                  first += tiles.teams.count) {
                 const Team<Op> team(op, tiles.teams);
                 const int32_t group = first + team.number;
-                const bool takes_turns = tiles.group_count > tiles.teams.count,
-                           goes_on = index + 1 < tiles.tile_count;
-                Carry &parked =
-                    shared_at<Carry>(shared_start() + tiles.prefixes_at + group * (int32_t)sizeof(Carry));
+                const bool takes_turns = tiles.group_count > tiles.teams.count;
+                Carry &parked = parked_carry<Op>(tiles, group);
                 if (index == 0 || takes_turns)
                     share = find_share(tiles, team, first);
                 if (index == 0)
@@ -182,6 +221,6 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, BLOCKS)
 const void *tm_walk_kernel(int stamp, int variant) {
     return for_scan_stamp(stamp, [=](auto tag) {
         using Tag = decltype(tag);
-        return pick(variant, scan_walk<typename Tag::Type, TM_SCAN_BLOCKS(Tag::STEP_CLOCKS)>);
+        return pick(variant, scan_walk<typename Tag::Type, TM_WALK_THREADS(Tag::STEP_CLOCKS)>);
     });
 }
