@@ -11,7 +11,6 @@ enum {
     RAGGED_WEIGHT_PERCENT = 15,
     LEAST_STACKED_STEPS = 16, /* that share each adjustment, where a tile would otherwise use it less often */
     MOST_STACKED_STEPS = 64,
-    STACKING_GAIN_PERCENT = 3,    /* of the cost, as smaller gains are within its error */
     LOOKAHEAD_CACHE_SHARE = 20,   /* of the cache, for input that is prefetched and not yet read */
     LEAST_PREFETCHED_BYTES = 512, /* of a run */
 };
@@ -66,7 +65,7 @@ static void stack(tm_converted_packing *converted, bool insists, tm_convert_plan
         converted->packing.stacked_axis = axis;
         converted->packing.stacked_steps = (int)tm_min(steps, adjustments->axis[axis].size);
         if (!pack(converted, insists, plan) || tm_count_table_uses(converted) <= uses ||
-            converted->packing.cost * 100 >= last.packing.cost * (100 - STACKING_GAIN_PERCENT)) {
+            converted->packing.cost >= last.packing.cost) {
             *converted = last;
             *plan = last_plan;
         }

@@ -70,12 +70,13 @@ static int entry_bytes(const tm_converted_packing *converted) {
 }
 
 /* Spare entries after each row of banks keep most lanes apart. After each vector they part all those along a
- * line, wherever it starts, but take more room. */
+ * line, wherever it starts, but take more room, which only conversions between bytes repay. */
 static int choose_skew(const tm_converted_packing *converted, const table_shape *table) {
     const int row = TM_BANK_ROW_BYTES / entry_bytes(converted), width = converted->packing.stores.width;
     if (table->repeats > 1 || table->period <= row)
         return TM_NO_SKEW;
-    bool is_finer = width == TM_WIDEST_VECTOR && table->period >= row * width &&
+    const tm_copy_layout *layout = &converted->problem->copy.layout;
+    bool is_finer = layout->input_size == 1 && layout->element_size == 1 && table->period >= row * width &&
                     table->entry_count <= FINELY_SKEWED_ENTRIES;
     return tm_floor_log2(is_finer ? width : row);
 }
