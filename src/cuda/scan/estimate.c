@@ -125,12 +125,13 @@ static double issuing_clocks(const subject *s) {
                         : tm_ceil_div((int64_t)tiles->group_count * tm_team_size(teams), TM_WARP_THREADS);
     int64_t runs = (int64_t)s->problem->layout.input_count * tiles->pairs[TM_X_AND_Y].stage.run_count +
                    (int64_t)tiles->store.run_count * (tiles->store.has_ends ? 3 : 1);
+    int64_t block_warps = tiles->threads / TM_WARP_THREADS;
+    int64_t moving = s->moving_instructions * tiles->threads / TM_BLOCK_THREADS;
+    int64_t shifted_lines =
+        tiles->store.is_shifted * s->volume * s->problem->layout.y_size / TM_CACHE_LINE_BYTES;
     return (double)(s->schedule.tiling.team_clocks * TEAM_COST +
                     warps * teams->stretch * stamp->step_clocks * (1 + s->sums_first) * STEP_COST +
-                    (int64_t)tiles->threads / TM_WARP_THREADS * WARP_COST +
-                    s->moving_instructions * tiles->threads / TM_BLOCK_THREADS * MOVING_COST +
-                    tiles->store.is_shifted * s->volume * s->problem->layout.y_size / TM_CACHE_LINE_BYTES *
-                        SHIFTED_LINE_COST +
+                    block_warps * WARP_COST + moving * MOVING_COST + shifted_lines * SHIFTED_LINE_COST +
                     runs * RUN_COST + tm_ceil_div(s->bytes, TM_CACHE_LINE_BYTES) * LINE_COST +
                     (int64_t)tiles->group_count * stamp->record_bytes * s->schedule.levels *
                         RECORD_BYTE_COST) /
