@@ -1,4 +1,6 @@
 /* Scans of more than 2^32 elements, and of more tiles than the workspace has records for. */
+#include "cuda/scan/scan.h"
+#include "harness/launches.h"
 #include "harness/test.h"
 
 #include <string.h>
@@ -40,26 +42,26 @@ static void counts_along_each_axis(void **state) {
     const struct {
         int64_t rows, columns;
         int axis;
-        const char *strategy;
-    } cases[] = {{count / 64, 64, 0, "chain"},
-                 {side, side, 0, "walk"},
-                 {side, side, 1, "walk"},
-                 {count / 25, 25, 1, "walk"},
-                 {4, count / 4, 1, "chain"}};
+        const tm_scan_strategy *strategy;
+    } cases[] = {{count / 64, 64, 0, &tm_chain_strategy}, {side, side, 0, &tm_walk_strategy},
+                 {side, side, 1, &tm_walk_strategy},      {side, side, 1, &tm_chain_strategy},
+                 {count / 25, 25, 1, &tm_walk_strategy},  {4, count / 4, 1, &tm_chain_strategy}};
     void *x = filled_bytes(1);
     int32_t *y, last;
     assert_ok(tm_alloc(tested, (size_t)count * sizeof *y, (void **)&y));
     for (int i = 0; i < COUNT_OF(cases); i++) {
         int64_t rows = cases[i].rows, columns = cases[i].columns, length = cases[i].axis ? columns : rows;
         char plan[256];
+        queue_of(tested)->planner.forced = &cases[i].strategy->kernels;
         assert_ok(tm_scan(tested, TM_SCAN_SUM, TENSOR(x, TM_U8, rows, columns), cases[i].axis, 0,
                           TENSOR(y, TM_I32, rows, columns)));
         assert_ok(tm_describe_last_call(tested, plan, sizeof plan));
-        assert_non_null(strstr(plan, cases[i].strategy));
+        assert_non_null(strstr(plan, cases[i].strategy->kernels.name));
         assert_int_equal(sum_of(y, TM_I32), count / 2 * (length + 1));
         assert_ok(tm_download(tested, &last, y + count - 1, sizeof last));
         assert_int_equal(last, length);
     }
+    queue_of(tested)->planner.forced = NULL;
     assert_ok(tm_free(tested, x));
     assert_ok(tm_free(tested, y));
 }
