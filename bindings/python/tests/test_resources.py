@@ -52,6 +52,28 @@ def heap_bytes():
     return fields[4] + fields[7]  # in use, in mappings of their own and in arenas
 
 
+def least_heap_bytes(kit, x):
+    """On a GPU, JAX keeps 100 bytes for each program that it runs, and frees 40,000 of those at once.
+
+    So this runs programs of JAX's own until that happens. It would not free what has leaked.
+    """
+    gc.collect()
+    least = last = heap_bytes()
+    for _ in range(1000 if is_jax_on_gpu(kit) else 0):
+        for _ in range(100):
+            (x + x).block_until_ready()
+        now = heap_bytes()
+        least = min(least, now)
+        if now < last - 1_000_000:
+            break
+        last = now
+    return least
+
+
+def is_jax_on_gpu(kit):
+    return isinstance(kit, kits.JaxKit) and kit.device.platform == "gpu"
+
+
 def test_nothing_leaks_over_100000_calls(kit):
     x, mask = kit.put(np.ones((2, 3))), kit.put(np.ones(3, bool))
 
@@ -65,14 +87,13 @@ def test_nothing_leaks_over_100000_calls(kit):
                 tm.sum(x, 5, where=mask)
         kit.get(tm.sum(x))  # JAX holds on to what it has queued, which on a busy GPU is much
 
-    # On a GPU, JAX's own heap takes this long to settle, whatever it runs. A leak would go on.
-    five_calls(20_000 if isinstance(kit, kits.JaxKit) and kit.device.platform == "gpu" else 1000)
+    five_calls(10_000 if is_jax_on_gpu(kit) else 1000)  # until JAX's heap has been at its largest
+    before = least_heap_bytes(kit, x), sys.getallocatedblocks(), sys.getrefcount(x), sys.getrefcount(mask)
     resident = [resident_bytes()]
-    before = heap_bytes(), sys.getallocatedblocks(), sys.getrefcount(x), sys.getrefcount(mask)
     for _ in range(4):
         five_calls(5000)
         resident.append(resident_bytes())
-    assert heap_bytes() - before[0] < 20_000 * 32  # the smallest block that malloc gives
+    assert least_heap_bytes(kit, x) - before[0] < 20_000 * 32  # the smallest block that malloc gives
     # This covers memory that is not from malloc. It can jump once by a huge page, where a leak keeps growing.
     assert sorted(np.diff(resident))[-2] < 5000 * 32
     assert sys.getallocatedblocks() - before[1] < 2000
