@@ -7,8 +7,10 @@
 
 /* The last tries the making of periodic cases on both backends. */
 static const test_case short_layouts[] = {
-    {SHAPE(70001), AXES(0)},   {SHAPE(9000, 8), AXES(0)}, {SHAPE(400, 3, 49), AXES(0, 2)},
-    {SHAPE(300, 16), AXES(1)}, {SHAPE(64, 33), AXES(0)},  {SHAPE(5000, 2), AXES(0), .period = 101},
+    {SHAPE(70001), AXES(0)},         {SHAPE(9000, 8), AXES(0)},
+    {SHAPE(400, 3, 49), AXES(0, 2)}, {SHAPE(300, 16), AXES(1)},
+    {SHAPE(64, 33), AXES(0)},        {SHAPE(9001), AXES(0)},
+    {SHAPE(1100, 25), AXES(0)},      {SHAPE(5000, 2), AXES(0), .period = 101},
 };
 
 /* The period is prime, so that no thread's stride keeps step with it. */
@@ -175,6 +177,9 @@ static void check_weighted(test_case c) {
             c.out_dtype = c.weights_dtype = TM_F64;
             c.level = type->far;
             check_case(&c);
+            c.weights_dtype = TM_F32;
+            if (c.dtype == TM_F16 || c.dtype == TM_BF16) /* then runs are added in float */
+                check_case(&c);
         }
 }
 
@@ -211,6 +216,9 @@ static void huge_elements_of_little_weight(void **state) {
                                 AXES(1), .z.repeats = 3, .weights_dtype = TM_F64, .has_mask = i / 2,
                                 .data = DATA_STEP, .level = 3e38, .weights_data = DATA_CONSTANT,
                                 .weights_level = 1e-60});
+    check_case(&(test_case){OP_WHOLE_SUMMARY, TM_BF16, TM_F64, SHAPE(40, 900), AXES(1),
+                            .weights_dtype = TM_F32, .data = DATA_STEP, .level = 3e38,
+                            .weights_data = DATA_CONSTANT, .weights_level = 1e-44});
 }
 
 /* Products with the first two leave float's range, and the inverses of the others' sums come near the ends of

@@ -35,6 +35,23 @@ __device__ __forceinline__ RunSums sum_unevenly(const UnevenRun<Value, Weight, C
     return sums;
 }
 
+// In float, which spares two slow conversions for each element. Two chains of sums halve the rounding errors.
+// Returns false if the run comes near an end of float's range.
+template <int COUNT>
+__device__ __forceinline__ bool sum_unevenly_in_float(const UnevenRun<float, float, COUNT> &run, float pivot,
+                                                      RunSums &sums) {
+    float sum[] = {-0.0F, -0.0F}, weight[] = {-0.0F, -0.0F}, squares = -0.0F;
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        const float deviation = run.x[i] - pivot;
+        sum[i % 2] = fmaf(run.weights[i], deviation, sum[i % 2]);
+        squares = fmaf(run.weights[i] * deviation, deviation, squares);
+        weight[i % 2] += run.weights[i];
+    }
+    sums = {sum[0] + sum[1], squares, 0, weight[0] + weight[1]};
+    return squares > 0x1p-100F && isfinite(squares + (weight[0] + weight[1]));
+}
+
 template <typename Sum, typename Value, int COUNT>
 __device__ __forceinline__ void add_present(Sum &sum, const EvenRun<Value, COUNT> &run) {
     for (int i = 0; i < COUNT; i++)

@@ -121,10 +121,10 @@ struct UnreadRun {
     // Calls use(run), in which only those that are `present` to begin with may count.
     template <typename Use>
     __device__ __forceinline__ void read(Presence<COUNT> present, Use use) const {
+        if (selectors.reads_mask) // first, as x would leave its loads too few registers to overlap
+            present.drop_false(input(Constant<2>()).template get<uint8_t>());
         const Values x = read_values();
         drop_by_value(x, present);
-        if (selectors.reads_mask)
-            present.drop_false(input(Constant<2>()).template get<uint8_t>());
         if (!WEIGHS || !selectors.reads_weights)
             use(EvenRun<Value, COUNT>{x, present, selectors.common});
         else if constexpr (WEIGHS)

@@ -21,7 +21,7 @@ struct WeightedSums<Moment, Ends, true> : WeightedSums<Moment, Ends, false> {
 // Every statistic but positions. These are Moments with the weight in place of the count, so the pivot must
 // stay near the weighted mean. It moves to the running mean whenever the weight may have doubled. That will
 // do unless an element outweighs all before its run; then that element does, as its own deviation is a fair
-// share of the variance. Even runs are added in Real.
+// share of the variance. Runs are added in Real.
 template <typename Value, typename Real = double>
 struct WeightedSummary : SelectingAccumulator<WeightedSummary<Value, Real>> {
     static constexpr bool IS_INTEGER = std::is_integral_v<Value>;
@@ -108,6 +108,15 @@ struct WeightedSummary : SelectingAccumulator<WeightedSummary<Value, Real>> {
             [&](int i) { return Spread::deviation_of(x[i], state.moments.sums.pivot); });
     }
 
+    template <typename Weight, int COUNT>
+    TM_OPERATION RunSums sum_by_weight(const State &state, const UnevenRun<Value, Weight, COUNT> &run) {
+        RunSums quick;
+        if constexpr (sizeof(Real) < 8 && sizeof(Weight) < 8)
+            if (sum_unevenly_in_float(run, state.stand_in, quick))
+                return quick;
+        return sum_unevenly(run, state.moments.sums.pivot);
+    }
+
     template <int COUNT>
     TM_OPERATION void add(State &state, EvenRun<Value, COUNT> run, bool wants_count) {
         if (run.present.bits == 0)
@@ -141,7 +150,7 @@ struct WeightedSummary : SelectingAccumulator<WeightedSummary<Value, Real>> {
         const double heaviest = sizeof(Weight) == 8 ? __hiloint2double(most, 1) : __int_as_float(most);
         follow_mean(state, COUNT * heaviest, heaviest, wants_count,
                     [&] { return value_of_weight(run, most); });
-        const RunSums sums = sum_unevenly(run, state.moments.sums.pivot);
+        const RunSums sums = sum_by_weight(state, run);
         add_sums(state, sums, 1);
         if (wants_count) {
             state.count += (uint32_t)run.present.count();
