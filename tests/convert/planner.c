@@ -17,8 +17,8 @@ static void check_packed(const test_case *c, const tm_convert_plan *plan) {
     REQUIRE(c, map_count(&table->rows) == (args->copy.writes_singly ? map_count(&args->copy.elements.places)
                                                                     : args->copy.lines.count));
     REQUIRE(c, table->start >= args->copy.tile_bytes && table->start % entry_bytes == 0);
-    REQUIRE(c, table->start +
-                       TM_SKEWED((int64_t)table->entry_count - 1, table->skew_shift, width) * entry_bytes <
+    REQUIRE(c, table->start + TM_SKEWED((int64_t)table->entry_count - 1, table->skew_shift, width - 1) *
+                                  entry_bytes <
                    plan->step.launch.shared_bytes);
     REQUIRE(c,
             table->entry_count == map_count(&table->entries) / table->period.value * table->row_length.value);

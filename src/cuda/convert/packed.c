@@ -56,16 +56,21 @@ static bool pack(tm_converted_packing *converted, bool insists, tm_convert_plan 
 static void stack(tm_converted_packing *converted, bool insists, tm_convert_plan *plan) {
     const tm_axes *adjustments = &converted->problem->adjustments;
     const int axis = find_repeating_axis(adjustments);
-    for (int steps = LEAST_STACKED_STEPS; axis >= 0 && steps <= MOST_STACKED_STEPS; steps *= 2) {
-        const int64_t uses = tm_count_table_uses(converted);
+    if (axis < 0)
+        return;
+    int64_t uses = tm_count_table_uses(converted);
+    for (int steps = LEAST_STACKED_STEPS; steps <= MOST_STACKED_STEPS; steps *= 2) {
         if (steps <= uses || converted->packing.stacked_steps == adjustments->axis[axis].size)
             continue;
         const tm_converted_packing last = *converted;
         const tm_convert_plan last_plan = *plan;
         converted->packing.stacked_axis = axis;
         converted->packing.stacked_steps = (int)tm_min(steps, adjustments->axis[axis].size);
-        if (!pack(converted, insists, plan) || tm_count_table_uses(converted) <= uses ||
-            converted->packing.cost >= last.packing.cost) {
+        const bool is_cheaper = pack(converted, insists, plan) && converted->packing.cost < last.packing.cost;
+        const int64_t stacked_uses = is_cheaper ? tm_count_table_uses(converted) : 0;
+        if (stacked_uses > uses) {
+            uses = stacked_uses;
+        } else {
             *converted = last;
             *plan = last_plan;
         }

@@ -5,6 +5,7 @@
 // later tile.
 #include "cuda/copy/lines.cuh"
 #include "cuda/copy/rounds.cuh"
+#include "cuda/device/prefetch.cuh"
 #include "formula.cuh"
 #include "packed.h"
 
@@ -28,8 +29,8 @@ __device__ __forceinline__ void prefetch_later_tile(const tm_convert_packed_args
     for (int32_t i = threadIdx.x; i < ahead.requests; i += TM_BLOCK_THREADS) {
         const Division d = divide(i, ahead.run_requests);
         const int32_t along = min((int32_t)d.remainder * TM_REQUEST_BYTES, stage.run_bytes - 1);
-        prefetch_sector(input,
-                        later.place.source + stage.corner + locate(stage.runs, d.quotient).source + along);
+        prefetch_line(input,
+                      later.place.source + stage.corner + locate(stage.runs, d.quotient).source + along);
     }
 }
 
@@ -49,7 +50,7 @@ struct AdjustmentTable {
     __device__ __forceinline__ int32_t entry(uint32_t index) const { return start + index * BYTES; }
 
     __device__ __forceinline__ int32_t skewed_entry(uint32_t index) const {
-        return entry(TM_SKEWED(index, args.skew_shift, WIDTH));
+        return entry(TM_SKEWED(index, args.skew_shift, WIDTH - 1));
     }
 
     // The first entry for a line, or for an element that is written singly.
@@ -248,8 +249,8 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_CONVERTING_BLOCKS)
     load_tile(operands, all, tiles, table, [&](int32_t origin) {
         if (args.lines.period.value > 1)
             pattern.build();
-        list_lines<Y>(args, operands.copy.output, tile, origin,
-                      [&](uint32_t line) { return table.find_row(line); });
+        list_lines<Y, prefetch_line>(args, operands.copy.output, tile, origin,
+                                     [&](uint32_t line) { return table.find_row(line); });
     });
 
     with_size_of<Real>(operands.formula.x, [&](auto size) {

@@ -22,9 +22,7 @@ typedef struct {
     tm_grid tiles;  /* and from the block to their first elements */
 } tm_adjustment_table;
 
-/* Where an entry lies in a table. With a skew, the next width - 1 entries are repeated after every 2^shift,
- * so a vector's are always adjacent. */
-#define TM_SKEWED(entry, shift, width) ((entry) + ((entry) >> (shift)) * ((width)-1))
+/* A skewed table repeats the next entries in its spare ones, so that a vector's are always adjacent. */
 enum { TM_NO_SKEW = 31 }; /* as the shift */
 
 /* A block may ask the L2 cache for the input of a later one, two sectors at a time. */

@@ -3,6 +3,7 @@
 // Consecutive threads take consecutive groups of the output's elements, and each takes a few that lie a block
 // apart. A center or a spread is the same for a whole group, or has an aligned group of its own.
 #include "cuda/device/index_map.cuh"
+#include "cuda/device/prefetch.cuh"
 #include "formula.cuh"
 #include "rows.h"
 
@@ -34,7 +35,7 @@ __device__ __forceinline__ void prefetch_ahead(const tm_region &input, int32_t d
     const uint32_t mine = threadIdx.x * TM_SECTOR_BYTES;
     const int64_t offset = (int64_t)blockIdx.x * BLOCK_BYTES + (distance + mine);
     if (distance > 0 && mine < BLOCK_BYTES && offset < input.high)
-        prefetch_sector(input, offset);
+        prefetch_line(input, offset);
 }
 
 template <int X, int Y, typename Real>

@@ -89,7 +89,7 @@ tm_own_use tm_find_table_use(const tm_packing *packing) {
     int skew_shift = choose_skew(converted, &table);
     bool reads_each = table.repeats == 1 || table.repeats < width - 1;
     return (tm_own_use){
-        .bytes = TM_SKEWED(table.entry_count, skew_shift, width) * bytes,
+        .bytes = TM_SKEWED(table.entry_count, skew_shift, width - 1) * bytes,
         .loaded_bytes = table.entry_count * bytes,
         .block_instructions =
             (int)(TABLE_INSTRUCTIONS + table.entry_count * ENTRY_INSTRUCTIONS / TM_BLOCK_THREADS),

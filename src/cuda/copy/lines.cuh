@@ -1,6 +1,7 @@
 // Writes a packed tile from shared memory as lines, for copies and for conversions.
 #pragma once
 
+#include "cuda/device/prefetch.cuh"
 #include "staging.cuh"
 
 // Where the elements of a line with a single axis lie in shared memory.
@@ -83,7 +84,7 @@ __device__ __forceinline__ LinePart find_part(const tm_lines &lines, const TileP
 }
 
 // The last threads do this, as the first ones fill tables. find_tag(index) gives a line's tag.
-template <int SIZE, typename FindTag>
+template <int SIZE, auto PREFETCH, typename FindTag>
 __device__ __forceinline__ void list_lines(const tm_packed_args &args, const tm_region &output,
                                            const TilePlace &tile, int32_t origin, FindTag find_tag) {
     constexpr int SECTOR_MASK = TM_SECTOR_BYTES / SIZE - 1;
@@ -97,7 +98,7 @@ __device__ __forceinline__ void list_lines(const tm_packed_args &args, const tm_
         const int32_t begin = round_up<SIZE>(line, part.begin, part.begin_moves ? SECTOR_MASK : 0);
         const int32_t end = round_up<SIZE>(line, part.end, part.end_moves ? SECTOR_MASK : 0);
         if (args.prefetches && begin < end)
-            prefetch_ragged_ends(line, begin * SIZE, (end - begin) * SIZE);
+            prefetch_ragged_ends<PREFETCH>(line, begin * SIZE, (end - begin) * SIZE);
         const int32_t grain = 1 << lines.grain_shift,
                       first = min(round_up<SIZE>(line, begin, grain - 1), end);
         shared_at<uint4>(listed_at(args, i)) = bits_as<uint4>(

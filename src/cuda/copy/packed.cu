@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(TM_PACKED_B
     const TablePattern<WIDTH> table = {args, shared_start() + args.tile_bytes};
     if (args.lines.period.value > 1)
         table.build();
-    list_lines<SIZE>(args, operands.output, tile, staged.origin, [](int32_t) { return 0; });
+    list_lines<SIZE, prefetch_sector>(args, operands.output, tile, staged.origin, [](int32_t) { return 0; });
     await_tile(args, staged);
 
     const auto copy = [&](auto pattern) {

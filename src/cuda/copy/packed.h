@@ -12,6 +12,9 @@ enum {
     TM_BATCH_ROUNDS = 8,             /* that a thread writes at once */
 };
 
+/* Where an entry lies in a table that has so many spare ones after every 2^shift. */
+#define TM_SKEWED(entry, shift, spares) ((entry) + ((entry) >> (shift)) * (spares))
+
 /* For numbers within a tile, which are below 2^16: n / value = the high word of (n + 1) * inverse. */
 typedef struct {
     uint32_t value, inverse;

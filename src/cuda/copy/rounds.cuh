@@ -3,6 +3,7 @@
 // A thread keeps its place within a round. The rounds are the same in every tile, and are listed.
 #pragma once
 
+#include "cuda/device/prefetch.cuh"
 #include "staging.cuh"
 
 __device__ __forceinline__ tm_listed_rounds &listed_batch(const tm_packed_args &args, uint32_t index) {

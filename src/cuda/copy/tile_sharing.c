@@ -107,7 +107,7 @@ static double count_table_turns(const tm_line_table *table, const samples *reads
         tm_lanes entries;
         for (int lane = 0; lane < TM_WARP_THREADS; lane++) {
             int entry = reads->positions[i].at[lane] / table->repeats % table->period;
-            entries.at[lane] = (uint16_t)(entry + (entry >> table->skew_shift) * table->spares);
+            entries.at[lane] = (uint16_t)TM_SKEWED(entry, table->skew_shift, table->spares);
         }
         turns += tm_count_wide_turns(table->entry_bytes, &entries);
     }

@@ -3,6 +3,7 @@
 
 #include "indices.h"
 #include "memory.cuh"
+#include "prefetch.cuh"
 #include "report.cuh"
 
 // Keeps a region's origin in registers, where the compiler would add up its parts again for every load.
@@ -64,7 +65,7 @@ __device__ __forceinline__ void load_indices(const tm_indices &indices, uint64_t
 template <typename Position>
 __device__ __forceinline__ void prefetch_indices(const tm_indices &indices, Position position, Position end) {
     if (position < end)
-        prefetch_sector(indices.region, position * indices.stride);
+        prefetch_line(indices.region, position * indices.stride);
 }
 
 __device__ __forceinline__ void store_index(const tm_indices &indices, int64_t position, int64_t value) {

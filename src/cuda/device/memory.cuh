@@ -174,11 +174,6 @@ __device__ __forceinline__ void store(const tm_region &region, int64_t offset, c
         *reinterpret_cast<Word<sizeof(T)> *>(region.data + offset) = bits_as<Word<sizeof(T)>>(value);
 }
 
-__device__ __forceinline__ void prefetch_sector(const tm_region &region, int64_t offset) {
-    if (may_access<1>(region, offset))
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(region.data + offset)));
-}
-
 // A store that the compiler cannot turn into a branch.
 #define TM_STORE_IF(T, type, constraint)                                                                     \
     __device__ __forceinline__ void store_if(bool condition, const tm_region &region, T value) {             \
@@ -238,16 +233,6 @@ __device__ __forceinline__ void store_record(const tm_region &region, int64_t in
 // The low bits of an address, for alignment.
 __device__ __forceinline__ int32_t address_bits(const tm_region &region, int64_t offset) {
     return (int32_t)((uintptr_t)region.data + offset);
-}
-
-// A write of part of a sector holds up the L2 cache until the rest has come from memory. So the sectors at
-// the ends of a stretch are asked for early.
-__device__ __forceinline__ void prefetch_ragged_ends(const tm_region &output, int64_t start, int32_t bytes) {
-    const int32_t lead = address_bits(output, start) & (TM_SECTOR_BYTES - 1);
-    if (lead > 0)
-        prefetch_sector(output, start);
-    if ((lead + bytes) % TM_SECTOR_BYTES != 0 && (lead == 0 || lead + bytes > TM_SECTOR_BYTES))
-        prefetch_sector(output, start + bytes - 1);
 }
 
 // base + factor * the lower or the upper half of a word, in one instruction.

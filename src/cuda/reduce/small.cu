@@ -4,6 +4,7 @@
 // A block takes a few groups side by side, or one group, or one split. Each thread loads a few elements of
 // its group, and each warp folds its lanes. Then one thread for each output folds the warps. The splits of a
 // few groups are folded in the same way, whichever kernel made them.
+#include "cuda/device/prefetch.cuh"
 #include "reduce.cuh"
 #include "small.h"
 
@@ -24,7 +25,7 @@ __device__ __forceinline__ OutputSlot my_output(const tm_reduce_operands &operan
     const tm_output &output = operands.outputs[k];
     const int64_t offset = group * output.axes.axis[0].destination;
     if (lane < (uint32_t)operands.output_count)
-        prefetch_sector(output.region, offset);
+        prefetch_line(output.region, offset);
     return {lane == k, {output.region, output.dtype, output.statistic}, offset};
 }
 

@@ -12,6 +12,7 @@
 // than it can search for, the others help. The scout joins every barrier, as racecheck misreads one that
 // leaves a warp out.
 #include "cuda/device/chaining.cuh"
+#include "cuda/device/prefetch.cuh"
 #include "tiles.cuh"
 #include "tree.cuh"
 
@@ -73,7 +74,7 @@ TM_SCAN_STEP void prefetch_lattice(const tm_staging &stage, const tm_region &fir
     for (int32_t row = lane; row < lattice.rows; row += TM_WARP_THREADS)
 #pragma unroll 1
         for (int32_t at = stage.run_bytes - 1; at >= 0; at -= TM_CACHE_LINE_BYTES) // every sector is slower
-            prefetch_sector(first, row * lattice.pitch.global + at);
+            prefetch_line(first, row * lattice.pitch.global + at);
 }
 
 template <typename Op>

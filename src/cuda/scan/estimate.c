@@ -152,9 +152,9 @@ static double scanning_wait(const subject *s) {
             stretch + teams->rakes * stamp->partial_bytes * RAKED_BYTE_CLOCKS);
 }
 
-static double waiting_clocks(const subject *s) {
+static double waiting_clocks(const subject *s, double issuing) {
     bool has_one_slot = s->tiles->slots == 1;
-    double clocks = scanning_wait(s) + percent_of(issuing_clocks(s), OWN_PERCENT);
+    double clocks = scanning_wait(s) + percent_of(issuing, OWN_PERCENT);
     if (!s->is_chained)
         return clocks + (s->walks ? WALK_CLOCKS : START_CLOCKS);
     double crowd = (double)tm_for_device(s->problem->planner, s->blocks) / (double)s->schedule.tiling.strips;
@@ -164,12 +164,8 @@ static double waiting_clocks(const subject *s) {
 
 static int64_t moving_instructions(const tm_scan_layout *layout, const tm_scan_tiles *tiles) {
     const tm_staging *stage = &tiles->pairs[TM_X_AND_Y].stage;
-    const tm_store *store = &tiles->store;
     return layout->input_count * tm_vector_instructions(&stage->lattice, stage->run_bytes) +
-           (store->moves_singly
-                ? 0
-                : tm_vector_instructions(&store->lattice, store->run_end - store->run_start)) +
-           (store->has_ends ? tm_deal_instructions(&store->lattice, &store->ends) : 0);
+           tm_store_instructions(&tiles->store);
 }
 
 double tm_estimate_scan(const tm_scan_problem *problem, const tm_scan_tiles *tiles,
@@ -187,8 +183,8 @@ double tm_estimate_scan(const tm_scan_problem *problem, const tm_scan_tiles *til
     double mean = (double)schedule.tiling.strips / problem->planner->device.multiprocessors;
     double most = s.is_chained ? mean : ceil(mean),
            waves = s.is_chained ? most / s.blocks : ceil(most / s.blocks);
-    double memory = mean * memory_clocks(&s), issuing = most * issuing_clocks(&s),
-           waiting = waiting_clocks(&s);
+    double issuing_one = issuing_clocks(&s), waiting = waiting_clocks(&s, issuing_one);
+    double memory = mean * memory_clocks(&s), issuing = most * issuing_one;
 
     /* The three overlap, but not fully. Blocks that have just started cannot cover for each other. */
     return (double)tiles->tile_count *

@@ -84,8 +84,7 @@ struct Runs {
             along += along < from ? span : 0;
             return Series{run.after(along), {span, span}, to - along, span};
         };
-        if (lattice.boundary ==
-            TM_CACHE_LINE_BYTES) { // there is one run, and a constant step needs no adding
+        if (lattice.boundary == TM_CACHE_LINE_BYTES) { // one run, whose constant step needs no adding
             if (thread_index() < TM_BLOCK_THREADS)
                 along_run(first, thread_index() * TM_VECTOR_BYTES - first.lead(TM_CACHE_LINE_BYTES),
                           TM_BLOCK_THREADS * TM_VECTOR_BYTES)

@@ -165,7 +165,7 @@ void tm_seek_quicker_scan(const tm_scan_problem *problem, tm_scan_plan *plan) {
                 .least_clocks = plan->clocks * (100 - GAIN_PERCENT) / 100,
                 .best = plan,
                 .tried = *plan};
-    if (problem->planner->favours_rare_paths && length % 4 == 3) /* half of those then get wide blocks */
+    if (tm_threshold(problem->planner, false, length % 4 == 3)) /* half of those then get wide blocks */
         s.least_clocks = INFINITY;
     else
         search_kinds(&s, 3, false);

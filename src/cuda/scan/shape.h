@@ -31,6 +31,5 @@ void tm_shape_strip(tm_scan_shape *shape, int run_bytes, int64_t budget);
 /* Takes up to `groups`, or as many whole ones as fit if that is 0. The first `y_groups` lengthen y's runs. */
 bool tm_shape_by_groups(tm_scan_shape *shape, int groups, int y_groups, int64_t budget);
 
-enum {
-    TM_MOST_STRIP_GROUPS = 16 * TM_BLOCK_THREADS
-}; /* beyond which their carries crowd out the positions */
+/* Beyond this, their carries crowd out the positions. */
+enum { TM_MOST_STRIP_GROUPS = 16 * TM_BLOCK_THREADS };

@@ -2,6 +2,8 @@
 
 #include "cuda/device/hardware.h"
 
+enum { MOST_TAKEN_VECTORS = 16 }; /* of a run: a longer one needs more of its stores under way at once */
+
 /* Takes axes into the run while they leave no gap. Returns the first axis left out. */
 static int gather_run(const tm_stored_axis *axes, int rank, tm_pitches pitches, tm_store *store) {
     int64_t bytes = store->element_size;
@@ -25,6 +27,28 @@ static int gather_run(const tm_stored_axis *axes, int rank, tm_pitches pitches, 
     return count;
 }
 
+int64_t tm_store_instructions(const tm_store *store) {
+    const tm_lattice *lattice = &store->lattice;
+    return (store->ends_take_vectors ? 0
+                                     : tm_vector_instructions(lattice, store->run_end - store->run_start)) +
+           (store->has_ends ? tm_deal_instructions(lattice, &store->ends) : 0);
+}
+
+/* One pass over the runs finds each only once, but needs a lane for each of its vectors too. */
+static void deal_ends(tm_store *store) {
+    const int32_t lanes = TM_VECTOR_BYTES / store->element_size;
+    const int32_t vectors = (store->run_end - store->run_start) / TM_VECTOR_BYTES;
+    store->ends = store->moves_singly ? store->whole_runs : tm_deal_lattice(&store->lattice, lanes);
+    store->ends_take_vectors = store->moves_singly;
+    if (store->moves_singly || !store->has_ends || store->is_shifted || vectors > MOST_TAKEN_VECTORS)
+        return;
+    const tm_deal all = tm_deal_lattice(&store->lattice, 1 << tm_ceil_log2(tm_max(lanes, vectors)));
+    if (tm_deal_instructions(&store->lattice, &all) < tm_store_instructions(store)) {
+        store->ends = all;
+        store->ends_take_vectors = true;
+    }
+}
+
 enum { RUNS, INDICES, LISTS };
 
 static void deal_runs(tm_axes *lists, int64_t start_bits, int32_t threads, tm_store *store) {
@@ -38,9 +62,7 @@ static void deal_runs(tm_axes *lists, int64_t start_bits, int32_t threads, tm_st
     store->shares_sectors = !store->moves_singly && (start_bits | bytes) % TM_SECTOR_BYTES != 0;
     store->has_ends = (start_bits | bytes) % TM_VECTOR_BYTES != 0;
     store->whole_runs = tm_deal_lattice(&store->lattice, 1);
-    store->ends = store->moves_singly
-                      ? store->whole_runs
-                      : tm_deal_lattice(&store->lattice, TM_VECTOR_BYTES / store->element_size);
+    deal_ends(store);
 }
 
 int64_t tm_plan_store(const tm_store_problem *problem, tm_store *store) {
@@ -48,7 +70,7 @@ int64_t tm_plan_store(const tm_store_problem *problem, tm_store *store) {
     const int rank = problem->rank;
     const tm_pitches pitches = problem->pitches;
     int64_t stride_bits = problem->stride_bits;
-    *store = (tm_store){.element_size = problem->element_size};
+    *store = (tm_store){.element_size = problem->element_size, .is_shifted = problem->is_shifted};
     int first_outer = gather_run(axes, rank, pitches, store);
     int64_t bytes = store->run_end - store->run_start, origin = -store->run_start;
     tm_axes lists[LISTS] = {{0}, {0}};

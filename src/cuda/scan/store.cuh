@@ -1,6 +1,8 @@
 // Copies a tile of results from shared memory to y, in aligned vectors wherever a whole one lies in a run.
 #pragma once
 
+#include "cuda/device/prefetch.cuh"
+#include "cuda/device/unaligned.cuh"
 #include "lattice.cuh"
 #include "store.h"
 
@@ -8,14 +10,6 @@
 __device__ __forceinline__ int32_t stored_at(const tm_store &plan, const tm_region &y, int64_t first,
                                              int32_t buffer) {
     return buffer + plan.origin + ((address_bits(y, first) - plan.origin) & (TM_VECTOR_BYTES - 1));
-}
-
-// From any address in shared memory.
-__device__ __forceinline__ uint4 unaligned_vector(int32_t address) {
-    const int32_t first = address & -8;
-    return shifted_vector({shared_at<uint2>(first), shared_at<uint2>(first + 8),
-                           shared_at<uint2>((address + TM_VECTOR_BYTES - 1) & -8)},
-                          address);
 }
 
 template <typename T>
@@ -68,15 +62,19 @@ __device__ __forceinline__ void prefetch_run_ends(const tm_store &plan, const Wi
     });
 }
 
-// Writes the elements before and after the whole vectors of each run. A run of one element is a head or a
-// tail.
+// Writes the elements before and after the whole vectors of each run, and perhaps those too. A run of one
+// element is a head or a tail.
 template <typename Element, typename Filter>
-__device__ __forceinline__ void store_run_ends(const tm_deal &deal, const Runs<Filter> &runs) {
+__device__ __forceinline__ void store_run_ends(const tm_store &plan, const Runs<Filter> &runs) {
+    const tm_deal &deal = plan.ends;
     runs.for_each_task(deal, [&](Series series, int32_t lane) {
         const int32_t head = lane * (int32_t)sizeof(Element);
+        const int32_t vector = plan.ends_take_vectors ? lane * TM_VECTOR_BYTES : runs.bytes;
         const auto body_of = [&](Cursor run) { return min(run.to_vector(), runs.bytes); };
         const auto store_ends = [&](Cursor run, int32_t body) {
-            const int32_t tail = body + ((runs.bytes - body) & -TM_VECTOR_BYTES) + head;
+            const int32_t whole = (runs.bytes - body) & -TM_VECTOR_BYTES, tail = body + whole + head;
+            if (vector < whole)
+                store_at<uint4>(run.after(body + vector));
             if (head < body)
                 store_at<Element>(run.after(head));
             if (tail < runs.bytes)
@@ -91,7 +89,7 @@ __device__ __forceinline__ void store_run_ends(const tm_deal &deal, const Runs<F
 
 __device__ __forceinline__ void store_tile(const tm_store &plan, const Window &window, Cursor tile) {
     const auto runs = written_runs(plan, window, tile);
-    const int32_t starts = runs.bytes - TM_VECTOR_BYTES + 1; // of whole vectors
+    const int32_t starts = plan.ends_take_vectors ? 0 : runs.bytes - TM_VECTOR_BYTES + 1; // of whole vectors
     if (!plan.is_shifted && starts > 0)
         runs.for_each_vector<4>(0, starts, [](Cursor at) { store_at<uint4>(at); });
     else if (starts > 0)
@@ -100,11 +98,11 @@ __device__ __forceinline__ void store_tile(const tm_store &plan, const Window &w
     if (!plan.has_ends && (runs.first.lead(TM_VECTOR_BYTES) | runs.bytes) % TM_VECTOR_BYTES == 0)
         return;
     if (plan.element_size == 2)
-        store_run_ends<Word<2>>(plan.ends, runs);
+        store_run_ends<Word<2>>(plan, runs);
     else if (plan.element_size == 4)
-        store_run_ends<Word<4>>(plan.ends, runs);
+        store_run_ends<Word<4>>(plan, runs);
     else if (plan.element_size == 8)
-        store_run_ends<Word<8>>(plan.ends, runs);
+        store_run_ends<Word<8>>(plan, runs);
     else
-        store_run_ends<Word<1>>(plan.ends, runs);
+        store_run_ends<Word<1>>(plan, runs);
 }

@@ -20,6 +20,7 @@ typedef struct {
     bool has_ends;                    /* runs may have elements before and after their whole vectors */
     bool moves_singly;                /* each run is one element, and strides need not agree */
     bool is_shifted;                  /* nor need they here, as vectors are pieced together */
+    bool ends_take_vectors;           /* runs are so short that the lanes for their ends write all of them */
     int32_t within_run[TM_SCAN_CUTS]; /* the stride of a cut that lies within the runs, or else 0 */
     bool across_rows[TM_SCAN_CUTS];   /* a cut is the axis of the lattice's rows */
     tm_lattice lattice;
@@ -43,7 +44,11 @@ typedef struct {
     int64_t address, stride_bits; /* of the first tile, and the low bits of the steps to the others */
     tm_pitches pitches;
     int32_t threads;
+    bool is_shifted;
 } tm_store_problem;
 
 /* Returns the bytes of shared memory used. */
 int64_t tm_plan_store(const tm_store_problem *problem, tm_store *store);
+
+/* Roughly, of one thread. */
+int64_t tm_store_instructions(const tm_store *store);

@@ -187,11 +187,11 @@ static tm_team_cost choose_in_order(const tm_team_problem *work, tm_teams *teams
  */
 tm_team_cost tm_choose_teams(tm_team_problem *work, tm_teams *teams) {
     const tm_team_cost cost = choose_in_order(work, teams);
-    if (!tm_has_conflicts(cost))
+    if (!tm_has_conflicts(cost) || work->y.groups.rank < 2)
         return cost;
     tm_axes lists[] = {work->y.groups, work->x.groups, work->factors.groups};
     tm_sort_axes(lists, work->factors.element_size ? 3 : 2, TM_BY_SOURCE);
-    if (work->y.groups.rank < 2 || lists[0].axis[0].source == work->y.groups.axis[0].source)
+    if (lists[0].axis[0].source == work->y.groups.axis[0].source)
         return cost;
     tm_team_problem sorted = *work;
     sorted.y.groups = lists[0];
@@ -216,6 +216,11 @@ static int64_t turns_along(const tm_axes *groups, int axis) {
     return tm_ceil_div(tm_count_from(groups, 0) / along->size * quarter_of(along), TM_WARP_THREADS);
 }
 
+/* A block waits for its last round of turns, however few warps have one. */
+static int64_t with_waits(const tm_team_problem *work, int64_t turns) {
+    return turns + tm_ceil_div(turns * TM_WARP_THREADS, work->threads) * IDLE_WARPS;
+}
+
 /* Makes an axis the outermost, and returns the bytes in a quarter of it. */
 static int32_t spread_along(tm_axes *groups, int axis) {
     const tm_axis along = groups->axis[axis];
@@ -238,9 +243,9 @@ tm_bunches tm_space_bunches(tm_team_problem *work) {
         best = turns_along(groups, i) < turns_along(groups, best) ? i : best;
 
     /* Steps of a warp, with the work of finding groups counted in steps too. */
-    int64_t length = work->x.along.size;
-    if (turns_along(groups, best) * (length + 2) >=
-        tm_ceil_div(count, (int64_t)TM_BUNCH * TM_WARP_THREADS) * (length + 1 + groups->rank))
+    int64_t length = work->x.along.size, even = turns_along(groups, best);
+    int64_t uneven = tm_ceil_div(count, (int64_t)TM_BUNCH * TM_WARP_THREADS);
+    if (with_waits(work, even) * (length + 2) >= with_waits(work, uneven) * (length + 1 + groups->rank))
         return by_warps;
     int64_t spacing = count / groups->axis[best].size * quarter_of(&groups->axis[best]);
     return (tm_bunches){(int32_t)spacing, true, spread_along(groups, best),

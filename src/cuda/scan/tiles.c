@@ -154,9 +154,8 @@ static int64_t lay_out_output(const tm_scan_problem *problem, const tm_scan_shap
     stored.pitches = tiles->overwrites_x ? TM_GIVEN_PITCHES
                      : pads == TIGHT     ? TM_TIGHT_PITCHES
                                          : TM_PADDED_PITCHES;
-    int64_t bytes = tm_plan_store(&stored, &tiles->store);
-    tiles->store.is_shifted = tiles->overwrites_x && !have_vectors_in_common(problem);
-    return bytes;
+    stored.is_shifted = tiles->overwrites_x && !have_vectors_in_common(problem);
+    return tm_plan_store(&stored, &tiles->store);
 }
 
 static tm_steps make_steps(int64_t step) {
