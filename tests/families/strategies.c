@@ -38,6 +38,8 @@
     X(panel, args->x.stage.has_many_runs) \
     X(panel, !args->team_is_adjacent) \
     X(panel, args->groups_are_rows) \
+    X(panel, args->vector_count > 4 && args->vectors.jump_count > 0 && args->tile.positions > 0) \
+    X(panel, args->vector_count > 0 && args->tile.positions == 0) \
     X(pipelined, args->pass_groups.unit.value > 1 && args->groups > 1) \
     X(pipelined, args->rows.count.value > 1 && args->rows.unit.value > 1) \
     X(pipelined, args->lanes.count.value > 1 && args->lanes.unit.value > 1) \
@@ -136,6 +138,10 @@ static void reductions_of_several_tiles(void **state) {
             check_case(&c);
         }
     }
+    static const tm_dtype narrow[] = {TM_U8, TM_I8, TM_I16, TM_F16, TM_BF16};
+    for (int i = 0; i < 5 * COUNT_OF(narrow); i++) /* each group is several short rows */
+        check_case(&(test_case){reductions[i % 5], narrow[i / 5], SHAPE(40, 3, 5, 35 + i), AXES(1, 3),
+                                .x.offset = i % 4});
     for (int i = 0; i < 2 * COUNT_OF(cases); i++) { /* with several inputs */
         test_case c = cases[i / 2];
         c.op = i % 2 ? OP_WHOLE_SUMMARY : OP_COVARIANCE;
@@ -267,10 +273,12 @@ static void check_if_new(const test_case *c) {
 }
 
 static void the_remaining_kernels(void **state) {
-    test_case layouts[TM_MAX_RANK + 7] = {
+    test_case layouts[TM_MAX_RANK + 9] = {
         {SHAPE(3, 48), AXES(1)},
         {SHAPE(3, 500), AXES(1)},
+        {SHAPE(2, 5000), AXES(1)},
         {SHAPE(2, 40000), AXES(1)},
+        {SHAPE(1100, 37), AXES(0)},
         {SHAPE(48, 64), AXES(0)},
         {SHAPE(48, 64), AXES(1, 0)},
         {SHAPE(30, 4099), AXES(1, 0)},

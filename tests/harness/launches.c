@@ -12,13 +12,14 @@ void (*watch_launch)(const tm_queue *queue, const tm_step *step);
 tm_planner hopper_planner(int multiprocessors) {
     return tm_make_planner(&(tm_device_limits){90, multiprocessors, .resident_threads = 2048,
                                                .shared_bytes = 228 << 10, .block_shared_bytes = 225 << 10,
-                                               .cache_bytes = 50 << 20, .has_dependent_launch = true});
+                                               .cache_bytes = 50 << 20, .has_dependent_launch = true,
+                                               .has_clusters = true});
 }
 
 tm_planner vary_planner(tm_planner planner, int variant) {
     if (variant == 1) {
         planner.device.multiprocessors = 1; /* full tiles and long walks */
-        planner.device.has_dependent_launch = false;
+        planner.device.has_dependent_launch = planner.device.has_clusters = false;
     }
     planner.favours_rare_paths = variant == 2;
     return planner;

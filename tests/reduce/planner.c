@@ -136,14 +136,18 @@ static void check_tiled_input(const test_case *c, const tm_tiled_input *input, t
                               int32_t bytes) {
     if (input->stage.run_count > 0)
         check_stage(c, &input->stage, bytes);
-    REQUIRE(c, map_count(&input->kept) == tile.groups && map_count(&input->reduced) == tile.positions);
-    REQUIRE(c, (int64_t)tile.pieces * tile.positions >= layout.length && bytes <= UINT16_MAX);
+    REQUIRE(c, map_count(&input->kept) == tile.groups &&
+                   map_count(&input->reduced) == tm_max(tile.positions, 1));
+    REQUIRE(c, bytes <= UINT16_MAX);
 }
 
 static void check_panel(const test_case *c, const tm_reduce_plan *plan) {
     const tm_panel_args *panel = TM_ARGS(plan, const tm_panel_args);
     const tm_tile_shape tile = panel->tile;
+    const int64_t positions =
+        tile.positions + (int64_t)panel->vector_count * TM_VECTOR_BYTES / layout.sizes[0];
     check_tiled_input(c, &panel->x, tile, panel->tile_bytes);
+    REQUIRE(c, tile.pieces == 1 ? positions == layout.length : tile.pieces * positions >= layout.length);
     REQUIRE(c, plan->step.launch.splits <= tile.pieces);
     REQUIRE(c, tile.pieces == 1 || tile.groups << panel->team_shift <= TM_BLOCK_THREADS);
     REQUIRE(c, tile.pieces == 1 || 2 * panel->tile_bytes <= (int32_t)plan->step.launch.shared_bytes);
@@ -234,8 +238,12 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_
         REQUIRE(c, (int)launch.shared_bytes <= device->block_shared_bytes);
         launch.shared_bytes = (uint32_t)TM_ARGS(plan, const tm_staged_args)->structs.start;
     }
+    if (strategy == &tm_small_strategy && plan->step.variant == TM_CLUSTERED_SPLIT) {
+        REQUIRE(c, launch.threads <= TM_MOST_CLUSTERED_THREADS);
+        launch.threads = (uint32_t)tm_min(launch.threads, TM_BLOCK_THREADS);
+    }
     check_launch(c, launch);
-    REQUIRE(c, op->dtypes >> c->dtype & 1 && splits == launch.splits);
+    REQUIRE(c, op->dtypes >> c->dtype & 1 && splits == (launch.are_splits_clustered ? 1 : launch.splits));
     if (splits > 1) {
         check_launch(c, plan->fold.launch);
         REQUIRE(c, splits * groups * op->partial_bytes <= TM_WORKSPACE_BYTES);
@@ -246,9 +254,12 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_
         REQUIRE(c, (int64_t)small->last_group * small->group_stride +
                            (int64_t)small->last_position * small->position_stride <=
                        INT32_MAX);
-        REQUIRE(c, length <= (shape == TM_ONE_SPLIT
-                                  ? splits * TM_SMALL_SPLIT_ELEMENTS
-                                  : TM_SMALL_ELEMENTS / (shape == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : 1)));
+        REQUIRE(c,
+                !launch.are_splits_clustered || (device->has_clusters && launch.splits <= TM_CLUSTER_BLOCKS));
+        REQUIRE(c, length * TM_SMALL_BLOCK_GROUPS(shape) <=
+                       (shape >= TM_ONE_SPLIT
+                            ? (int64_t)launch.splits * plan->step.launch.threads * TM_RUN_LENGTH
+                            : TM_SMALL_ELEMENTS));
     } else if (strategy == &tm_rows_strategy) {
         const tm_rows_args *rows = TM_ARGS(plan, const tm_rows_args);
         REQUIRE(c, rows->vectors * (16 / size) + rows->leftovers == length &&

@@ -21,6 +21,7 @@ typedef struct {
     int cache_bytes;
     bool has_dependent_launch; /* a kernel may start before the one that feeds it has ended */
     int memory_bus_bits;
+    bool has_clusters;
 } tm_device_limits;
 
 typedef struct {

@@ -29,7 +29,8 @@ typedef struct {
 
 typedef struct {
     uint32_t blocks, splits, threads, shared_bytes;
-    uint32_t further_layers; /* of the grid, beyond its first */
+    uint32_t further_layers;   /* of the grid, beyond its first */
+    bool are_splits_clustered; /* see device/cluster.cuh */
 } tm_launch;
 
 typedef struct {

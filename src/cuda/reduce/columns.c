@@ -2,6 +2,7 @@
 
 #include "cuda/tile/growth.h"
 #include "group_tile.h"
+#include "rows.h"
 #include "split.h"
 #include "window_cost.h"
 
@@ -18,7 +19,12 @@ enum {
 };
 
 /* For has_short_strips. */
-enum { LEAST_STRIP_ROWS = 26, LEAST_TILE_GROUPS = 8, LEAST_TILE_RUN_BYTES = 1 << 10 };
+enum {
+    LEAST_STRIP_ROWS = 26,
+    LEAST_STACKED_STRIP_ROWS = 48,
+    LEAST_TILE_GROUPS = 8,
+    LEAST_TILE_RUN_BYTES = 1 << 10
+};
 
 static const double most_cost = 1.35; /* beyond this, a tile is likely to be quicker */
 
@@ -81,6 +87,12 @@ static bool has_short_strips(const tm_reduce_problem *problem, const tm_window *
            window->count > tm_window_wave(problem, window) &&
            tm_take_whole_groups(problem, &tile, problem->planner->tile_bytes / size) &&
            tm_input_stretch(&tile) * size >= LEAST_TILE_RUN_BYTES && tm_groups_in(&tile) >= LEAST_TILE_GROUPS;
+}
+
+/* Likewise the rows kernel, which folds a partial for each thread and not for each column. */
+static bool stacks_few_rows(const tm_reduce_problem *problem, const tm_window *window) {
+    return tm_has_stacked_rows(problem) && window->splits == 1 &&
+           window->rows < LEAST_STACKED_STRIP_ROWS * window->turns;
 }
 
 /* The uneven axis comes last in both maps, so that it only cuts them short. */
@@ -159,7 +171,7 @@ static bool plan_columns(const tm_reduce_problem *problem, bool insists, tm_redu
     tm_window window;
     if (!(tm_choose_window(problem, x, &window) < (insists ? INFINITY : most_cost)))
         return false;
-    if (!insists && has_short_strips(problem, &window))
+    if (!insists && (has_short_strips(problem, &window) || stacks_few_rows(problem, &window)))
         return false;
 
     tm_columns_args *args = TM_ARGS(plan, tm_columns_args);

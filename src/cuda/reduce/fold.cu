@@ -30,7 +30,7 @@ __device__ __forceinline__ typename Op::Partial merge_splits(const tm_reduce_ope
 
 template <typename Op>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS)
-    fold_splits(TM_ARGUMENT(tm_fold_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
+    fold_splits(TM_ARGUMENT(tm_general_fold_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
     constexpr int MOST_LOADS = TM_MOST_FOLD_LOADS(sizeof(typename Op::Partial));
     constexpr int LOADS = MOST_LOADS < TM_FOLD_LOADS ? MOST_LOADS : TM_FOLD_LOADS;

@@ -5,7 +5,17 @@
 enum {
     WEIGHED_LENGTH = 16,                      /* longer groups give the output's stretch no less weight */
     LEAST_PADDED_BYTES = 2 * TM_SECTOR_BYTES, /* between runs that padding makes, as for those that gaps do */
+    MOST_RAGGED_LENGTH = 8, /* of groups whose outputs, if rows of those end inside sectors, */
+    RAGGED_WEIGHT = 4,      /* weigh so many times more */
 };
+
+static bool has_ragged_outputs(const tm_reduce_problem *problem) {
+    const tm_axes *kept = problem->layout.kept;
+    int64_t bits = 0;
+    for (const tm_axis *axis = kept->axis; axis < kept->axis + kept->rank; axis++)
+        bits |= axis->number > 1 ? axis->number * problem->output_bytes : 0;
+    return bits % TM_SECTOR_BYTES != 0;
+}
 
 bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64_t budget) {
     const tm_reduce_layout *layout = &problem->layout;
@@ -16,8 +26,9 @@ bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64
         if (tile->axis[i].reduced)
             tm_set_extent(tile, &tile->axis[i], tile->axis[i].whole.size);
     /* The longer the groups, the less the writes matter. */
-    double output_weight =
-        (double)tm_min(layout->length, WEIGHED_LENGTH) * problem->output_bytes / layout->sizes[0];
+    double output_weight = (double)tm_min(layout->length, WEIGHED_LENGTH);
+    if (layout->length <= MOST_RAGGED_LENGTH && has_ragged_outputs(problem))
+        output_weight /= RAGGED_WEIGHT;
     tm_grow_tile(tile, (tm_growth){budget, output_weight, .plenty = INT64_MAX,
                                    .destination_bytes = problem->output_bytes});
     int64_t stretch = tm_input_stretch(tile);

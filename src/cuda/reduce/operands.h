@@ -33,19 +33,20 @@ typedef struct {
     } missing;
 } tm_selection;
 
+/* What the plainest operators read comes first, and so lies in few cache lines: see small.h. */
 typedef struct {
-    tm_region workspace, inputs[TM_MAX_INPUTS];
-    int64_t groups;
-    int output_count;
     int64_t repeats;                 /* of each element in its group. The next four count it once */
     double length, inverse_length;   /* of a group; the inverse is NaN if it is empty */
     double freedom, inverse_freedom; /* length - correction; the inverse is NaN unless that is positive */
-    double correction;
-    bool wants_count; /* as an output, or to finish a min, a max or a sum of U64 */
+    bool wants_count;                /* as an output, or to finish a min, a max or a sum of U64 */
     bool wants_min, skips_nan, nan_if_empty, starts_next_early;
+    int output_count;
+    int splits; /* above 1, blocks write partials to the workspace and not outputs */
+    int64_t groups;
+    tm_region workspace, inputs[TM_MAX_INPUTS];
+    double correction;
     int index_base;
     tm_norm norm;
     tm_selection selection;
-    int splits;                        /* above 1, blocks write partials to the workspace and not outputs */
     tm_output outputs[TM_MAX_OUTPUTS]; /* last, as a kernel takes only as many as its operator can have */
 } tm_reduce_operands;

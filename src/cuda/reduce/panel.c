@@ -92,10 +92,36 @@ static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *til
             tm_cut_axis(tile, axis, axis->extent, 0, axis->whole.source);
 }
 
+/* Narrow elements take too many instructions and turns at the banks to be read singly. So this takes as many
+ * vectors as it can from the start of each row, and leaves the `positions` with the rest. */
+static void take_vectors(const tm_reduce_problem *problem, tm_axes *positions, tm_panel_args *args) {
+    const int size = problem->layout.sizes[0];
+    const tm_axis row = tm_innermost(positions);
+    const bool has_rows = TM_TAKES_WORDS(*problem->op) && args->tile.pieces == 1 && row.source == size;
+    args->groups_are_rows = has_rows && positions->rank == 1 && row.size * size >= LEAST_ROW_BYTES;
+    const int64_t each = has_rows && !args->groups_are_rows ? row.size * size / TM_VECTOR_BYTES : 0;
+    args->row_vector_bytes = (uint32_t)(each * TM_VECTOR_BYTES);
+    args->vector_count = (uint32_t)(each * tm_count_from(positions, 1));
+    if (each == 0)
+        return;
+    const int64_t left = row.size - each * TM_VECTOR_BYTES / size;
+    tm_axes vectors = {0}, rest = {0};
+    tm_push_axis(&vectors, tm_make_axis(each, TM_VECTOR_BYTES, 0));
+    tm_push_axis(&rest, tm_make_axis(tm_max(left, 1), size, 0));
+    for (int i = 1; i < positions->rank; i++) {
+        tm_push_axis(&vectors, positions->axis[i]);
+        tm_push_axis(&rest, positions->axis[i]);
+    }
+    tm_make_jump_map(&vectors, &args->vectors);
+    args->tile.positions = (uint32_t)(left * tm_count_from(positions, 1));
+    *positions = left ? rest : (tm_axes){0};
+}
+
 /* Fills in how threads walk tiles that have been laid out. Returns the shared memory needed in all. */
-static int64_t map_threads(const tm_tile *tile, const tm_thread_layout *threads, int partial_bytes,
+static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile, tm_thread_layout *threads,
                            tm_panel_args *args) {
     args->tile = tm_shape_of(tile);
+    take_vectors(problem, &threads->reduced, args);
     args->tile_bytes = (int32_t)threads->tile_bytes;
     args->team_shift = threads->team_shift;
     args->team_is_adjacent = threads->team_is_adjacent;
@@ -104,7 +130,7 @@ static int64_t map_threads(const tm_tile *tile, const tm_thread_layout *threads,
     int64_t bytes = (tm_tile_count(tile, true) > 1 ? 2 : 1) * threads->tile_bytes;
     tm_map_input(tile, &threads->kept, &threads->reduced, &args->x);
     bytes = tm_place_table(&args->x, args->tile.positions, team, bytes);
-    return tm_max(bytes, args->team_is_adjacent ? 0 : (int64_t)TM_BLOCK_THREADS * partial_bytes);
+    return tm_max(bytes, args->team_is_adjacent ? 0 : (int64_t)TM_BLOCK_THREADS * problem->op->partial_bytes);
 }
 
 /* Chooses a tile of about `budget` elements, or less if a block must hold two. Returns the shared memory
@@ -121,9 +147,8 @@ static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm
     tm_panel_args *args = TM_ARGS(plan, tm_panel_args);
     tm_thread_layout threads;
     tm_stage_groups(problem, plan->operands.inputs, tile, true, &args->x.stage, &threads);
-    return threads.tile_bytes > TM_SHARED_BYTES
-               ? threads.tile_bytes
-               : map_threads(tile, &threads, problem->op->partial_bytes, args);
+    return threads.tile_bytes > TM_SHARED_BYTES ? threads.tile_bytes
+                                                : map_threads(problem, tile, &threads, args);
 }
 
 /* Long walks are split to fill whole waves. More blocks on a multiprocessor than planned would leave the last
@@ -158,9 +183,7 @@ static bool plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce
     if (tm_max(walk.blocks, walk.steps) > INT32_MAX / 2)
         return false;
     tm_panel_args *args = TM_ARGS(plan, tm_panel_args);
-    args->groups_are_rows = TM_TAKES_WORDS(*problem->op) && walk.steps == 1 && args->x.reduced.rank == 1 &&
-                            args->x.reduced.outer.source == size && layout->length * size >= LEAST_ROW_BYTES;
-    args->team_is_adjacent |= args->groups_are_rows; /* so that its vectors are */
+    args->team_is_adjacent |= args->groups_are_rows || args->vector_count > 0; /* so that its vectors are */
     plan->step.variant = walk.steps > 1 ? TM_PANEL_OF_PIECES : TM_PANEL_OF_GROUPS;
     tm_set_grid(problem, walk.blocks, tm_count_splits(problem, walk), plan);
     plan->step.launch.shared_bytes = (uint32_t)tm_max(bytes, bytes_that_keep_waves(problem, walk));
@@ -169,7 +192,10 @@ static bool plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce
 
 static void describe(const tm_reduce_plan *plan, tm_text *text) {
     const tm_panel_args *args = TM_ARGS(plan, const tm_panel_args);
-    tm_append(text, "tiles of %u groups x %u positions, ", args->tile.groups, args->tile.positions);
+    tm_append(text, "tiles of %u groups x ", args->tile.groups);
+    if (args->vector_count > 0)
+        tm_append(text, "%u vectors and ", args->vector_count);
+    tm_append(text, "%u positions, ", args->tile.positions);
     tm_describe_stage(&args->x.stage, text);
     tm_append(text, ", %d threads a group%s", 1 << args->team_shift,
               args->groups_are_rows ? ", which read vectors" : "");

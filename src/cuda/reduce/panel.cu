@@ -2,8 +2,9 @@
 //
 // A block copies a tile of groups x positions to shared memory, where single elements are cheap to reach.
 // A team of threads takes each group, its lanes taking turns along the positions. If the tile holds whole
-// groups, the block may pass over more groups than it has teams; if not, it walks from tile to tile, and
-// copies the next while it reduces the last.
+// groups, the block may pass over more groups than it has teams, and reads rows of narrow elements as
+// vectors; if not, it walks from tile to tile, and copies the next while it reduces the last.
+#include "cuda/device/unaligned.cuh"
 #include "cuda/operators/words.cuh"
 #include "cuda/tile/stage.cuh"
 #include "panel.h"
@@ -130,12 +131,38 @@ __device__ __forceinline__ void add_row(typename Op::State &state, const tm_pane
     Op::close(state, run, count, nullptr);
 }
 
+// The same for rows that are short, or several. Lanes take turns along vectors that start where the rows do.
+template <typename Op>
+__device__ __forceinline__ void add_short_rows(typename Op::State &state, const tm_panel_args &args,
+                                               int32_t start, int lane) {
+    constexpr int LOADS = 4;
+#pragma unroll 1
+    for (uint32_t first = lane; first < args.vector_count; first += LOADS << args.team_shift) {
+        const int count = min(((args.vector_count - 1 - first) >> args.team_shift) + 1, LOADS);
+        uint32_t indices[LOADS];
+        int32_t addresses[LOADS];
+        for (int i = 0; i < LOADS; i++) {
+            indices[i] = first + (i << args.team_shift);
+            addresses[i] = start + indices[i] * (int32_t)args.vectors.source;
+        }
+        for_each_jump(args.vectors, indices, [&](int i, uint32_t laps, const tm_map_axis &jump) {
+            addresses[i] += laps * (int32_t)jump.source;
+        });
+        uint4 vectors[LOADS] = {};
+        for_each_term<LOADS, 1>(count, [&](int i) { vectors[i] = unaligned_vector(addresses[i]); });
+        WordsOf<Op>::add_vectors(state, vectors, count);
+    }
+}
+
 template <typename Op>
 __device__ __forceinline__ void add_whole_group(typename Op::State &state, const tm_panel_args &args,
                                                 int32_t origin, int32_t offset, int lane) {
-    if constexpr (TM_TAKES_WORDS(Op::FACTS))
+    if constexpr (TM_TAKES_WORDS(Op::FACTS)) {
         if (args.groups_are_rows)
             return add_row<Op>(state, args, origin + offset, lane);
+        add_short_rows<Op>(state, args, origin + offset, lane);
+        origin += args.row_vector_bytes;
+    }
     add_group<Op>(state, args, origin, {(int32_t)args.tile.positions, 0}, offset, lane);
 }
 

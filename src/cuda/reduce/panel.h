@@ -12,6 +12,11 @@ typedef struct {
     int32_t tile_bytes;
     tm_tile_shape tile;
     tm_tiled_input x;
+
+    /* Other rows of narrow elements are read in vectors from their starts, however those are aligned. The
+     * tile's positions are then only what is left of each row. */
+    uint32_t vector_count, row_vector_bytes; /* of a group, and of a row */
+    tm_jump_map vectors;
 } tm_panel_args;
 
 enum { TM_PANEL_OF_GROUPS, TM_PANEL_OF_PIECES }; /* the variants: whether a tile holds whole groups */

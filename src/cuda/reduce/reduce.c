@@ -6,6 +6,7 @@
 #include "cuda/plan/choice.h"
 #include "passes.h"
 #include "repeats.h"
+#include "small.h"
 #include "split.h"
 
 #include <assert.h>
@@ -26,8 +27,11 @@ bool tm_scatters_outputs(const tm_reduce_problem *problem) {
     const tm_reduce_layout *layout = &problem->layout;
     if (layout->kept->rank < 2 || layout->length >= SCATTER_GROUP_BYTES / layout->sizes[0])
         return false;
-    const tm_axis *inner = &layout->kept->axis[0];
-    return inner->number != 1 || inner->size < TM_SECTOR_BYTES / problem->output_bytes;
+    const tm_axes *kept = layout->kept;
+    int64_t adjacent = 1; /* outputs, of groups that come one after another */
+    for (int i = 0; i < kept->rank && kept->axis[i].number == adjacent; i++)
+        adjacent *= kept->axis[i].size;
+    return adjacent < TM_SECTOR_BYTES / problem->output_bytes;
 }
 
 bool tm_reduction_reads_bursts(const tm_reduce_problem *problem, const tm_region *input,
@@ -129,6 +133,18 @@ void tm_set_scalars(const tm_reduce_options *options, tm_reduce_operands *operan
     operands->inverse_freedom = operands->freedom > 0 ? 1 / operands->freedom : NAN;
 }
 
+static tm_status launch(tm_queue *queue, tm_reduce_plan *plan) {
+    const tm_reduce_operands *operands = &plan->operands;
+    if (plan->step.kernels == &tm_small_strategy.kernels)
+        tm_bind_small(operands, operands->inputs, TM_ARGS(plan, tm_small_args));
+    TM_TRY(queue->launch(queue, &plan->step, plan->args, operands));
+    if (operands->splits == 1)
+        return TM_OK;
+    if (plan->fold.kernels == &tm_small_fold_kernels)
+        tm_bind_small(operands, &operands->workspace, &plan->fold_args.small);
+    return queue->launch(queue, &plan->fold, &plan->fold_args, operands);
+}
+
 /* What one operator can do in one read of x. */
 static tm_status enqueue_pass(tm_queue *queue, const tm_reduction *reduction) {
     tm_plan_key key;
@@ -155,8 +171,7 @@ static tm_status enqueue_pass(tm_queue *queue, const tm_reduction *reduction) {
             tm_bind(queue, &plan->step, &operands->inputs[i], &reduction->inputs[i]);
     for (int i = 0; i < reduction->output_count; i++)
         tm_bind(queue, &plan->step, &operands->outputs[i].region, &reduction->outputs[i].view);
-    TM_TRY(queue->launch(queue, &plan->step, plan->args, operands));
-    return operands->splits > 1 ? queue->launch(queue, &plan->fold, &plan->fold_args, operands) : TM_OK;
+    return launch(queue, plan);
 }
 
 static tm_status enqueue_part(tm_queue *queue, tm_reduction reduction, tm_complex_part part) {

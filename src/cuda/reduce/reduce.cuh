@@ -39,9 +39,9 @@ __device__ __forceinline__ typename Op::Partial fold_lanes(typename Op::Partial 
 }
 
 // Lane 0 gets the team's result, folded in a fixed order. Every thread of the block must call.
-template <typename Op>
+template <typename Op, int MOST_THREADS = TM_BLOCK_THREADS>
 __device__ __forceinline__ typename Op::Partial fold_team(typename Op::Partial partial, int team_size) {
-    constexpr int WARPS = TM_BLOCK_THREADS / TM_WARP_THREADS;
+    constexpr int WARPS = MOST_THREADS / TM_WARP_THREADS;
     __shared__ typename Op::Partial warp_partials[WARPS];
     partial = fold_lanes<Op, TM_WARP_THREADS>(partial, team_size);
     if (team_size <= TM_WARP_THREADS)

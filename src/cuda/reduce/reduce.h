@@ -3,6 +3,7 @@
 
 #include "cuda/device/index_map.h"
 #include "cuda/plan/queue.h"
+#include "fold.h"
 #include "layout.h"
 
 typedef struct {
@@ -13,10 +14,6 @@ typedef struct {
     int wave_blocks;  /* of this operator's, that a multiprocessor is sure to hold */
     bool is_light;    /* it only adds, and elements are wide: instructions are left for short-lived blocks */
 } tm_reduce_problem;
-
-typedef struct {
-    int team_shift;
-} tm_fold_args;
 
 /* The stamp of both steps is the operator's number. */
 typedef struct {

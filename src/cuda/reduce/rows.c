@@ -21,6 +21,7 @@ enum {
     ROTATED_BYTES = 4 * TM_CACHE_LINE_BYTES,            /* shorter rows are read in order */
     LEAST_ALIGNED_BYTES = LEAST_TEAM * TM_VECTOR_BYTES, /* shorter rows go to a tile */
     LEAST_UNALIGNED_BYTES = 1024,                       /* the same where their ends are read singly */
+    LEAST_STACKED_BYTES = 256, /* the same for one of a group's several rows; twice as many of single bytes */
 };
 
 static int loads_of(const tm_reduce_problem *problem) {
@@ -138,6 +139,27 @@ static bool keeps_step(const tm_reduce_layout *layout, const tm_region *regions,
     return (intptr_t)regions[input].data % size == 0 && bits % (TM_VECTOR_BYTES / x_size) == 0;
 }
 
+/* Sums, extremes and moments. Others do so much for each element that the way of reading matters less. */
+static bool has_several_plain_rows(const tm_reduce_problem *problem) {
+    const tm_reduce_layout *layout = &problem->layout;
+    const bool only_adds = (problem->op->traits & (TM_ONLY_ADDS | TM_READS_RUNS)) == TM_ONLY_ADDS;
+    return (only_adds || TM_IS_MOMENTS(*problem->op)) && layout->reduced->rank > 1 &&
+           layout->reduced->axis[0].source == layout->sizes[0];
+}
+
+bool tm_has_stacked_rows(const tm_reduce_problem *problem) {
+    const int size = problem->layout.sizes[0];
+    return has_several_plain_rows(problem) &&
+           problem->layout.reduced->axis[0].size * size >= (size > 1 ? 1 : 2) * LEAST_STACKED_BYTES;
+}
+
+/* The groups of a tile would start on a few banks, as aligned rows are whole vectors long. */
+static bool crowds_banks(const tm_reduce_problem *problem) {
+    const tm_reduce_layout *layout = &problem->layout;
+    return has_several_plain_rows(problem) && layout->sizes[0] < TM_BANK_BYTES &&
+           layout->length > tm_max(problem->op->longest_run, LEAST_ALIGNED_BYTES / layout->sizes[0]);
+}
+
 static bool plan_in_order(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_axes *reduced = layout->reduced;
@@ -162,9 +184,9 @@ static bool plan_in_order(const tm_reduce_problem *problem, bool insists, tm_red
         return false;
 
     tm_rows_args *args = TM_ARGS(plan, tm_rows_args);
-    int64_t least_bytes = args->rows_are_out_of_order ? 0
-                          : leftovers                 ? LEAST_UNALIGNED_BYTES
-                                                      : LEAST_ALIGNED_BYTES;
+    const bool beats_tiles =
+        args->rows_are_out_of_order || tm_has_stacked_rows(problem) || (!leftovers && crowds_banks(problem));
+    int64_t least_bytes = beats_tiles ? 0 : leftovers ? LEAST_UNALIGNED_BYTES : LEAST_ALIGNED_BYTES;
     bool has_shortcut = problem->op->traits & TM_READS_RUNS && problem->op->strategies >> TM_STAGED & 1 &&
                         layout->length <= problem->op->longest_run;
     if (!insists && (row_bytes < least_bytes || has_shortcut || tm_scatters_outputs(problem) ||

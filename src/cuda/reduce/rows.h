@@ -39,4 +39,7 @@ typedef struct {
     tm_rows_input inputs[TM_MAX_INPUTS];
 } tm_rows_args;
 
+/* Whether each group is several rows, which this kernel reads in vectors and a tile would read singly. */
+bool tm_has_stacked_rows(const tm_reduce_problem *problem);
+
 TM_DECLARE_FINDER(tm_rows_kernel);

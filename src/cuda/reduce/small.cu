@@ -1,32 +1,78 @@
 // Reduces a small matrix along one axis in as few instructions as can be. With so little to do, the time is
 // that of one thread's way through the code, so there is no loop and no index map, and few branches.
 //
-// A block takes a few groups side by side, or one group, or one split. Each thread loads a few elements of
-// its group, and each warp folds its lanes. Then one thread for each output folds the warps. The splits of a
-// few groups are folded in the same way, whichever kernel made them.
+// A block takes a few groups side by side or one group, whole or one split of them. Each thread loads a few
+// elements of its group, and each warp folds its lanes. Then one thread for each output folds the warps, or
+// the blocks of a cluster. Splits that any kernel has left in the workspace are folded in the same way, if
+// their groups are few.
+#include "cuda/device/cluster.cuh"
 #include "cuda/device/prefetch.cuh"
 #include "reduce.cuh"
 #include "small.h"
 
 namespace {
 
-// The output that a thread writes, if it is among the first lanes of its group.
+// An operand, by the copy of its address in the arguments. Only a checked build reads the rest of it.
+__device__ __forceinline__ tm_region found_at(char *data, tm_region region) {
+    region.data = data;
+    return region;
+}
+
+// An output of one group.
 struct OutputSlot {
-    bool writes;
     tm_output output; // without its axes
     int64_t offset;
+
+    template <typename Op>
+    __device__ __forceinline__ void write(const typename Op::Partial &total,
+                                          const tm_reduce_operands &operands) const {
+        Op::finish({total}, operands, {output, {offset}});
+    }
 };
 
-// The prefetch has the arguments read now, while the loads are under way, and not where they are used.
 template <typename Op>
-__device__ __forceinline__ OutputSlot my_output(const tm_reduce_operands &operands, uint32_t group,
-                                                uint32_t lane) {
-    const uint32_t k = Op::MOST_OUTPUTS > 1 ? min(lane, operands.output_count - 1) : 0;
-    const tm_output &output = operands.outputs[k];
-    const int64_t offset = group * output.axes.axis[0].destination;
-    if (lane < (uint32_t)operands.output_count)
-        prefetch_line(output.region, offset);
-    return {lane == k, {output.region, output.dtype, output.statistic}, offset};
+__device__ __forceinline__ bool has_output(const tm_reduce_operands &operands, uint32_t k) {
+    return k < (Op::MOST_OUTPUTS > 1 ? operands.output_count : 1);
+}
+
+// The k-th, or the last if there are fewer. Several lie far into the arguments, and the prefetch has those
+// read now, while the loads are under way.
+template <typename Op>
+__device__ __forceinline__ OutputSlot find_output(const tm_small_args &args,
+                                                  const tm_reduce_operands &operands, uint32_t group,
+                                                  uint32_t k) {
+    if constexpr (Op::MOST_OUTPUTS == 1) {
+        return {{found_at(args.output, operands.outputs->region), (tm_dtype)args.output_dtype,
+                 (tm_statistic)args.statistic},
+                (int64_t)(int32_t)group * args.output_stride};
+    } else {
+        const tm_output &output = operands.outputs[min(k, operands.output_count - 1)];
+        const int64_t offset = group * output.axes.axis[0].destination;
+        if (has_output<Op>(operands, k))
+            prefetch_line(output.region, offset);
+        return {{output.region, output.dtype, output.statistic}, offset};
+    }
+}
+
+// Of get(0) to get(COUNT - 1), in one thread.
+template <typename Op, int COUNT, typename Get>
+__device__ __forceinline__ typename Op::Partial merge_all(Get get) {
+    typename Op::Partial tree[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        tree[i] = get(i);
+    for (int i = 1; i < COUNT; i++)
+        tree[i] = Op::align(tree[i], tree[0]);
+#pragma unroll
+    for (int width = 1; width < COUNT; width *= 2)
+#pragma unroll
+        for (int i = 0; i + width < COUNT; i += 2 * width)
+            tree[i] = Op::merge_aligned(tree[i], tree[i + width]);
+    return tree[0];
+}
+
+template <typename Op>
+__device__ __forceinline__ typename Op::Partial nothing(const tm_reduce_operands &operands) {
+    return Op::settle(Op::start(operands));
 }
 
 // Calls use(total) in the threads that ask for their group's total.
@@ -34,90 +80,101 @@ template <typename Op, int GROUPS, int THREADS, typename Use>
 __device__ __forceinline__ void fold_block(typename Op::Partial partial, bool wants_total, Use use) {
     using Partial = typename Op::Partial;
     constexpr int WARPS = THREADS / TM_WARP_THREADS, WARP_LANES = TM_WARP_THREADS / GROUPS;
-    Partial *const warp_partials = &shared_at<Partial>(shared_start()) + threadIdx.x % GROUPS * WARPS;
+    Partial *const warp_partials = &shared_at<Partial>(shared_start()) + threadIdx.x % GROUPS;
     partial = Op::tidy(fold_lanes<Op, WARP_LANES, GROUPS>(partial, WARP_LANES));
     if (threadIdx.x % TM_WARP_THREADS < GROUPS)
-        warp_partials[threadIdx.x / TM_WARP_THREADS] = partial;
+        warp_partials[threadIdx.x / TM_WARP_THREADS * GROUPS] = partial;
     __syncthreads();
-    if (!wants_total)
-        return;
+    if (wants_total)
+        use(merge_all<Op, WARPS>([&](int i) { return warp_partials[i * GROUPS]; }));
+}
 
-    Partial tree[WARPS] = {warp_partials[0]};
-    for (int i = 1; i < WARPS; i++)
-        tree[i] = Op::align(warp_partials[i], tree[0]);
-#pragma unroll
-    for (int width = WARPS / 2; width > 0; width /= 2)
-        for (int i = 0; i < width; i++)
-            tree[i] = Op::merge_aligned(tree[i], tree[i + width]);
-    use(tree[0]);
+// The same for the one group of a cluster. Threads of the first warp may ask.
+template <typename Op, int MOST_THREADS, typename Use>
+__device__ __forceinline__ void fold_cluster(typename Op::Partial partial, const tm_reduce_operands &operands,
+                                             bool wants_total, Use use) {
+    typename Op::Partial *const block_partials = &shared_at<typename Op::Partial>(shared_start());
+    if (gather_in_cluster(block_partials, Op::tidy(fold_team<Op, MOST_THREADS>(partial, blockDim.x))) &&
+        wants_total)
+        use(merge_all<Op, TM_CLUSTER_BLOCKS>(
+            [&](uint32_t i) { return i < gridDim.y ? block_partials[i] : nothing<Op>(operands); }));
 }
 
 template <typename Op>
 constexpr int FEW_THREADS = TM_SMALL_THREADS(sizeof(typename Op::Partial));
 
-template <typename Op, tm_small_shape SHAPE,
-          int THREADS = SHAPE == TM_ONE_SPLIT ? TM_BLOCK_THREADS : FEW_THREADS<Op>>
+// A clustered block may have fewer.
+template <typename Op, tm_small_shape SHAPE>
+constexpr int SMALL_THREADS = SHAPE == TM_CLUSTERED_SPLIT ? TM_MOST_CLUSTERED_THREADS
+                              : SHAPE >= TM_ONE_SPLIT     ? TM_BLOCK_THREADS
+                                                          : FEW_THREADS<Op>;
+
+template <typename Op, tm_small_shape SHAPE, int THREADS = SMALL_THREADS<Op, SHAPE>>
 __global__ void __launch_bounds__(THREADS)
     reduce_small(TM_ARGUMENT(tm_small_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
     using T = typename Op::Element;
-    constexpr bool MAY_SPLIT = SHAPE == TM_ONE_SPLIT;
-    constexpr int GROUPS = SHAPE == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : 1, LANES = THREADS / GROUPS;
-    constexpr int LOADS = (MAY_SPLIT ? TM_SMALL_SPLIT_ELEMENTS : TM_SMALL_ELEMENTS) / THREADS;
+    constexpr bool IS_CLUSTERED = SHAPE == TM_CLUSTERED_SPLIT, MAY_SPLIT = SHAPE >= TM_ONE_SPLIT;
+    constexpr int GROUPS = TM_SMALL_BLOCK_GROUPS(SHAPE);
+    constexpr int LOADS = MAY_SPLIT ? TM_RUN_LENGTH : TM_SMALL_ELEMENTS / THREADS;
+    const uint32_t lanes = IS_CLUSTERED ? 1U << args.thread_shift : THREADS / GROUPS;
+    if (IS_CLUSTERED)
+        join_cluster();
 
     // Past the end, a thread repeats the last group and writes the same bits, or loads an element in vain.
     const uint32_t lane = threadIdx.x / GROUPS;
-    const uint32_t first = lane + (MAY_SPLIT ? blockIdx.y * TM_SMALL_SPLIT_ELEMENTS : 0);
+    const uint32_t first = lane + (MAY_SPLIT ? blockIdx.y * LOADS * lanes : 0);
     const uint32_t group =
         GROUPS == 1 ? blockIdx.x : min(blockIdx.x * GROUPS + threadIdx.x % GROUPS, args.last_group);
     T elements[LOADS];
     take_turn();
     for (int i = 0; i < LOADS; i++)
-        elements[i] = load<T>(operands.inputs[0],
+        elements[i] = load<T>(found_at(args.source, operands.inputs[0]),
                               group * args.group_stride +
-                                  min(first + i * LANES, args.last_position) * args.position_stride);
-    const OutputSlot slot = my_output<Op>(operands, group, lane);
+                                  min(first + i * lanes, args.last_position) * args.position_stride);
+    const OutputSlot slot = find_output<Op>(args, operands, group, lane);
 
     typename Op::State state = Op::start(operands);
     const auto add_elements = [&](int count) {
         Op::template add_run<LOADS>(
             state, count, [&](int i) { return Op::Map::term(elements[i]); },
-            [&](int i) { return first + i * LANES; });
+            [&](int i) { return first + i * lanes; });
     };
-    if (MAY_SPLIT && first + (LOADS - 1) * LANES <= args.last_position)
+    if (MAY_SPLIT && first + (LOADS - 1) * lanes <= args.last_position)
         add_elements(LOADS);
     else // with no branch around it, or the loads are put off until then
-        add_elements((max(args.last_position, first) - first) / LANES + 1);
+        add_elements((max(args.last_position, first) - first) / lanes + 1);
     state = first <= args.last_position ? state : Op::start(operands);
 
-    fold_block<Op, GROUPS, THREADS>(
-        Op::ready_to_fold(Op::settle_one_run(state)), slot.writes, [&](const auto &total) {
-            if (!MAY_SPLIT || gridDim.y == 1)
-                Op::finish({total}, operands, {slot.output, {slot.offset}});
-            else if (lane == 0)
-                store_record(operands.workspace, blockIdx.y * gridDim.x + group, Op::tidy(total));
-        });
+    const auto partial = Op::ready_to_fold(Op::settle_one_run(state));
+    const auto use = [&](const auto &total) {
+        if (!MAY_SPLIT || IS_CLUSTERED || gridDim.y == 1)
+            slot.write<Op>(total, operands);
+        else if (lane == 0)
+            store_record(operands.workspace, blockIdx.y * (args.last_group + 1) + group, Op::tidy(total));
+    };
+    if constexpr (IS_CLUSTERED)
+        fold_cluster<Op, THREADS>(partial, operands, has_output<Op>(operands, lane), use);
+    else
+        fold_block<Op, GROUPS, THREADS>(partial, has_output<Op>(operands, lane), use);
 }
 
+// A block takes each group.
 template <typename Op, int SPLITS, int THREADS = FEW_THREADS<Op>>
 __global__ void __launch_bounds__(THREADS)
-    fold_small(TM_ARGUMENT(tm_fold_args), TM_ARGUMENT(OperandsOf<Op>) passed) {
+    fold_small(TM_ARGUMENT(tm_small_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
-    using Partial = typename Op::Partial;
-    constexpr int LOADS = SPLITS / THREADS;
-    const OutputSlot slot = my_output<Op>(operands, blockIdx.x, threadIdx.x);
-    Partial partials[LOADS];
+    const OutputSlot slot = find_output<Op>(args, operands, blockIdx.x, threadIdx.x);
     take_turn();
-    for (uint32_t i = 0, split = threadIdx.x; i < LOADS; i++, split += THREADS)
-        partials[i] = split < (uint32_t)operands.splits
-                          ? load_record<Partial>(operands.workspace, split * gridDim.x + blockIdx.x)
-                          : Op::settle(Op::start(operands));
-    Partial partial = partials[0];
-    for (int i = 1; i < LOADS; i++)
-        partial = Op::merge_aligned(partial, Op::align(partials[i], partials[0]));
-    fold_block<Op, 1, THREADS>(Op::tidy(partial), slot.writes, [&](const Partial &total) {
-        Op::finish({total}, operands, {slot.output, {slot.offset}});
+    const auto partial = merge_all<Op, SPLITS / THREADS>([&](uint32_t i) {
+        const uint32_t split = threadIdx.x + i * THREADS;
+        return split <= args.last_position
+                   ? load_record<typename Op::Partial>(found_at(args.source, operands.workspace),
+                                                       blockIdx.x + split * args.position_stride)
+                   : nothing<Op>(operands);
     });
+    fold_block<Op, 1, THREADS>(Op::tidy(partial), has_output<Op>(operands, threadIdx.x),
+                               [&](const auto &total) { slot.write<Op>(total, operands); });
 }
 
 } // namespace
@@ -126,7 +183,8 @@ const void *tm_small_kernel(int id, int variant) {
     return for_operator<TM_SMALL>(id, [variant](auto op) {
         using Op = decltype(op);
         return pick(variant, reduce_small<Op, TM_SIDE_BY_SIDE>, reduce_small<Op, TM_ONE_GROUP>,
-                    reduce_small<Op, TM_ONE_SPLIT>);
+                    reduce_small<Op, TM_ONE_SPLIT>, reduce_small<Op, TM_CLUSTERED_SPLIT>,
+                    reduce_small<Op, TM_SPLIT_COLUMNS>);
     });
 }
 

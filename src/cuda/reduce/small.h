@@ -3,13 +3,25 @@
 
 #include "reduce.h"
 
-/* The variants, by what a block takes: several groups of TM_SMALL_ELEMENTS in all, one, or one split. */
-typedef enum { TM_SIDE_BY_SIDE, TM_ONE_GROUP, TM_ONE_SPLIT } tm_small_shape;
+/* The variants, by what a block takes. In the first two that is TM_SMALL_ELEMENTS, and in the others a run
+ * for each thread. */
+typedef enum {
+    TM_SIDE_BY_SIDE, /* TM_SMALL_GROUPS whole groups */
+    TM_ONE_GROUP,
+    TM_ONE_SPLIT,
+    TM_CLUSTERED_SPLIT, /* one of so few that they make a cluster, and need no second kernel */
+    TM_SPLIT_COLUMNS,   /* one split of a warp's worth of adjacent groups */
+} tm_small_shape;
+
 enum {
     TM_SMALL_ELEMENTS = 1024,
     TM_SMALL_GROUPS = 8,
-    TM_SMALL_SPLIT_ELEMENTS = TM_BLOCK_THREADS * TM_RUN_LENGTH,
+    TM_CLUSTER_BLOCKS = 8,           /* the most that every GPU with clusters allows */
+    TM_MOST_CLUSTERED_THREADS = 512, /* of a block: larger ones take longer than a second kernel */
 };
+
+#define TM_SMALL_BLOCK_GROUPS(shape)                                                                         \
+    ((shape) == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : (shape) == TM_SPLIT_COLUMNS ? TM_WARP_THREADS : 1)
 
 /* The most splits that its fold takes. The plainest operators have a second variant, for more. */
 enum { TM_SMALL_FOLD_SPLITS = 1024 };
@@ -23,13 +35,12 @@ enum { TM_SMALL_FOLD_SPLITS = 1024 };
 /* Totals take too long to merge for a quicker start to show. */
 #define TM_HAS_SMALL_FOLD(op) ((op).accumulation != TM_ACCUMULATE_REPRODUCIBLE)
 
-typedef struct {
-    uint32_t last_group, last_position, group_stride, position_stride;
-} tm_small_args;
-
 /* The kernel and its fold need one stride for each output, and blocks like these. */
 bool tm_has_flat_outputs(const tm_reduce_operands *operands);
-tm_launch tm_small_launch(const tm_reduce_problem *problem, int threads);
+tm_launch tm_small_launch(const tm_reduce_problem *problem, int threads, int groups);
+
+/* Repeats what the arguments need of this call's operands. `source` is x, or the workspace. */
+void tm_bind_small(const tm_reduce_operands *operands, const tm_region *source, tm_small_args *args);
 
 TM_DECLARE_FINDER(tm_small_fold_kernel);
 TM_DECLARE_FINDER(tm_small_kernel);

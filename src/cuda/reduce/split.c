@@ -64,13 +64,15 @@ static void plan_fold(const tm_reduce_problem *problem, int64_t splits, tm_reduc
     if (suits_small_fold(problem, splits, &plan->operands)) {
         plan->fold.variant = splits > tm_threshold(planner, TM_SMALL_FOLD_SPLITS, 0);
         plan->fold.kernels = &tm_small_fold_kernels;
-        plan->fold.launch = tm_small_launch(problem, TM_SMALL_THREADS(problem->op->partial_bytes));
+        plan->fold.launch = tm_small_launch(problem, TM_SMALL_THREADS(problem->op->partial_bytes), 1);
         plan->fold.launch.blocks = (uint32_t)groups;
+        plan->fold_args.small =
+            (tm_small_args){(uint32_t)groups - 1, (uint32_t)splits - 1, 1, (uint32_t)groups};
         return;
     }
     int64_t lanes = tm_ceil_div(splits, tm_threshold(planner, TM_FOLD_LOADS, 16 * TM_FOLD_LOADS));
-    plan->fold_args.team_shift = tm_ceil_log2(tm_min(lanes, TM_BLOCK_THREADS));
-    int64_t threads = groups << plan->fold_args.team_shift;
+    plan->fold_args.general.team_shift = tm_ceil_log2(tm_min(lanes, TM_BLOCK_THREADS));
+    int64_t threads = groups << plan->fold_args.general.team_shift;
     plan->fold.launch =
         (tm_launch){(uint32_t)tm_ceil_div(threads, TM_BLOCK_THREADS), 1,
                     (uint32_t)tm_round_up(tm_min(threads, TM_BLOCK_THREADS), TM_WARP_THREADS), 0};

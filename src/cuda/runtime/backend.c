@@ -82,7 +82,7 @@ static tm_status check_code_runs(const tm_device_scope *scope, tm_device_limits 
                        scope->gpu->queue.context.device, limits->architecture, limits->architecture);
     TM_TRY(tm_check_cuda(scope->function, "cudaFuncGetAttributes", error));
     /* The code decides, not the GPU: a kernel built for an older one lacks the instruction that waits. */
-    limits->has_dependent_launch = any_kernel.ptxVersion >= 90;
+    limits->has_dependent_launch = limits->has_clusters = any_kernel.ptxVersion >= 90;
     return TM_OK;
 }
 

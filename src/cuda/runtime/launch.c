@@ -31,8 +31,14 @@ tm_status tm_launch_step(tm_queue *queue, tm_step *step, const void *first, cons
         TM_TRY(find_kernel(queue, step));
     const tm_launch *shape = &step->launch;
     tm_gpu *gpu = (tm_gpu *)queue;
-    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                               .value.programmaticStreamSerializationAllowed = 1};
+    CUlaunchAttribute attributes[2];
+    unsigned count = 0;
+    if (starts_early(gpu, step))
+        attributes[count++] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                                  .value.programmaticStreamSerializationAllowed = 1};
+    if (shape->are_splits_clustered)
+        attributes[count++] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                                  .value.clusterDim = {1, shape->splits, 1}};
     const CUlaunchConfig config = {.gridDimX = shape->blocks,
                                    .gridDimY = shape->splits,
                                    .gridDimZ = 1 + shape->further_layers,
@@ -41,8 +47,8 @@ tm_status tm_launch_step(tm_queue *queue, tm_step *step, const void *first, cons
                                    .blockDimZ = 1,
                                    .sharedMemBytes = shape->shared_bytes,
                                    .hStream = tm_stream_of(gpu),
-                                   .attrs = &early,
-                                   .numAttrs = starts_early(gpu, step)};
+                                   .attrs = attributes,
+                                   .numAttrs = count};
     void *arguments[] = {(void *)first, (void *)second};
     return tm_check_cuda(queue->checks.site.caller, "cuLaunchKernelEx",
                          (cudaError_t)gpu->driver.launch(&config, (CUfunction)step->kernel, arguments, NULL));
