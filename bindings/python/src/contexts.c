@@ -129,6 +129,8 @@ static outcome lend_for_stream(int device, stream_handle stream, context_loan *l
     int capture;
     void *graph = NULL;
     TRY(DRIVER(cuStreamGetCaptureInfo_v2, stream, &capture, &wanted.id, &graph, NULL, NULL));
+    if (capture == CAPTURE_HAS_FAILED)
+        return (outcome){TM_ERROR_CUDA, NULL, "an earlier CUDA call has spoiled this stream's graph capture"};
     if (capture != CAPTURE_IS_ACTIVE) {
         unsigned long long id;
         TRY(DRIVER(cuStreamGetId, stream, &id));

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <tensormath/tensormath.h>
 
-enum { CAPTURE_IS_ACTIVE = 1, CAPTURE_MODE_RELAXED = 2, EVENT_WITHOUT_TIMING = 2 };
+enum { CAPTURE_IS_ACTIVE = 1, CAPTURE_HAS_FAILED = 2, CAPTURE_MODE_RELAXED = 2, EVENT_WITHOUT_TIMING = 2 };
 enum { DESTROY_WITHOUT_SYNC = 1, MOVE_REFERENCE = 1 };
 
 typedef struct CUstream_st *stream_handle;

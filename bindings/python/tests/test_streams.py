@@ -95,6 +95,7 @@ def test_short_lived_streams_pass_their_workspaces_on(cupy):
 
 def test_a_graph_replays_on_new_data(torch):
     x, graph = torch.zeros(4, LONG // 4, device="cuda"), torch.cuda.CUDAGraph()
+    gc.collect()  # freeing what earlier tests left would spoil the capture
     with torch.cuda.graph(graph):
         mean, variance = tm.moments(x, 1, where=x >= 0)
         largest = tm.norm(mean, ord=float("inf"))
@@ -102,6 +103,20 @@ def test_a_graph_replays_on_new_data(torch):
         x.fill_(k)[:, ::2] = -1
         graph.replay()
         assert (mean.tolist(), variance.tolist(), largest.item()) == ([k] * 4, [0] * 4, k)
+
+
+def test_a_capture_that_was_already_spoiled_is_named(cupy):
+    x, out = cupy.ones(9), cupy.zeros(())
+    refusal = cupy.cuda.runtime.CUDARuntimeError
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        stream.begin_capture()
+        with pytest.raises(refusal):
+            cupy.cuda.runtime.streamSynchronize(stream.ptr)
+        with pytest.raises(RuntimeError, match="an earlier CUDA call has spoiled"):
+            tm.sum(x, out=out)
+        with pytest.raises(refusal):
+            stream.end_capture()
+    assert tm.sum(x).item() == 9
 
 
 def test_graphs_from_one_stream_can_be_replayed_together(torch):
