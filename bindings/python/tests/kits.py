@@ -97,6 +97,10 @@ class JaxKit:
         return np.asarray(array)
 
 
+def is_jax_on_gpu(kit):
+    return isinstance(kit, JaxKit) and kit.device.platform == "gpu"
+
+
 HOST_KITS = {
     "numpy": NumPyKit,
     "torch-host": lambda: TorchKit("cpu"),

@@ -59,7 +59,7 @@ def least_heap_bytes(kit, x):
     """
     gc.collect()
     least = last = heap_bytes()
-    for _ in range(1000 if is_jax_on_gpu(kit) else 0):
+    for _ in range(1000 if kits.is_jax_on_gpu(kit) else 0):
         for _ in range(100):
             (x + x).block_until_ready()
         now = heap_bytes()
@@ -68,10 +68,6 @@ def least_heap_bytes(kit, x):
             break
         last = now
     return least
-
-
-def is_jax_on_gpu(kit):
-    return isinstance(kit, kits.JaxKit) and kit.device.platform == "gpu"
 
 
 def test_nothing_leaks_over_100000_calls(kit):
@@ -87,7 +83,7 @@ def test_nothing_leaks_over_100000_calls(kit):
                 tm.sum(x, 5, where=mask)
         kit.get(tm.sum(x))  # JAX holds on to what it has queued, which on a busy GPU is much
 
-    five_calls(10_000 if is_jax_on_gpu(kit) else 1000)  # until JAX's heap has been at its largest
+    five_calls(10_000 if kits.is_jax_on_gpu(kit) else 1000)  # until JAX's heap has been at its largest
     before = least_heap_bytes(kit, x), sys.getallocatedblocks(), sys.getrefcount(x), sys.getrefcount(mask)
     resident = [resident_bytes()]
     for _ in range(4):

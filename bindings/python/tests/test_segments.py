@@ -85,7 +85,7 @@ def test_synchronize_reports_a_bad_index_once(kit):
     x = kit.put(np.array([10.0, 20, 30]))
     indices = kit.put(np.array([1, 3]))
     report = pytest.raises(IndexError, match=r"tm_gather, indices\[1\] is 3, but must be from 0 to 2")
-    if isinstance(kit, kits.JaxKit) and kit.device.platform == "gpu":  # such a call waits for its result
+    if kits.is_jax_on_gpu(kit):  # such a call waits for its result
         with report:
             tm.take(x, indices)
     else:
