@@ -33,7 +33,7 @@ typedef struct {
     } missing;
 } tm_selection;
 
-/* What the plainest operators read comes first, and so lies in few cache lines: see small.h. */
+/* What the plainest operators read comes first, and so lies in few cache lines: see fold.h. */
 typedef struct {
     int64_t repeats;                 /* of each element in its group. The next four count it once */
     double length, inverse_length;   /* of a group; the inverse is NaN if it is empty */
