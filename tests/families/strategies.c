@@ -31,7 +31,9 @@
     X(columns, args->last_end < args->window_bytes) \
     X(columns, args->groups > step->launch.threads) \
     X(columns, args->team_shift > 5 && args->reduced.jump_count > 0) \
-    X(staged, args->groups_are_adjacent) \
+    X(staged, args->members[1].number == 1 && args->kept.number == TM_STAGED_GROUPS) \
+    X(staged, args->bundles * TM_STAGED_GROUPS << step->variant > args->groups && args->kept.jump_count > 0) \
+    X(staged, args->positions > (uint32_t)tm_operators[step->stamp].longest_run) \
     X(staged, args->reads_words && args->positions > 4) \
     X(staged, args->stage.has_many_runs) \
     X(staged, args->structs.words.value > 0) \

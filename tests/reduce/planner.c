@@ -204,8 +204,9 @@ static void check_columns(const test_case *c, const tm_reduce_plan *plan) {
     const tm_columns_args *args = TM_ARGS(plan, const tm_columns_args);
     const tm_operator *op = &tm_operators[plan->step.stamp];
     const tm_launch launch = plan->step.launch;
-    const int64_t phases = args->phase_count.value, layers = phases * args->turns, size = layout.sizes[0];
-    const int64_t columns = args->positions / args->turns, rows = args->lengths[0].count;
+    const int64_t phases = args->phase_count.value, layers = phases * args->turns.value,
+                  size = layout.sizes[0];
+    const int64_t columns = args->positions / args->turns.value, rows = args->lengths[0].count;
     const bool is_even = args->long_bytes == args->window_bytes && args->long_phases == phases;
     REQUIRE(c, is_even ? columns * rows == layout.length
                        : columns * rows > layout.length && columns * args->lengths[1].count < layout.length);
@@ -213,7 +214,15 @@ static void check_columns(const test_case *c, const tm_reduce_plan *plan) {
                    args->window_bytes <= size * args->width.value * op->column_slots);
     REQUIRE(c, args->team_shift == 0 || args->groups << args->team_shift <= launch.threads);
     REQUIRE(c, layers * args->window_bytes / size * TM_COLUMN_PARTIAL_BYTES(*op) <= launch.shared_bytes);
-    REQUIRE(c, !TM_TAKES_WORDS(*op) || rows / args->turns / launch.splits < TM_MOST_NARROW_ROWS);
+    REQUIRE(c, !TM_TAKES_WORDS(*op) || rows / args->turns.value / launch.splits < TM_MOST_NARROW_ROWS);
+}
+
+static void check_staged(const test_case *c, const tm_reduce_plan *plan) {
+    const tm_staged_args *args = TM_ARGS(plan, const tm_staged_args);
+    check_stage(c, &args->stage, (int32_t)plan->step.launch.shared_bytes);
+    REQUIRE(c, layout.length <= TM_LONGEST_RUN);
+    REQUIRE(c, (int64_t)plan->step.launch.blocks * args->groups >= layout.groups);
+    REQUIRE(c, args->bundles * TM_STAGED_GROUPS << plan->step.variant >= args->groups);
 }
 
 /* A jump map keeps the size of every axis but the outermost. */
@@ -268,9 +277,7 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_
     } else if (strategy == &tm_columns_strategy) {
         check_columns(c, plan);
     } else if (strategy == &tm_staged_strategy) {
-        const tm_staged_args *staged = TM_ARGS(plan, const tm_staged_args);
-        check_stage(c, &staged->stage, (int32_t)plan->step.launch.shared_bytes);
-        REQUIRE(c, length <= TM_LONGEST_RUN && (int64_t)plan->step.launch.blocks * staged->groups >= groups);
+        check_staged(c, plan);
     } else if (strategy == &tm_panel_strategy) {
         check_panel(c, plan);
     } else if (strategy == &tm_strided_strategy) {

@@ -216,9 +216,10 @@ __device__ __forceinline__ double to_double_for(tm_dtype dtype, T value) {
 }
 
 // x / n from 1 / n. The correction makes a quotient that is representable come out exactly.
-__device__ __forceinline__ double quotient(double x, double n, double inverse) {
-    const double estimate = x * inverse;
-    const double corrected = fma(fma(-estimate, n, x), inverse, estimate);
+template <typename Real>
+__device__ __forceinline__ Real quotient(Real x, Real n, Real inverse) {
+    const Real estimate = x * inverse;
+    const Real corrected = fma(fma(-estimate, n, x), inverse, estimate);
     return isfinite(estimate) ? corrected : estimate;
 }
 
@@ -269,17 +270,18 @@ struct Destination {
         store_if(output.dtype < TM_F32, place, output.dtype == TM_F16 ? half : brain);
     }
 
-    __device__ __forceinline__ void put_rounded(const double (&values)[COUNT]) const {
+    template <typename Real>
+    __device__ __forceinline__ void put_rounded(const Real (&values)[COUNT]) const {
         if (COUNT == 1)
             put_one_rounded(values[0]);
         else if (output.dtype == TM_F32)
             put([&](int i) { return (float)values[i]; });
         else if (output.dtype == TM_F16)
-            put([&](int i) { return __double2half(values[i]); });
+            put([&](int i) { return __half(values[i]); });
         else if (output.dtype == TM_BF16)
-            put([&](int i) { return __double2bfloat16(values[i]); });
+            put([&](int i) { return __nv_bfloat16(values[i]); });
         else
-            put([&](int i) { return values[i]; });
+            put([&](int i) { return (double)values[i]; });
     }
 };
 

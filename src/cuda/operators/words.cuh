@@ -3,7 +3,7 @@
 //
 // Each struct here stands in for an accumulator, and keeps a column for each element of a word:
 //
-//   add(words, count)   the first `count` are rows of those columns, and any others repeat the first
+//   add(words, count)   the first `count` are rows of those columns, and any others are more of their rows
 //   Brief brief(i)      a column's result in half the bytes of a partial, good for TM_MOST_NARROW_ROWS
 //   expand(brief)       the partial
 //

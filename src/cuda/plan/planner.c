@@ -8,6 +8,7 @@ enum {
     MOST_WAVE_BLOCKS = 4, /* what 64 K registers hold */
     MOST_TILE_BYTES =
         32 << 10, /* smaller tiles spend more on finding their place; larger ones gain nothing */
+    MOST_GROUP_TILE_BYTES = 44 << 10,
     MOST_PIECE_BYTES = 22 << 10, /* two and a table of positions fit TM_SHARED_BYTES */
     TABLE_BYTES = 2 << 10,
     REUSED_CACHE_SHARE = 8, /* the cache has two halves, and reads share each with writes */
@@ -31,6 +32,7 @@ tm_planner tm_make_planner(const tm_device_limits *device) {
     planner.wave_blocks = (int)tm_clamp(device->resident_threads / TM_BLOCK_THREADS, 1, MOST_WAVE_BLOCKS);
     int block_bytes = device->shared_bytes / planner.wave_blocks - TM_BLOCK_OVERHEAD_BYTES - TABLE_BYTES;
     planner.tile_bytes = (int)tm_min(block_bytes, MOST_TILE_BYTES);
+    planner.group_tile_bytes = (int)tm_min(block_bytes, MOST_GROUP_TILE_BYTES);
     planner.piece_bytes = (int)tm_min(block_bytes / 2, MOST_PIECE_BYTES);
     planner.burst_reuse_bytes = device->cache_bytes / REUSED_CACHE_SHARE;
     for (size_t i = 0; i < sizeof overrides / sizeof *overrides; i++)

@@ -28,6 +28,7 @@ typedef struct {
     tm_device_limits device;
     int wave_blocks;             /* that a multiprocessor is sure to hold, at 64 registers a thread */
     int tile_bytes;              /* for a block that stages one tile */
+    int group_tile_bytes;        /* the same in a reduction, whose threads have more to do before and after */
     int piece_bytes;             /* for a block that stages one while it works on another */
     int burst_reuse_bytes;       /* that may pass before the L2 cache forgets the rest of a burst */
     bool bursts_slow_long_reads; /* in a reduction, of stretches that are a whole burst anyway */

@@ -1,9 +1,8 @@
 #include "block_layout.h"
 
 #include "group_tile.h"
+#include "team_fold.h"
 #include "tile_cost.h"
-
-enum { FOLDED_EACH = 4 }; /* partials that a thread merges alone */
 
 /* What a thread's number says: its group, its row in the team, and its lane in the row. */
 enum { GROUP, ROW, LANE, DIGITS };
@@ -220,7 +219,7 @@ static void place_threads(const seating *s, tm_tile_counts counts, tm_pipelined_
     args->team = (uint32_t)(s->counts[ROW] * s->counts[LANE]);
     args->takes_lone_groups = args->team == 1 && counts.strands * counts.length == s->problem->layout.length;
     args->readers = (uint32_t)(args->takes_lone_groups ? s->block->readers : args->team * s->counts[GROUP]);
-    args->fold_shift = tm_ceil_log2(tm_min(tm_ceil_div(args->team, FOLDED_EACH), TM_WARP_THREADS));
+    args->fold_shift = tm_fold_shift(args->team);
 }
 
 /* Returns the bytes of shared memory for the block. */
@@ -241,8 +240,7 @@ static int64_t share_memory(const seating *s, tm_pipelined_args *args) {
     args->table_offset = (int32_t)bytes;
     bytes += (int64_t)args->strands * TM_STRAND_ENTRY_BYTES(problem->layout.input_count);
     /* A team's partials pass through the buffer too. */
-    const int64_t partials = (int64_t)(args->team > 1 ? args->team * TM_PARTIAL_PITCH(args->groups) : 1) *
-                             problem->op->partial_bytes;
+    const int64_t partials = tm_team_fold_bytes(args->groups, args->team, problem->op->partial_bytes);
     args->buffer_bytes = (int32_t)tm_round_up(tm_max(buffer_bytes, partials), TM_SECTOR_BYTES);
     args->buffers_offset = (int32_t)(bytes = tm_round_up(bytes, TM_BANK_ROW_BYTES));
     args->buffers = tm_make_divisor(

@@ -4,6 +4,7 @@
 #include "group_tile.h"
 #include "rows.h"
 #include "split.h"
+#include "staged.h"
 #include "window_cost.h"
 
 #include <math.h>
@@ -18,15 +19,17 @@ enum {
     MOST_ROW_HALVES = 1 << 19, /* for the moments of a longer group, columns take fewer instructions */
 };
 
-/* For has_short_strips. */
+/* For loses_to_tile and loses_to_rows. */
 enum {
     LEAST_STRIP_ROWS = 26,
     LEAST_STACKED_STRIP_ROWS = 48,
     LEAST_TILE_GROUPS = 8,
-    LEAST_TILE_RUN_BYTES = 1 << 10
+    LEAST_BUNDLED_GROUPS = 3 * TM_WARP_THREADS * TM_STAGED_GROUPS,
+    LEAST_TILE_RUN_BYTES = 2 * TM_BURST_BYTES
 };
 
-static const double most_cost = 1.35; /* beyond this, a tile is likely to be quicker */
+/* Of a window. Beyond the last, any tile is likely to be quicker. */
+static const double cheap_cost = 1.06, dear_cost = 1.2, most_cost = 1.35;
 
 /* Threads would have few rows each, and a tile can read whole groups in long runs. */
 static bool suits_tiles(const tm_reduce_problem *problem) {
@@ -78,21 +81,34 @@ static bool is_bound_by_outputs(const tm_reduce_problem *problem, int output_cou
            layout->length < 2 * TM_SECTOR_BYTES * output_count / layout->sizes[0];
 }
 
-/* Threads with few rows each spend much of their time on the fold. A tile is then quicker, if it can read a
- * few whole groups in long runs, and its threads read words. */
-static bool has_short_strips(const tm_reduce_problem *problem, const tm_window *window) {
-    const int size = problem->layout.sizes[0];
-    tm_tile tile;
-    return size >= TM_BANK_BYTES && window->splits == 1 && window->rows < LEAST_STRIP_ROWS * window->turns &&
-           window->count > tm_window_wave(problem, window) &&
-           tm_take_whole_groups(problem, &tile, problem->planner->tile_bytes / size) &&
-           tm_input_stretch(&tile) * size >= LEAST_TILE_RUN_BYTES && tm_groups_in(&tile) >= LEAST_TILE_GROUPS;
+/* Threads with few rows each spend much of their time on the fold. */
+static bool has_short_strips(const tm_window *window, int64_t least_rows) {
+    return window->splits == 1 && window->rows < least_rows * window->turns;
 }
 
-/* Likewise the rows kernel, which folds a partial for each thread and not for each column. */
-static bool stacks_few_rows(const tm_reduce_problem *problem, const tm_window *window) {
-    return tm_has_stacked_rows(problem) && window->splits == 1 &&
-           window->rows < LEAST_STACKED_STRIP_ROWS * window->turns;
+/* A tile that reads a few whole groups in long runs is quicker than a dear window. It is quicker than short
+ * strips too, if its threads read words, or if it has so many groups that they take several at once. */
+static bool loses_to_tile(const tm_reduce_problem *problem, const tm_window *window, double cost) {
+    const int size = problem->layout.sizes[0];
+    const bool is_bundled =
+        size < TM_BANK_BYTES && problem->layout.length <= TM_LONGEST_STAGED_GROUP(*problem->op);
+    const bool folds_often = size >= TM_BANK_BYTES && has_short_strips(window, LEAST_STRIP_ROWS);
+    tm_tile tile;
+    return (cost > dear_cost ||
+            ((folds_often || is_bundled) && window->count > tm_window_wave(problem, window))) &&
+           tm_take_whole_groups(problem, &tile, problem->planner->group_tile_bytes / size) &&
+           tm_input_stretch(&tile) * size >= LEAST_TILE_RUN_BYTES &&
+           tm_groups_in(&tile) >=
+               (cost > dear_cost || folds_often ? LEAST_TILE_GROUPS : LEAST_BUNDLED_GROUPS);
+}
+
+/* Likewise the rows kernel, which folds a partial for each thread and not for each column. But it reads the
+ * ends of unaligned rows singly. */
+static bool loses_to_rows(const tm_reduce_problem *problem, const tm_region *x, const tm_window *window,
+                          double cost) {
+    const tm_reduce_layout *layout = &problem->layout;
+    return tm_has_stacked_rows(problem) && has_short_strips(window, LEAST_STACKED_STRIP_ROWS) &&
+           (cost > cheap_cost || tm_row_bits(layout, x, layout->reduced) % TM_VECTOR_BYTES == 0);
 }
 
 /* The uneven axis comes last in both maps, so that it only cuts them short. */
@@ -169,15 +185,16 @@ static bool plan_columns(const tm_reduce_problem *problem, bool insists, tm_redu
     if (!insists && is_bound_by_outputs(problem, plan->operands.output_count))
         return false;
     tm_window window;
-    if (!(tm_choose_window(problem, x, &window) < (insists ? INFINITY : most_cost)))
+    const double cost = tm_choose_window(problem, x, &window);
+    if (!(cost < (insists ? INFINITY : most_cost)))
         return false;
-    if (!insists && (has_short_strips(problem, &window) || stacks_few_rows(problem, &window)))
+    if (!insists && (loses_to_tile(problem, &window, cost) || loses_to_rows(problem, x, &window, cost)))
         return false;
 
     tm_columns_args *args = TM_ARGS(plan, tm_columns_args);
     args->width = tm_make_divisor(window.width);
     args->phase_count = tm_make_divisor(window.phases);
-    args->turns = (uint32_t)window.turns;
+    args->turns = tm_make_divisor(window.turns);
     args->window_bytes = (int32_t)window.bytes;
     args->long_bytes = (int32_t)window.long_bytes;
     args->long_width = (uint32_t)window.long_width;
@@ -197,7 +214,7 @@ static bool plan_columns(const tm_reduce_problem *problem, bool insists, tm_redu
 static void describe(const tm_reduce_plan *plan, tm_text *text) {
     const tm_columns_args *args = TM_ARGS(plan, const tm_columns_args);
     tm_append(text, "windows of %d bytes and %u groups, %u phases x %u turns%s", args->window_bytes,
-              args->groups, args->phase_count.value, args->turns,
+              args->groups, args->phase_count.value, args->turns.value,
               plan->step.variant == TM_SHIFTED_ROWS ? ", rows shifted into place" : "");
 }
 

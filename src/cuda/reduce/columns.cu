@@ -89,26 +89,22 @@ __device__ __forceinline__ Strip my_strip(const tm_columns_args &args, const tm_
         return (1U << min(max(byte - start, 0), BYTES) / SIZE) - 1;
     };
     return {moved(row, start), args.lengths[is_beyond || phase >= args.long_phases], turn,
-            turn < args.turns ? slots_before(end) & ~slots_before(begin) : 0,
+            turn < args.turns.value ? slots_before(end) & ~slots_before(begin) : 0,
             (uint32_t)(((int32_t)layer * args.window_bytes + start) / SIZE)};
 }
 
-// Maps evenly spaced indices, and returns how many come before `end`. The others repeat the first.
+// Maps evenly spaced indices. Those beyond `last` repeat it.
 template <int COUNT>
-__device__ __forceinline__ int locate_some(const tm_jump_map &map, uint32_t first, uint32_t apart,
-                                           uint32_t end, uint32_t (&offsets)[COUNT]) {
+__device__ __forceinline__ void locate_evenly(const tm_jump_map &map, uint32_t first, uint32_t apart,
+                                              uint32_t last, uint32_t (&offsets)[COUNT]) {
     uint32_t indices[COUNT];
-    int count = 0;
     for (int i = 0; i < COUNT; i++) {
-        const bool exists = i == 0 || first + i * apart < end;
-        count = exists ? i + 1 : count;
-        indices[i] = exists ? first + i * apart : first;
+        indices[i] = i == 0 ? first : min(first + i * apart, last);
         offsets[i] = indices[i] * (uint32_t)map.source;
     }
     for_each_jump(map, indices, [&](int i, uint32_t laps, const tm_map_axis &jump) {
         offsets[i] += laps * (uint32_t)jump.source;
     });
-    return count;
 }
 
 // Only the elements that lie within the tensor.
@@ -156,18 +152,20 @@ __device__ __forceinline__ void add_strip(ColumnsOf<Op> &columns, const tm_colum
             columns.add({load_clipped<Op>(moved(strip.vector, row ? last : 0))}, 1, [&](int) { return row; });
     }
 
-    const uint32_t step = LOADS * args.turns;
+    const uint32_t apart = args.turns.value, step = LOADS * apart;
+    const tm_region vector = in_registers(strip.vector);
 #pragma unroll 1
     for (uint32_t first = begin + blockIdx.y * step + strip.turn; first < end; first += gridDim.y * step) {
         uint32_t offsets[LOADS];
-        const int count = locate_some(args.rows, first, args.turns, end, offsets);
+        locate_evenly(args.rows, first, apart, end - 1, offsets);
         Row rows[LOADS];
         if constexpr (VARIANT == TM_SHIFTED_ROWS)
-            load_shifted(strip.vector, offsets, rows);
+            load_shifted(vector, offsets, rows);
         else
             for (int i = 0; i < LOADS; i++)
-                rows[i] = load<Row>(strip.vector, (int64_t)(int32_t)offsets[i] * BYTES);
-        columns.add(rows, count, [&](int i) { return first + i * args.turns; });
+                rows[i] = load<Row>(vector, (int64_t)(int32_t)offsets[i] * BYTES);
+        columns.add(rows, min(divide(end - 1 - first, args.turns).quotient + 1, LOADS),
+                    [&](int i) { return first + i * apart; });
     }
 }
 
@@ -191,7 +189,8 @@ __device__ __forceinline__ auto merge_positions(const tm_columns_args &args, int
     for (uint32_t position = team.lane + team.size; position < args.positions;
          position += LOADS * team.size) {
         uint32_t elements[LOADS];
-        const int count = locate_some(args.reduced, position, team.size, args.positions, elements);
+        locate_evenly(args.reduced, position, team.size, args.positions - 1, elements);
+        const int count = ((args.positions - 1 - position) >> args.team_shift) + 1;
         typename Op::Partial others[LOADS];
         for (int i = 0; i < LOADS; i++)
             others[i] = partial_at(first + elements[i]);

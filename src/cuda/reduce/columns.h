@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     tm_divisor width; /* threads across the window */
     tm_divisor phase_count;
-    uint32_t turns;               /* threads of a block that share a vector and a phase */
+    tm_divisor turns;             /* threads of a block that share a vector and a phase */
     int32_t window_bytes, corner; /* the second from its first element to its lowest */
     int32_t last_begin, last_end; /* the bytes that the last window along a kept axis has */
 

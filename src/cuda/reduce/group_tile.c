@@ -3,8 +3,9 @@
 #include "cuda/tile/growth.h"
 
 enum {
-    WEIGHED_LENGTH = 16,                      /* longer groups give the output's stretch no less weight */
+    WEIGHED_LENGTH = 64,                      /* longer groups give the output's stretch no less weight */
     LEAST_PADDED_BYTES = 2 * TM_SECTOR_BYTES, /* between runs that padding makes, as for those that gaps do */
+    MOST_PADDED_BYTES = UINT16_MAX,           /* of a tile whose turns can be counted */
     MOST_RAGGED_LENGTH = 8, /* of groups whose outputs, if rows of those end inside sectors, */
     RAGGED_WEIGHT = 4,      /* weigh so many times more */
 };
@@ -90,11 +91,12 @@ bool tm_may_pad(const tm_tile_axis *axis) {
 static void arrange(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile, bool has_teams,
                     int padded_axis, tm_stage *stage, tm_thread_layout *threads) {
     threads->tile_bytes = tm_lay_out_tile(tile, input, (tm_padding){true, padded_axis}, stage);
-    if (threads->tile_bytes <= TM_SHARED_BYTES)
+    if (threads->tile_bytes <= MOST_PADDED_BYTES)
         lay_out_threads(problem, tile, has_teams, threads);
 }
 
-/* If lanes meet on a bank too often, padding is tried at one axis after another. */
+/* If lanes meet on a bank too often, padding is tried at one axis after another. It may outgrow the block's
+ * memory, as a smaller tile costs less than the turns do. */
 void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile, bool has_teams,
                      tm_stage *stage, tm_thread_layout *threads) {
     arrange(problem, input, tile, has_teams, -1, stage, threads);
@@ -108,7 +110,7 @@ void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, t
             continue;
         tried = i;
         arrange(problem, input, tile, has_teams, tried, stage, threads);
-        if (threads->tile_bytes <= TM_SHARED_BYTES && threads->turns < fewest) {
+        if (threads->tile_bytes <= MOST_PADDED_BYTES && threads->turns < fewest) {
             fewest = threads->turns;
             best = tried;
         }

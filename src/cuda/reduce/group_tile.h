@@ -11,7 +11,7 @@ bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64
 
 /* How threads find their elements in a tile. The source of each axis is shared memory. */
 typedef struct {
-    int64_t tile_bytes; /* nothing else is set unless this fits TM_SHARED_BYTES */
+    int64_t tile_bytes; /* the rest is of no use unless this fits TM_SHARED_BYTES */
     tm_axes kept, reduced;
     int turns; /* that the first read of a warp takes */
     int team_shift;

@@ -3,6 +3,7 @@
 #include "cuda/tile/growth.h"
 #include "group_tile.h"
 #include "split.h"
+#include "team_fold.h"
 
 enum {
     RUN_BYTES = 4 * TM_BURST_BYTES,        /* of a piece, before it grows along its groups */
@@ -126,11 +127,12 @@ static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile
     args->team_shift = threads->team_shift;
     args->team_is_adjacent = threads->team_is_adjacent;
     int64_t team = (int64_t)1 << args->team_shift;
+    args->fold_shift = tm_fold_shift(team);
     args->groups_per_pass = tm_make_divisor(tm_min(args->tile.groups, TM_BLOCK_THREADS / team));
     int64_t bytes = (tm_tile_count(tile, true) > 1 ? 2 : 1) * threads->tile_bytes;
     tm_map_input(tile, &threads->kept, &threads->reduced, &args->x);
     bytes = tm_place_table(&args->x, args->tile.positions, team, bytes);
-    return tm_max(bytes, args->team_is_adjacent ? 0 : (int64_t)TM_BLOCK_THREADS * problem->op->partial_bytes);
+    return tm_max(bytes, tm_team_fold_bytes(args->tile.groups, team, problem->op->partial_bytes));
 }
 
 /* Chooses a tile of about `budget` elements, or less if a block must hold two. Returns the shared memory
@@ -172,8 +174,8 @@ static bool plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce
 
     tm_tile tile;
     int size = layout->sizes[0];
-    int64_t budget =
-        tm_tile_budget(problem->planner, problem->planner->tile_bytes, layout->groups * layout->length, size);
+    int64_t budget = tm_tile_budget(problem->planner, problem->planner->group_tile_bytes,
+                                    layout->groups * layout->length, size);
     int64_t bytes;
     while ((bytes = choose_tile(problem, &budget, &tile, plan)) > TM_SHARED_BYTES)
         budget = tm_shrink_budget(&tile, budget, bytes);

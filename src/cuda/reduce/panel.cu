@@ -8,7 +8,7 @@
 #include "cuda/operators/words.cuh"
 #include "cuda/tile/stage.cuh"
 #include "panel.h"
-#include "reduce.cuh"
+#include "team_fold.cuh"
 #include "walks.cuh"
 
 namespace {
@@ -191,26 +191,24 @@ __device__ __forceinline__ Share my_share(const tm_panel_args &args) {
                : Share{spread.remainder, (int)spread.quotient, (int)spread.quotient < team.size};
 }
 
-// Folds and writes the groups of one pass. Teams that are spread out need the tile's memory for that, and
-// have only one pass.
+// Writes the groups of one pass. Teams of several threads have only one, and fold in the tile's memory.
 template <typename Op>
 __device__ __forceinline__ void finish_pass(const typename Op::State &state, const tm_panel_args &args,
-                                            const tm_reduce_operands &operands, int64_t first_number,
-                                            uint32_t pass) {
-    using Partial = typename Op::Partial;
-    const Team team = my_team(args.team_shift);
-    Partial partial = Op::settle(state);
-    if (!args.team_is_adjacent) {
+                                            const tm_reduce_operands &operands, const Share &share,
+                                            int64_t first_number, uint32_t pass) {
+    typename Op::Partial partial = Op::settle(state);
+    const uint32_t group = pass + my_team(args.fold_shift).index;
+    bool is_mine = group < args.tile.groups;
+    if (args.team_shift > 0) {
+        const TeamPartials<Op> partials = {shared_start(), args.tile.groups, 1U << args.team_shift};
         __syncthreads();
-        shared_at<Partial>(shared_start() + threadIdx.x * sizeof(Partial)) = partial;
+        if (share.exists)
+            partials.leave(partial, share.group, share.lane);
         __syncthreads();
-        partial = shared_at<Partial>(shared_start() +
-                                     (team.lane * args.tile.groups + min(team.index, args.tile.groups - 1)) *
-                                         sizeof(Partial));
+        is_mine = partials.fold(partial, args.fold_shift);
     }
-    partial = fold_team<Op>(partial, team.size);
-    if (pass + team.index < args.tile.groups && team.lane == 0)
-        emit<Op>(partial, operands, first_number + locate(args.x.kept, pass + team.index).number);
+    if (is_mine)
+        emit<Op>(partial, operands, first_number + locate(args.x.kept, group).number);
 }
 
 template <typename Op>
@@ -228,7 +226,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
         if (share.exists && pass + share.group < args.tile.groups)
             add_whole_group<Op>(state, args, origin, (int32_t)locate(args.x.kept, pass + share.group).source,
                                 share.lane);
-        finish_pass<Op>(state, args, operands, block.number, pass);
+        finish_pass<Op>(state, args, operands, share, block.number, pass);
     }
 }
 
@@ -255,7 +253,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
         if (share.exists)
             add_group<Op>(state, args, piece.origin, piece.positions, group, share.lane);
     }
-    finish_pass<Op>(state, args, operands, block.number, 0);
+    finish_pass<Op>(state, args, operands, share, block.number, 0);
 }
 
 } // namespace

@@ -5,7 +5,7 @@
 #include "walks.h"
 
 typedef struct {
-    int team_shift;
+    int team_shift, fold_shift;
     bool team_is_adjacent; /* else adjacent threads take adjacent groups */
     bool groups_are_rows;  /* whole in a tile, and long enough to be read as vectors */
     tm_divisor groups_per_pass;

@@ -6,42 +6,22 @@
 // group: see strands.cuh, or short_groups.cuh. When a job ends, a few warps fold the teams' partials.
 #include "short_groups.cuh"
 #include "strands.cuh"
+#include "team_fold.cuh"
 
 namespace {
 
-// Gives a partial to the first thread of a team, or returns false. Fewer threads than made the partials fold
-// them, so that the other warps spend no instructions on merging and finishing. They pass through `buffer`.
+// The partials pass through `buffer`.
 template <typename Op>
 __device__ __forceinline__ bool fold_teams(typename Op::Partial &partial, const tm_pipelined_args &args,
                                            int32_t buffer) {
-    const Team team = my_team(args.fold_shift);
     const Seat seat = my_seat(args);
-    const uint32_t groups = args.groups;
-    using Words = Batch<uint64_t, sizeof partial / sizeof(uint64_t)>;
-    const uint32_t pitch = TM_PARTIAL_PITCH(groups) * sizeof(uint64_t), plane = args.team * pitch;
-    const auto word_at = [&](uint32_t group, uint32_t member, int word) -> uint64_t & {
-        return shared_at<uint64_t>(buffer + member * pitch + group * sizeof(uint64_t) + word * plane);
-    };
-    const auto partial_of = [&](uint32_t member) {
-        Words words;
-        for (int i = 0; i < sizeof words / sizeof(uint64_t); i++)
-            words.at[i] = word_at(min(team.index, groups - 1), member, i);
-        return bits_as<typename Op::Partial>(words);
-    };
+    const TeamPartials<Op> partials = {buffer, args.groups, args.team};
     sync_readers();
-    for (int i = 0; i < sizeof(Words) / sizeof(uint64_t) && seat.exists; i++)
-        word_at(seat.group, seat.row * args.lanes.count.value + seat.lane, i) = bits_as<Words>(partial)[i];
+    if (seat.exists)
+        partials.leave(partial, seat.group, seat.row * args.lanes.count.value + seat.lane);
     Signals::fence();
     sync_readers();
-    if ((threadIdx.x - threadIdx.x % TM_WARP_THREADS) >> args.fold_shift >= groups)
-        return false;
-    partial = partial_of(team.lane);
-#pragma unroll 1
-    for (uint32_t lane = team.lane + team.size; lane < args.team; lane += team.size)
-        partial = Op::merge(partial, partial_of(lane));
-    if (team.size > 1)
-        partial = fold_lanes<Op, TM_WARP_THREADS>(Op::tidy(partial), team.size);
-    return team.index < groups && team.lane == 0;
+    return partials.fold(partial, args.fold_shift);
 }
 
 // Ends a job for the groups that the warp has read. `group` is this thread's, unless teams fold.

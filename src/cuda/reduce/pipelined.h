@@ -57,9 +57,6 @@ TM_RULE int tm_reading_warps(tm_operator op, int variant) {
     ((op).longest_run <= 4 ? 4 : (op).longest_run < TM_RUN_LENGTH ? 8 : TM_RUN_LENGTH)
 enum { TM_PIPELINED_TAIL = 4 };
 
-/* Teams pass their partials word by word. An odd pitch from member to member spreads those over the banks. */
-#define TM_PARTIAL_PITCH(groups) ((groups) | 1)
-
 #define TM_STRAND_ENTRY_BYTES(inputs) (((inputs) + 1) / 2 * 4)
 
 typedef struct {

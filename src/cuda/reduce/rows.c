@@ -156,8 +156,12 @@ bool tm_has_stacked_rows(const tm_reduce_problem *problem) {
 /* The groups of a tile would start on a few banks, as aligned rows are whole vectors long. */
 static bool crowds_banks(const tm_reduce_problem *problem) {
     const tm_reduce_layout *layout = &problem->layout;
-    return has_several_plain_rows(problem) && layout->sizes[0] < TM_BANK_BYTES &&
-           layout->length > tm_max(problem->op->longest_run, LEAST_ALIGNED_BYTES / layout->sizes[0]);
+    if (!has_several_plain_rows(problem))
+        return false;
+    if (layout->sizes[0] >= TM_BANK_BYTES) /* single elements are cheap enough to beat parts of sectors */
+        return layout->reduced->axis[0].size * layout->sizes[0] >= TM_SECTOR_BYTES &&
+               layout->length > TM_RUN_LENGTH;
+    return layout->length > tm_max(problem->op->longest_run, LEAST_ALIGNED_BYTES / layout->sizes[0]);
 }
 
 static bool plan_in_order(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {

@@ -1,81 +1,107 @@
 // Reduces groups of a few elements, by way of shared memory.
 //
-// A block copies a tile of whole groups to shared memory. Each thread reduces four groups side by side, so
-// that they share the cost of the loop and of choosing the output's type. A warp's groups are
-// consecutive; each thread takes every 32nd, or four adjacent ones if that spares it bank conflicts.
+// A block copies a tile of whole groups to shared memory. Threads take turns along its bundles: a few groups
+// that lie alike in every bundle. Those are reduced side by side, so that they share the cost of being found,
+// of the loop and of choosing the output's type.
+#include "cuda/operators/brief_moments.cuh"
 #include "cuda/tile/stage.cuh"
 #include "structs.cuh"
 
 namespace {
 
-constexpr int GROUPS = TM_STAGED_GROUPS;
-
-struct Group {
-    uint32_t address, number;
-};
+using Group = tm_staged_group;
 
 // In 32 bits, which takes half the instructions of a Place.
-__device__ __forceinline__ void locate_groups(const tm_jump_map &map, Group first,
-                                              uint32_t (&indices)[GROUPS], Group (&groups)[GROUPS]) {
-    const auto moved_by = [](Group group, uint32_t steps, const auto &axis) {
-        return Group{group.address + steps * (uint32_t)axis.source,
-                     group.number + steps * (uint32_t)axis.number};
+template <int GROUPS>
+__device__ __forceinline__ void locate_bundle(const tm_staged_args &args, Group first, uint32_t index,
+                                              Group (&groups)[GROUPS]) {
+    const auto move = [&](int, uint32_t steps, const auto &axis) {
+        first = {first.address + steps * (uint32_t)axis.source, first.number + steps * (uint32_t)axis.number};
     };
-    for (int i = 0; i < GROUPS; i++)
-        groups[i] = moved_by(first, indices[i], map);
-    for_each_jump(map, indices, [&](int i, uint32_t laps, const tm_map_axis &jump) {
-        groups[i] = moved_by(groups[i], laps, jump);
-    });
+    uint32_t indices[] = {index};
+    move(0, index, args.kept);
+    for_each_jump(args.kept, indices, move);
+    groups[0] = first;
+    for (int i = 1; i < GROUPS; i++)
+        groups[i] = {first.address + args.members[i].address, first.number + args.members[i].number};
 }
 
-// Reads COUNT elements at a time.
-template <typename Op, int COUNT>
-__device__ __forceinline__ void add_groups(const tm_staged_args &args, const Group (&groups)[GROUPS],
-                                           typename Op::State (&states)[GROUPS],
-                                           typename Op::Run (&runs)[GROUPS]) {
+// Adds a run of positions, from `first` to `end` - 1. It reads COUNT at a time, and after the first one or
+// two reads takes them in pairs.
+template <typename Op, int COUNT, int GROUPS>
+__device__ __forceinline__ void add_positions(const tm_staged_args &args, const Group (&groups)[GROUPS],
+                                              typename Op::State (&states)[GROUPS], uint32_t first,
+                                              uint32_t end) {
     using T = typename Op::Element;
-    const auto add_at = [&](int i, int32_t offset, bool opens) {
-        const auto elements =
-            bits_as<Vector<T, COUNT>>(shared_at<Word<COUNT * sizeof(T)>>(groups[i].address + offset));
-        if (opens)
-            runs[i] = Op::open(states[i], Op::Map::term(elements.at[0]));
-        for (const T element : elements.at)
-            Op::add(runs[i], Op::Map::term(element));
+    typename Op::Run runs[GROUPS];
+    const auto add_at = [&](int32_t offset, bool opens) {
+        for (int i = 0; i < GROUPS; i++) {
+            const auto elements =
+                bits_as<Vector<T, COUNT>>(shared_at<Word<COUNT * sizeof(T)>>(groups[i].address + offset));
+            if (opens)
+                runs[i] = Op::open(states[i], Op::Map::term(elements.at[0]));
+            for (const T element : elements.at)
+                Op::add(runs[i], Op::Map::term(element));
+        }
     };
+    add_at(first ? args.offsets[first] : 0, true);
+    const bool is_even = (end - first) % (2 * COUNT) == 0;
+    if (is_even)
+        add_at(args.offsets[first + COUNT], false);
+#pragma unroll 1
+    for (uint32_t position = first + (COUNT << is_even); position < end; position += 2 * COUNT) {
+        add_at(args.offsets[position], false);
+        add_at(args.offsets[position + COUNT], false);
+    }
     for (int i = 0; i < GROUPS; i++)
-        add_at(i, 0, true);
-#pragma unroll(COUNT > 1 ? 1 : 2)
-    for (uint32_t position = COUNT; position < args.positions; position += COUNT)
-        for (int i = 0; i < GROUPS; i++)
-            add_at(i, args.offsets[position], false);
+        Op::close(states[i], runs[i], end - first, [](int position) { return position; });
 }
 
-template <typename Op>
+template <typename Op, int GROUPS>
 __device__ __forceinline__ void reduce_groups(const tm_staged_args &args, const tm_reduce_operands &operands,
                                               const Group (&groups)[GROUPS],
                                               typename Op::Partial (&partials)[GROUPS]) {
     constexpr int SIZE = sizeof(typename Op::Element),
                   PER_WORD = SIZE < TM_BANK_BYTES ? TM_BANK_BYTES / SIZE : 1;
+    constexpr bool HAS_SEVERAL_RUNS = TM_LONGEST_STAGED_GROUP(Op::FACTS) > Op::FACTS.longest_run;
     typename Op::State states[GROUPS];
-    typename Op::Run runs[GROUPS];
     for (auto &state : states)
         state = Op::start(operands);
-    if (PER_WORD > 1 && args.reads_words)
-        add_groups<Op, PER_WORD>(args, groups, states, runs);
-    else
-        add_groups<Op, 1>(args, groups, states, runs);
-    for (int i = 0; i < GROUPS; i++) {
-        Op::close(states[i], runs[i], args.positions, [](int position) { return position; });
+    const auto add_run_from = [&](uint32_t first) {
+        const uint32_t end =
+            HAS_SEVERAL_RUNS ? min(first + Op::FACTS.longest_run, args.positions) : args.positions;
+        if (PER_WORD > 1 && args.reads_words)
+            add_positions<Op, PER_WORD>(args, groups, states, first, end);
+        else
+            add_positions<Op, 1>(args, groups, states, first, end);
+        return end;
+    };
+#pragma unroll 1
+    for (uint32_t next = add_run_from(0); HAS_SEVERAL_RUNS && next < args.positions;)
+        next = add_run_from(next);
+    for (int i = 0; i < GROUPS; i++)
         partials[i] = Op::settle_one_run(states[i]);
-    }
 }
 
-// An operator that must see whole runs has a shortcut that need not. It seldom fails to give the same result.
-template <typename Op>
-struct ShortcutOf : Operator<typename Op::Map, typename Op::Shortcut> {
+// An operator with another accumulator.
+template <typename Op, typename AccumulatorStep>
+struct StandIn : Operator<typename Op::Map, AccumulatorStep> {
+    static constexpr tm_operator FACTS = Op::FACTS;
     static constexpr int MOST_OUTPUTS = 2;
-    static_assert(Op::LONGEST_RUN <= Op::Shortcut::LONGEST_RUN);
 };
+
+// One that must see whole runs has a shortcut that need not. It seldom fails to give the same result.
+template <typename Op>
+__device__ auto quickest_form() {
+    if constexpr (Op::READS_RUNS) {
+        static_assert(Op::LONGEST_RUN <= Op::Shortcut::LONGEST_RUN);
+        return StandIn<Op, typename Op::Shortcut>();
+    } else if constexpr (TM_HAS_BRIEF_MOMENTS(Op::FACTS)) {
+        return StandIn<Op, decltype(brief_moments_for(Op()))>();
+    } else {
+        return Op();
+    }
+}
 
 template <typename Op>
 __device__ __noinline__ void reduce_the_long_way(const tm_staged_args &args,
@@ -92,36 +118,32 @@ __device__ __noinline__ void reduce_the_long_way(const tm_staged_args &args,
 }
 
 // On a multiprocessor: as many as spill little.
-template <typename Op>
+template <typename Op, int GROUPS>
 constexpr int STAGED_BLOCKS = Op::MOST_OUTPUTS > 3
                                   ? (sizeof(typename Op::Partial) <= 40 && !Op::READS_RUNS ? 3 : 2)
-                              : Op::FACTS.traits &TM_ONLY_ADDS && sizeof(typename Op::Partial) <= 8
+                              : Op::FACTS.traits &TM_ONLY_ADDS &&
+                                      sizeof(typename Op::Partial) <= 8 && GROUPS == TM_STAGED_GROUPS
                                   ? AT_MOST_RESIDENT(5)
                                   : 4;
 
-template <typename Op>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, STAGED_BLOCKS<Op>)
+template <typename Op, int GROUPS>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, STAGED_BLOCKS<Op, GROUPS>)
     reduce_staged(TM_ARGUMENT(tm_staged_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_reduce_operands &operands = passed.get();
-    using Quick = std::conditional_t<Op::READS_RUNS, ShortcutOf<Op>, Op>;
+    using Quick = decltype(quickest_form<Op>());
     const Place tile = locate_tile(args.tiles, blockIdx.x).place;
     take_turn(operands.starts_next_early);
     const int32_t origin = stage_tile(args.stage, operands.inputs[0], tile.source, shared_start());
     await_copies();
 
-    const uint32_t lane = threadIdx.x % TM_WARP_THREADS;
-    const uint32_t mine = in_register(args.groups_are_adjacent ? lane * GROUPS : lane);
-    const uint32_t apart = in_register(args.groups_are_adjacent ? 1 : TM_WARP_THREADS);
-    for (uint32_t first = my_warp() * TM_WARP_THREADS * GROUPS; first < args.groups;
-         first += TM_BLOCK_THREADS * GROUPS) {
-        // A thread past the end repeats the last group, and writes the same bits again.
-        uint32_t indices[GROUPS];
+    const uint32_t lane = in_register(threadIdx.x % TM_WARP_THREADS);
+    for (uint32_t first = my_warp() * TM_WARP_THREADS; first < args.bundles; first += TM_BLOCK_THREADS) {
         Group groups[GROUPS];
         typename Quick::Partial partials[GROUPS];
         int64_t numbers[GROUPS];
-        for (int i = 0; i < GROUPS; i++)
-            indices[i] = min(first + mine + i * apart, args.groups - 1);
-        locate_groups(args.kept, {(uint32_t)origin, (uint32_t)tile.number}, indices, groups);
+        // A thread past the end repeats the last bundle, and writes the same bits again.
+        locate_bundle(args, {(uint32_t)origin, (uint32_t)tile.number}, min(first + lane, args.bundles - 1),
+                      groups);
         reduce_groups<Quick>(args, operands, groups, partials);
         for (int i = 0; i < GROUPS; i++)
             numbers[i] = groups[i].number;
@@ -149,6 +171,10 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, STAGED_BLOCKS<Op>)
 const void *tm_staged_kernel(int id, int variant) {
     return for_operator<TM_STAGED>(id, [variant](auto op) {
         using Op = decltype(op);
-        return pick(variant, reduce_staged<Op>);
+        if constexpr (TM_HAS_DOUBLE_BUNDLES(Op::FACTS))
+            return pick(variant, reduce_staged<Op, TM_STAGED_GROUPS>,
+                        reduce_staged<Op, TM_MOST_STAGED_GROUPS>);
+        else
+            return pick(variant, reduce_staged<Op, TM_STAGED_GROUPS>);
     });
 }

@@ -4,7 +4,14 @@
 #include "cuda/tile/stage.h"
 #include "reduce.h"
 
-enum { TM_STAGED_GROUPS = 4 }; /* that a thread reduces side by side */
+/* A bundle is the groups that a thread reduces side by side. In a second variant it has twice as many, where
+ * they are so quick to add that finding and writing them would take most of the time. */
+enum { TM_STAGED_GROUPS = 4, TM_MOST_STAGED_GROUPS = 2 * TM_STAGED_GROUPS };
+#define TM_HAS_DOUBLE_BUNDLES(op) ((op).traits & TM_ONLY_ADDS && TM_TAKES_WORDS(op))
+
+/* Moments of narrow elements have a brief form here, which may take several runs. */
+#define TM_HAS_BRIEF_MOMENTS(op) (TM_IS_MOMENTS(op) && TM_TAKES_WORDS(op))
+#define TM_LONGEST_STAGED_GROUP(op) (TM_HAS_BRIEF_MOMENTS(op) ? TM_LONGEST_RUN : (op).longest_run)
 
 /* A summary's outputs may be the fields of an array of structs. A warp then collects them in shared memory.
  */
@@ -21,13 +28,17 @@ typedef struct {
 } tm_struct_outputs;
 
 typedef struct {
-    uint32_t groups, positions; /* of a tile */
-    bool groups_are_adjacent;   /* a thread's; else adjacent threads take adjacent groups */
-    bool reads_words;           /* of narrow elements: each is aligned, and has successive positions */
+    uint32_t address, number; /* in shared memory, and among all groups */
+} tm_staged_group;
+
+typedef struct {
+    uint32_t groups, bundles, positions; /* of a tile */
+    bool reads_words; /* of narrow elements: each is aligned, and has successive positions */
+    tm_staged_group members[TM_MOST_STAGED_GROUPS]; /* of a bundle, from its first */
     tm_struct_outputs structs;
     tm_stage stage;
     tm_grid tiles;
-    tm_jump_map kept;                /* within a tile; the source is shared memory */
+    tm_jump_map kept;                /* finds a bundle in the tile; the source is shared memory */
     int32_t offsets[TM_LONGEST_RUN]; /* of a group's positions */
 } tm_staged_args;
 
