@@ -39,6 +39,7 @@
     X(staged, args->structs.words.value > 0) \
     X(panel, args->x.stage.has_many_runs) \
     X(panel, !args->team_is_adjacent) \
+    X(panel, args->fold_shift > 0) \
     X(panel, args->groups_are_rows) \
     X(panel, args->vector_count > 4 && args->vectors.jump_count > 0 && args->tile.positions > 0) \
     X(panel, args->vector_count > 0 && args->tile.positions == 0) \
@@ -49,6 +50,7 @@
     X(pipelined, args->overlaps[0].steps + args->overlaps[1].steps > 0 && args->overlaps[0].strands + args->overlaps[1].strands > 0) \
     X(pipelined, args->takes_lone_groups && args->strand_length > 1 && args->jobs > args->blocks.value) \
     X(pipelined, args->groups > args->readers) \
+    X(pipelined, args->reach < TM_PIPELINED_TAIL && args->strand_length % args->lanes.count.value > 0) \
     X(pipelined, args->jobs / args->blocks.value * args->job_steps.value > TM_PIECE_RECORDS) \
     X(pipelined, args->jobs > args->kept_tiles.value) \
     X(pipelined, args->inputs[0].list.offset > 0) \

@@ -166,6 +166,23 @@ static void outlier_first_in_single_runs(void **state) {
     }
 }
 
+/* These are finished in float, unless an output is F64. */
+static void moments_of_16_bit_floats_in_groups_of_every_short_length(void **state) {
+    for (const type_levels *type = types; tm_dtype_size(type->dtype) == 2; type++) {
+        const test_case kinds[] = {{.data = DATA_OFFSET, .level = type->far},
+                                   {.data = DATA_SORTED, .level = type->near},
+                                   {.data = DATA_STEP, .level = type->huge},
+                                   {.data = DATA_OUTLIER, .level = type->huge},
+                                   {.data = DATA_OUTLIER, .level = type->far, .where = 0.3},
+                                   {.data = DATA_OUTLIER, .level = INFINITY, .where = 0.5}};
+        for (int length = 2; length <= TM_LONGEST_RUN; length += 1 + length / 16)
+            for (int i = 0; i < COUNT_OF(kinds); i++)
+                check_case(&(test_case){TM_OP_MOMENTS, type->dtype, TM_F32, SHAPE(length, 70), AXES(0),
+                                        .correction = length % 2, .data = kinds[i].data,
+                                        .level = kinds[i].level, .where = kinds[i].where});
+    }
+}
+
 /* Holds weighted statistics to the bounds of unweighted ones. */
 static void check_weighted(test_case c) {
     for (const type_levels *type = types; type < types + COUNT_OF(types); type++)
@@ -257,15 +274,17 @@ static void one_weight_far_above_the_rest(void **state) {
 }
 
 int accuracy_suite(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(outlier_first_in_single_runs),
-                                       cmocka_unit_test(weights_over_twenty_decades),
-                                       cmocka_unit_test(a_weight_for_each_row_over_twenty_decades),
-                                       cmocka_unit_test(row_weights_that_grow_or_shrink),
-                                       cmocka_unit_test(huge_elements_of_little_weight),
-                                       cmocka_unit_test(weights_near_the_ends_of_their_range),
-                                       cmocka_unit_test(hard_weights_in_groups_of_every_short_length),
-                                       cmocka_unit_test(an_outlier_that_weighs_little_or_nothing),
-                                       cmocka_unit_test(one_weight_far_above_the_rest)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(outlier_first_in_single_runs),
+        cmocka_unit_test(moments_of_16_bit_floats_in_groups_of_every_short_length),
+        cmocka_unit_test(weights_over_twenty_decades),
+        cmocka_unit_test(a_weight_for_each_row_over_twenty_decades),
+        cmocka_unit_test(row_weights_that_grow_or_shrink),
+        cmocka_unit_test(huge_elements_of_little_weight),
+        cmocka_unit_test(weights_near_the_ends_of_their_range),
+        cmocka_unit_test(hard_weights_in_groups_of_every_short_length),
+        cmocka_unit_test(an_outlier_that_weighs_little_or_nothing),
+        cmocka_unit_test(one_weight_far_above_the_rest)};
     return cmocka_run_group_tests(tests, NULL, NULL) + run_on(short_layouts, COUNT_OF(short_layouts));
 }
 

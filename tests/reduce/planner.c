@@ -185,6 +185,7 @@ static void check_pipelined(const test_case *c, const tm_reduce_plan *plan, cons
     REQUIRE(c, args->table_offset + (int64_t)args->strands * TM_STRAND_ENTRY_BYTES(layout.input_count) <=
                    args->buffers_offset);
     REQUIRE(c, count_positions(args) == layout.length);
+    REQUIRE(c, args->reach > 0 && (uint32_t)args->reach * args->lanes.count.value <= args->strand_length);
     if (plan->step.variant == TM_SHORT_GROUPS)
         REQUIRE(c, args->pieces == 1 && args->strands == layout.length && args->strands <= TM_SHORT_LENGTH);
     if (plan->step.variant == TM_EVEN_WEIGHTS)

@@ -186,6 +186,30 @@ static void an_absent_element_counts_for_nothing(void **state) {
     }
 }
 
+/* The last of each list is masked out. */
+static void ends_of_any_signs(void **state) {
+    static const long double lists[][4] = {
+        {-3, -1, -2, 7},     {3, 1, 2, -7},    {-3, 1, -2, NAN}, {0.0, -0.0, 0.0, 7},   {-0.0, -1, -0.0, 0.0},
+        {0.0, 1, 0.0, -0.0}, {1, -NAN, -1, 0}, {-1, NAN, -2, 0}, {-INFINITY, -1, -2, 0}};
+    for (int i = 0; i < COUNT_OF(lists); i++)
+        check_all_floats((test_case){OP_WHOLE_SUMMARY, .data = DATA_LISTED, .value_count = 4,
+                                     .values = lists[i], .has_mask = true,
+                                     .mask_values = LISTED(1, 1, 1, 0)});
+}
+
+static void selected_integers_are_exact(void **state) {
+    for (int n = 1; n <= 900; n *= 30) {
+        check_listed((test_case){OP_SUM_AND_MEAN, TM_I32, VALUES(INT32_MIN, 5, INT32_MIN),
+                                 .has_missing = true, .missing = 5, ANSWERS(-0x1p32L * n, INT32_MIN)},
+                     n);
+        check_listed((test_case){OP_WHOLE_SUMMARY, TM_U16, TM_F64, VALUES(0, 5, UINT16_MAX),
+                                 .has_missing = true, .missing = 5,
+                                 ANSWERS(32767.5, 32767.5 * 32767.5, 32767.5, 2 * n, 65535 * n, 0, 65535,
+                                         2 * n, 0, 2)},
+                     n);
+    }
+}
+
 static void groups_of_absent_elements_are_empty(void **state) {
     for (int i = 0; i < COUNT_OF(reducible_dtypes); i++) {
         test_case c = {OP_WHOLE_SUMMARY, reducible_dtypes[i], VALUES(1), .has_missing = true, .missing = 1};
@@ -280,6 +304,8 @@ int statistics_suite(void) {
         cmocka_unit_test(an_infinity_makes_a_covariance_nan),
         cmocka_unit_test(empty_groups),
         cmocka_unit_test(an_absent_element_counts_for_nothing),
+        cmocka_unit_test(ends_of_any_signs),
+        cmocka_unit_test(selected_integers_are_exact),
         cmocka_unit_test(groups_of_absent_elements_are_empty),
         cmocka_unit_test(a_fill_value_is_rounded_to_the_type),
         cmocka_unit_test(bad_weights_give_nan),

@@ -240,11 +240,3 @@ __device__ __forceinline__ int32_t add_half(uint32_t base, uint32_t word, bool i
                                             uint32_t factor = 1) {
     return __dp2a_lo(word, is_upper ? factor << 8 : factor, base);
 }
-
-// The 16 bytes that start `address` % 8 into three aligned pieces.
-__device__ __forceinline__ uint4 shifted_vector(const uint2 (&pieces)[3], uint32_t address) {
-    const uint32_t words[] = {pieces[0].x, pieces[0].y, pieces[1].x, pieces[1].y, pieces[2].x, pieces[2].y};
-    const auto word = [&](int i) { return address & 4 ? words[i + 1] : words[i]; };
-    const auto shifted = [&](int i) { return __funnelshift_r(word(i), word(i + 1), 8 * address); };
-    return {shifted(0), shifted(1), shifted(2), shifted(3)};
-}

@@ -1,6 +1,7 @@
 // A weighted summary of one short group, in fewer registers and instructions than one of any length needs.
 #pragma once
 
+#include "run_range.cuh"
 #include "run_sums.cuh"
 
 // The pivot is the heaviest value so far. That one has a fair share of the weight, so the few digits that it
@@ -11,15 +12,13 @@ struct BriefSummary {
     using Pivot = typename Spread::Pivot;
     struct State {
         typename Spread::Partial sums;
-        typename Range<Value>::Partial range;
+        RunRange<Value> range;
         int32_t count;
         int32_t heaviest; // the high word of the pivot's weight
         Value stand_in;   // for absent values. It is the pivot if it is finite
     };
 
-    TM_OPERATION State start(const tm_reduce_operands &operands) {
-        return {{}, Range<Value>::start(operands), 0, -1, 0};
-    }
+    TM_OPERATION State start(const tm_reduce_operands &) { return {{}, {}, 0, -1, 0}; }
 
     template <int COUNT>
     TM_OPERATION void add_sums(State &state, Presence<COUNT> present, const RunSums &run) {
@@ -33,7 +32,7 @@ struct BriefSummary {
 
     // The common weight must be 1.
     template <int COUNT>
-    TM_OPERATION void add(State &state, EvenRun<Value, COUNT> run, bool wants_count) {
+    TM_OPERATION void add(State &state, EvenRun<Value, COUNT> run, const tm_reduce_operands &operands) {
         if (run.present.bits == 0)
             return;
         if (state.count == 0)
@@ -44,12 +43,13 @@ struct BriefSummary {
         sums.weight = run.present.count();
         add_present(sums.total, run);
         add_sums(state, run.present, sums);
-        if (wants_count)
-            widen_range(state.range, run.x, sums.sum);
+        if (operands.wants_count)
+            state.range.widen(run.x, sums.sum);
     }
 
     template <typename Weight, int COUNT>
-    TM_OPERATION void add(State &state, UnevenRun<Value, Weight, COUNT> run, bool wants_count) {
+    TM_OPERATION void add(State &state, UnevenRun<Value, Weight, COUNT> run,
+                          const tm_reduce_operands &operands) {
         if (run.present.bits == 0)
             return;
         const int32_t heaviest = heaviest_word(run);
@@ -61,16 +61,16 @@ struct BriefSummary {
         }
         const RunSums sums = sum_unevenly(run, state.sums.pivot);
         add_sums(state, run.present, sums);
-        if (wants_count) {
+        if (operands.wants_count) {
             run.present.fill(run.x, state.stand_in);
-            widen_range(state.range, run.x, sums.sum);
+            state.range.widen(run.x, sums.sum);
         }
     }
 
     TM_OPERATION typename Summary::Partial settle_one_run(const State &state) {
         typename Summary::Partial p;
         p.moments = state.sums;
-        p.range = state.range;
+        p.range = state.range.settle();
         p.count = (uint32_t)state.count;
         if constexpr (std::is_integral_v<Value>) // a double holds the sum of so few exactly
             p.exact = Summary::Exact::settle((int64_t)Spread::total(state.sums));

@@ -166,7 +166,8 @@
 #define TM_SELECTED_SUM_STAMPS(X) \
     X(SELECTED_SUM, HALVES, WIDE, RUNS, 16, 0, 32, SelectedSumOf<Halves, float>) \
     X(SELECTED_SUM, F32, WIDE, RUNS, 16, 0, 16, SelectedSumOf<Floats<float>, double>) \
-    X(SELECTED_SUM, F64, WIDE, RUNS, 16, 0, 8, SelectedSumOf<Floats<double>, double>)
+    X(SELECTED_SUM, F64, WIDE, RUNS, 16, 0, 8, SelectedSumOf<Floats<double>, double>) \
+    X(SELECTED_SUM, SHORT, WIDE, PIPELINE, 32, 0, 16, Operator<Selection<ShortIntegers, false>, SelectedIntegerSum>)
 
 #define TM_WEIGHTED_SUM_RECORD \
     TM_WRITES(COUNT) | TM_WRITES(SUM) | TM_WRITES(MEAN) | TM_WRITES(WEIGHT_SUM), 4, \

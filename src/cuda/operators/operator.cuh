@@ -101,6 +101,10 @@ struct Accumulator {
         Self::template add_run<MOST, GRAIN>(state, count, get, nullptr);
     }
 
+    // The lanes of a warp call this together, every few runs.
+    template <typename State>
+    TM_OPERATION void begin_piece(State &) {}
+
     // Settling in two steps, for a state that has taken one run. The second is needed only before a fold.
     template <typename State>
     TM_OPERATION auto settle_one_run(const State &state) {
@@ -132,6 +136,12 @@ struct Accumulator {
         return false;
     }
 };
+
+// The partial of no terms.
+template <typename Op>
+__device__ __forceinline__ typename Op::Partial nothing(const tm_reduce_operands &operands) {
+    return Op::settle(Op::start(operands));
+}
 
 template <typename MapStep, typename AccumulatorStep>
 struct Operator : AccumulatorStep {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "moments.cuh"
-#include "range.cuh"
 #include "selection.cuh"
 
 // Weighted sums of the deviations from a pivot, of their squares, of the values, and of the weights.
@@ -19,6 +18,18 @@ __device__ __forceinline__ RunSums sum_deviations(Deviation deviation_of) {
         squares = fma(deviation, deviation, squares);
     }
     return {sum, squares, 0, 0};
+}
+
+// Of integers of up to 16 bits, which then need no conversion each.
+template <int COUNT>
+__device__ __forceinline__ RunSums sum_small_deviations(const Batch<int32_t, COUNT> &x, int32_t pivot) {
+    int32_t sum = 0;
+    int64_t squares = 0;
+    for (const int32_t value : x.at) {
+        sum += value - pivot;
+        squares += (int64_t)(value - pivot) * (value - pivot);
+    }
+    return {(double)sum, (double)squares, 0, 0};
 }
 
 template <typename Value, typename Weight, int COUNT, typename Pivot>
@@ -84,24 +95,4 @@ __device__ __forceinline__ Value value_of_weight(const UnevenRun<Value, Weight, 
         if (high_word(run.weights[i]) == word)
             value = run.x[i];
     return value;
-}
-
-// Plain comparisons miss NaNs, which show in the run's sum, and for doubles the signs of zeros.
-template <typename Value, int COUNT>
-__device__ __forceinline__ void widen_range(typename Range<Value>::Partial &range,
-                                            const Batch<Value, COUNT> &x, double sum) {
-    using Ends = Range<Value>;
-    if constexpr (!std::is_integral_v<Value>) {
-        Value low = x[0], high = x[0];
-        for (int i = 1; i < COUNT; i++) {
-            low = sizeof(Value) < 8 ? fmin(low, x[i]) : x[i] < low ? x[i] : low;
-            high = sizeof(Value) < 8 ? fmax(high, x[i]) : x[i] > high ? x[i] : high;
-        }
-        if (!isnan(sum) && (sizeof(Value) < 8 || (low != 0 && high != 0))) {
-            range = Ends::merge(range, {Ends::Order::of(low), Ends::Order::of(high)});
-            return;
-        }
-    }
-    for (Value value : x.at)
-        Ends::add(range, value);
 }

@@ -34,6 +34,16 @@ struct WeightDivisor {
     }
 };
 
+// Ones stand in for the others, as zeros would take more instructions: see Presence::fill.
+template <int COUNT>
+__device__ __forceinline__ int64_t sum_of_present(EvenRun<int32_t, COUNT> run) {
+    int64_t sum = run.present.count() - COUNT;
+    run.present.fill(run.x, 1);
+    for (const int32_t value : run.x.at)
+        sum += value;
+    return sum;
+}
+
 template <bool WEIGHS>
 struct SelectedTotals {
     double sum;
@@ -66,12 +76,11 @@ struct SelectedSum : SelectingAccumulator<SelectedSum<Real, WEIGHS>> {
     }
 
     template <typename Value, int COUNT>
-    TM_OPERATION void add(State &state, EvenRun<Value, COUNT> run, bool) {
+    TM_OPERATION void add(State &state, EvenRun<Value, COUNT> run, const tm_reduce_operands &) {
         const uint32_t present = run.present.count();
         Real sum;
         if constexpr (std::is_integral_v<Value>) { // these need no conversions
-            run.present.fill(run.x, 1);
-            sum = (Real)(sum_of<int64_t>(run.x) - (COUNT - present));
+            sum = (Real)sum_of_present(run);
         } else {
             run.present.fill(run.x, -0.0F);
             sum = sum_of<Real>(run.x);
@@ -96,7 +105,8 @@ struct SelectedSum : SelectingAccumulator<SelectedSum<Real, WEIGHS>> {
 
     // A run in float is added again in double if it comes near an end of float's range.
     template <typename Value, typename Weight, int COUNT>
-    TM_OPERATION void add(State &state, const UnevenRun<Value, Weight, COUNT> &run, bool) {
+    TM_OPERATION void add(State &state, const UnevenRun<Value, Weight, COUNT> &run,
+                          const tm_reduce_operands &) {
         using Quick = std::conditional_t<sizeof(Weight) == 8, double, Real>;
         const Quick quick_sum = weighted_sum_of<Quick>(run), quick_weight = sum_of<Quick>(run.weights);
         double sum = quick_sum, weight = quick_weight;
@@ -155,5 +165,45 @@ struct SelectedSum : SelectingAccumulator<SelectedSum<Real, WEIGHS>> {
         else
             to.put_real(
                 [&](int i) { return statistic == TM_STAT_SUM ? totals[i].sum : weight_of(totals[i]); });
+    }
+};
+
+// The same without weights for integers of up to 32 bits, whose sum is exact.
+struct SelectedIntegerSum : SelectingAccumulator<SelectedIntegerSum> {
+    using Exact = IntegerSum<int32_t>;
+    struct Partial {
+        Exact::Partial sum;
+        int64_t count;
+    };
+    struct State {
+        Exact::State sum;
+        int64_t count;
+    };
+
+    TM_OPERATION State start(const tm_reduce_operands &) { return {}; }
+
+    template <int COUNT>
+    TM_OPERATION void add(State &state, const EvenRun<int32_t, COUNT> &run, const tm_reduce_operands &) {
+        state.sum += sum_of_present(run);
+        state.count += (uint32_t)run.present.count();
+    }
+
+    TM_OPERATION Partial settle(const State &state) { return {Exact::settle(state.sum), state.count}; }
+    TM_OPERATION Partial merge(const Partial &a, const Partial &b) {
+        return {Exact::merge(a.sum, b.sum), a.count + b.count};
+    }
+
+    template <int COUNT>
+    TM_OPERATION void finish(const Partial (&totals)[COUNT], const tm_reduce_operands &operands,
+                             const Destination<COUNT> &to) {
+        if (to.output.statistic == TM_STAT_COUNT)
+            to.put([&](int i) { return totals[i].count; });
+        else if (to.output.statistic == TM_STAT_SUM)
+            Exact::put(operands, to, [&](int i) { return totals[i].sum; });
+        else
+            to.put_real([&](int i) {
+                return WeightDivisor(only_here((double)totals[i].count))(
+                    to_double(bits_as<__int128>(totals[i].sum)));
+            });
     }
 };

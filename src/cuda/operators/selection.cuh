@@ -166,7 +166,7 @@ struct Selection {
     }
 };
 
-// The base of accumulators that have add(state, run, wants_count) for both kinds of run.
+// The base of accumulators that have add(state, run, operands) for both kinds of run.
 template <typename Self>
 struct SelectingAccumulator : Accumulator<Self> {
     using Brief = void; // or another that does less for a short group
@@ -174,6 +174,6 @@ struct SelectingAccumulator : Accumulator<Self> {
     template <int MOST, int GRAIN = 1, typename State, typename Unread, typename PositionOf>
     TM_OPERATION void add_run(State &state, int count, const Unread &unread, PositionOf) {
         unread.read(Presence<Unread::COUNT>::first(GRAIN == MOST ? MOST : count),
-                    [&](const auto &run) { Self::add(state, run, unread.operands.wants_count); });
+                    [&](const auto &run) { Self::add(state, run, unread.operands); });
     }
 };

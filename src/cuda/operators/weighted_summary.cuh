@@ -39,7 +39,7 @@ struct WeightedSummary : SelectingAccumulator<WeightedSummary<Value, Real>> {
         double most_weight; // for this pivot
         int runs_left;
         Value stand_in; // for absent values. It is within the range, and is the pivot if it is finite
-        typename Ends::Partial range;
+        RunRange<Value> range;
         int64_t count;
         Exact::State exact;
     };
@@ -47,7 +47,7 @@ struct WeightedSummary : SelectingAccumulator<WeightedSummary<Value, Real>> {
         std::conditional_t<std::is_same_v<Value, int64_t>, void, BriefSummary<WeightedSummary, Value>>;
 
     TM_OPERATION State start(const tm_reduce_operands &operands) {
-        return {Spread::start(operands), 0, 0, 0, 0, 0, Ends::start(operands), 0, 0};
+        return {Spread::start(operands), 0, 0, 0, 0, 0, {}, 0, 0};
     }
 
     // The nearest value of x's type, which is no further from the mean than any element.
@@ -71,8 +71,8 @@ struct WeightedSummary : SelectingAccumulator<WeightedSummary<Value, Real>> {
         } else {
             state.stand_in = nearest_value(Spread::rough_mean(sums));
             if (has_range)
-                state.stand_in = min(max(state.stand_in, Ends::end_of(state.range, TM_STAT_MIN)),
-                                     Ends::end_of(state.range, TM_STAT_MAX));
+                state.stand_in = min(max(state.stand_in, Ends::end_of(state.range.settle(), TM_STAT_MIN)),
+                                     Ends::end_of(state.range.settle(), TM_STAT_MAX));
         }
         const Pivot pivot = Spread::finite_or((Pivot)state.stand_in, sums.pivot);
         if (sums.count == 0)
@@ -83,6 +83,11 @@ struct WeightedSummary : SelectingAccumulator<WeightedSummary<Value, Real>> {
         state.most_weight = sizeof(Value) < sizeof(Real) ? 8 * (sums.count + weight)
                                                          : (sizeof(Real) < 8 ? 8 : 2) * sums.count;
         state.runs_left = MOST_RUNS - 1;
+    }
+
+    // A move holds up the whole warp, so those that will soon be due are made at once.
+    TM_OPERATION void begin_piece(State &state) {
+        state.runs_left = state.runs_left < MOST_RUNS / 3 ? 0 : state.runs_left;
     }
 
     TM_OPERATION void add_sums(State &state, RunSums run, double factor) {
@@ -98,7 +103,10 @@ struct WeightedSummary : SelectingAccumulator<WeightedSummary<Value, Real>> {
     }
 
     template <int COUNT>
-    TM_OPERATION RunSums sum_evenly(const State &state, const Batch<Value, COUNT> &x) {
+    TM_OPERATION RunSums sum_evenly(const State &state, const Batch<Value, COUNT> &x, int x_bytes) {
+        if constexpr (std::is_same_v<Value, int32_t>)
+            if (x_bytes < sizeof(Value))
+                return sum_small_deviations(x, state.stand_in);
         if constexpr (sizeof(Real) < 8) {
             const RunSums quick = sum_deviations<Real, COUNT>([&](int i) { return x[i] - state.stand_in; });
             if (isfinite((Real)quick.squares))
@@ -118,51 +126,52 @@ struct WeightedSummary : SelectingAccumulator<WeightedSummary<Value, Real>> {
     }
 
     template <int COUNT>
-    TM_OPERATION void add(State &state, EvenRun<Value, COUNT> run, bool wants_count) {
+    TM_OPERATION void add(State &state, EvenRun<Value, COUNT> run, const tm_reduce_operands &operands) {
         if (run.present.bits == 0)
             return;
         const uint32_t present = run.present.count();
         const double weight = present * run.common;
-        follow_mean(state, weight, run.common, wants_count, [&] { return present_value(run); });
+        follow_mean(state, weight, run.common, operands.wants_count, [&] { return present_value(run); });
         double total = -0.0;
         if constexpr (Spread::KEEPS_TOTAL)
             add_present(total, run);
         if constexpr (std::is_same_v<Value, int64_t>)
             add_present(state.exact, run);
         run.present.fill(run.x, state.stand_in);
-        RunSums sums = sum_evenly(state, run.x);
+        RunSums sums = sum_evenly(state, run.x, operands.selection.x_bytes);
         sums.total = total;
         sums.weight = weight;
         add_sums(state, sums, run.common);
         if constexpr (std::is_same_v<Value, int32_t>) // a double holds a run's sum exactly
             state.exact += (int64_t)sums.sum + (int64_t)(int32_t)present * state.stand_in;
-        if (wants_count) {
+        if (operands.wants_count) {
             state.count += present;
-            widen_range(state.range, run.x, sums.sum);
+            state.range.widen(run.x, sums.sum);
         }
     }
 
     template <typename Weight, int COUNT>
-    TM_OPERATION void add(State &state, UnevenRun<Value, Weight, COUNT> run, bool wants_count) {
+    TM_OPERATION void add(State &state, UnevenRun<Value, Weight, COUNT> run,
+                          const tm_reduce_operands &operands) {
         if (run.present.bits == 0)
             return;
         const int32_t most = heaviest_word(run);
         const double heaviest = sizeof(Weight) == 8 ? __hiloint2double(most, 1) : __int_as_float(most);
-        follow_mean(state, COUNT * heaviest, heaviest, wants_count,
+        follow_mean(state, COUNT * heaviest, heaviest, operands.wants_count,
                     [&] { return value_of_weight(run, most); });
         const RunSums sums = sum_by_weight(state, run);
         add_sums(state, sums, 1);
-        if (wants_count) {
+        if (operands.wants_count) {
             state.count += (uint32_t)run.present.count();
             run.present.fill(run.x, state.stand_in);
-            widen_range(state.range, run.x, sums.sum);
+            state.range.widen(run.x, sums.sum);
         }
     }
 
     TM_OPERATION Partial settle_one_run(const State &state) {
         Partial p;
         p.moments = state.moments.sums;
-        p.range = state.range;
+        p.range = state.range.settle();
         p.count = state.count;
         if constexpr (IS_INTEGER)
             p.exact = Exact::settle(state.exact);

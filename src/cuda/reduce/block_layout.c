@@ -152,7 +152,8 @@ static bool map_groups(const seating *s, tm_group_axes *groups) {
     return last <= UINT32_MAX;
 }
 
-static void map_input(const seating *s, const placed_input *placed, tm_pipelined_input *input) {
+static void map_input(const seating *s, const placed_input *placed, int32_t reach,
+                      tm_pipelined_input *input) {
     tm_axes strands = placed->axes[ROW];
     tm_fuse_axes(&strands, 1);
     tm_make_map(&strands, 0, &input->strands);
@@ -160,10 +161,11 @@ static void map_input(const seating *s, const placed_input *placed, tm_pipelined
     tm_make_grid(&placed->tile, true, NULL, &input->reduced_tiles);
     input->stage = placed->stage;
     input->step_bytes = placed->axes[LANE].rank ? (int32_t)placed->axes[LANE].axis[0].source : 0;
+    input->turn_bytes = input->step_bytes * (int32_t)s->counts[LANE];
     const int64_t last = tm_count_from(&strands, 0) - 1;
     for (int i = 0; i < TM_SHORT_LENGTH; i++) {
         if (s->block->variant != TM_SHORT_GROUPS)
-            input->offsets[i] = i * input->step_bytes * (int32_t)s->counts[LANE];
+            input->offsets[i] = (int32_t)-tm_min(i, reach - 1) * input->turn_bytes;
         else
             input->offsets[i] =
                 i > last ? input->offsets[last]
@@ -255,10 +257,11 @@ tm_block_layout tm_lay_out_block(const tm_reduce_problem *problem, const tm_regi
     seating s = {
         problem, inputs, block, {tm_min(counts.groups, block->readers), block->team.rows, block->team.lanes}};
     choose_seating(&s);
+    args->reach = (int32_t)(counts.length / block->team.lanes);
     for (int i = 0; i < layout->input_count; i++) {
         if (s.inputs[i].bytes > TM_MOST_BUFFER_BYTES)
             return (tm_block_layout){INT64_MAX};
-        map_input(&s, &s.inputs[i], &args->inputs[i]);
+        map_input(&s, &s.inputs[i], args->reach, &args->inputs[i]);
         tm_stage *stage = &args->inputs[i].stage;
         stage->reads_bursts = i == 0 && tm_reduction_reads_bursts(problem, inputs, stage->run_bytes);
         stage->run_count = layout->sizes[i] ? stage->run_count : 0;

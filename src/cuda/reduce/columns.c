@@ -90,16 +90,15 @@ static bool has_short_strips(const tm_window *window, int64_t least_rows) {
  * strips too, if its threads read words, or if it has so many groups that they take several at once. */
 static bool loses_to_tile(const tm_reduce_problem *problem, const tm_window *window, double cost) {
     const int size = problem->layout.sizes[0];
+    const bool is_slow =
+        cost > dear_cost || (size >= TM_BANK_BYTES && has_short_strips(window, LEAST_STRIP_ROWS));
     const bool is_bundled =
         size < TM_BANK_BYTES && problem->layout.length <= TM_LONGEST_STAGED_GROUP(*problem->op);
-    const bool folds_often = size >= TM_BANK_BYTES && has_short_strips(window, LEAST_STRIP_ROWS);
     tm_tile tile;
-    return (cost > dear_cost ||
-            ((folds_often || is_bundled) && window->count > tm_window_wave(problem, window))) &&
+    return (is_slow || is_bundled) && window->count > tm_window_wave(problem, window) &&
            tm_take_whole_groups(problem, &tile, problem->planner->group_tile_bytes / size) &&
            tm_input_stretch(&tile) * size >= LEAST_TILE_RUN_BYTES &&
-           tm_groups_in(&tile) >=
-               (cost > dear_cost || folds_often ? LEAST_TILE_GROUPS : LEAST_BUNDLED_GROUPS);
+           tm_groups_in(&tile) >= (is_slow ? LEAST_TILE_GROUPS : LEAST_BUNDLED_GROUPS);
 }
 
 /* Likewise the rows kernel, which folds a partial for each thread and not for each column. But it reads the

@@ -8,6 +8,7 @@
 //
 // Narrow elements can have too many phases. A second variant takes any row, and shifts it into place.
 #include "columns.h"
+#include "cuda/device/unaligned.cuh"
 #include "cuda/operators/words.cuh"
 #include "reduce.cuh"
 

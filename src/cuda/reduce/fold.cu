@@ -11,7 +11,7 @@ template <typename Op, int LOADS>
 __device__ __forceinline__ typename Op::Partial merge_splits(const tm_reduce_operands &operands,
                                                              int64_t number, Team team) {
     using Partial = typename Op::Partial;
-    const Partial empty = Op::settle(Op::start(operands));
+    const Partial empty = nothing<Op>(operands);
     Partial total = empty;
     int64_t record = team.lane * operands.groups + number;
     const int64_t apart = operands.groups * team.size;

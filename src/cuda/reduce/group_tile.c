@@ -142,11 +142,22 @@ tm_tile_shape tm_shape_of(const tm_tile *tile) {
                            (int32_t)(positions / cut->extent), cut->whole.position};
 }
 
+/* Neighbours share sectors along both axes that tiles cut: those of x along one, and of the outputs along the
+ * other. With the shorter count first, all run while the cache still has those. */
+void tm_number_kept_tiles(const tm_tile *tile, tm_grid *grid) {
+    tm_make_grid(tile, false, NULL, grid);
+    const tm_cut second = grid->cuts[1];
+    if (second.tiles.size.value > 1 && second.tiles.size.value < grid->cuts[0].tiles.size.value) {
+        grid->cuts[1] = grid->cuts[0];
+        grid->cuts[0] = second;
+    }
+}
+
 void tm_map_input(const tm_tile *tile, const tm_axes *kept, const tm_axes *reduced, tm_tiled_input *input) {
     tm_make_map(kept, 0, &input->kept);
     tm_make_map(reduced, 0, &input->reduced);
     input->step_bytes = (int32_t)outermost_reduced(tile)->shared;
-    tm_make_grid(tile, false, NULL, &input->kept_tiles);
+    tm_number_kept_tiles(tile, &input->kept_tiles);
     tm_make_grid(tile, true, NULL, &input->reduced_tiles);
 }
 

@@ -35,6 +35,7 @@ bool tm_may_pad(const tm_tile_axis *axis);
 
 int64_t tm_groups_in(const tm_tile *tile);
 tm_tile_shape tm_shape_of(const tm_tile *tile);
+void tm_number_kept_tiles(const tm_tile *tile, tm_grid *grid);
 
 /* Sets all but the stage and the table, from a tile that has been laid out and its listed axes. */
 void tm_map_input(const tm_tile *tile, const tm_axes *kept, const tm_axes *reduced, tm_tiled_input *input);

@@ -44,14 +44,16 @@ static double coverage(const tm_tile_axis *axis, int64_t most) {
            (double)axis->whole.size;
 }
 
-/* The last piece of a short axis may repeat much of the one before. If runs are long without that axis, a
- * tile can as well take its steps along an outer one. */
+/* The last piece of a short axis may repeat much of the one before. If runs are long without that axis, or
+ * end before it, a tile can as well take its steps along an outer one. */
 static void move_cut(tm_tile *tile) {
     tm_tile_axis *cut = tile->axis, *end = tile->axis + tile->rank;
-    while (cut < end && tm_is_whole(cut))
+    while (cut < end && (tm_is_whole(cut) || !cut->reduced))
         cut++;
-    if (cut == end || !cut->reduced || cut->extent == 1 ||
-        tm_input_stretch(tile) / cut->extent * tile->element_size < tm_threshold(tile->planner, RUN_BYTES, 1))
+    if (cut == end || cut->extent == 1 ||
+        (cut == tm_first_cut(tile, TM_BY_SOURCE) &&
+         tm_input_stretch(tile) / cut->extent * tile->element_size <
+             tm_threshold(tile->planner, RUN_BYTES, 1)))
         return;
     const int64_t steps = cut->extent;
     tm_tile_axis *best = cut;
@@ -135,12 +137,21 @@ static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile
     return tm_max(bytes, tm_team_fold_bytes(args->tile.groups, team, problem->op->partial_bytes));
 }
 
+/* Of a whole group: those that take_vectors will leave. */
+static int64_t count_single_positions(const tm_reduce_problem *problem) {
+    const tm_reduce_layout *layout = &problem->layout;
+    const tm_axis row = tm_innermost(layout->reduced);
+    if (!TM_TAKES_WORDS(*problem->op) || row.source != layout->sizes[0])
+        return layout->length;
+    return layout->length / row.size * (row.size % (TM_VECTOR_BYTES / layout->sizes[0]));
+}
+
 /* Chooses a tile of about `budget` elements, or less if a block must hold two. Returns the shared memory
  * needed. */
 static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm_tile *tile,
                            tm_reduce_plan *plan) {
     int64_t most_whole = tm_max(most_positions(problem), *budget / TABLE_GROUPS);
-    if (problem->layout.length > most_whole || !tm_take_whole_groups(problem, tile, *budget)) {
+    if (count_single_positions(problem) > most_whole || !tm_take_whole_groups(problem, tile, *budget)) {
         int piece_bytes = problem->planner->piece_bytes;
         piece_bytes = problem->is_light ? (int)tm_min(piece_bytes, LIGHT_PIECE_BYTES) : piece_bytes;
         *budget = tm_min(*budget, piece_bytes / problem->layout.sizes[0]);

@@ -61,6 +61,7 @@ __device__ __forceinline__ void read_pieces(const tm_pipelined_args &args, const
 #pragma unroll 1
     for (int step = 0; step < steps; step++) {
         const Piece &piece = await_piece<Op::INPUTS>(args, operands, step, steps);
+        Op::begin_piece(state);
         bool is_done = args.takes_lone_groups && turns.leaves_tile(args);
         if (is_done)
             Signals::release(step);

@@ -52,18 +52,22 @@ TM_RULE int tm_reading_warps(tm_operator op, int variant) {
     return variant == TM_EVEN_WEIGHTS && !has_wide_runs ? 12 : 8;
 }
 
-/* A lane takes its elements in whole runs, and those left over in shorter ones that it may fill up. */
+/* A lane takes its elements in long runs, and those left over in shorter ones. An operator that selects has a
+ * bit for each element anyway, so its long runs need not be full. */
 #define TM_PIPELINED_RUN(op)                                                                                 \
     ((op).longest_run <= 4 ? 4 : (op).longest_run < TM_RUN_LENGTH ? 8 : TM_RUN_LENGTH)
+#define TM_LEAST_LONG_RUN(op) ((op).traits & TM_SELECTS ? TM_PIPELINED_RUN(op) / 2 + 1 : TM_PIPELINED_RUN(op))
 enum { TM_PIPELINED_TAIL = 4 };
 
 #define TM_STRAND_ENTRY_BYTES(inputs) (((inputs) + 1) / 2 * 4)
 
 typedef struct {
-    /* In shared memory, from a lane's first element of a strand to its i-th. For a short group, from the
-     * tile's corner to the i-th position; those past its end repeat the last. */
+    /* In shared memory, from one of a lane's elements of a strand to the i-th before it, or as far as `reach`
+     * allows. For a short group, from the tile's corner to the i-th position; those past its end repeat the
+     * last. */
     int32_t offsets[TM_SHORT_LENGTH];
     int32_t step_bytes;       /* along the walked axis; 0 if the input repeats there, or the call lacks it */
+    int32_t turn_bytes;       /* from one of a lane's elements to its next */
     int32_t buffer_offset;    /* from the start of a buffer */
     int32_t first_engine_run; /* the number of its first, among the runs of all inputs */
     tm_run_list list;
@@ -104,6 +108,7 @@ typedef struct {
 typedef struct {
     uint32_t groups, strand_length;    /* of a tile */
     uint32_t strands;                  /* of one of its groups; for a short one, its positions */
+    int32_t reach;                     /* the fewest elements that a lane has of a tile's strand */
     uint32_t pieces;                   /* of a group */
     int64_t step_position;             /* along the walked axis */
     tm_piece_overlap overlaps[2];      /* for the cuts of `reduced_tiles` */

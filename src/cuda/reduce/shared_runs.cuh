@@ -41,22 +41,21 @@ struct SharedElement : BatchShape<1, 1> {
     }
 };
 
-// A lane's next `count` elements of a strand, of which there are at least SURE. The rest repeat the last.
-template <int COUNT, int SURE>
+// A lane's elements of a strand, backwards from `last`. A long run takes its offsets four at a time, as the
+// warp has few registers of its own for them.
+template <int COUNT, bool IS_LONG>
 struct StrandRun : BatchShape<COUNT, 1> {
     const int32_t *offsets;
-    int32_t first;
-    int count;
+    int32_t last;
 
     template <typename T>
     __device__ __forceinline__ SharedBatch<T, COUNT> get() const {
+        constexpr int PART = IS_LONG ? 4 : COUNT;
         SharedBatch<T, COUNT> batch;
-        int32_t quad = first;
+        int32_t part = last;
         for (int i = 0; i < COUNT; i++) {
-            quad = i > 0 && i % 4 == 0 ? in_register(quad + offsets[4]) : quad;
-            batch.load(i, i >= SURE ? first + min(i, count - 1) * offsets[1]
-                          : i % 4   ? quad + offsets[i % 4]
-                                    : quad);
+            part = i > 0 && i % PART == 0 ? in_register(part + offsets[PART]) : part;
+            batch.load(i, i % PART ? part + offsets[i % PART] : part);
         }
         return batch;
     }

@@ -33,7 +33,7 @@ add_short_runs(typename BriefOf<Op>::State (&states)[GROUPS], const tm_pipelined
         terms.read({All::ALL / Presence<MOST>::ALL * Presence<MOST>::first(count).bits},
                    [&](const auto &runs) {
                        for_each_index<GROUPS>([&](int i) {
-                           BriefOf<Op>::add(states[i], runs.template part<MOST>(i), operands.wants_count);
+                           BriefOf<Op>::add(states[i], runs.template part<MOST>(i), operands);
                        });
                    });
     } else {
@@ -65,15 +65,14 @@ __device__ __forceinline__ void reduce_short_groups(const tm_pipelined_args &arg
     } else if (Op::FACTS.traits & TM_HEAVY && length <= 4) { // the code for empty states is shorter
         add_short_runs<Op, 4, 1>(states, args, operands, places, 0, length);
     } else {
-        // Padding costs an operator that selects less than the code for a last single position would.
-        constexpr int PADS_FROM = Op::FACTS.traits & TM_SELECTS ? 1 : 2;
+        // Where a run costs more, as it does to select, a last pair pays better than a last single position.
+        constexpr int LAST = Op::FACTS.traits & TM_SELECTS ? 2 : 1;
         int first = 0;
 #pragma unroll 1
-        for (; length - first >= PADS_FROM; first += 4)
+        for (; length - first > LAST; first += 4)
             add_short_runs<Op, 4, 1>(states, args, operands, places, first, min(length - first, 4));
-        if constexpr (PADS_FROM > 1)
-            if (first < length)
-                add_short_runs<Op, 1, 1>(states, args, operands, places, first, 1);
+        if (first < length)
+            add_short_runs<Op, LAST, 1>(states, args, operands, places, first, LAST > 1 ? length - first : 1);
     }
     typename Op::Partial partials[GROUPS];
     int64_t numbers[GROUPS];

@@ -70,11 +70,6 @@ __device__ __forceinline__ typename Op::Partial merge_all(Get get) {
     return tree[0];
 }
 
-template <typename Op>
-__device__ __forceinline__ typename Op::Partial nothing(const tm_reduce_operands &operands) {
-    return Op::settle(Op::start(operands));
-}
-
 // Calls use(total) in the threads that ask for their group's total.
 template <typename Op, int GROUPS, int THREADS, typename Use>
 __device__ __forceinline__ void fold_block(typename Op::Partial partial, bool wants_total, Use use) {

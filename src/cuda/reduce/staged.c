@@ -113,8 +113,9 @@ static int32_t collect_fields(const tm_reduce_operands *operands, tm_struct_outp
 /* A light operator's small tile, or one of long groups, may have bundles for only a warp or two, where a
  * panel keeps all busy. */
 static bool starves_warps(const tm_reduce_problem *problem, const tm_tile *tile) {
-    return (problem->is_light || problem->layout.length > problem->op->longest_run) &&
-           tm_tile_count(tile, false) > tm_for_device(problem->planner, problem->wave_blocks) &&
+    const bool has_many_tiles =
+        tm_tile_count(tile, false) > tm_for_device(problem->planner, problem->wave_blocks);
+    return ((problem->is_light && has_many_tiles) || problem->layout.length > problem->op->longest_run) &&
            tm_groups_in(tile) < LEAST_GROUPS;
 }
 
@@ -149,7 +150,7 @@ static bool plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduc
         (!insists && (!reads_well || args->stage.run_bytes == size || starves_warps(problem, &tile))))
         return false;
 
-    tm_make_grid(&tile, false, NULL, &args->tiles);
+    tm_number_kept_tiles(&tile, &args->tiles);
     tm_sort_axes(&threads.reduced, 1, TM_BY_DESTINATION); /* logical order, where that matters */
     list_offsets(&threads.reduced, args->offsets);
     args->groups = (uint32_t)tm_count_from(&threads.kept, 0);

@@ -40,34 +40,38 @@ __device__ __forceinline__ void list_strands(const tm_pipelined_args &args) {
 }
 
 // Adds a lane's elements of one strand. The lanes of a warp differ by at most one element, and choose the
-// same runs. read(input) must give the terms of a run.
+// same runs. Each is read backwards, so one that is not full ends in elements that do not count, but are
+// there to be read. read(input) must give the terms of a run.
 template <typename Op, typename Read, typename PositionOf>
 __device__ __forceinline__ void add_runs(typename Op::State &state, const tm_pipelined_args &args,
                                          Turns turns, int count, const int32_t (&starts)[Op::INPUTS],
-                                         bool takes_whole_runs, Read read, PositionOf position_of) {
+                                         bool takes_long_runs, Read read, PositionOf position_of) {
     constexpr int RUN = TM_PIPELINED_RUN(Op::FACTS), TAIL = TM_PIPELINED_TAIL;
     int turn = 0;
     const auto add_run = [&](auto most, auto sure) {
         constexpr int MOST = most.value, SURE = sure.value;
-        const int taken = SURE == MOST ? MOST : min(count - turn, MOST);
+        constexpr bool IS_LONG = MOST == RUN && RUN > TAIL;
+        const int length = IS_LONG ? MOST : min(args.reach, MOST);
+        const int taken = SURE == MOST ? MOST : min(count - turn, length), last = turn + taken - 1;
         __builtin_assume(taken >= SURE);
         const auto input = [&](auto k) {
-            const int32_t *offsets = args.inputs[k.value].offsets;
-            return StrandRun<MOST, SURE>{
-                {}, offsets, in_register(starts[k.value] + turn * offsets[1]), taken};
+            const tm_pipelined_input &input = args.inputs[k.value];
+            return StrandRun<MOST, IS_LONG>{
+                {}, input.offsets, in_register(starts[k.value] + last * input.turn_bytes)};
         };
         Op::template add_run<MOST, SURE == MOST ? MOST : 1>(state, taken, read(input),
-                                                            [&](int i) { return position_of(turn + i); });
-        turn += MOST;
+                                                            [&](int i) { return position_of(last - i); });
+        turn += length;
     };
     if constexpr (RUN > TAIL) {
+        constexpr int LEAST = TM_LEAST_LONG_RUN(Op::FACTS);
 #pragma unroll 1
-        while (takes_whole_runs && turn + RUN <= turns.fewest)
-            add_run(Constant<RUN>(), Constant<RUN>());
+        while (takes_long_runs && args.reach >= RUN && turn + LEAST <= turns.fewest)
+            add_run(Constant<RUN>(), Constant<LEAST>());
     }
     if constexpr (RUN > 2 * TAIL) {
 #pragma unroll 1
-        while (turn + TAIL < turns.most)
+        while (args.reach > TAIL && turn + TAIL < turns.most)
             add_run(Constant<2 * TAIL>(), Constant<TAIL>());
     }
 #pragma unroll 1

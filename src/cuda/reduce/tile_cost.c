@@ -18,7 +18,9 @@ enum {
     STRAND_INSTRUCTIONS = 25, /* twice as many for an operator that selects */
     RUN_INSTRUCTIONS = 15,    /* twice as many for a heavy operator */
     ELEMENT_INSTRUCTIONS = 3, /* likewise */
-    INPUT_INSTRUCTIONS = 2,  /* for an element; twice as many for a mask or weights, and one more in a tail */
+    TAIL_INSTRUCTIONS = 16,   /* more for a run that is not long */
+    INPUT_INSTRUCTIONS =
+        2, /* for an element; twice as many for a mask or weights, and one more in a short group */
     FOLD_INSTRUCTIONS = 100, /* with the wait at its barriers, and a few more for each byte of a partial */
     PARTIAL_INSTRUCTIONS = 6,
     IDLE_PERCENT = 60,  /* of a busy thread's cost, as it hides no latency */
@@ -158,13 +160,17 @@ tm_tile_estimate tm_estimate_tile(const tm_tile_search *s, const tm_tile *tile) 
 
 /* The runs are those of add_runs in strands.cuh. */
 static uint32_t instructions_for_strand(const tm_tile_search *s, uint32_t length, uint32_t lanes) {
-    const uint32_t run = (uint32_t)s->run_length, runs = length / lanes / run;
-    const uint32_t quads =
-        ((length + lanes - 1) / lanes - runs * run + TM_PIPELINED_TAIL - 1) / TM_PIPELINED_TAIL;
-    const uint32_t tails = run > 2 * TM_PIPELINED_TAIL ? (quads + 1) / 2 : quads;
+    const uint32_t run = (uint32_t)s->run_length, reach = length / lanes, most = (length + lanes - 1) / lanes;
+    const uint32_t runs =
+        reach < run ? 0 : (reach + run - (uint32_t)TM_LEAST_LONG_RUN(*s->problem->op)) / run;
+    uint32_t elements = runs * run, tails = 0;
+    for (uint32_t turn = elements; turn < most; tails++) {
+        const bool is_double = run > 2 * TM_PIPELINED_TAIL && tm_min(reach, most - turn) > TM_PIPELINED_TAIL;
+        elements += TM_PIPELINED_TAIL << is_double;
+        turn += (uint32_t)tm_min(reach, TM_PIPELINED_TAIL << is_double);
+    }
     return (uint32_t)s->strand_instructions + (runs + tails) * (uint32_t)s->run_instructions +
-           runs * run * (uint32_t)s->element_instructions +
-           quads * TM_PIPELINED_TAIL * (uint32_t)(s->element_instructions + s->input_count);
+           tails * TAIL_INSTRUCTIONS + elements * (uint32_t)s->element_instructions;
 }
 
 /* Warps that take lone groups go on to the next piece if this one has none for them. */

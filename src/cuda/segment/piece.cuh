@@ -13,7 +13,7 @@ struct Piece {
 
 template <typename Op>
 __device__ __forceinline__ Piece<Op> empty_piece(const tm_reduce_operands &operands) {
-    return {Op::settle(Op::start(operands)), 0};
+    return {nothing<Op>(operands), 0};
 }
 
 template <typename Op>
