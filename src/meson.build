@@ -46,6 +46,7 @@ sources = files(
   'cuda/plan/planner.c',
   'cuda/plan/queue.c',
   'cuda/reduce/block_layout.c',
+  'cuda/reduce/bundles.c',
   'cuda/reduce/columns.c',
   'cuda/reduce/group_tile.c',
   'cuda/reduce/layout.c',

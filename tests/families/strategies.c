@@ -34,6 +34,7 @@
     X(staged, args->members[1].number == 1 && args->kept.number == TM_STAGED_GROUPS) \
     X(staged, args->bundles * TM_STAGED_GROUPS << step->variant > args->groups && args->kept.jump_count > 0) \
     X(staged, args->positions > (uint32_t)tm_operators[step->stamp].longest_run) \
+    X(staged, (args->first.base & args->first.mask) > 0) \
     X(staged, args->reads_words && args->positions > 4) \
     X(staged, args->stage.has_many_runs) \
     X(staged, args->structs.words.value > 0) \
@@ -158,6 +159,10 @@ static void reductions_of_several_tiles(void **state) {
     for (int i = 0; i < COUNT_OF(reducible_dtypes); i++)
         check_case(&(test_case){i % 2 ? TM_OP_ARGMIN : TM_OP_ARGMAX, reducible_dtypes[i], SHAPE(67, 5, 90),
                                 AXES(0, 1, 2), .x = {true, {1, 67, 335}}, .data = DATA_TIES});
+    for (int i = 0; i < 2 * COUNT_OF(reducible_dtypes);
+         i++) /* outputs that start inside a sector, either way */
+        check_case(&(test_case){reductions[i % 5], reducible_dtypes[i / 2], SHAPE(3, 9001), AXES(0),
+                                .y = {true, {i % 2 ? -1 : 1}, 1 + i % 7}});
     for (int i = 0; i < COUNT_OF(reducible_dtypes); i++) /* outputs with gaps, as fields have */
         check_case(
             &(test_case){TM_OP_SUMMARIZE, reducible_dtypes[i], SHAPE(4, 3001), AXES(0), .y = {true, {3}}});

@@ -223,6 +223,7 @@ static void check_staged(const test_case *c, const tm_reduce_plan *plan) {
     check_stage(c, &args->stage, (int32_t)plan->step.launch.shared_bytes);
     REQUIRE(c, layout.length <= TM_LONGEST_RUN);
     REQUIRE(c, (int64_t)plan->step.launch.blocks * args->groups >= layout.groups);
+    REQUIRE(c, args->first.mask < args->bundles);
     REQUIRE(c, args->bundles * TM_STAGED_GROUPS << plan->step.variant >= args->groups);
 }
 

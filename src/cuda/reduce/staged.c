@@ -1,71 +1,16 @@
 #include "staged.h"
 
+#include "bundles.h"
 #include "core/dtype.h"
 #include "group_tile.h"
 #include "split.h"
 
-#include <math.h>
-
 enum {
     MOST_GROUP_BYTES = TM_CACHE_LINE_BYTES, /* longer groups are worth a team */
     LEAST_GROUPS = 7 * TM_WARP_THREADS,     /* in a tile */
-    LEAST_ADJACENT_LENGTH = 16,
-    STRETCH_COST = 4, /* in groups, for each stretch of them that a warp writes */
     LIGHT_TILE_BYTES =
         20 << 10, /* a light operator can afford more blocks; smaller tiles keep too little in flight */
 };
-
-/* Narrow groups of an odd length meet on banks, but four of them are an odd number of words. It splits a
- * warp's writes, so groups must be long enough for those not to matter. */
-static bool takes_adjacent_groups(const tm_reduce_problem *problem, const tm_thread_layout *threads) {
-    int size = problem->layout.sizes[0];
-    if (threads->turns <= tm_affordable_turns(size) || problem->layout.length < LEAST_ADJACENT_LENGTH ||
-        tm_innermost(&threads->kept).size % TM_STAGED_GROUPS != 0 ||
-        tm_count_from(&threads->kept, 0) < TM_WARP_THREADS * TM_STAGED_GROUPS)
-        return false;
-    tm_lanes groups = tm_lane_numbers();
-    for (int lane = 0; lane < TM_WARP_THREADS; lane++)
-        groups.at[lane] = (uint16_t)(groups.at[lane] * TM_STAGED_GROUPS);
-    return tm_turns_to_read(threads, size, &groups, &(tm_lanes){0}) < threads->turns;
-}
-
-/* The halves of an odd axis share an index, which is then reduced twice. And those of an inner axis leave a
- * warp short stretches to write. NULL if every axis has one index left. */
-static tm_axis *choose_axis_to_halve(tm_axes *kept) {
-    tm_axis *best = NULL;
-    double least = INFINITY;
-    int64_t stretch = 1;
-    for (tm_axis *axis = kept->axis; axis < kept->axis + kept->rank; axis++) {
-        stretch *= axis->size;
-        const double cost = (double)(axis->size % 2) / (double)axis->size + STRETCH_COST / (double)stretch;
-        if (axis->size > 1 && cost < least) {
-            best = axis;
-            least = cost;
-        }
-    }
-    return best;
-}
-
-/* Each round halves the groups, and pairs those of one half with the other's. The axes are left to count the
- * bundles. */
-static void make_bundles(tm_axes *kept, int groups, bool of_adjacent_groups, tm_staged_group *members) {
-    members[0] = (tm_staged_group){0};
-    for (int count = 1; count < groups; count *= 2) {
-        tm_axis *axis = of_adjacent_groups ? kept->axis : choose_axis_to_halve(kept), apart = {0};
-        if (axis) {
-            const int64_t steps = of_adjacent_groups ? 1 : axis->size / 2, spacing = 1 + of_adjacent_groups;
-            apart = tm_make_axis(1, steps * axis->source, steps * axis->number);
-            *axis = tm_make_axis(tm_ceil_div(axis->size, 2), spacing * axis->source, spacing * axis->number);
-        }
-        for (int i = 0; i < count; i++)
-            members[count + i] = (tm_staged_group){members[i].address + (uint32_t)apart.source,
-                                                   members[i].number + (uint32_t)apart.number};
-    }
-    tm_axes longer = {0};
-    for (int i = 0; i < kept->rank; i++)
-        tm_push_axis(&longer, kept->axis[i]);
-    *kept = longer;
-}
 
 static void list_offsets(const tm_axes *axes, int32_t *offsets) {
     offsets[0] = 0;
@@ -155,13 +100,7 @@ static bool plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduc
     list_offsets(&threads.reduced, args->offsets);
     args->groups = (uint32_t)tm_count_from(&threads.kept, 0);
     args->reads_words = has_whole_words(problem, plan->operands.inputs, &threads.reduced);
-    const bool are_adjacent = !args->reads_words && takes_adjacent_groups(problem, &threads);
-    plan->step.variant =
-        TM_HAS_DOUBLE_BUNDLES(*problem->op) && !are_adjacent &&
-        args->groups >= tm_threshold(problem->planner, TM_BLOCK_THREADS, 1) * TM_MOST_STAGED_GROUPS;
-    make_bundles(&threads.kept, TM_STAGED_GROUPS << plan->step.variant, are_adjacent, args->members);
-    tm_make_jump_map(&threads.kept, &args->kept);
-    args->bundles = (uint32_t)tm_count_from(&threads.kept, 0);
+    plan->step.variant = tm_make_bundles(problem, plan->operands.outputs, &threads, args);
     args->positions = (uint32_t)layout->length;
     tm_set_grid(problem, blocks, 1, plan);
     args->structs = (tm_struct_outputs){.start = (int32_t)tm_round_up(threads.tile_bytes, TM_VECTOR_BYTES)};

@@ -136,13 +136,15 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, STAGED_BLOCKS<Op, GROUPS>)
     const int32_t origin = stage_tile(args.stage, operands.inputs[0], tile.source, shared_start());
     await_copies();
 
+    const uint32_t skipped = (args.first.base + args.first.step * (uint32_t)tile.number) & args.first.mask;
     const uint32_t lane = in_register(threadIdx.x % TM_WARP_THREADS);
     for (uint32_t first = my_warp() * TM_WARP_THREADS; first < args.bundles; first += TM_BLOCK_THREADS) {
         Group groups[GROUPS];
         typename Quick::Partial partials[GROUPS];
         int64_t numbers[GROUPS];
         // A thread past the end repeats the last bundle, and writes the same bits again.
-        locate_bundle(args, {(uint32_t)origin, (uint32_t)tile.number}, min(first + lane, args.bundles - 1),
+        const uint32_t index = min(first + lane, args.bundles - 1) + skipped;
+        locate_bundle(args, {(uint32_t)origin, (uint32_t)tile.number}, min(index, index - args.bundles),
                       groups);
         reduce_groups<Quick>(args, operands, groups, partials);
         for (int i = 0; i < GROUPS; i++)

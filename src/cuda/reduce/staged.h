@@ -31,10 +31,16 @@ typedef struct {
     uint32_t address, number; /* in shared memory, and among all groups */
 } tm_staged_group;
 
+/* Threads start at bundle (base + step * the number of the tile's first group) & mask, and go around. */
+typedef struct {
+    uint32_t base, step, mask;
+} tm_first_bundle;
+
 typedef struct {
     uint32_t groups, bundles, positions; /* of a tile */
     bool reads_words; /* of narrow elements: each is aligned, and has successive positions */
     tm_staged_group members[TM_MOST_STAGED_GROUPS]; /* of a bundle, from its first */
+    tm_first_bundle first;
     tm_struct_outputs structs;
     tm_stage stage;
     tm_grid tiles;
