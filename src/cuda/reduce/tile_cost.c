@@ -166,7 +166,7 @@ static uint32_t instructions_for_strand(const tm_tile_search *s, uint32_t length
     uint32_t elements = runs * run, tails = 0;
     for (uint32_t turn = elements; turn < most; tails++) {
         const bool is_double = run > 2 * TM_PIPELINED_TAIL && tm_min(reach, most - turn) > TM_PIPELINED_TAIL;
-        elements += TM_PIPELINED_TAIL << is_double;
+        elements += (uint32_t)TM_PIPELINED_TAIL << is_double;
         turn += (uint32_t)tm_min(reach, TM_PIPELINED_TAIL << is_double);
     }
     return (uint32_t)s->strand_instructions + (runs + tails) * (uint32_t)s->run_instructions +
