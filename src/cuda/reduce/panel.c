@@ -141,7 +141,7 @@ static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile
 static int64_t count_single_positions(const tm_reduce_problem *problem) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_axis row = tm_innermost(layout->reduced);
-    if (!TM_TAKES_WORDS(*problem->op) || row.source != layout->sizes[0])
+    if (!TM_TAKES_WORDS(*problem->op) || layout->reduced->rank < 1 || row.source != layout->sizes[0])
         return layout->length;
     return layout->length / row.size * (row.size % (TM_VECTOR_BYTES / layout->sizes[0]));
 }
