@@ -152,7 +152,7 @@ struct AdjustmentTable {
                 most = max(most, d.remainder);
             }
             const bool spans_entries = most + COUNT > args.repeats.value,
-                       spans_many = args.repeats.value < COUNT - 1;
+                       spans_many = args.repeats.value + 1 < COUNT;
             if (!spans_many && __any_sync(__activemask(), spans_entries)) {
                 FOR_EACH (place, PLACES)
                     adjust_by_either<COUNT>(firsts[place], args.repeats.value - passed[place],
