@@ -50,6 +50,7 @@ sources = files(
   'cuda/reduce/columns.c',
   'cuda/reduce/group_tile.c',
   'cuda/reduce/layout.c',
+  'cuda/reduce/narrow_rows.c',
   'cuda/reduce/operator.c',
   'cuda/reduce/panel.c',
   'cuda/reduce/passes.c',

@@ -35,15 +35,20 @@
     X(staged, args->bundles * TM_STAGED_GROUPS << step->variant > args->groups && args->kept.jump_count > 0) \
     X(staged, args->positions > (uint32_t)tm_operators[step->stamp].longest_run) \
     X(staged, (args->first.base & args->first.mask) > 0) \
-    X(staged, args->reads_words && args->positions > 4) \
+    X(staged, args->reading == TM_WORD_OF_POSITIONS && args->positions > 4) \
+    X(staged, args->reading == TM_WORD_OF_GROUPS) \
     X(staged, args->stage.has_many_runs) \
     X(staged, args->structs.words.value > 0) \
     X(panel, args->x.stage.has_many_runs) \
     X(panel, !args->team_is_adjacent) \
     X(panel, args->fold_shift > 0) \
-    X(panel, args->groups_are_rows) \
-    X(panel, args->vector_count > 4 && args->vectors.jump_count > 0 && args->tile.positions > 0) \
-    X(panel, args->vector_count > 0 && args->tile.positions == 0) \
+    X(panel, args->rows.are_groups) \
+    X(panel, args->rows.wholes.count > 4 && args->rows.wholes.map.jump_count > 0 && args->tile.positions > 0) \
+    X(panel, args->rows.wholes.count > 0 && args->tile.positions == 0) \
+    X(panel, args->rows.wholes.count > 0 && args->rows.ends.count > 0) \
+    X(panel, args->rows.wholes.count == 0 && args->rows.ends.count > 0) \
+    X(panel, args->rows.skip_mask > 0) \
+    X(panel, args->rows.wholes.per_step > 0 && args->rows.ends.per_step > 0 && args->tile.pieces > 1) \
     X(pipelined, args->pass_groups.unit.value > 1 && args->groups > 1) \
     X(pipelined, args->rows.count.value > 1 && args->rows.unit.value > 1) \
     X(pipelined, args->lanes.count.value > 1 && args->lanes.unit.value > 1) \
@@ -147,6 +152,16 @@ static void reductions_of_several_tiles(void **state) {
     for (int i = 0; i < 5 * COUNT_OF(narrow); i++) /* each group is several short rows */
         check_case(&(test_case){reductions[i % 5], narrow[i / 5], SHAPE(40, 3, 5, 35 + i), AXES(1, 3),
                                 .x.offset = i % 4});
+    static const test_case narrow_rows[] = {{SHAPE(700, 128), AXES(1)},
+                                            {SHAPE(9, 300, 13), AXES(0, 2)},
+                                            {SHAPE(1201, 3, 45), AXES(0, 2)},
+                                            {SHAPE(70, 3, 128), AXES(1), .y = {true, {1, 70}}}};
+    for (int i = 0; i < 3 * COUNT_OF(narrow) * COUNT_OF(narrow_rows); i++) {
+        test_case c = narrow_rows[i % COUNT_OF(narrow_rows)];
+        c.op = reductions[i / COUNT_OF(narrow_rows) % 3];
+        c.dtype = narrow[i / COUNT_OF(narrow_rows) / 3];
+        check_case(&c);
+    }
     for (int i = 0; i < 2 * COUNT_OF(cases); i++) { /* with several inputs */
         test_case c = cases[i / 2];
         c.op = i % 2 ? OP_WHOLE_SUMMARY : OP_COVARIANCE;

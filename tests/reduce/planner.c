@@ -144,8 +144,12 @@ static void check_tiled_input(const test_case *c, const tm_tiled_input *input, t
 static void check_panel(const test_case *c, const tm_reduce_plan *plan) {
     const tm_panel_args *panel = TM_ARGS(plan, const tm_panel_args);
     const tm_tile_shape tile = panel->tile;
-    const int64_t positions =
-        tile.positions + (int64_t)panel->vector_count * TM_VECTOR_BYTES / layout.sizes[0];
+    const tm_narrow_rows *rows = &panel->rows;
+    const int64_t vector_bytes =
+        (int64_t)rows->wholes.count * TM_VECTOR_BYTES + (int64_t)rows->ends.count * rows->end_bytes;
+    const int64_t positions = tile.positions + vector_bytes / layout.sizes[0];
+    REQUIRE(c, rows->skip_mask == 0 || (tile.pieces == 1 && rows->skip_mask < rows->wholes.count));
+    REQUIRE(c, rows->ends.count == 0 || rows->end_bytes > 8);
     check_tiled_input(c, &panel->x, tile, panel->tile_bytes);
     REQUIRE(c, tile.pieces == 1 ? positions == layout.length : tile.pieces * positions >= layout.length);
     REQUIRE(c, plan->step.launch.splits <= tile.pieces);
@@ -275,6 +279,9 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_
         const tm_rows_args *rows = TM_ARGS(plan, const tm_rows_args);
         REQUIRE(c, rows->vectors * (16 / size) + rows->leftovers == length &&
                        maps_axes(&rows->inputs->kept, layout.kept));
+        REQUIRE(
+            c, plan->step.variant != TM_SHORT_ROWS ||
+                   (rows->leftovers == 0 && rows->vectors <= (uint32_t)TM_FEW_ROW_LOADS << rows->team_shift));
         REQUIRE(c, rows->vectors + (splits * TM_ROW_LOADS(*op, size) << rows->team_shift) <= INT32_MAX);
     } else if (strategy == &tm_columns_strategy) {
         check_columns(c, plan);

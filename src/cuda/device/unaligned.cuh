@@ -11,10 +11,16 @@ __device__ __forceinline__ uint4 shifted_vector(const uint2 (&pieces)[3], uint32
     return {shifted(0), shifted(1), shifted(2), shifted(3)};
 }
 
-// In shared memory.
-__device__ __forceinline__ uint4 unaligned_vector(int32_t address) {
+// In shared memory. Only its first 9 or more `bytes` need be there, and the others may be anything.
+__device__ __forceinline__ uint4 unaligned_vector(int32_t address, int32_t bytes = TM_VECTOR_BYTES) {
     const int32_t first = address & -8;
-    return shifted_vector({shared_at<uint2>(first), shared_at<uint2>(first + 8),
-                           shared_at<uint2>((address + TM_VECTOR_BYTES - 1) & -8)},
-                          address);
+    return shifted_vector(
+        {shared_at<uint2>(first), shared_at<uint2>(first + 8), shared_at<uint2>((address + bytes - 1) & -8)},
+        address);
+}
+
+// A lane whose word is aligned takes no second turn at the banks.
+__device__ __forceinline__ uint32_t unaligned_word(int32_t address) {
+    const uint32_t low = shared_at<uint32_t>(address & -4);
+    return __funnelshift_r(low, address & 3 ? shared_at<uint32_t>((address & -4) + 4) : low, 8 * address);
 }

@@ -11,6 +11,7 @@
 // accumulator's own state. Single elements must come after those, or moments would lack a good pivot.
 #pragma once
 
+#include "cuda/reduce/operator.h"
 #include "moments.cuh"
 #include "range.cuh"
 #include "sum.cuh"
@@ -170,11 +171,23 @@ struct PackedRange {
         }
     }
 
+    TM_OPERATION uint32_t least(uint32_t a, uint32_t b, uint32_t c) {
+        return std::is_unsigned_v<T> ? __vimin3_u16x2(a, b, c) : __vimin3_s16x2(a, b, c);
+    }
+    TM_OPERATION uint32_t most(uint32_t a, uint32_t b, uint32_t c) {
+        return std::is_unsigned_v<T> ? __vimax3_u16x2(a, b, c) : __vimax3_s16x2(a, b, c);
+    }
+
+    // The element's own key, from one of a pair.
+    TM_OPERATION int32_t top_of(uint32_t keys, int half) {
+        return element_of<std::conditional_t<sizeof(T) == 1, T, Key>>(keys, (half + 1) * PAIRS - 1);
+    }
+
     __device__ __forceinline__ void add_two(uint32_t one, uint32_t other) {
         for (int i = 0; i < PAIRS; i++) {
             const uint32_t a = keys_of(one, i), b = keys_of(other, i);
-            low[i] = std::is_unsigned_v<T> ? __vimin3_u16x2(low[i], a, b) : __vimin3_s16x2(low[i], a, b);
-            high[i] = std::is_unsigned_v<T> ? __vimax3_u16x2(high[i], a, b) : __vimax3_s16x2(high[i], a, b);
+            low[i] = least(low[i], a, b);
+            high[i] = most(high[i], a, b);
         }
     }
 
@@ -200,8 +213,10 @@ struct PackedRange {
             range.add_two(vectors[i].x, vectors[i].y);
             range.add_two(vectors[i].z, vectors[i].w);
         });
-        for (int i = 0; i < PER_WORD<T>; i++)
-            state = Self::merge(state, expand(range.brief(i)));
+        const uint32_t low = least(range.low[0], range.low[PAIRS - 1], range.low[0]);
+        const uint32_t high = most(range.high[0], range.high[PAIRS - 1], range.high[0]);
+        for (int half = 0; half < 2; half++)
+            state = Self::merge(state, {top_of(low, half), top_of(high, half)});
     }
 };
 
@@ -333,6 +348,23 @@ PackedTruth<T> words_for(const Truth<T> &);
 
 template <typename Op>
 using WordsOf = decltype(words_for(Op()));
+
+// Adds the first 9 to 15 bytes of each vector, for an operator of bytes. Zeros fill the rest for a sum, and
+// its first byte for any other.
+template <typename Op, int MOST>
+__device__ __forceinline__ void add_partial_vectors(typename Op::State &state, uint4 (&vectors)[MOST],
+                                                    int count, int bytes) {
+    constexpr bool ADDS = Op::FACTS.statistics & TM_WRITES(MEAN);
+    for (uint4 &vector : vectors) {
+        const uint32_t filler = ADDS ? 0 : __byte_perm(vector.x, 0, 0);
+        const auto filled = [&](uint32_t word, int i) {
+            const uint32_t beyond = __funnelshift_lc(0, ~0U, 8 * max(bytes - 4 * i, 0));
+            return (word & ~beyond) | (filler & beyond);
+        };
+        vector = {vector.x, vector.y, filled(vector.z, 2), filled(vector.w, 3)};
+    }
+    WordsOf<Op>::add_vectors(state, vectors, count);
+}
 
 // The columns of a whole vector.
 template <typename Op>

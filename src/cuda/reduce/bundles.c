@@ -4,8 +4,9 @@
 
 enum {
     LEAST_ADJACENT_LENGTH = 16,
-    STRETCH_COST = 4, /* in groups, for each stretch of them that a warp writes */
-    SHARED_PART = 32, /* of an axis, that its halves may share so as to lie whole sectors apart */
+    CROWDED_TURNS = 4, /* from which it pays to take bytes out of words */
+    STRETCH_COST = 4,  /* in groups, for each stretch of them that a warp writes */
+    SHARED_PART = 32,  /* of an axis, that its halves may share so as to lie whole sectors apart */
 };
 
 /* Narrow groups of an odd length meet on banks, but four of them are an odd number of words. It splits a
@@ -20,6 +21,17 @@ static bool takes_adjacent_groups(const tm_reduce_problem *problem, const tm_thr
     for (int lane = 0; lane < TM_WARP_THREADS; lane++)
         groups.at[lane] = (uint16_t)(groups.at[lane] * TM_STAGED_GROUPS);
     return tm_turns_to_read(threads, size, &groups, &(tm_lanes){0}) < threads->turns;
+}
+
+/* Lanes that follow the output read bytes from rows that lie whole vectors apart, and so meet on banks.
+ * Returns the axis along which a word then holds four groups, or -1. */
+static int find_axis_of_words(const tm_reduce_problem *problem, const tm_thread_layout *threads) {
+    if (!TM_READS_WORDS_OF_GROUPS(*problem->op, problem->layout.sizes[0]) || threads->turns < CROWDED_TURNS)
+        return -1;
+    for (int i = 1; i < threads->kept.rank; i++)
+        if (threads->kept.axis[i].source == 1 && threads->kept.axis[i].size % TM_BANK_BYTES == 0)
+            return i;
+    return -1;
 }
 
 /* Returns one step from a group to the other of its pair, and leaves the axis to count the pairs. */
@@ -72,7 +84,10 @@ static tm_first_bundle choose_first(const tm_reduce_problem *problem, const tm_o
 /* Each round pairs the bundles so far. */
 int tm_make_bundles(const tm_reduce_problem *problem, const tm_output *output,
                     const tm_thread_layout *threads, tm_staged_args *args) {
-    const bool are_adjacent = !args->reads_words && takes_adjacent_groups(problem, threads);
+    const int word_axis = args->reading == TM_ONE_ELEMENT ? find_axis_of_words(problem, threads) : -1;
+    if (word_axis >= 0)
+        args->reading = TM_WORD_OF_GROUPS;
+    const bool are_adjacent = args->reading == TM_ONE_ELEMENT && takes_adjacent_groups(problem, threads);
     const bool are_double =
         TM_HAS_DOUBLE_BUNDLES(*problem->op) && !are_adjacent &&
         args->groups >= tm_threshold(problem->planner, TM_BLOCK_THREADS, 1) * TM_MOST_STAGED_GROUPS;
@@ -80,7 +95,10 @@ int tm_make_bundles(const tm_reduce_problem *problem, const tm_output *output,
     tm_staged_group *members = args->members;
     members[0] = (tm_staged_group){0};
     for (int count = 1; count < TM_STAGED_GROUPS << are_double; count *= 2) {
-        const tm_axis step = are_adjacent ? pair_neighbours(kept.axis) : pair_halves(problem, &kept);
+        const bool fills_word = word_axis >= 0 && count < TM_BANK_BYTES;
+        const tm_axis step = fills_word     ? pair_neighbours(&kept.axis[word_axis])
+                             : are_adjacent ? pair_neighbours(kept.axis)
+                                            : pair_halves(problem, &kept);
         for (int i = 0; i < count; i++)
             members[count + i] = (tm_staged_group){members[i].address + (uint32_t)step.source,
                                                    members[i].number + (uint32_t)step.number};

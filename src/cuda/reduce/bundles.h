@@ -4,7 +4,7 @@
 #include "group_tile.h"
 #include "staged.h"
 
-/* Needs the arguments' `groups` and `reads_words`, and sets all that is about bundles. Returns the variant.
- */
+/* Needs the arguments' `groups`, and sets all that is about bundles. It may change a `reading` of single
+ * elements. Returns the variant. */
 int tm_make_bundles(const tm_reduce_problem *problem, const tm_output *output,
                     const tm_thread_layout *threads, tm_staged_args *args);

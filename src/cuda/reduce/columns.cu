@@ -50,6 +50,13 @@ using ColumnsOf = std::conditional_t<TM_TAKES_WORDS(Op::FACTS), NarrowColumns<Op
 template <typename Op>
 constexpr int VECTOR_BYTES = Op::COLUMN_SLOTS * sizeof(typename Op::Element);
 
+// Whether a step with all its rows has code of its own, which tests for none. Moments of 16-bit floats are
+// slower with it.
+template <typename Op>
+constexpr bool HAS_FULL_STEPS = Op::FACTS.traits &TM_ONLY_ADDS
+                                    ? Op::FACTS.statistics &TM_WRITES(SUM)
+                                    : TM_IS_MOMENTS(Op::FACTS) && !TM_TAKES_WORDS(Op::FACTS);
+
 // Where a block looks. Bytes count from the window's lowest.
 struct Window {
     Place place;
@@ -165,8 +172,12 @@ __device__ __forceinline__ void add_strip(ColumnsOf<Op> &columns, const tm_colum
         else
             for (int i = 0; i < LOADS; i++)
                 rows[i] = load<Row>(vector, (int64_t)(int32_t)offsets[i] * BYTES);
-        columns.add(rows, min(divide(end - 1 - first, args.turns).quotient + 1, LOADS),
-                    [&](int i) { return first + i * apart; });
+        const int count = min(divide(end - 1 - first, args.turns).quotient + 1, LOADS);
+        const auto position_of = [&](int i) { return first + i * apart; };
+        if (HAS_FULL_STEPS<Op> && count == LOADS)
+            columns.add(rows, LOADS, position_of);
+        else
+            columns.add(rows, count, position_of);
     }
 }
 

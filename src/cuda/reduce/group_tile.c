@@ -96,13 +96,17 @@ static void arrange(const tm_reduce_problem *problem, const tm_region *input, tm
 }
 
 /* If lanes meet on a bank too often, padding is tried at one axis after another. It may outgrow the block's
- * memory, as a smaller tile costs less than the turns do. */
-void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile, bool has_teams,
-                     tm_stage *stage, tm_thread_layout *threads) {
+ * memory, as a smaller tile costs less than the turns do. Vectors have a cheaper cure. */
+void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile,
+                     tm_group_readers readers, tm_stage *stage, tm_thread_layout *threads) {
+    const bool has_teams = readers != TM_ONE_THREAD;
     arrange(problem, input, tile, has_teams, -1, stage, threads);
     if (threads->tile_bytes > TM_SHARED_BYTES)
         return;
+    threads->unpadded_turns = threads->turns;
     stage->reads_bursts = tm_reduction_reads_bursts(problem, input, stage->run_bytes);
+    if (readers == TM_TEAMS_OF_VECTORS)
+        return;
 
     int fewest = threads->turns, best = -1, tried = -1;
     for (int i = 0; i < tile->rank && fewest > tm_affordable_turns(tile->element_size); i++) {
@@ -139,7 +143,7 @@ tm_tile_shape tm_shape_of(const tm_tile *tile) {
     const tm_tile_axis *cut = outermost_reduced(tile);
     int64_t groups = tm_groups_in(tile), positions = tile->volume / groups;
     return (tm_tile_shape){(uint32_t)groups, (uint32_t)positions, (uint32_t)tm_tile_count(tile, true),
-                           (int32_t)(positions / cut->extent), cut->whole.position};
+                           tm_is_whole(cut) ? 0 : (int32_t)(positions / cut->extent), cut->whole.position};
 }
 
 /* Neighbours share sectors along both axes that tiles cut: those of x along one, and of the outputs along the

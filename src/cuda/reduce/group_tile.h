@@ -13,14 +13,17 @@ bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64
 typedef struct {
     int64_t tile_bytes; /* the rest is of no use unless this fits TM_SHARED_BYTES */
     tm_axes kept, reduced;
-    int turns; /* that the first read of a warp takes */
+    int turns, unpadded_turns; /* that the first read of a warp takes */
     int team_shift;
     bool team_is_adjacent; /* else adjacent threads take adjacent groups */
 } tm_thread_layout;
 
-/* Lays the tile out and places threads on it, a team or one for each group, so that few meet on a bank. */
-void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile, bool has_teams,
-                     tm_stage *stage, tm_thread_layout *threads);
+/* Who reads a group. */
+typedef enum { TM_ONE_THREAD, TM_TEAMS, TM_TEAMS_OF_VECTORS } tm_group_readers;
+
+/* Lays the tile out and places threads on it, so that few meet on a bank. */
+void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile,
+                     tm_group_readers readers, tm_stage *stage, tm_thread_layout *threads);
 
 /* The axes within a tile that has been laid out, in the order in which threads number them. */
 void tm_list_tile_axes(const tm_reduce_problem *problem, const tm_tile *tile, tm_axes *kept,

@@ -6,10 +6,9 @@
 #include "team_fold.h"
 
 enum {
-    RUN_BYTES = 4 * TM_BURST_BYTES,        /* of a piece, before it grows along its groups */
-    LIGHT_PIECE_BYTES = 16 << 10,          /* a light operator can afford more steps */
-    LEAST_ROW_BYTES = 8 * TM_VECTOR_BYTES, /* in a shorter one, too many elements lie in no vector */
-    MOVED_CUT_PERCENT = 3,                 /* of the reading, that cutting another axis must save */
+    RUN_BYTES = 4 * TM_BURST_BYTES, /* of a piece, before it grows along its groups */
+    LIGHT_PIECE_BYTES = 16 << 10,   /* a light operator can afford more steps */
+    MOVED_CUT_PERCENT = 3,          /* of the reading, that cutting another axis must save */
     TABLE_POSITIONS = 1024,
     TABLE_GROUPS = 16, /* with this many in a tile, any table pays */
 };
@@ -31,11 +30,16 @@ static void fill_axes(tm_tile *tile, bool reduced, int64_t most, int64_t budget)
     }
 }
 
-/* Positions along several axes need a table, which costs a block time to build and room to keep. */
-static int64_t most_positions(const tm_reduce_problem *problem) {
+/* Single positions along several axes need a table, which costs a block time to build and room to keep. */
+static int64_t most_singles(const tm_reduce_problem *problem) {
     const tm_axes *reduced = problem->layout.reduced;
-    int64_t most = TABLE_POSITIONS;
-    return reduced->rank > 1 && reduced->axis[0].size < most ? most : INT32_MAX;
+    return reduced->rank > 1 && reduced->axis[0].size < TABLE_POSITIONS ? TABLE_POSITIONS : INT32_MAX;
+}
+
+static int64_t most_positions(const tm_reduce_problem *problem) {
+    const int64_t row = tm_innermost(problem->layout.reduced).size;
+    return most_singles(problem) * tm_min(row, TABLE_POSITIONS) /
+           tm_clamp(tm_count_singles(problem, row), 1, TABLE_POSITIONS);
 }
 
 /* What tiles of that extent read along an axis, as a multiple of its size. */
@@ -95,36 +99,11 @@ static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *til
             tm_cut_axis(tile, axis, axis->extent, 0, axis->whole.source);
 }
 
-/* Narrow elements take too many instructions and turns at the banks to be read singly. So this takes as many
- * vectors as it can from the start of each row, and leaves the `positions` with the rest. */
-static void take_vectors(const tm_reduce_problem *problem, tm_axes *positions, tm_panel_args *args) {
-    const int size = problem->layout.sizes[0];
-    const tm_axis row = tm_innermost(positions);
-    const bool has_rows = TM_TAKES_WORDS(*problem->op) && args->tile.pieces == 1 && row.source == size;
-    args->groups_are_rows = has_rows && positions->rank == 1 && row.size * size >= LEAST_ROW_BYTES;
-    const int64_t each = has_rows && !args->groups_are_rows ? row.size * size / TM_VECTOR_BYTES : 0;
-    args->row_vector_bytes = (uint32_t)(each * TM_VECTOR_BYTES);
-    args->vector_count = (uint32_t)(each * tm_count_from(positions, 1));
-    if (each == 0)
-        return;
-    const int64_t left = row.size - each * TM_VECTOR_BYTES / size;
-    tm_axes vectors = {0}, rest = {0};
-    tm_push_axis(&vectors, tm_make_axis(each, TM_VECTOR_BYTES, 0));
-    tm_push_axis(&rest, tm_make_axis(tm_max(left, 1), size, 0));
-    for (int i = 1; i < positions->rank; i++) {
-        tm_push_axis(&vectors, positions->axis[i]);
-        tm_push_axis(&rest, positions->axis[i]);
-    }
-    tm_make_jump_map(&vectors, &args->vectors);
-    args->tile.positions = (uint32_t)(left * tm_count_from(positions, 1));
-    *positions = left ? rest : (tm_axes){0};
-}
-
 /* Fills in how threads walk tiles that have been laid out. Returns the shared memory needed in all. */
 static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile, tm_thread_layout *threads,
                            tm_panel_args *args) {
     args->tile = tm_shape_of(tile);
-    take_vectors(problem, &threads->reduced, args);
+    tm_take_vectors(problem, threads, &args->tile, &args->rows);
     args->tile_bytes = (int32_t)threads->tile_bytes;
     args->team_shift = threads->team_shift;
     args->team_is_adjacent = threads->team_is_adjacent;
@@ -137,29 +116,24 @@ static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile
     return tm_max(bytes, tm_team_fold_bytes(args->tile.groups, team, problem->op->partial_bytes));
 }
 
-/* Of a whole group: those that take_vectors will leave. */
-static int64_t count_single_positions(const tm_reduce_problem *problem) {
-    const tm_reduce_layout *layout = &problem->layout;
-    const tm_axis row = tm_innermost(layout->reduced);
-    if (!TM_TAKES_WORDS(*problem->op) || layout->reduced->rank < 1 || row.source != layout->sizes[0])
-        return layout->length;
-    return layout->length / row.size * (row.size % (TM_VECTOR_BYTES / layout->sizes[0]));
-}
-
 /* Chooses a tile of about `budget` elements, or less if a block must hold two. Returns the shared memory
  * needed. */
 static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm_tile *tile,
                            tm_reduce_plan *plan) {
-    int64_t most_whole = tm_max(most_positions(problem), *budget / TABLE_GROUPS);
-    if (count_single_positions(problem) > most_whole || !tm_take_whole_groups(problem, tile, *budget)) {
+    int64_t most_whole = tm_max(most_singles(problem), *budget / TABLE_GROUPS);
+    if (tm_count_singles(problem, problem->layout.length) > most_whole ||
+        !tm_take_whole_groups(problem, tile, *budget)) {
         int piece_bytes = problem->planner->piece_bytes;
         piece_bytes = problem->is_light ? (int)tm_min(piece_bytes, LIGHT_PIECE_BYTES) : piece_bytes;
         *budget = tm_min(*budget, piece_bytes / problem->layout.sizes[0]);
         take_pieces_of_groups(problem, tile, *budget);
     }
     tm_panel_args *args = TM_ARGS(plan, tm_panel_args);
+    const bool has_vectors = tm_is_whole(tile->axis) &&
+                             2 * tm_count_singles(problem, problem->layout.length) < problem->layout.length;
     tm_thread_layout threads;
-    tm_stage_groups(problem, plan->operands.inputs, tile, true, &args->x.stage, &threads);
+    tm_stage_groups(problem, plan->operands.inputs, tile, has_vectors ? TM_TEAMS_OF_VECTORS : TM_TEAMS,
+                    &args->x.stage, &threads);
     return threads.tile_bytes > TM_SHARED_BYTES ? threads.tile_bytes
                                                 : map_threads(problem, tile, &threads, args);
 }
@@ -196,7 +170,6 @@ static bool plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce
     if (tm_max(walk.blocks, walk.steps) > INT32_MAX / 2)
         return false;
     tm_panel_args *args = TM_ARGS(plan, tm_panel_args);
-    args->team_is_adjacent |= args->groups_are_rows || args->vector_count > 0; /* so that its vectors are */
     plan->step.variant = walk.steps > 1 ? TM_PANEL_OF_PIECES : TM_PANEL_OF_GROUPS;
     tm_set_grid(problem, walk.blocks, tm_count_splits(problem, walk), plan);
     plan->step.launch.shared_bytes = (uint32_t)tm_max(bytes, bytes_that_keep_waves(problem, walk));
@@ -206,12 +179,13 @@ static bool plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce
 static void describe(const tm_reduce_plan *plan, tm_text *text) {
     const tm_panel_args *args = TM_ARGS(plan, const tm_panel_args);
     tm_append(text, "tiles of %u groups x ", args->tile.groups);
-    if (args->vector_count > 0)
-        tm_append(text, "%u vectors and ", args->vector_count);
+    const uint32_t vectors = args->rows.wholes.count + args->rows.ends.count;
+    if (vectors > 0)
+        tm_append(text, "%u vectors and ", vectors);
     tm_append(text, "%u positions, ", args->tile.positions);
     tm_describe_stage(&args->x.stage, text);
     tm_append(text, ", %d threads a group%s", 1 << args->team_shift,
-              args->groups_are_rows ? ", which read vectors" : "");
+              args->rows.are_groups ? ", which read vectors" : "");
 }
 
 const tm_reduce_strategy tm_panel_strategy = {

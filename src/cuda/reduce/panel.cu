@@ -1,12 +1,11 @@
 // Reduces any mix of short, odd or unaligned axes, by way of shared memory.
 //
 // A block copies a tile of groups x positions to shared memory, where single elements are cheap to reach.
-// A team of threads takes each group, its lanes taking turns along the positions. If the tile holds whole
-// groups, the block may pass over more groups than it has teams, and reads rows of narrow elements as
-// vectors; if not, it walks from tile to tile, and copies the next while it reduces the last.
-#include "cuda/device/unaligned.cuh"
-#include "cuda/operators/words.cuh"
+// A team of threads takes each group, its lanes taking turns along the positions, or along the vectors of
+// narrow rows. If the tile holds whole groups, the block may pass over more groups than it has teams; if not,
+// it walks from tile to tile, and copies the next while it reduces the last.
 #include "cuda/tile/stage.cuh"
+#include "narrow_rows.cuh"
 #include "panel.h"
 #include "team_fold.cuh"
 #include "walks.cuh"
@@ -85,8 +84,8 @@ __device__ __forceinline__ void add_whole_runs(typename Op::State &state, Walk w
 }
 
 template <typename Op>
-__device__ __forceinline__ void add_group(typename Op::State &state, const tm_panel_args &args,
-                                          int32_t origin, const Positions &piece, int32_t offset, int lane) {
+__device__ __forceinline__ void add_singles(typename Op::State &state, const tm_panel_args &args,
+                                            int32_t start, const Positions &piece, int lane) {
     const int lanes = 1 << args.team_shift, count = (piece.count - lane + lanes - 1) >> args.team_shift;
     const auto position_of = [&](int left) {
         return piece.first + locate(args.x.reduced, lane + (count - left) * lanes).position;
@@ -98,85 +97,45 @@ __device__ __forceinline__ void add_group(typename Op::State &state, const tm_pa
             add_positions<Op>(state, walk, count, position_of);
     };
     if (args.x.reduced.rank == 1)
-        add(walk_evenly(args.x, origin + offset, lane, lanes));
+        add(walk_evenly(args.x, start, lane, lanes));
     else
-        add(walk_table(args.x, origin + offset, lane, lanes));
+        add(walk_table(args.x, start, lane, lanes));
 }
 
-// A whole group of narrow elements that is one row. Lanes take turns along its aligned vectors, and then
-// along the few elements before and after those.
-template <typename Op>
-__device__ __forceinline__ void add_row(typename Op::State &state, const tm_panel_args &args, int32_t start,
-                                        int lane) {
-    constexpr int SIZE = sizeof(typename Op::Element), LOADS = 4;
-    const int32_t end = start + args.tile.positions * SIZE, apart = TM_VECTOR_BYTES << args.team_shift;
-    const int32_t body = (start + TM_VECTOR_BYTES - 1) & -TM_VECTOR_BYTES, tail = end & -TM_VECTOR_BYTES;
-#pragma unroll 1
-    for (int32_t at = body + lane * TM_VECTOR_BYTES; at < tail; at += LOADS * apart) {
-        const int count = min(((tail - 1 - at) >> args.team_shift) / TM_VECTOR_BYTES + 1, LOADS);
-        uint4 vectors[LOADS];
-        for (int i = 0; i < LOADS; i++)
-            vectors[i] = shared_at<uint4>(i < count ? at + i * apart : at);
-        WordsOf<Op>::add_vectors(state, vectors, count);
-    }
-    const auto single = [&](int32_t at) { return term_at<Op>(at < body ? at : at + tail - body); };
-    const int32_t first = start + lane * SIZE, singles_end = end - (tail - body);
-    if (first >= singles_end)
-        return;
-    auto run = Op::open(state, single(first));
-    int count = 0;
-#pragma unroll 1
-    for (int32_t at = first; at < singles_end; at += SIZE << args.team_shift, count++)
-        Op::add(run, single(at));
-    Op::close(state, run, count, nullptr);
-}
+// A tile's part of each group. It leaves out the steps that it shares with the piece before.
+struct Piece {
+    int32_t origin, overlap;
+    Positions positions;
+};
 
-// The same for rows that are short, or several. Lanes take turns along vectors that start where the rows do.
+// `group` is its place in the tile, and its number.
 template <typename Op>
-__device__ __forceinline__ void add_short_rows(typename Op::State &state, const tm_panel_args &args,
-                                               int32_t start, int lane) {
-    constexpr int LOADS = 4;
-#pragma unroll 1
-    for (uint32_t first = lane; first < args.vector_count; first += LOADS << args.team_shift) {
-        const int count = min(((args.vector_count - 1 - first) >> args.team_shift) + 1, LOADS);
-        uint32_t indices[LOADS];
-        int32_t addresses[LOADS];
-        for (int i = 0; i < LOADS; i++) {
-            indices[i] = first + (i << args.team_shift);
-            addresses[i] = start + indices[i] * (int32_t)args.vectors.source;
-        }
-        for_each_jump(args.vectors, indices, [&](int i, uint32_t laps, const tm_map_axis &jump) {
-            addresses[i] += laps * (int32_t)jump.source;
-        });
-        uint4 vectors[LOADS] = {};
-        for_each_term<LOADS, 1>(count, [&](int i) { vectors[i] = unaligned_vector(addresses[i]); });
-        WordsOf<Op>::add_vectors(state, vectors, count);
+__device__ __forceinline__ void add_piece(typename Op::State &state, const tm_panel_args &args,
+                                          const Piece &piece, Place group, int lane) {
+    int32_t start = piece.origin + (int32_t)group.source;
+    if constexpr (TM_TAKES_WORDS(Op::FACTS)) {
+        add_short_rows<Op>(state, args.rows, start, piece.overlap, group.number, {lane, args.team_shift});
+        start += args.rows.whole_bytes;
     }
+    add_singles<Op>(state, args, start, piece.positions, lane);
 }
 
 template <typename Op>
 __device__ __forceinline__ void add_whole_group(typename Op::State &state, const tm_panel_args &args,
-                                                int32_t origin, int32_t offset, int lane) {
-    if constexpr (TM_TAKES_WORDS(Op::FACTS)) {
-        if (args.groups_are_rows)
-            return add_row<Op>(state, args, origin + offset, lane);
-        add_short_rows<Op>(state, args, origin + offset, lane);
-        origin += args.row_vector_bytes;
-    }
-    add_group<Op>(state, args, origin, {(int32_t)args.tile.positions, 0}, offset, lane);
+                                                int32_t origin, Place group, int lane) {
+    const int32_t length = args.tile.positions;
+    if constexpr (TM_TAKES_WORDS(Op::FACTS))
+        if (args.rows.are_groups)
+            return add_long_row<Op>(state, origin + (int32_t)group.source, length, {lane, args.team_shift});
+    add_piece<Op>(state, args, {origin, 0, {length, 0}}, group, lane);
 }
-
-struct Piece {
-    int32_t origin;
-    Positions positions;
-};
 
 __device__ __forceinline__ Piece stage_piece(const tm_panel_args &args, const tm_region &input, int64_t block,
                                              uint32_t tile, int32_t buffer) {
     const TilePlace at = locate_tile<1>(args.x.reduced_tiles, tile);
     const int32_t overlap = overlap_of(args.x, at);
     return {stage_tile(args.x.stage, input, block + at.place.source, buffer) + overlap * args.x.step_bytes,
-            positions_of(args.tile, at, overlap)};
+            overlap, positions_of(args.tile, at, overlap)};
 }
 
 __device__ __forceinline__ void build_table(const tm_panel_args &args) {
@@ -223,9 +182,11 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
     await_copies();
     for (uint32_t pass = 0; pass < args.tile.groups; pass += args.groups_per_pass.value) {
         typename Op::State state = Op::start(operands);
-        if (share.exists && pass + share.group < args.tile.groups)
-            add_whole_group<Op>(state, args, origin, (int32_t)locate(args.x.kept, pass + share.group).source,
-                                share.lane);
+        if (share.exists && pass + share.group < args.tile.groups) {
+            Place group = locate(args.x.kept, pass + share.group);
+            group.number += block.number;
+            add_whole_group<Op>(state, args, origin, group, share.lane);
+        }
         finish_pass<Op>(state, args, operands, share, block.number, pass);
     }
 }
@@ -251,7 +212,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
         if (tile + gridDim.y < args.tile.pieces)
             next = stage_piece(args, operands.inputs[0], block.source, tile + gridDim.y, buffers + spare);
         if (share.exists)
-            add_group<Op>(state, args, piece.origin, piece.positions, group, share.lane);
+            add_piece<Op>(state, args, piece, {group, {0}}, share.lane);
     }
     finish_pass<Op>(state, args, operands, share, block.number, 0);
 }

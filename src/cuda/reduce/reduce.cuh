@@ -68,7 +68,10 @@ __device__ __forceinline__ void write_outputs(const typename Op::Partial (&parti
         const int64_t stride = to.output.axes.axis[0].destination;
         for (int i = 0; i < COUNT; i++)
             to.offsets[i] = numbers[i] * (uint32_t)stride;
-        if (to.output.axes.rank > 1 || stride != (uint32_t)stride) {
+        if (COUNT > 1 && to.output.axes.rank == 1 && stride != (uint32_t)stride) {
+            for (int i = 0; i < COUNT; i++)
+                to.offsets[i] = numbers[i] * stride;
+        } else if (to.output.axes.rank > 1 || stride != (uint32_t)stride) {
 #pragma unroll
             for (int i = 0; i < COUNT; i++)
                 to.offsets[i] = locate(to.output.axes, numbers[i]).destination;

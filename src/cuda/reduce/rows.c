@@ -164,6 +164,16 @@ static bool crowds_banks(const tm_reduce_problem *problem) {
     return layout->length > tm_max(problem->op->longest_run, LEAST_ALIGNED_BYTES / layout->sizes[0]);
 }
 
+/* Adjacent ones, by a warp. */
+static int64_t bytes_read_together(const tm_reduce_problem *problem, const tm_reduce_plan *plan,
+                                   int64_t team) {
+    const tm_reduce_layout *layout = &problem->layout;
+    const int64_t row_bytes = layout->reduced->axis[0].size * layout->sizes[0];
+    if (plan->step.variant == TM_SHORT_ROWS && tm_innermost(layout->kept).source == row_bytes)
+        return row_bytes * tm_ceil_div(TM_WARP_THREADS, team);
+    return tm_min(row_bytes, team * TM_VECTOR_BYTES);
+}
+
 static bool plan_in_order(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_axes *reduced = layout->reduced;
@@ -200,11 +210,13 @@ static bool plan_in_order(const tm_reduce_problem *problem, bool insists, tm_red
     args->vectors = (uint32_t)vectors;
     args->vectors_per_row = tm_make_divisor(row_vectors);
     const int64_t splits = share_out(problem, plan), team = (int64_t)1 << args->team_shift;
+    if (TM_HAS_SHORT_ROWS(*problem->op) && vectors <= TM_FEW_ROW_LOADS * team && leftovers == 0)
+        plan->step.variant = TM_SHORT_ROWS;
     args->splits = tm_make_divisor(splits);
     args->splits_are_adjacent = splits > 1 && groups_lie_apart(layout);
     args->reads_bursts =
         TM_ROWS_MAY_READ_BURSTS(*problem->op) &&
-        tm_reduction_reads_bursts(problem, plan->operands.inputs, tm_min(row_bytes, team * TM_VECTOR_BYTES));
+        tm_reduction_reads_bursts(problem, plan->operands.inputs, bytes_read_together(problem, plan, team));
     args->leftovers = (uint32_t)leftovers;
     args->line_mask =
         problem->op->traits & TM_FINDS_POSITIONS || row_bytes < ROTATED_BYTES ? 0 : TM_CACHE_LINE_BYTES - 1;

@@ -44,13 +44,13 @@ add_leftovers(typename Op::State &state, const tm_rows_args &args, const tm_redu
     }
 }
 
-template <typename Op>
+template <typename Op, int VARIANT>
 __device__ __forceinline__ void
 add_rows(typename Op::State &state, const tm_rows_args &args, const tm_reduce_operands &operands,
          const tm_region (&groups)[Op::INPUTS], int team_shift, uint32_t split) {
     const Team team = my_team(team_shift);
     constexpr int SIZE = sizeof(typename Op::Element), WIDTH = TM_VECTOR_BYTES / SIZE;
-    constexpr int LOADS = TM_ROW_LOADS(Op::FACTS, SIZE);
+    constexpr int LOADS = VARIANT == TM_SHORT_ROWS ? TM_FEW_ROW_LOADS : TM_ROW_LOADS(Op::FACTS, SIZE);
     constexpr int RUN_VECTORS = TM_RUN_LENGTH / WIDTH < LOADS ? TM_RUN_LENGTH / WIDTH : LOADS;
     const uint32_t stride = LOADS * team.size, end = args.vectors;
     const auto position_of = [&](uint32_t index, int slot) {
@@ -58,8 +58,9 @@ add_rows(typename Op::State &state, const tm_rows_args &args, const tm_reduce_op
         return vector.position + (head_bytes(groups[0], vector.source) / SIZE + slot) * args.position_step;
     };
     // Reading starts at the first whole cache line, and goes around, so that no load straddles two lines.
+    const uint32_t line_mask = VARIANT == TM_ANY_ROWS ? args.line_mask : 0;
     const uint32_t skipped =
-        (-address_bits(groups[0], head_bytes(groups[0], 0)) & args.line_mask) / TM_VECTOR_BYTES;
+        (-address_bits(groups[0], head_bytes(groups[0], 0)) & line_mask) / TM_VECTOR_BYTES;
 
     for (uint32_t begin = split * stride; begin + team.lane < end; begin += gridDim.y * stride) {
         // A load past the end repeats the last vector, and is not added.
@@ -86,7 +87,7 @@ add_rows(typename Op::State &state, const tm_rows_args &args, const tm_reduce_op
             return vectors;
         };
         const auto add_singles = [&] {
-            if (args.leftovers > 0)
+            if (VARIANT == TM_ANY_ROWS && args.leftovers > 0)
                 add_leftovers<Op>(state, args, operands, groups, begin, min(begin + stride, end), team);
         };
         const auto position_from = [&](int run) {
@@ -129,6 +130,8 @@ add_rows(typename Op::State &state, const tm_rows_args &args, const tm_reduce_op
             else
                 add_runs(Constant<RUN_VECTORS>());
         }
+        if (VARIANT == TM_SHORT_ROWS)
+            break;
     }
 }
 
@@ -149,8 +152,10 @@ __device__ __forceinline__ BlockGroups groups_of(const tm_rows_args &args, uint3
 template <typename Op>
 struct ArgsOf : TM_PREFIX(tm_rows_args, inputs, Op::INPUTS) {};
 
-template <typename Op>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_ROW_BLOCKS(Op::FACTS))
+template <typename Op, int VARIANT>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, VARIANT == TM_SHORT_ROWS
+                                                        ? AT_MOST_RESIDENT(TM_SHORT_ROW_BLOCKS)
+                                                        : TM_ROW_BLOCKS(Op::FACTS))
     reduce_rows(TM_ARGUMENT(ArgsOf<Op>) given, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_rows_args &args = given.get();
     const tm_reduce_operands &operands = passed.get();
@@ -168,7 +173,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_ROW_BLOCKS(Op::FACTS))
     typename Op::State state = Op::start(operands);
     take_turn(operands.starts_next_early);
     if (active)
-        add_rows<Op>(state, args, operands, groups, team_shift, split);
+        add_rows<Op, VARIANT>(state, args, operands, groups, team_shift, split);
     typename Op::Partial partial = fold_team<Op>(Op::settle(state), team.size);
     if (active && team.lane == 0)
         emit<Op>(partial, operands, (uint32_t)locate(args.inputs[0].kept, index).number, split);
@@ -179,6 +184,9 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_ROW_BLOCKS(Op::FACTS))
 const void *tm_rows_kernel(int id, int variant) {
     return for_operator<TM_ROWS>(id, [variant](auto op) {
         using Op = decltype(op);
-        return pick(variant, reduce_rows<Op>);
+        if constexpr (TM_HAS_SHORT_ROWS(Op::FACTS))
+            return pick(variant, reduce_rows<Op, TM_ANY_ROWS>, reduce_rows<Op, TM_SHORT_ROWS>);
+        else
+            return pick(variant, reduce_rows<Op, TM_ANY_ROWS>);
     });
 }

@@ -16,6 +16,13 @@ enum { TM_FEW_ROW_LOADS = 4, TM_MANY_ROW_LOADS = 8 };
 /* On a multiprocessor. A total and so many vectors need more registers than the operator does elsewhere. */
 #define TM_ROW_BLOCKS(op) (TM_OPERATOR_BLOCKS(op) - (TM_IS_LIGHT_TOTAL(op) ? 1 : 0))
 
+/* The variants. Where a thread's whole share is a few whole vectors, only more threads can keep enough in
+ * flight. */
+enum { TM_ANY_ROWS, TM_SHORT_ROWS };
+enum { TM_SHORT_ROW_BLOCKS = 6 };
+#define TM_HAS_SHORT_ROWS(op)                                                                                \
+    (((op).traits & (TM_ONLY_ADDS | TM_READS_RUNS)) == TM_ONLY_ADDS && (op).strategies >> TM_STAGED & 1)
+
 /* Totals have no registers for a second way to load. */
 #define TM_ROWS_MAY_READ_BURSTS(op) ((op).accumulation != TM_ACCUMULATE_REPRODUCIBLE)
 

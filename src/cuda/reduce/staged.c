@@ -3,6 +3,7 @@
 #include "bundles.h"
 #include "core/dtype.h"
 #include "group_tile.h"
+#include "narrow_rows.h"
 #include "split.h"
 
 enum {
@@ -64,6 +65,16 @@ static bool starves_warps(const tm_reduce_problem *problem, const tm_tile *tile)
            tm_groups_in(tile) < LEAST_GROUPS;
 }
 
+/* Rows of whole vectors start on a few banks. Padding them takes many short runs, and a panel needs none. */
+static bool crowds_banks(const tm_reduce_problem *problem, const tm_thread_layout *threads,
+                         bool reads_words) {
+    const tm_reduce_layout *layout = &problem->layout;
+    const int64_t bytes = layout->length * layout->sizes[0];
+    return tm_count_singles(problem, layout->length) == 0 &&
+           threads->unpadded_turns > tm_affordable_turns(layout->sizes[0]) + 1 &&
+           bytes >= (reads_words ? MOST_GROUP_BYTES : TM_SECTOR_BYTES);
+}
+
 static int choose_tile_bytes(const tm_reduce_problem *problem) {
     const tm_planner *planner = problem->planner;
     return problem->is_light              ? (int)tm_min(planner->tile_bytes, LIGHT_TILE_BYTES)
@@ -86,20 +97,22 @@ static bool plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduc
     bool reads_well;
     for (;; budget = tm_shrink_budget(&tile, budget, threads.tile_bytes)) {
         reads_well = tm_take_whole_groups(problem, &tile, tm_max(budget, layout->length));
-        tm_stage_groups(problem, plan->operands.inputs, &tile, false, &args->stage, &threads);
+        tm_stage_groups(problem, plan->operands.inputs, &tile, TM_ONE_THREAD, &args->stage, &threads);
         if (threads.tile_bytes <= TM_SHARED_BYTES)
             break;
     }
     int64_t blocks = tm_tile_count(&tile, false);
-    if (blocks > INT32_MAX ||
-        (!insists && (!reads_well || args->stage.run_bytes == size || starves_warps(problem, &tile))))
+    const bool reads_words = has_whole_words(problem, plan->operands.inputs, &threads.reduced);
+    const bool is_slow = !reads_well || args->stage.run_bytes == size || starves_warps(problem, &tile) ||
+                         crowds_banks(problem, &threads, reads_words);
+    if (blocks > INT32_MAX || (is_slow && !insists))
         return false;
 
     tm_number_kept_tiles(&tile, &args->tiles);
     tm_sort_axes(&threads.reduced, 1, TM_BY_DESTINATION); /* logical order, where that matters */
     list_offsets(&threads.reduced, args->offsets);
     args->groups = (uint32_t)tm_count_from(&threads.kept, 0);
-    args->reads_words = has_whole_words(problem, plan->operands.inputs, &threads.reduced);
+    args->reading = reads_words ? TM_WORD_OF_POSITIONS : TM_ONE_ELEMENT;
     plan->step.variant = tm_make_bundles(problem, plan->operands.outputs, &threads, args);
     args->positions = (uint32_t)layout->length;
     tm_set_grid(problem, blocks, 1, plan);
@@ -117,7 +130,7 @@ static void describe(const tm_reduce_plan *plan, tm_text *text) {
     const tm_staged_args *args = TM_ARGS(plan, const tm_staged_args);
     tm_append(text, "tiles of %u groups x %u positions, ", args->groups, args->positions);
     tm_describe_stage(&args->stage, text);
-    tm_append(text, "%s%s", args->reads_words ? ", a word at a time" : "",
+    tm_append(text, "%s%s", args->reading != TM_ONE_ELEMENT ? ", a word at a time" : "",
               args->structs.words.value ? ", outputs written as structs" : "");
 }
 

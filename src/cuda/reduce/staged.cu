@@ -3,6 +3,7 @@
 // A block copies a tile of whole groups to shared memory. Threads take turns along its bundles: a few groups
 // that lie alike in every bundle. Those are reduced side by side, so that they share the cost of being found,
 // of the loop and of choosing the output's type.
+#include "cuda/device/unaligned.cuh"
 #include "cuda/operators/brief_moments.cuh"
 #include "cuda/tile/stage.cuh"
 #include "structs.cuh"
@@ -26,22 +27,30 @@ __device__ __forceinline__ void locate_bundle(const tm_staged_args &args, Group 
         groups[i] = {first.address + args.members[i].address, first.number + args.members[i].number};
 }
 
-// Adds a run of positions, from `first` to `end` - 1. It reads COUNT at a time, and after the first one or
-// two reads takes them in pairs.
-template <typename Op, int COUNT, int GROUPS>
+// Adds a run of positions, from `first` to `end` - 1. One read gives COUNT positions, or one of ACROSS
+// groups. After the first one or two reads it takes them in pairs.
+template <typename Op, int COUNT, int ACROSS, int GROUPS>
 __device__ __forceinline__ void add_positions(const tm_staged_args &args, const Group (&groups)[GROUPS],
                                               typename Op::State (&states)[GROUPS], uint32_t first,
                                               uint32_t end) {
     using T = typename Op::Element;
+    using Elements = Vector<T, COUNT * ACROSS>;
+    const auto read = [](int32_t address) {
+        if constexpr (ACROSS > 1)
+            return bits_as<Elements>(unaligned_word(address));
+        else
+            return bits_as<Elements>(shared_at<Word<sizeof(Elements)>>(address));
+    };
     typename Op::Run runs[GROUPS];
     const auto add_at = [&](int32_t offset, bool opens) {
-        for (int i = 0; i < GROUPS; i++) {
-            const auto elements =
-                bits_as<Vector<T, COUNT>>(shared_at<Word<COUNT * sizeof(T)>>(groups[i].address + offset));
-            if (opens)
-                runs[i] = Op::open(states[i], Op::Map::term(elements.at[0]));
-            for (const T element : elements.at)
-                Op::add(runs[i], Op::Map::term(element));
+        for (int i = 0; i < GROUPS; i += ACROSS) {
+            const Elements elements = read(groups[i].address + offset);
+            for (int k = 0; k < COUNT * ACROSS; k++) {
+                const int group = i + k % ACROSS;
+                if (opens && k < ACROSS)
+                    runs[group] = Op::open(states[group], Op::Map::term(elements.at[k]));
+                Op::add(runs[group], Op::Map::term(elements.at[k]));
+            }
         }
     };
     add_at(first ? args.offsets[first] : 0, true);
@@ -70,10 +79,12 @@ __device__ __forceinline__ void reduce_groups(const tm_staged_args &args, const 
     const auto add_run_from = [&](uint32_t first) {
         const uint32_t end =
             HAS_SEVERAL_RUNS ? min(first + Op::FACTS.longest_run, args.positions) : args.positions;
-        if (PER_WORD > 1 && args.reads_words)
-            add_positions<Op, PER_WORD>(args, groups, states, first, end);
+        if (PER_WORD > 1 && args.reading == TM_WORD_OF_POSITIONS)
+            add_positions<Op, PER_WORD, 1>(args, groups, states, first, end);
+        else if (TM_READS_WORDS_OF_GROUPS(Op::FACTS, SIZE) && args.reading == TM_WORD_OF_GROUPS)
+            add_positions<Op, 1, PER_WORD>(args, groups, states, first, end);
         else
-            add_positions<Op, 1>(args, groups, states, first, end);
+            add_positions<Op, 1, 1>(args, groups, states, first, end);
         return end;
     };
 #pragma unroll 1

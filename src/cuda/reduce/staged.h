@@ -36,9 +36,17 @@ typedef struct {
     uint32_t base, step, mask;
 } tm_first_bundle;
 
+/* What one read of narrow elements gives a thread. */
+typedef enum {
+    TM_ONE_ELEMENT,
+    TM_WORD_OF_POSITIONS, /* an aligned one */
+    TM_WORD_OF_GROUPS,    /* adjacent members of its bundle */
+} tm_staged_reading;
+#define TM_READS_WORDS_OF_GROUPS(op, element_size) (TM_TAKES_WORDS(op) && (element_size) == 1)
+
 typedef struct {
     uint32_t groups, bundles, positions; /* of a tile */
-    bool reads_words; /* of narrow elements: each is aligned, and has successive positions */
+    tm_staged_reading reading;
     tm_staged_group members[TM_MOST_STAGED_GROUPS]; /* of a bundle, from its first */
     tm_first_bundle first;
     tm_struct_outputs structs;

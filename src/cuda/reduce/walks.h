@@ -8,7 +8,7 @@ enum { TM_TABLE_QUAD = 4 }; /* positions that one load from a table gives */
 /* A tile holds whole groups, or one of several pieces of each. */
 typedef struct {
     uint32_t groups, positions, pieces;
-    int32_t positions_per_step; /* for one step along the reduced axis that tiles cut */
+    int32_t positions_per_step; /* for one step along the reduced axis that tiles cut; 0 if there is none */
     int64_t step_position;      /* what that step adds to the position */
 } tm_tile_shape;
 
