@@ -10,7 +10,7 @@
     X(scan_planner) X(scan_values) X(statistics) X(values) X(vast) \
     X(garbage) X(long_segments) X(segment_layouts) X(segment_planner) X(segment_values) \
     X(recipes) X(released_totals) X(reproducible_values) X(shuffles) X(totals) \
-    X(long_totals) X(reproducible_bits)
+    X(drafts) X(long_totals) X(reproducible_bits)
 /* clang-format on */
 #if TM_HAS_CUDA
 #define SUITES(X) HOST_SUITES(X) X(crowding) X(devices) X(execution) X(guest) X(kernels) X(strategies)

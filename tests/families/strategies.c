@@ -49,6 +49,11 @@
     X(panel, args->rows.wholes.count == 0 && args->rows.ends.count > 0) \
     X(panel, args->rows.skip_mask > 0) \
     X(panel, args->rows.wholes.per_step > 0 && args->rows.ends.per_step > 0 && args->tile.pieces > 1) \
+    X(drafted, args->takes_lone_groups && step->variant == TM_ANY_GROUPS) \
+    X(drafted, args->lanes.count.value > 1 && args->strand_length % args->lanes.count.value > 0) \
+    X(drafted, args->overlaps[0].steps + args->overlaps[1].steps > 0) \
+    X(drafted, args->overlaps[0].strands + args->overlaps[1].strands > 0) \
+    X(drafted, args->job_steps.value > 1 && args->jobs > args->kept_tiles.value) \
     X(pipelined, args->pass_groups.unit.value > 1 && args->groups > 1) \
     X(pipelined, args->rows.count.value > 1 && args->rows.unit.value > 1) \
     X(pipelined, args->lanes.count.value > 1 && args->lanes.unit.value > 1) \
@@ -75,6 +80,8 @@
     X(packed, !args->writes_singly && args->lines.cuts_at_sectors) \
     X(packed, !args->writes_singly && args->lines.cuts_at_sectors && args->lines.turns[1].count < args->lines.turns[0].count)
 /* clang-format on */
+
+typedef tm_pipelined_args tm_drafted_args;
 
 #define PATH_ROW(strategy, condition) {#strategy ": " #condition},
 static struct {
@@ -297,7 +304,8 @@ static void check_if_new(const test_case *c) {
 }
 
 static void the_remaining_kernels(void **state) {
-    test_case layouts[TM_MAX_RANK + 9] = {
+    test_case layouts[TM_MAX_RANK + 10] = {
+        {SHAPE(90, 7), AXES(1), .out_dtype = TM_F32},
         {SHAPE(3, 48), AXES(1)},
         {SHAPE(3, 500), AXES(1)},
         {SHAPE(2, 5000), AXES(1)},
@@ -369,7 +377,7 @@ static void every_kernel_and_path_has_run(void **state) {
 #define CHECK_WHOLE_AND_SPLIT(NAME, name)                                                                    \
     assert_true(contains(&whole_strategies, &tm_##name##_strategy));                                         \
     assert_true(contains(&split_strategies, &tm_##name##_strategy) || TM_##NAME == TM_STAGED ||              \
-                TM_##NAME == TM_PIPELINED);
+                TM_##NAME == TM_DRAFTED || TM_##NAME == TM_PIPELINED);
     TM_REDUCE_STRATEGIES(CHECK_WHOLE_AND_SPLIT)
     /* A GPU with little shared memory has smaller tiles, with which the cases above miss a few. */
     if (queue_of(tested)->planner.tile_bytes < hopper_planner(1).tile_bytes)
@@ -398,33 +406,44 @@ static tm_status run_with_short_input(tm_context *context, const tm_call *call) 
     return honest_run(context, call);
 }
 
-static void plant_access(const tm_kernels *strategy, bool is_copy, char *x) {
+static tm_status call_for(const tm_kernels *strategy, bool is_copy, char *x, const char **name) {
     enum { SIDE = 32 };
-    const tm_tensor *input = TENSOR(x, TM_F32, SIDE, SIDE);
+    const tm_tensor *input = TENSOR(x, TM_F32, SIDE, SIDE), *halves = TENSOR(x, TM_F16, SIDE, SIDE);
+    char *y = x + SIDE * SIDE * 4;
+    const tm_tensor *output = TENSOR(y, TM_F32, SIDE);
+    const int axis = strategy == &tm_rows_strategy.kernels;
+    if (is_copy) {
+        *name = "by tm_transpose;";
+        return tm_transpose(tested, input, NULL, TENSOR(y, TM_F32, SIDE, SIDE));
+    }
+    if (strategy == &tm_drafted_strategy.kernels) {
+        *name = "by tm_covariance;";
+        return tm_covariance(tested, halves, halves, 1, &axis, 0, output, NULL);
+    }
+    const bool reads_runs = strategy == &tm_pipelined_strategy.kernels;
+    *name = reads_runs ? "by tm_reduce_product;" : "by tm_reduce_sum;";
+    return (reads_runs ? tm_reduce_product : tm_reduce_sum)(tested, input, 1, &axis, output);
+}
+
+static void plant_access(const tm_kernels *strategy, bool is_copy, char *x) {
     const tm_backend *honest = tested->backend;
     tm_backend lying = *honest;
     honest_run = honest->run;
-    bool reads_runs = strategy == &tm_pipelined_strategy.kernels;
     bool clips = strategy == &tm_columns_strategy.kernels || strategy == &tm_staged_strategy.kernels ||
-                 strategy == &tm_panel_strategy.kernels || reads_runs;
+                 strategy == &tm_panel_strategy.kernels || strategy == &tm_pipelined_strategy.kernels ||
+                 strategy == &tm_drafted_strategy.kernels;
     lying.run = is_copy || clips ? run_with_short_output : run_with_short_input;
     tm_planner *planner = &queue_of(tested)->planner;
     planner->forced = strategy;
     for (int planted = 1; planted >= 0; planted--) {
         planner->device.multiprocessors += planted ? 1 : -1; /* or a cached plan keeps the last bounds */
         tested->backend = planted ? &lying : honest;
-        char *y = x + SIDE * SIDE * 4;
-        assert_ok(is_copy ? tm_transpose(tested, input, NULL, TENSOR(y, TM_F32, SIDE, SIDE))
-                          : (reads_runs ? tm_reduce_product : tm_reduce_sum)(
-                                tested, input, 1, (int[]){strategy == &tm_rows_strategy.kernels},
-                                TENSOR(y, TM_F32, SIDE)));
+        const char *name = NULL;
+        assert_ok(call_for(strategy, is_copy, x, &name));
         assert_int_equal(tm_synchronize(tested), planted ? TM_ERROR_ASSERTION : TM_OK);
         if (planted)
             assert_true(strstr(tm_last_error(), "<= region.high") &&
-                        strstr(tm_last_error(), strategy->name) &&
-                        strstr(tm_last_error(), is_copy      ? "by tm_transpose;"
-                                                : reads_runs ? "by tm_reduce_product;"
-                                                             : "by tm_reduce_sum;"));
+                        strstr(tm_last_error(), strategy->name) && strstr(tm_last_error(), name));
     }
     planner->forced = NULL;
 }

@@ -195,7 +195,7 @@ static void check_weighted(test_case c) {
             c.level = type->far;
             check_case(&c);
             c.weights_dtype = TM_F32;
-            if (c.dtype == TM_F16 || c.dtype == TM_BF16) /* then runs are added in float */
+            if (tm_dtype_size(c.dtype) == 2) /* these are drafted */
                 check_case(&c);
         }
 }

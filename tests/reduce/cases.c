@@ -253,7 +253,10 @@ static tm_status call(tm_context *context, const test_case *c, const tm_tensor *
     case TM_OP_MEAN: return tm_reduce_mean(context, x, c->axis_count, c->axes, y);
     case TM_OP_MIN: return tm_reduce_min(context, x, c->axis_count, c->axes, y);
     case TM_OP_MAX: return tm_reduce_max(context, x, c->axis_count, c->axes, y);
-    case TM_OP_MOMENTS: return tm_moments(context, x, c->axis_count, c->axes, c->correction, &y[0], &y[1]);
+    case TM_OP_MOMENTS:
+        if (c->skips_nan || c->has_mask || c->has_missing || c->weights_dtype)
+            return summarize(context, c, x, y);
+        return tm_moments(context, x, c->axis_count, c->axes, c->correction, &y[0], &y[1]);
     case TM_OP_ARGMIN: return tm_reduce_argmin(context, x, c->axis_count, c->axes, &y[1], &y[0]);
     case TM_OP_ARGMAX: return tm_reduce_argmax(context, x, c->axis_count, c->axes, &y[1], &y[0]);
     case OP_DOT: return tm_reduce_dot(context, x, &x[1], c->axis_count, c->axes, y);

@@ -1,6 +1,7 @@
 /* Simplifying and planning reductions. */
 #include "core/dtype.h"
 #include "cuda/reduce/columns.h"
+#include "cuda/reduce/drafts.h"
 #include "cuda/reduce/panel.h"
 #include "cuda/reduce/pipelined.h"
 #include "cuda/reduce/repeats.h"
@@ -192,6 +193,12 @@ static void check_pipelined(const test_case *c, const tm_reduce_plan *plan, cons
     REQUIRE(c, args->reach > 0 && (uint32_t)args->reach * args->lanes.count.value <= args->strand_length);
     if (plan->step.variant == TM_SHORT_GROUPS)
         REQUIRE(c, args->pieces == 1 && args->strands == layout.length && args->strands <= TM_SHORT_LENGTH);
+    const bool drafts = plan->step.kernels == &tm_drafted_strategy.kernels;
+    if (drafts) { /* the bounds leave a draft room, even after its pivot has moved to the nearest element */
+        const int64_t turns = tm_ceil_div(args->strand_length, 2 * (int64_t)args->lanes.count.value);
+        REQUIRE(c, tm_ceil_div(args->strands, args->rows.count.value) * turns <= TM_MOST_DRAFT_DEPTH);
+        REQUIRE(c, args->most_gain > 2);
+    }
     if (plan->step.variant == TM_EVEN_WEIGHTS)
         REQUIRE(c, args->inputs[1].step_bytes == 0);
     REQUIRE(c, (int64_t)args->kept_tiles.value * args->groups >= layout.groups);
@@ -199,8 +206,9 @@ static void check_pipelined(const test_case *c, const tm_reduce_plan *plan, cons
     REQUIRE(c, splits <= args->pieces && splits * args->job_steps.value >= args->pieces);
     REQUIRE(c, args->takes_lone_groups ? args->pieces == 1 && args->team == 1
                                        : args->groups * args->team <= readers);
-    REQUIRE(c, readers == (int64_t)tm_reading_warps(tm_operators[plan->step.stamp], plan->step.variant) *
-                              TM_WARP_THREADS);
+    REQUIRE(c, readers / TM_WARP_THREADS ==
+                   (drafts ? TM_DRAFTING_WARPS
+                           : tm_reading_warps(tm_operators[plan->step.stamp], plan->step.variant)));
     REQUIRE(c, (int)plan->step.launch.shared_bytes <= device->block_shared_bytes);
 }
 
@@ -245,7 +253,7 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_
     int64_t groups = layout.groups, length = layout.length, splits = plan->operands.splits,
             size = layout.sizes[0];
     tm_launch launch = plan->step.launch;
-    if (strategy == &tm_pipelined_strategy) {
+    if (strategy == &tm_pipelined_strategy || strategy == &tm_drafted_strategy) {
         check_pipelined(c, plan, device);
         launch = (tm_launch){launch.blocks, (uint32_t)splits, TM_BLOCK_THREADS}; /* checked there */
     }

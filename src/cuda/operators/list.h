@@ -132,8 +132,8 @@
 
 #define TM_COVARIANCE_RECORD TM_WRITES(COVARIANCE) | TM_WRITES(CORRELATION), 2, TM_READS_RUNS | TM_TAKES_Z | TM_HEAVY
 #define TM_COVARIANCE_STAMPS(X) \
-    X(COVARIANCE, F16, WIDE, RUNS, 64, 0, 32, CovarianceOf<__half>) \
-    X(COVARIANCE, BF16, WIDE, RUNS, 64, 0, 32, CovarianceOf<__nv_bfloat16>) \
+    X(COVARIANCE, F16, WIDE, ALL_RUNS, 64, 0, 32, CovarianceOf<__half>) \
+    X(COVARIANCE, BF16, WIDE, ALL_RUNS, 64, 0, 32, CovarianceOf<__nv_bfloat16>) \
     X(COVARIANCE, F32, WIDE, RUNS, 64, 0, 16, CovarianceOf<float>) \
     X(COVARIANCE, F64, WIDE, RUNS, 64, 0, 8, CovarianceOf<double>)
 
@@ -164,26 +164,26 @@
 #define TM_SELECTED_SUM_RECORD \
     TM_WRITES(COUNT) | TM_WRITES(SUM) | TM_WRITES(MEAN), 3, TM_SELECTIVE | TM_ONLY_ADDS | TM_BULKY
 #define TM_SELECTED_SUM_STAMPS(X) \
-    X(SELECTED_SUM, HALVES, WIDE, RUNS, 16, 0, 32, SelectedSumOf<Halves, float>) \
+    X(SELECTED_SUM, HALVES, WIDE, ALL_RUNS, 16, 0, 32, SelectedSumOf<Halves, float>) \
     X(SELECTED_SUM, F32, WIDE, RUNS, 16, 0, 16, SelectedSumOf<Floats<float>, double>) \
     X(SELECTED_SUM, F64, WIDE, RUNS, 16, 0, 8, SelectedSumOf<Floats<double>, double>) \
-    X(SELECTED_SUM, SHORT, WIDE, PIPELINE, 32, 0, 16, Operator<Selection<ShortIntegers, false>, SelectedIntegerSum>)
+    X(SELECTED_SUM, SHORT, WIDE, DRAFTS, 32, 0, 16, Operator<Selection<ShortIntegers, false>, SelectedIntegerSum>)
 
 #define TM_WEIGHTED_SUM_RECORD \
     TM_WRITES(COUNT) | TM_WRITES(SUM) | TM_WRITES(MEAN) | TM_WRITES(WEIGHT_SUM), 4, \
     TM_SELECTIVE | TM_WEIGHS | TM_ROUNDS_SUMS | TM_HEAVY
 #define TM_WEIGHTED_SUM_STAMPS(X) \
-    X(WEIGHTED_SUM, HALVES, WIDE, PIPELINE, 24, 0, 16, WeightedSumOf<Halves>) \
+    X(WEIGHTED_SUM, HALVES, WIDE, DRAFTS, 24, 0, 16, WeightedSumOf<Halves>) \
     X(WEIGHTED_SUM, F32, WIDE, PIPELINE, 24, 0, 16, WeightedSumOf<Floats<float>>) \
     X(WEIGHTED_SUM, F64, WIDE, PIPELINE, 24, 0, 8, WeightedSumOf<Floats<double>>) \
-    X(WEIGHTED_SUM, SHORT, WIDE, PIPELINE, 24, 0, 16, WeightedSumOf<ShortIntegers>)
+    X(WEIGHTED_SUM, SHORT, WIDE, DRAFTS, 24, 0, 16, WeightedSumOf<ShortIntegers>)
 
 #define TM_WEIGHTED_RECORD 2 * TM_WRITES(WEIGHT_SUM) - 1, 8, TM_SELECTIVE | TM_WEIGHS | TM_HEAVY
 #define TM_WEIGHTED_STAMPS(X) \
-    X(WEIGHTED, HALVES, WIDE, PIPELINE, 48, 0, 16, WeightedSummaryOf<Halves>) \
+    X(WEIGHTED, HALVES, WIDE, DRAFTS, 48, 0, 16, WeightedSummaryOf<Halves>) \
     X(WEIGHTED, F32, WIDE, PIPELINE, 48, 0, 16, WeightedSummaryOf<Floats<float>>) \
     X(WEIGHTED, F64, WIDE, PIPELINE, 64, 0, 8, WeightedSummaryOf<Floats<double>>) \
-    X(WEIGHTED, SHORT, WIDE, PIPELINE, 64, 0, 16, WeightedSummaryOf<ShortIntegers>) \
+    X(WEIGHTED, SHORT, WIDE, DRAFTS, 64, 0, 16, WeightedSummaryOf<ShortIntegers>) \
     X(WEIGHTED, LONG, WIDE, PIPELINE, 80, 0, 8, WeightedSummaryOf<LongIntegers>)
 
 #define TM_SELECTED_POSITION_RECORD TM_WRITES(ARGMIN) | TM_WRITES(ARGMAX), 1, TM_SELECTIVE | TM_WEIGHS | TM_FINDS_POSITIONS

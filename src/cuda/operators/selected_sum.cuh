@@ -8,10 +8,15 @@
 // Keeps what follows from a value in its branch, where the compiler would work it out ahead for every output.
 template <typename T>
 __device__ __forceinline__ T only_here(T value) {
-    auto words = bits_as<Batch<uint64_t, sizeof(T) / 8>>(value);
-    for (uint64_t &word : words.at)
-        asm volatile("" : "+l"(word));
-    return bits_as<T>(words);
+    if constexpr (sizeof(T) < sizeof(uint64_t)) {
+        asm volatile("" : "+f"(value));
+        return value;
+    } else {
+        auto words = bits_as<Batch<uint64_t, sizeof(T) / 8>>(value);
+        for (uint64_t &word : words.at)
+            asm volatile("" : "+l"(word));
+        return bits_as<T>(words);
+    }
 }
 
 // Divides by a weight, and gives NaN if that is 0 or has overflowed. A plain division takes a long way round

@@ -4,22 +4,24 @@
 #include "range.cuh"
 #include "selected_sum.cuh"
 
-template <typename Value>
+template <typename Value, typename Real = double>
 struct SummaryResults {
     using Ends = Range<Value>;
     using Exact = IntegerSum<int64_t>;
     int64_t count;
     typename Ends::Partial range;
-    double weight, sum, mean, variance;
+    Real weight, sum, mean, variance;
     Exact::Partial exact; // the sum of integers without weights
 
     // The usual type is spared the others' conversions.
     template <int COUNT, typename Get>
     TM_OPERATION void put_floating(const Destination<COUNT> &to, Get value_of) {
-        double values[COUNT];
+        Real values[COUNT];
         for (int i = 0; i < COUNT; i++)
             values[i] = value_of(i);
-        if (to.output.dtype == TM_F32)
+        if constexpr (sizeof(Real) < 8)
+            to.put_rounded(values);
+        else if (to.output.dtype == TM_F32)
             to.put([&](int i) { return (float)values[i]; });
         else
             to.put_real([&](int i) { return only_here(values[i]); });
@@ -33,8 +35,8 @@ struct SummaryResults {
         const auto end = [&](int i) { return Ends::end_of(only_here(p[i].range), which); };
         if (to.is_floating())
             put_floating(to, [&](int i) {
-                const double value = element_as_double(end(i), dtype, to.output.dtype);
-                return is_empty(i) ? Ends::end_of_nothing(operands, which) : value;
+                const Real value = element_as_double(end(i), dtype, to.output.dtype);
+                return is_empty(i) ? (Real)Ends::end_of_nothing(operands, which) : value;
             });
         else if constexpr (std::is_integral_v<Value>)
             put_integer_ends(to, dtype, operands.selection.x_bytes, is_empty, end);
@@ -63,7 +65,7 @@ struct SummaryResults {
             const SummaryResults &r = p[i];
             if (statistic == TM_STAT_DEVIATION &&
                 r.variance > 0) // a root too has a long way round, for 0 and NaN
-                return sqrt(only_here(r.variance));
+                return (Real)sqrt(only_here(r.variance));
             return statistic == TM_STAT_SUM          ? r.sum
                    : statistic == TM_STAT_MEAN       ? r.mean
                    : statistic == TM_STAT_WEIGHT_SUM ? r.weight

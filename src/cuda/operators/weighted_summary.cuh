@@ -70,9 +70,11 @@ struct WeightedSummary : SelectingAccumulator<WeightedSummary<Value, Real>> {
             state.stand_in = find();
         } else {
             state.stand_in = nearest_value(Spread::rough_mean(sums));
-            if (has_range)
-                state.stand_in = min(max(state.stand_in, Ends::end_of(state.range.settle(), TM_STAT_MIN)),
-                                     Ends::end_of(state.range.settle(), TM_STAT_MAX));
+            if (has_range) {
+                const auto ends = state.range.settle();
+                state.stand_in = min(max(state.stand_in, Ends::end_of(ends, TM_STAT_MIN)),
+                                     Ends::end_of(ends, TM_STAT_MAX));
+            }
         }
         const Pivot pivot = Spread::finite_or((Pivot)state.stand_in, sums.pivot);
         if (sums.count == 0)

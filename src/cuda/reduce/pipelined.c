@@ -1,6 +1,7 @@
 #include "pipelined.h"
 
 #include "block_layout.h"
+#include "drafts.h"
 #include "split.h"
 #include "tile_cost.h"
 
@@ -15,14 +16,19 @@ enum {
 };
 
 /* Shares the device among the blocks of a variant, and chooses their tile. */
-static void plan_block(const tm_reduce_problem *problem, const tm_region *inputs,
+static void plan_block(const tm_reduce_problem *problem, const tm_region *inputs, bool drafts,
                        tm_pipelined_variant variant, int walked, tm_block_plan *block) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_planner *planner = problem->planner;
+    block->drafts = drafts;
     block->variant = variant;
     block->walked = walked;
     block->blocks = tm_min(planner->wave_blocks, TM_PIPELINED_BLOCKS);
-    block->readers = (int64_t)tm_reading_warps(*problem->op, (int)variant) * TM_WARP_THREADS;
+    const int64_t warps = drafts ? TM_DRAFTING_WARPS : tm_reading_warps(*problem->op, (int)variant);
+    block->readers = warps * TM_WARP_THREADS;
+    block->groups_each = variant != TM_SHORT_GROUPS ? 1
+                         : drafts                   ? TM_DRAFTED_GROUPS(*problem->op)
+                                                    : tm_short_groups_each(*problem->op);
     block->most_bytes =
         tm_min((planner->device.shared_bytes / block->blocks / RESERVED_BYTES - 1) * RESERVED_BYTES,
                planner->device.block_shared_bytes);
@@ -53,19 +59,26 @@ static bool is_poor_walk(const tm_reduce_problem *problem, int axis) {
 }
 
 /* Plans a block for each way to read the groups. Returns how many there are. */
-static int list_choices(const tm_reduce_problem *problem, const tm_region *inputs, tm_block_plan *blocks) {
+static int list_choices(const tm_reduce_problem *problem, const tm_reduce_operands *operands, bool drafts,
+                        tm_block_plan *blocks) {
     const tm_reduce_layout *layout = &problem->layout;
+    const tm_region *inputs = operands->inputs;
+    const bool is_short =
+        drafts ? tm_drafts_short_groups(operands, layout->length)
+               : TM_HAS_SHORT_GROUPS(*problem->op) && layout->length <= TM_LONGEST_SHORT_GROUP(*problem->op);
     int count = 0;
-    if (TM_HAS_SHORT_GROUPS(*problem->op) && layout->length <= TM_LONGEST_SHORT_GROUP(*problem->op))
-        plan_block(problem, inputs, TM_SHORT_GROUPS, -1, &blocks[count++]);
+    if (is_short)
+        plan_block(problem, inputs, drafts, TM_SHORT_GROUPS, -1, &blocks[count++]);
     else if (layout->reduced->rank == 0)
-        plan_block(problem, inputs, TM_ANY_GROUPS, -1, &blocks[count++]);
+        plan_block(problem, inputs, drafts, TM_ANY_GROUPS, -1, &blocks[count++]);
     if (count > 0 && layout->length <= 2 * TM_PIPELINED_TAIL)
         return count;
-    for (int axis = 0; axis < layout->reduced->rank; axis++)
+    for (int axis = 0; axis < layout->reduced->rank; axis++) {
+        const bool is_even = !drafts && has_even_weights(problem, axis);
         if (!is_poor_walk(problem, axis))
-            plan_block(problem, inputs, has_even_weights(problem, axis) ? TM_EVEN_WEIGHTS : TM_ANY_GROUPS,
-                       axis, &blocks[count++]);
+            plan_block(problem, inputs, drafts, is_even ? TM_EVEN_WEIGHTS : TM_ANY_GROUPS, axis,
+                       &blocks[count++]);
+    }
     return count;
 }
 
@@ -73,8 +86,8 @@ static int list_choices(const tm_reduce_problem *problem, const tm_region *input
 static bool fit_block(const tm_reduce_problem *problem, const tm_region *inputs, tm_block_plan *block,
                       tm_pipelined_args *args, tm_block_layout *laid) {
     for (;; tm_choose_shared_tile(problem, inputs, block)) {
-        if (tm_saturating_product(tm_tile_count(&block->tile, false), tm_tile_count(&block->tile, true)) >
-            INT32_MAX / 4)
+        if (isinf(block->cost) || tm_saturating_product(tm_tile_count(&block->tile, false),
+                                                        tm_tile_count(&block->tile, true)) > INT32_MAX / 4)
             return false;
         *laid = tm_lay_out_block(problem, inputs, block, args);
         if (laid->bytes <= block->most_bytes)
@@ -111,27 +124,27 @@ static tm_block_plan *choose_block(const tm_reduce_problem *problem, const tm_re
     return best;
 }
 
-static void list_outputs(const tm_reduce_operands *operands, tm_statistic_output *outputs) {
-    for (int statistic = 0; statistic < TM_MERGED_STATISTICS; statistic++)
-        outputs[statistic] = (tm_statistic_output){-1};
+static void list_outputs(const tm_reduce_operands *operands, tm_pipelined_args *args) {
+    args->statistics = 0;
     for (int i = 0; i < operands->output_count; i++) {
         const tm_output *y = &operands->outputs[i];
         const int64_t stride = y->axes.axis[0].destination;
         const bool is_flat = y->axes.rank == 1 && tm_max(tm_abs(stride), operands->groups) <= INT32_MAX;
+        args->statistics |= 1U << y->statistic;
         if ((int)y->statistic < TM_MERGED_STATISTICS)
-            outputs[y->statistic] = (tm_statistic_output){i, is_flat ? (int32_t)stride : 0};
+            args->outputs[y->statistic] = (tm_statistic_output){i, is_flat ? (int32_t)stride : 0};
     }
 }
 
-static bool plan_pipelined(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
+static bool plan_pipeline(const tm_reduce_problem *problem, bool drafts, tm_reduce_plan *plan) {
     if (problem->layout.length == 0)
         return false;
     const tm_region *inputs = plan->operands.inputs;
     tm_pipelined_args *args = TM_ARGS(plan, tm_pipelined_args);
     tm_block_plan blocks[MOST_CHOICES];
     tm_block_layout laid = {0};
-    const tm_block_plan *block =
-        choose_block(problem, inputs, blocks, list_choices(problem, inputs, blocks), args, &laid);
+    const tm_block_plan *block = choose_block(
+        problem, inputs, blocks, list_choices(problem, &plan->operands, drafts, blocks), args, &laid);
     if (!block)
         return false;
 
@@ -139,7 +152,9 @@ static bool plan_pipelined(const tm_reduce_problem *problem, bool insists, tm_re
     const int64_t wave = tm_for_device(problem->planner, block->blocks);
     int64_t splits = tm_count_job_splits(problem, kept_tiles, pieces, wave, args->team > 1),
             jobs = kept_tiles * splits;
-    list_outputs(&plan->operands, args->outputs);
+    list_outputs(&plan->operands, args);
+    if (drafts)
+        args->most_gain = tm_most_gain(&plan->operands.selection, block);
     args->pieces = (uint32_t)pieces;
     args->jobs = (uint32_t)jobs;
     args->kept_tiles = tm_make_divisor(kept_tiles);
@@ -151,6 +166,14 @@ static bool plan_pipelined(const tm_reduce_problem *problem, bool insists, tm_re
     plan->step.launch.splits = 1; /* they are among the jobs */
     plan->step.launch.shared_bytes = (uint32_t)laid.bytes;
     return true;
+}
+
+static bool plan_pipelined(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
+    return plan_pipeline(problem, false, plan);
+}
+
+static bool plan_drafted(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
+    return tm_has_drafted_types(problem->op, &plan->operands.selection) && plan_pipeline(problem, true, plan);
 }
 
 bool tm_pipeline_spares_reads(const tm_reduce_problem *problem) {
@@ -182,3 +205,5 @@ static void describe(const tm_reduce_plan *plan, tm_text *text) {
 
 const tm_reduce_strategy tm_pipelined_strategy = {
     {"pipelined", TM_FINDER(tm_pipelined_kernel)}, plan_pipelined, describe};
+const tm_reduce_strategy tm_drafted_strategy = {
+    {"drafted", TM_FINDER(tm_drafted_kernel)}, plan_drafted, describe};

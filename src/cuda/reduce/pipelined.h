@@ -59,6 +59,14 @@ TM_RULE int tm_reading_warps(tm_operator op, int variant) {
 #define TM_LEAST_LONG_RUN(op) ((op).traits & TM_SELECTS ? TM_PIPELINED_RUN(op) / 2 + 1 : TM_PIPELINED_RUN(op))
 enum { TM_PIPELINED_TAIL = 4 };
 
+/* The drafted strategy differs only in how readers add their elements. It has the first two variants. */
+enum { TM_DRAFTING_WARPS = 12, TM_LONGEST_DRAFTED_GROUP = 16, TM_DRAFT_UNROLL = 4 };
+
+/* The short groups that a thread takes at once: fewer where their sums need more registers. */
+#define TM_DRAFTED_GROUPS(op)                                                                                \
+    ((op).traits & TM_WEIGHS && ((op).statistics & TM_WRITES(VARIANCE) || (op).dtypes & TM_DTYPES_I16) ? 2   \
+                                                                                                       : 4)
+
 #define TM_STRAND_ENTRY_BYTES(inputs) (((inputs) + 1) / 2 * 4)
 
 typedef struct {
@@ -66,6 +74,7 @@ typedef struct {
      * allows. For a short group, from the tile's corner to the i-th position; those past its end repeat the
      * last. */
     int32_t offsets[TM_SHORT_LENGTH];
+    int32_t ahead[TM_DRAFT_UNROLL]; /* from one of a lane's elements to each of its next */
     int32_t step_bytes;       /* along the walked axis; 0 if the input repeats there, or the call lacks it */
     int32_t turn_bytes;       /* from one of a lane's elements to its next */
     int32_t buffer_offset;    /* from the start of a buffer */
@@ -89,7 +98,7 @@ typedef struct {
 } tm_group_axes;
 
 typedef struct {
-    int index;      /* among the operands' outputs; -1 if the call does not want the statistic */
+    int index;      /* among the operands' outputs */
     int32_t stride; /* from one group's to the next, if that and the groups' numbers fit 32 bits; else 0 */
 } tm_statistic_output;
 
@@ -119,9 +128,11 @@ typedef struct {
     tm_divisor kept_tiles, job_steps, blocks, buffers;
     uint32_t jobs;
     bool has_lists;
+    float most_gain;      /* see operators/draft.cuh */
     int32_t engine_runs;  /* of all inputs that have no list */
     int32_t table_offset; /* in shared memory, after the signals, records and lists */
     int32_t buffers_offset, buffer_bytes;
+    unsigned statistics; /* that the call wants, as bits */
     tm_statistic_output outputs[TM_MERGED_STATISTICS];
     tm_group_axes kept;
     tm_pipelined_input inputs[TM_MAX_INPUTS];
@@ -132,3 +143,4 @@ typedef struct {
 bool tm_pipeline_spares_reads(const tm_reduce_problem *problem);
 
 TM_DECLARE_FINDER(tm_pipelined_kernel);
+TM_DECLARE_FINDER(tm_drafted_kernel);

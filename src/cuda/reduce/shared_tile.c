@@ -151,8 +151,7 @@ static void try_extent(const tm_tile_search *s, const tm_tile *grown, int index,
  * few sizes. */
 static void fit_threads(const tm_tile_search *s, const tm_tile *grown, tm_block_plan *block) {
     const tm_tile_counts counts = tm_count_tile(grown, s->walked);
-    const int64_t places =
-        s->readers * (s->variant == TM_SHORT_GROUPS ? tm_short_groups_each(*s->problem->op) : 1);
+    const int64_t places = s->readers * s->groups_each;
     for (int i = 0; i < grown->rank; i++) {
         const tm_tile_axis *axis = &grown->axis[i];
         if (tm_is_walked(s->walked, axis) || (axis->reduced && s->variant == TM_SHORT_GROUPS))

@@ -10,9 +10,11 @@ typedef struct {
 } tm_team_shape;
 
 typedef struct {
+    bool drafts;
     tm_pipelined_variant variant;
     int walked;               /* among the layout's reduced axes; -1 for short groups, or if there is none */
     int64_t blocks, readers;  /* on a multiprocessor, and in a block */
+    int64_t groups_each;      /* that a thread takes at once */
     int64_t most_bytes, room; /* of shared memory: for a block, and for one tile of every input */
 
     tm_tile tile;

@@ -45,20 +45,12 @@ add_short_runs(typename BriefOf<Op>::State (&states)[GROUPS], const tm_pipelined
 }
 
 template <typename Op, int GROUPS>
-__device__ __forceinline__ void reduce_short_groups(const tm_pipelined_args &args,
-                                                    const tm_reduce_operands &operands, const Piece &piece,
-                                                    uint32_t first_group) {
-    uint32_t indices[GROUPS];
-    GroupPlace<Op::INPUTS> places[GROUPS];
+__device__ __forceinline__ void
+reduce_short_groups(const tm_pipelined_args &args, const tm_reduce_operands &operands,
+                    const GroupPlace<Op::INPUTS> (&places)[GROUPS], int64_t first_number) {
     typename BriefOf<Op>::State states[GROUPS];
-    for (int i = 0; i < GROUPS; i++) {
-        indices[i] = min(first_group + i * TM_WARP_THREADS, args.groups - 1);
-        states[i] = BriefOf<Op>::start(operands);
-    }
-    locate_groups(args, indices, places);
-    for (auto &place : places)
-        for (int k = 0; k < Op::INPUTS; k++)
-            place.offsets[k] = in_register(piece.origins[k] + place.offsets[k]);
+    for (auto &state : states)
+        state = BriefOf<Op>::start(operands);
     const int length = args.strands;
     if (length == 2) {
         add_short_runs<Op, 2, 2>(states, args, operands, places, 0, 2);
@@ -76,26 +68,35 @@ __device__ __forceinline__ void reduce_short_groups(const tm_pipelined_args &arg
     }
     typename Op::Partial partials[GROUPS];
     int64_t numbers[GROUPS];
-    for (int i = 0; i < GROUPS; i++) {
-        partials[i] =
-            BriefOf<Op>::settle_one_run(states[i]); // so few runs lose nothing that a bound could show
-        numbers[i] = piece.first_number + places[i].number;
+    for (int i = 0; i < GROUPS; i++) { // so few runs lose nothing that a bound could show
+        partials[i] = BriefOf<Op>::settle_one_run(states[i]);
+        numbers[i] = first_number + places[i].number;
     }
     write_groups<Op>(partials, args, operands, numbers);
 }
 
-template <typename Op>
+// reduce(places, first_number) takes a thread's groups. The offsets of its places are addresses.
+template <typename Op, int GROUPS, typename Reduce>
 __device__ __forceinline__ void read_short_groups(const tm_pipelined_args &args,
-                                                  const tm_reduce_operands &operands, int steps) {
-    constexpr int GROUPS = tm_short_groups_each(Op::FACTS);
+                                                  const tm_reduce_operands &operands, int steps,
+                                                  Reduce reduce) {
     WarpTurns<GROUPS> turns;
     start_reading<Op::INPUTS>(args, operands);
 #pragma unroll 1
     for (int step = 0; step < steps; step++) {
         const Piece &piece = await_piece<Op::INPUTS>(args, operands, step, steps);
 #pragma unroll 1
-        for (; !turns.leaves_tile(args); turns.next())
-            reduce_short_groups<Op, GROUPS>(args, operands, piece, turns.my_group());
+        for (; !turns.leaves_tile(args); turns.next()) {
+            uint32_t indices[GROUPS];
+            GroupPlace<Op::INPUTS> places[GROUPS];
+            for (int i = 0; i < GROUPS; i++)
+                indices[i] = min(turns.my_group() + i * TM_WARP_THREADS, args.groups - 1);
+            locate_groups(args, indices, places);
+            for (auto &place : places)
+                for (int k = 0; k < Op::INPUTS; k++)
+                    place.offsets[k] = in_register(piece.origins[k] + place.offsets[k]);
+            reduce(places, piece.first_number);
+        }
         Signals::release(step);
     }
 }

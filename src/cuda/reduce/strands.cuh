@@ -8,6 +8,7 @@
 #include "pieces.cuh"
 #include "reduce.cuh"
 #include "shared_runs.cuh"
+#include "tile_groups.cuh"
 
 // What a thread reads: a group, counted within a pass over the tile, and its place in the team.
 struct Seat {
@@ -79,22 +80,60 @@ __device__ __forceinline__ void add_runs(typename Op::State &state, const tm_pip
         add_run(Constant<TAIL>(), Constant<1>());
 }
 
-// `offsets` lead from a tile's first element to the lane's.
+// Those of a piece that a thread has yet to read, by their entries in the table.
+template <int INPUTS>
+struct Strands {
+    using Entry = StrandEntry<INPUTS>;
+    static_assert(sizeof(Entry) == TM_STRAND_ENTRY_BYTES(INPUTS));
+    int32_t at, end, turns;
+    int32_t origins[INPUTS];
+
+    __device__ __forceinline__ bool exists() const { return at < end; }
+    __device__ __forceinline__ void next(const tm_pipelined_args &args) {
+        at += args.rows.count.value * sizeof(Entry);
+    }
+
+    // Of the lane's elements in this one.
+    __device__ __forceinline__ void find_starts(int32_t (&starts)[INPUTS]) const {
+        const Entry entry = shared_at<Entry>(at);
+        for (int k = 0; k < INPUTS; k++)
+            starts[k] = add_half(origins[k], entry.at[k / 2], k % 2);
+    }
+};
+
+// A thread's part of a piece. The place's offsets lead from a tile's first element to the lane's.
+template <int INPUTS>
+struct Share {
+    const Piece &piece;
+    GroupPlace<INPUTS> place;
+    int32_t row, lane;
+
+    __device__ __forceinline__ Strands<INPUTS> strands() const {
+        return strands(piece.first_entry + row * TM_STRAND_ENTRY_BYTES(INPUTS));
+    }
+
+    // From that entry on.
+    __device__ __forceinline__ Strands<INPUTS> strands(int32_t at) const {
+        const Turns turns = piece.turns;
+        Strands<INPUTS> all = {at, piece.entries_end, lane < piece.busier_lanes ? turns.most : turns.fewest};
+        for (int k = 0; k < INPUTS; k++)
+            all.origins[k] = piece.origins[k] + place.offsets[k];
+        return all;
+    }
+};
+
 template <typename Op, int VARIANT>
 __device__ __forceinline__ void add_strands(typename Op::State &state, const tm_pipelined_args &args,
-                                            const tm_reduce_operands &operands, const Piece &piece,
-                                            const int32_t (&offsets)[Op::INPUTS], uint32_t row, int lane) {
+                                            const tm_reduce_operands &operands,
+                                            const Share<Op::INPUTS> &share) {
     using Entry = StrandEntry<Op::INPUTS>;
-    static_assert(sizeof(Entry) == TM_STRAND_ENTRY_BYTES(Op::INPUTS));
+    const Piece &piece = share.piece;
     const Turns turns = piece.turns;
-    const int count = lane < piece.busier_lanes ? turns.most : turns.fewest;
 #pragma unroll 1
-    for (int32_t at = piece.first_entry + row * sizeof(Entry); at < piece.entries_end;
-         at += args.rows.count.value * sizeof(Entry)) {
-        const Entry entry = shared_at<Entry>(at);
+    for (Strands<Op::INPUTS> strands = share.strands(); strands.exists(); strands.next(args)) {
+        const int count = strands.turns, lane = share.lane, at = strands.at;
         int32_t starts[Op::INPUTS];
-        for (int k = 0; k < Op::INPUTS; k++)
-            starts[k] = add_half(piece.origins[k] + offsets[k], entry.at[k / 2], k % 2);
+        share.strands(at).find_starts(starts); // keeping the origins would take registers
         const auto position_of = [&](int turn) {
             const uint32_t strand = (at - shared_start() - args.table_offset) / sizeof(Entry);
             return piece.first_position + locate(args.inputs[0].strands, strand).position +

@@ -1,11 +1,13 @@
 #include "tile_cost.h"
 
+#include "drafts.h"
 #include "split.h"
 
 #include <math.h>
 
 enum {
     RUN_COST = 128,                  /* finding a run, and the sectors at its ends */
+    PIECE_COST = 1500,               /* its signals, and the wait for memory behind a small one */
     SPLIT_COST = 4,                  /* for a byte of a partial that goes through the workspace */
     CACHED_PERCENT = 40,             /* of the cost of a byte from memory, for one from the L2 cache */
     GAP_BYTES = 2 * TM_SECTOR_BYTES, /* from which a tile leaves a gap out */
@@ -15,6 +17,9 @@ enum {
 enum {
     PASS_INSTRUCTIONS = 100,
     SHORT_PASS_INSTRUCTIONS = 20,
+    DRAFT_INSTRUCTIONS = 50, /* more for a pass that drafts; twice as many for a heavy operator */
+    DRAFTED_STRAND_INSTRUCTIONS = 35,
+    DRAFTED_RUN_INSTRUCTIONS = 10,
     STRAND_INSTRUCTIONS = 25, /* twice as many for an operator that selects */
     RUN_INSTRUCTIONS = 15,    /* twice as many for a heavy operator */
     ELEMENT_INSTRUCTIONS = 3, /* likewise */
@@ -65,16 +70,20 @@ tm_tile_search tm_start_search(const tm_reduce_problem *problem, const tm_region
                                const tm_block_plan *block, const tm_tile *tile) {
     const tm_reduce_layout *layout = &problem->layout;
     const bool selects = problem->op->traits & TM_SELECTS, is_heavy = problem->op->traits & TM_HEAVY;
+    const bool drafts = block->drafts;
     tm_tile_search s = {problem,
+                        drafts,
                         block->variant,
                         block->walked,
                         block->room,
                         block->blocks,
                         block->readers,
+                        block->groups_each,
                         instruction_rate(block->blocks * block->readers),
-                        TM_PIPELINED_RUN(*problem->op),
-                        STRAND_INSTRUCTIONS << selects,
-                        RUN_INSTRUCTIONS << is_heavy,
+                        drafts ? TM_DRAFT_UNROLL : TM_PIPELINED_RUN(*problem->op),
+                        PASS_INSTRUCTIONS + (drafts ? DRAFT_INSTRUCTIONS << is_heavy : 0),
+                        drafts ? DRAFTED_STRAND_INSTRUCTIONS : STRAND_INSTRUCTIONS << selects,
+                        drafts ? DRAFTED_RUN_INSTRUCTIONS : RUN_INSTRUCTIONS << is_heavy,
                         ELEMENT_INSTRUCTIONS << is_heavy};
     for (int i = 0; i < layout->input_count; i++) {
         if (layout->sizes[i] == 0)
@@ -163,6 +172,9 @@ static uint32_t instructions_for_strand(const tm_tile_search *s, uint32_t length
     const uint32_t run = (uint32_t)s->run_length, reach = length / lanes, most = (length + lanes - 1) / lanes;
     const uint32_t runs =
         reach < run ? 0 : (reach + run - (uint32_t)TM_LEAST_LONG_RUN(*s->problem->op)) / run;
+    if (s->drafts)
+        return (uint32_t)s->strand_instructions + (most + run - 1) / run * (uint32_t)s->run_instructions +
+               most * (uint32_t)s->element_instructions;
     uint32_t elements = runs * run, tails = 0;
     for (uint32_t turn = elements; turn < most; tails++) {
         const bool is_double = run > 2 * TM_PIPELINED_TAIL && tm_min(reach, most - turn) > TM_PIPELINED_TAIL;
@@ -181,8 +193,7 @@ static double cost_of_threads(const tm_tile_search *s, int64_t threads, bool tak
 
 /* For a piece of short groups. */
 static double count_short_instructions(const tm_tile_search *s, tm_tile_counts counts) {
-    const int64_t each = tm_short_groups_each(*s->problem->op),
-                  quads = tm_ceil_div(counts.strands, TM_PIPELINED_TAIL);
+    const int64_t each = s->groups_each, quads = tm_ceil_div(counts.strands, TM_PIPELINED_TAIL);
     return cost_of_threads(s, tm_ceil_div(counts.groups, each), true) *
            (double)(SHORT_PASS_INSTRUCTIONS +
                     quads * (s->run_instructions +
@@ -213,11 +224,13 @@ static double count_instructions(const tm_tile_search *s, tm_tile_counts counts,
             if (lanes == last_lanes)
                 continue;
             last_lanes = lanes;
+            if (s->drafts && tm_draft_depth(counts, (tm_team_shape){rows, lanes}) > TM_MOST_DRAFT_DEPTH)
+                continue;
             const double count =
                 cost_of_threads(s, counts.groups * rows * lanes,
                                 rows * lanes == 1 &&
                                     counts.strands * counts.length == s->problem->layout.length) *
-                (double)(PASS_INSTRUCTIONS +
+                (double)(s->pass_instructions +
                          tm_ceil_div(counts.strands, rows) *
                              instructions_for_strand(s, (uint32_t)counts.length, (uint32_t)lanes));
             *best = count < least ? (tm_team_shape){rows, lanes} : *best;
@@ -262,7 +275,8 @@ double tm_full_cost(const tm_tile_search *s, const tm_tile *tile, tm_team_shape 
     const double reading = count_instructions(s, counts, team) * pieces_each / s->instruction_rate;
     const double feeding = (double)(e.feeder_clocks * CLOCK_BYTES) * pieces_each /
                            (double)(s->blocks * TM_FEEDERS) * TM_WARP_THREADS;
-    return sqrt(e.cost * e.cost + reading * reading + feeding * feeding);
+    const double memory = e.cost + PIECE_COST * pieces_each;
+    return sqrt(memory * memory + reading * reading + feeding * feeding);
 }
 
 double tm_cost_with_turns(double cost, int turns) {

@@ -13,11 +13,12 @@ typedef struct {
 
 typedef struct {
     const tm_reduce_problem *problem;
+    bool drafts;
     tm_pipelined_variant variant;
     int walked;
-    int64_t room, blocks, readers;
+    int64_t room, blocks, readers, groups_each;
     double instruction_rate; /* issued in the time of a byte */
-    int run_length, strand_instructions, run_instructions, element_instructions;
+    int run_length, pass_instructions, strand_instructions, run_instructions, element_instructions;
     int input_count; /* of those that the call has */
     tm_input_axes inputs[TM_MAX_INPUTS];
 } tm_tile_search;

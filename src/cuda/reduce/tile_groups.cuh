@@ -86,27 +86,39 @@ __device__ __noinline__ inline int64_t offset_in(const tm_axes &output, int64_t 
     return locate(output, number).destination;
 }
 
-// A weighted summary has code for each statistic, which takes half the instructions of a loop over the
-// outputs.
-template <typename Op, int COUNT>
+// A summary has code for each statistic, which takes half the instructions of a loop over the outputs. It has
+// only those of MOST, as bits. One test passes over all but the mean and the variance.
+template <unsigned MOST, typename Results, int COUNT>
 __device__ __forceinline__ void
-write_groups(const typename Op::Partial (&partials)[COUNT], const tm_pipelined_args &args,
-             const tm_reduce_operands &operands, const int64_t (&numbers)[COUNT]) {
-    if constexpr (CONCLUDES<Op>) {
-        const Finisher<Op, COUNT> concluded(partials, operands);
+write_statistics(const Results (&results)[COUNT], const tm_pipelined_args &args,
+                 const tm_reduce_operands &operands, const int64_t (&numbers)[COUNT]) {
+    const auto write = [&](unsigned some) {
         for_each_index<TM_MERGED_STATISTICS>([&](int statistic) {
-            const auto [index, stride] = args.outputs[statistic];
-            if (index < 0)
+            if (!((some & MOST & args.statistics) >> statistic & 1))
                 return;
+            const auto [index, stride] = args.outputs[statistic];
             Destination<COUNT> to = {operands.outputs[index]};
             for (int i = 0; i < COUNT; i++)
                 to.offsets[i] = (int64_t)(int32_t)numbers[i] * stride;
             if (stride == 0)
                 for (int i = 0; i < COUNT; i++)
                     to.offsets[i] = offset_in(to.output.axes, numbers[i]);
-            Op::Results::put((tm_statistic)statistic, concluded.results, operands, to);
+            Results::put((tm_statistic)statistic, results, operands, to);
         });
-    } else {
+    };
+    constexpr unsigned USUAL = TM_WRITES(MEAN) | TM_WRITES(VARIANCE);
+    write(USUAL);
+    if (args.statistics & ~USUAL)
+        write(~USUAL);
+}
+
+template <typename Op, int COUNT>
+__device__ __forceinline__ void
+write_groups(const typename Op::Partial (&partials)[COUNT], const tm_pipelined_args &args,
+             const tm_reduce_operands &operands, const int64_t (&numbers)[COUNT]) {
+    if constexpr (CONCLUDES<Op>)
+        write_statistics<Op::FACTS.statistics>(Finisher<Op, COUNT>(partials, operands).results, args,
+                                               operands, numbers);
+    else
         write_outputs<Op>(partials, operands, numbers);
-    }
 }

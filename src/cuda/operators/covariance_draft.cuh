@@ -1,0 +1,145 @@
+// The draft for the covariance of 16-bit floats, which it adds in float.
+#pragma once
+
+#include "covariance.cuh"
+#include "draft.cuh"
+
+// Of a short group: the sums of products of its deviations from the means.
+struct CovarianceResults {
+    using Partial = CovarianceResults;
+    static constexpr int MOST_OUTPUTS = 2;
+    float xx, zz, xz;
+
+    template <int COUNT>
+    TM_OPERATION void finish(const Partial (&p)[COUNT], const tm_reduce_operands &operands,
+                             const Destination<COUNT> &to) {
+        float values[COUNT];
+        for (int i = 0; i < COUNT; i++)
+            values[i] = quotient(p[i].xz, (float)operands.freedom, (float)operands.inverse_freedom);
+        if (to.output.statistic == TM_STAT_CORRELATION) {
+            for (int i = 0; i < COUNT; i++) {
+                const float r = p[i].xz / (sqrtf(p[i].xx) * sqrtf(p[i].zz));
+                values[i] = r > 1 ? 1 : r < -1 ? -1 : r;
+            }
+        }
+        to.put_rounded(values);
+    }
+};
+
+template <typename T>
+struct CovarianceDraft {
+    static constexpr bool HAS_PIVOT = true, IS_FALLIBLE = true;
+    using Full = Covariance<T>;
+    using State = CovarianceSums;
+    using Results = CovarianceResults;
+    using Term = PairOf<float>;
+    struct Sums {
+        float x = 0, z = 0, xx = 0, zz = 0, xz = 0;
+    };
+
+    PairOf<float> pivot;
+    Sums chains[2];
+    int32_t count = 0;
+
+    __device__ __forceinline__ void open_share(const State &state, const tm_reduce_operands &) {
+        pivot = {(float)state.pivot.x, (float)state.pivot.z};
+    }
+
+    template <typename Reads>
+    TM_OPERATION unsigned way_of(const tm_reduce_operands &, Reads) {
+        return 0;
+    }
+
+    template <typename Use>
+    TM_OPERATION void choose_way(unsigned way, Use use) {
+        use(way);
+    }
+
+    template <typename Input>
+    TM_OPERATION Term read(unsigned, Input element) {
+        return {widen<float>(element_in<T, 0>(element)), widen<float>(element_in<T, 1>(element))};
+    }
+
+    template <typename Input>
+    __device__ __forceinline__ bool open_strand(unsigned, Input, const tm_reduce_operands &) {
+        return true;
+    }
+
+    template <bool MAY_SEEK>
+    __device__ __forceinline__ void add(unsigned, int chain, Term pair, const tm_reduce_operands &) {
+        const float dx = pair.x - pivot.x, dz = pair.z - pivot.z;
+        Sums &s = chains[chain];
+        s = {s.x + dx, s.z + dz, fmaf(dx, dx, s.xx), fmaf(dz, dz, s.zz), fmaf(dx, dz, s.xz)};
+        count++;
+    }
+
+    __device__ __forceinline__ void close_strand(unsigned) {}
+
+    __device__ __forceinline__ bool is_sound(const Sums &s) const {
+        return s.xx + s.zz < 0x1p120F &&
+               (std::is_same_v<T, __half> || count == 0 ||
+                (Full::keeps_digits(s.xx, pivot.x) && Full::keeps_digits(s.zz, pivot.z)));
+    }
+
+    TM_OPERATION State start(const tm_reduce_operands &) { return {}; }
+
+    TM_OPERATION Pair nearest_pair(float x, float z) {
+        return {nearest_element(x, tensormath::dtype_of<T>), nearest_element(z, tensormath::dtype_of<T>)};
+    }
+
+    template <typename Input>
+    TM_OPERATION void lead(State &state, Input few, const tm_reduce_operands &) {
+        const auto mean_of = [](const auto &place) {
+            const auto batch = place.template get<T>();
+            float sum = -0.0F;
+            for (int i = 0; i < place.COUNT; i++)
+                sum += widen<float>(batch[i]);
+            return sum / place.COUNT;
+        };
+        state.pivot = nearest_pair(mean_of(few(Constant<0>())), mean_of(few(Constant<1>())));
+    }
+
+    TM_OPERATION void move_to_means(State &state, const State &sums) {
+        const Pair mean = Full::rough_mean(sums);
+        state = Full::moved_to(state, nearest_pair(mean.x, mean.z));
+    }
+
+    __device__ __forceinline__ Verdict join(State &state, const tm_reduce_operands &, float most_gain) const {
+        const auto &[a, b] = chains;
+        const Sums s = {a.x + b.x, a.z + b.z, a.xx + b.xx, a.zz + b.zz, a.xz + b.xz};
+        if (!is_sound(s))
+            return UNSOUND;
+        const State m = Full::merge_aligned(state, {(double)count, {}, {s.x, s.z}, {s.xx, s.zz, s.xz}});
+        const auto is_far = [&](double sum, double squares) {
+            return fma(-sum, sum, m.count * squares) * most_gain < m.count * squares;
+        };
+        if (is_far(m.sum.x, m.products[State::XX]) | is_far(m.sum.z, m.products[State::ZZ])) {
+            move_to_means(state, m);
+            return OFF_CENTRE;
+        }
+        state = m;
+        return KEPT;
+    }
+
+    TM_OPERATION void absorb(State &state, const State &partial, const tm_reduce_operands &) {
+        state = state.count < partial.count ? Full::merge(partial, state) : Full::merge(state, partial);
+        move_to_means(state, state);
+    }
+
+    TM_OPERATION State settle(const State &state) { return state; }
+
+    template <typename Input>
+    __device__ __forceinline__ void open_group(Input first, const tm_reduce_operands &) {
+        pivot = read(0, first);
+    }
+
+    // The pivots are one of so few pairs that they are never too far off.
+    __device__ __forceinline__ bool conclude(Results &results, const tm_reduce_operands &operands,
+                                             float) const {
+        const Sums &s = chains[0];
+        const float n = (float)operands.length, inverse = (float)operands.inverse_length;
+        const float x = quotient(s.x, n, inverse), z = quotient(s.z, n, inverse);
+        results = {fmaf(-s.x, x, s.xx), fmaf(-s.z, z, s.zz), fmaf(-s.x, z, s.xz)};
+        return is_sound(s);
+    }
+};

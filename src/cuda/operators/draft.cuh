@@ -1,0 +1,72 @@
+// A draft adds a thread's share of a tile in the fewest instructions that ordinary data needs. It is checked
+// once, at the end, and if the data was not ordinary the operator's own steps add the share again.
+//
+// Sums for a spread are taken about a pivot, which stays put during a draft. If that turns out to lie too far
+// from the mean, the draft has shown where the mean is, and is made once more. The pivot is too far if the
+// sum of squares about it is more than `most_gain` times that about the mean.
+//
+// An operator's draft is a struct with:
+//
+//   HAS_PIVOT, IS_FALLIBLE                 whether it may be off centre, and whether it may be unsound
+//   way_of(operands, reads)                a number for what the call has; reads(k) if input k varies
+//   choose_way(number, use)                calls use(way), with a type that says the same
+//   open_strand(way, first, operands)      false if none of the strand's elements counts
+//   read(way, element)                     gives a Term; a few are read before any is added
+//   add(way, chain, term, operands)        there are two chains of sums, which halves their rounding errors
+//   close_strand(way)
+//
+// For groups of any length:
+//
+//   State, start(operands), settle(state)  as for an accumulator; the state holds the drafts that were kept
+//   lead(state, few, operands)             sets the first pivot from a few elements
+//   open_share(state, operands)            starts a draft about the state's pivot
+//   join(state, operands, most_gain)       keeps the draft in the state, or moves the state's pivot
+//   absorb(state, partial, operands)       joins what the operator's own steps have added
+//
+// For a short group, which is one strand:
+//
+//   open_group(first, operands)            starts a draft about the first element that counts
+//   conclude(results, operands, most_gain) works out what is to be written; false if that will not do
+#pragma once
+
+#include "operator.cuh"
+
+enum Verdict { KEPT, OFF_CENTRE, UNSOUND };
+
+// Calls use(std::true_type()) or use(std::false_type()).
+template <typename Use>
+__device__ __forceinline__ void choose(bool condition, Use use) {
+    if (condition)
+        use(std::true_type());
+    else
+        use(std::false_type());
+}
+
+template <typename T, int INPUT, typename Input>
+__device__ __forceinline__ T element_in(Input input) {
+    return input(Constant<INPUT>()).template get<T>()[0];
+}
+
+// The nearest value of a 16-bit type, which is no further from a mean than any element is. 0 if there is
+// none.
+__device__ __forceinline__ float nearest_element(float mean, tm_dtype dtype) {
+    const float nearest = dtype == TM_F16    ? __half2float(__float2half(mean))
+                          : dtype == TM_BF16 ? __bfloat162float(__float2bfloat16(mean))
+                                             : rintf(mean);
+    return isfinite(nearest) ? nearest : 0;
+}
+
+// Each is one predicated instruction, where the compiler would work out the result and then choose.
+#define TM_STEP_IF(name, Result, result, Term, term, instruction)                                            \
+    __device__ __forceinline__ void name(bool condition, Result &value, Term a) {                            \
+        asm("{ .reg .pred p; setp.ne.b32 p, %1, 0; @p " instruction "; }"                                    \
+            : "+" result(value)                                                                              \
+            : "r"((int)condition), term(a));                                                                 \
+    }
+TM_STEP_IF(add_if, float, "f", float, "f", "add.f32 %0, %0, %2")
+TM_STEP_IF(add_if, int32_t, "r", int32_t, "r", "add.s32 %0, %0, %2")
+TM_STEP_IF(lower_if, float, "f", float, "f", "min.f32 %0, %0, %2")
+TM_STEP_IF(lower_if, int32_t, "r", int32_t, "r", "min.s32 %0, %0, %2")
+TM_STEP_IF(raise_if, float, "f", float, "f", "max.f32 %0, %0, %2")
+TM_STEP_IF(raise_if, int32_t, "r", int32_t, "r", "max.s32 %0, %0, %2")
+#undef TM_STEP_IF

@@ -1,0 +1,159 @@
+// The draft for sums and summaries of some 16-bit elements.
+//
+// A sum about the pivot may lose the digits of a mean that is small beside the spread. Such a mean is taken
+// from the total instead.
+#pragma once
+
+#include "draft_sums.cuh"
+#include "weighted_summary.cuh"
+
+// The accumulator is SelectedSum, SelectedIntegerSum or, with SPREADS, WeightedSummary.
+template <typename Accumulator, typename Value, bool WEIGHS, bool SPREADS>
+struct SelectedDraft : DraftSums<Value, WEIGHS, SPREADS> {
+    using Sums = DraftSums<Value, WEIGHS, SPREADS>;
+    using Sums::IS_INTEGER, Sums::pivot, typename Sums::Real;
+    static constexpr bool HAS_PIVOT = SPREADS, IS_FALLIBLE = WEIGHS;
+    using Partial = typename Accumulator::Partial;
+    using Results = SummaryResults<Value, Real>;
+    using Spread = Moments<Value, double>;
+    using Ends = Range<Value>;
+
+    struct State {
+        typename Spread::Partial moments; // whose count is the weight
+        double total;                     // exact for integers without weights
+        typename Ends::Partial range;
+        int64_t count;
+    };
+
+    template <typename Input>
+    __device__ __forceinline__ void open_group(Input, const tm_reduce_operands &operands) {
+        this->missing = Sums::missing_value(operands);
+    }
+
+    __device__ __forceinline__ void open_share(const State &state, const tm_reduce_operands &operands) {
+        this->missing = Sums::missing_value(operands);
+        pivot = SPREADS ? (Value)state.moments.pivot : 0;
+    }
+
+    __device__ __forceinline__ typename Ends::Partial range() const {
+        return {Ends::Order::of(this->low), Ends::Order::of(this->high)};
+    }
+
+    TM_OPERATION State start(const tm_reduce_operands &operands) { return {{}, 0, Ends::start(operands), 0}; }
+
+    // The plain mean of those that count, or else any of them.
+    template <typename Input>
+    TM_OPERATION void lead(State &state, Input few, const tm_reduce_operands &operands) {
+        using Place = decltype(few(Constant<0>()));
+        const tm_dtype *dtypes = operands.selection.dtypes;
+        Batch<Value, Place::COUNT> x;
+        if (dtypes[0] == tensormath::dtype_of<typename Sums::First>)
+            read_as<typename Sums::First>(few(Constant<0>()), x);
+        else
+            read_as<typename Sums::Second>(few(Constant<0>()), x);
+        Presence<Place::COUNT> present = {Presence<Place::COUNT>::ALL};
+        if (dtypes[1])
+            present.drop(
+                [weights = read_batch<float>(few(Constant<1>()))](int i) { return weights[i] == 0; });
+        if (dtypes[2])
+            present.drop_false(few(Constant<2>()).template get<uint8_t>());
+        Value sum = 0, count = 0;
+        for (int i = 0; i < Place::COUNT; i++) {
+            const bool counts =
+                present.has(i) & Sums::template counts_by_value<true>(x[i], Sums::missing_value(operands));
+            add_if(counts, sum, x[i]);
+            add_if(counts, count, (Value)1);
+        }
+        state.moments.pivot = nearest_element(count > 0 ? __fdividef(sum, count) : x[0], dtypes[0]);
+    }
+
+    TM_OPERATION void move_to_mean(State &state, const typename Spread::Partial &moments, tm_dtype dtype) {
+        state.moments = Spread::moved_to(state.moments, nearest_element(Spread::rough_mean(moments), dtype));
+    }
+
+    __device__ __forceinline__ Verdict join(State &state, const tm_reduce_operands &operands,
+                                            float most_gain) const {
+        const tm_dtype dtype = operands.selection.dtypes[0];
+        const PivotSums<Real> sums = this->template sums<2>();
+        if (!this->is_sound(sums, dtype))
+            return UNSOUND;
+        const auto &before = state.moments;
+        const typename Spread::Partial m = {before.count + sums.weight, before.sum + sums.sum,
+                                            before.squares + sums.squares, before.pivot};
+        if (SPREADS && fma(-m.sum, m.sum, m.count * m.squares) * most_gain < m.count * m.squares) {
+            move_to_mean(state, m, dtype);
+            return OFF_CENTRE;
+        }
+        state = {m, state.total + sums.total, Ends::merge(state.range, range()),
+                 state.count + (uint32_t)this->count};
+        return KEPT;
+    }
+
+    TM_OPERATION void absorb(State &state, const Partial &partial, const tm_reduce_operands &operands) {
+        state.count += partial.count;
+        if constexpr (SPREADS) {
+            state.total += Spread::total(partial.moments);
+            state.range = Ends::merge(state.range, partial.range);
+            state.moments = merge_uneven<Spread>(state.moments, partial.moments);
+            move_to_mean(state, state.moments, operands.selection.dtypes[0]);
+        } else {
+            state.total += partial.sum;
+            state.moments.count += partial.weight;
+        }
+    }
+
+    TM_OPERATION Partial settle(const State &state) {
+        if constexpr (SPREADS) {
+            Partial partial;
+            auto &m = partial.moments = Spread::tidy(state.moments);
+            m.sum = m.pivot * m.pivot * m.count < m.squares ? fma(-m.count, m.pivot, state.total) : m.sum;
+            partial.range = state.range;
+            partial.count = state.count;
+            if constexpr (IS_INTEGER)
+                partial.exact = Accumulator::Exact::settle((int64_t)state.total);
+            return partial;
+        } else if constexpr (IS_INTEGER && !WEIGHS) {
+            return Accumulator::settle({(int64_t)state.total, state.count});
+        } else {
+            return Accumulator::totals_of(state.total, state.count, state.moments.count);
+        }
+    }
+
+    // A sound draft's weight is 0, or has an inverse in range.
+    struct Divisor {
+        Real weight, inverse;
+
+        __device__ __forceinline__ explicit Divisor(Real given) : weight(given) {
+            if constexpr (IS_INTEGER)
+                inverse = WeightDivisor(weight).inverse;
+            else
+                asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(weight));
+        }
+
+        __device__ __forceinline__ Real operator()(Real x) const {
+            const Real estimate = x * inverse;
+            return WEIGHS || IS_INTEGER ? fma(fma(-estimate, weight, x), inverse, estimate)
+                                        : quotient(x, weight, inverse);
+        }
+    };
+
+    __device__ __forceinline__ bool conclude(Results &results, const tm_reduce_operands &operands,
+                                             float most_gain) const {
+        const PivotSums<Real> sums = this->template sums<1>();
+        const Divisor divide(sums.weight);
+        results = {(uint32_t)this->count, range(), sums.weight, sums.total, divide(sums.total)};
+        if constexpr (IS_INTEGER)
+            results.exact = Results::Exact::settle((int32_t)sums.total);
+        bool is_centred = true;
+        if constexpr (SPREADS) {
+            const Real offset = divide(sums.sum), mean = pivot + offset;
+            const Real squares = fma(-sums.sum, offset, sums.squares);
+            is_centred = !(squares * most_gain < sums.squares);
+            results.mean = mean * mean * sums.weight < squares ? results.mean : mean;
+            results.variance = divide(squares);
+            if (operands.correction != 0)
+                results.variance = WeightDivisor(fmax(sums.weight - operands.correction, 0.0))(squares);
+        }
+        return is_centred && this->is_sound(sums, operands.selection.dtypes[0]);
+    }
+};

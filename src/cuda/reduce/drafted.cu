@@ -1,0 +1,40 @@
+// The pipelined kernel for 16-bit elements, which leave its readers only a few instructions each.
+//
+// Work maps to threads as in pipelined.cu. But a thread adds its whole share of a piece as one draft (see
+// operators/draft.cuh), in a loop that is compiled for what the call has, and so tests for nothing else.
+#include "drafted_groups.cuh"
+#include "teams.cuh"
+
+namespace {
+
+template <typename Op, int VARIANT>
+__global__ void __launch_bounds__(TM_DRAFTING_WARPS *TM_WARP_THREADS + TM_FEEDERS, TM_PIPELINED_BLOCKS)
+    reduce_drafted(TM_ARGUMENT(PipelinedArgsOf<Op>) given, TM_ARGUMENT(OperandsOf<Op>) passed) {
+    const tm_pipelined_args &args = given.get();
+    const tm_reduce_operands &operands = passed.get();
+    const int steps = count_steps(args);
+    const unsigned way = DraftOf<Op>::way_of(operands, [&](int k) {
+        return VARIANT == TM_SHORT_GROUPS ? operands.selection.dtypes[k] != 0
+                                          : args.inputs[k].step_bytes != 0;
+    });
+    if (is_feeder())
+        feed_pieces<Op::INPUTS>(args, operands, steps);
+    else if constexpr (VARIANT == TM_SHORT_GROUPS)
+        read_short_groups<Op, TM_DRAFTED_GROUPS(Op::FACTS)>(
+            args, operands, steps, [&](const auto &places, int64_t first_number) {
+                draft_short_groups<Op>(args, operands, way, places, first_number);
+            });
+    else
+        read_pieces<Drafting<Op>>(args, operands, steps, [&](auto &state, const auto &share) {
+            draft_share<Op>(state, args, operands, way, share);
+        });
+}
+
+} // namespace
+
+const void *tm_drafted_kernel(int id, int variant) {
+    return for_operator<TM_DRAFTED>(id, [variant](auto op) {
+        using Op = decltype(op);
+        return pick(variant, reduce_drafted<Op, TM_ANY_GROUPS>, reduce_drafted<Op, TM_SHORT_GROUPS>);
+    });
+}

@@ -1,0 +1,90 @@
+// How the drafted kernel adds short groups: a thread takes a few at once, position by position, and works out
+// their results from the drafts.
+#pragma once
+
+#include "drafted_strands.cuh"
+#include "short_groups.cuh"
+
+template <typename Draft, typename Way, int INPUTS, int GROUPS>
+__device__ __forceinline__ void
+draft_positions(Draft (&drafts)[GROUPS], Way way, const tm_pipelined_args &args,
+                const tm_reduce_operands &operands, const GroupPlace<INPUTS> (&places)[GROUPS]) {
+    constexpr int STEP = TM_DRAFT_UNROLL / GROUPS;
+    const auto add = [&](int position) {
+        const auto offset_in = [&](int k) { return args.inputs[k].offsets[position]; };
+        typename Draft::Term terms[GROUPS];
+        for_each_index<GROUPS>(
+            [&](int i) { terms[i] = drafts[i].read(way, elements_at(places[i].offsets, offset_in)); });
+        for_each_index<GROUPS>([&](int i) { drafts[i].template add<true>(way, 0, terms[i], operands); });
+    };
+    int position = 0;
+#pragma unroll 1
+    for (; position + STEP <= (int)args.strands; position += STEP)
+        for_each_index<STEP>([&](int i) { add(position + i); });
+    if (STEP > 1 && position < (int)args.strands)
+        add(position);
+    for (Draft &draft : drafts)
+        draft.close_strand(way);
+}
+
+template <typename Op, typename Results, int COUNT>
+__device__ __forceinline__ void write_results(const Results (&results)[COUNT], const tm_pipelined_args &args,
+                                              const tm_reduce_operands &operands,
+                                              const int64_t (&numbers)[COUNT]) {
+    if constexpr (Op::FACTS.traits & TM_SELECTS)
+        write_statistics<Op::FACTS.statistics>(results, args, operands, numbers);
+    else
+        write_outputs<Results>(results, operands, numbers);
+}
+
+template <typename Op>
+struct DraftedGroup {
+    typename DraftOf<Op>::Results results;
+    bool is_kept;
+    GroupPlace<Op::INPUTS> place;
+};
+
+// It takes all that the caller holds, so that only it spills registers. The whole warp must call it: see
+// "Traps in nvcc" in docs/architecture.md.
+template <typename Op, int GROUPS>
+__device__ __noinline__ void finish_carefully(Batch<DraftedGroup<Op>, GROUPS> groups, int64_t first_number,
+                                              const tm_pipelined_args &args,
+                                              const tm_reduce_operands &operands) {
+#pragma unroll 1
+    for (const DraftedGroup<Op> &group : groups.at) {
+        if (group.is_kept)
+            write_results<Op, typename DraftOf<Op>::Results, 1>({group.results}, args, operands,
+                                                                {first_number + group.place.number});
+        else
+            reduce_short_groups<Op, 1>(args, operands, {group.place}, first_number);
+    }
+}
+
+template <typename Op, int GROUPS>
+__device__ __forceinline__ void
+draft_short_groups(const tm_pipelined_args &args, const tm_reduce_operands &operands, unsigned way,
+                   const GroupPlace<Op::INPUTS> (&places)[GROUPS], int64_t first_number) {
+    using Draft = DraftOf<Op>;
+    Draft drafts[GROUPS];
+    typename Draft::Results results[GROUPS];
+    bool is_kept[GROUPS];
+    for (int i = 0; i < GROUPS; i++)
+        drafts[i].open_group(elements_at(places[i].offsets, [&](int k) { return args.inputs[k].offsets[0]; }),
+                             operands);
+    Draft::choose_way(way, [&](auto way) { draft_positions(drafts, way, args, operands, places); });
+    bool are_kept = true;
+    for_each_index<GROUPS>(
+        [&](int i) { are_kept &= is_kept[i] = drafts[i].conclude(results[i], operands, args.most_gain); });
+    if constexpr (Draft::IS_FALLIBLE) {
+        if (!__all_sync(~0U, are_kept)) {
+            Batch<DraftedGroup<Op>, GROUPS> groups;
+            for (int i = 0; i < GROUPS; i++)
+                groups.at[i] = {results[i], is_kept[i], places[i]};
+            return finish_carefully(groups, first_number, args, operands);
+        }
+    }
+    int64_t numbers[GROUPS];
+    for (int i = 0; i < GROUPS; i++)
+        numbers[i] = first_number + places[i].number;
+    write_results<Op>(results, args, operands, numbers);
+}

@@ -1,0 +1,16 @@
+/* Which calls the drafted strategy takes, and what its drafts may do within the error bounds. */
+#pragma once
+
+#include "tile_cost.h"
+
+/* The most roundings that a term may pass through in one of a draft's sums. */
+enum { TM_MOST_DRAFT_DEPTH = 80 };
+int64_t tm_draft_depth(tm_tile_counts counts, tm_team_shape team);
+
+bool tm_has_drafted_types(const tm_operator *op, const tm_selection *selection);
+
+/* Whether groups of that length are added a few at once, and finished from their drafts. */
+bool tm_drafts_short_groups(const tm_reduce_operands *operands, int64_t length);
+
+/* See operators/draft.cuh. */
+float tm_most_gain(const tm_selection *selection, const tm_block_plan *block);
