@@ -40,8 +40,8 @@ static void every_selection(void **state) {
         for (int way = 0; way < 2 * PRESENCES * PRESENCES; way++, seed++) {
             test_case c = {ops[i % COUNT_OF(ops)], types[i / COUNT_OF(ops) % COUNT_OF(types)].dtype,
                            .skips_nan = way % 2, .seed = seed};
-            c = drafted(c, &layouts[i / COUNT_OF(ops) / COUNT_OF(types)], way / 2 % PRESENCES,
-                        way / 2 / PRESENCES);
+            c = drafted(c, &layouts[i / COUNT_OF(ops) / COUNT_OF(types)], (presence)(way / 2 % PRESENCES),
+                        (presence)(way / 2 / PRESENCES));
             c.has_missing = way < 2 || scramble(seed) % 2;
             c.missing = 77;
             c.data = c.skips_nan ? DATA_MISSING : DATA_OFFSET;

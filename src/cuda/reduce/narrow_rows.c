@@ -1,8 +1,7 @@
 #include "narrow_rows.h"
 
 enum {
-    LEAST_GROUP_BYTES =
-        8 * TM_VECTOR_BYTES, /* in a shorter row, too many elements lie in no aligned vector */
+    LEAST_GROUP_BYTES = 128, /* in a shorter row, too many elements lie in no aligned vector */
     LEAST_END_ELEMENTS = 10, /* that take longer to read singly than as a vector */
     PIECE_BYTES = 8,         /* an unaligned vector is read in such pieces */
     AFFORDABLE_TURNS = 5,    /* for one of those in each lane */
@@ -13,7 +12,7 @@ static int64_t singles_in(const tm_reduce_problem *problem, tm_axis row) {
     const int size = problem->layout.sizes[0];
     if (!TM_TAKES_WORDS(*problem->op) || row.source != size)
         return row.size;
-    const int64_t end = row.size % (TM_VECTOR_BYTES / size);
+    const int64_t end = row.size % problem->op->column_slots; /* as many as a vector holds */
     return end < LEAST_END_ELEMENTS ? end : 0;
 }
 
