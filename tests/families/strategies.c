@@ -394,13 +394,8 @@ static void every_kernel_and_path_has_run(void **state) {
 
 static tm_status (*honest_run)(tm_context *context, const tm_call *call);
 
-/* Tells the kernel that its output ends a vector early. */
-static tm_status run_with_short_output(tm_context *context, const tm_call *call) {
-    ((tm_view *)call->outputs[0])->high -= 16;
-    return honest_run(context, call);
-}
-
-/* The same for its input, which the kernels that clip their vectors to it would simply not read. */
+/* Tells the kernel that its input ends a vector early. Those that clip their vectors to it would simply not
+ * read the rest, and are given a short output instead. */
 static tm_status run_with_short_input(tm_context *context, const tm_call *call) {
     ((tm_view *)call->inputs[0])->high -= 16;
     return honest_run(context, call);
@@ -427,12 +422,13 @@ static tm_status call_for(const tm_kernels *strategy, bool is_copy, char *x, con
 
 static void plant_access(const tm_kernels *strategy, bool is_copy, char *x) {
     const tm_backend *honest = tested->backend;
-    tm_backend lying = *honest;
     honest_run = honest->run;
     bool clips = strategy == &tm_columns_strategy.kernels || strategy == &tm_staged_strategy.kernels ||
                  strategy == &tm_panel_strategy.kernels || strategy == &tm_pipelined_strategy.kernels ||
                  strategy == &tm_drafted_strategy.kernels;
-    lying.run = is_copy || clips ? run_with_short_output : run_with_short_input;
+    shorten_outputs(tested);
+    tm_backend lying = *tested->backend;
+    lying.run = is_copy || clips ? lying.run : run_with_short_input;
     tm_planner *planner = &queue_of(tested)->planner;
     planner->forced = strategy;
     for (int planted = 1; planted >= 0; planted--) {

@@ -23,9 +23,18 @@ static unsigned repeats_for(const test_case *c, presence input) {
     return input != EVEN ? 0 : c->axes[0] == 0 ? 1 : 4;
 }
 
+/* A kind is an operation, a type and a layout. */
+enum { KINDS = COUNT_OF(ops) * COUNT_OF(types) * COUNT_OF(layouts) };
+
+static int type_of(int kind) {
+    return kind / COUNT_OF(ops) % COUNT_OF(types);
+}
+
 /* Results are F32, as short groups are drafted only for such. */
-static test_case drafted(test_case c, const test_case *layout, presence weights, presence mask) {
-    take_layout(&c, layout);
+static test_case drafted(test_case c, int kind, presence weights, presence mask) {
+    take_layout(&c, &layouts[kind / COUNT_OF(ops) / COUNT_OF(types)]);
+    c.op = ops[kind % COUNT_OF(ops)];
+    c.dtype = types[type_of(kind)].dtype;
     c.out_dtype = TM_F32;
     c.weights_dtype = weights ? TM_F32 : 0;
     c.z.repeats = repeats_for(&c, weights);
@@ -36,12 +45,10 @@ static test_case drafted(test_case c, const test_case *layout, presence weights,
 
 static void every_selection(void **state) {
     uint64_t seed = 0;
-    for (int i = 0; i < COUNT_OF(types) * COUNT_OF(ops) * COUNT_OF(layouts); i++)
+    for (int i = 0; i < KINDS; i++)
         for (int way = 0; way < 2 * PRESENCES * PRESENCES; way++, seed++) {
-            test_case c = {ops[i % COUNT_OF(ops)], types[i / COUNT_OF(ops) % COUNT_OF(types)].dtype,
-                           .skips_nan = way % 2, .seed = seed};
-            c = drafted(c, &layouts[i / COUNT_OF(ops) / COUNT_OF(types)], (presence)(way / 2 % PRESENCES),
-                        (presence)(way / 2 / PRESENCES));
+            test_case c = drafted((test_case){.skips_nan = way % 2, .seed = seed}, i,
+                                  (presence)(way / 2 % PRESENCES), (presence)(way / 2 / PRESENCES));
             c.has_missing = way < 2 || scramble(seed) % 2;
             c.missing = 77;
             c.data = c.skips_nan ? DATA_MISSING : DATA_OFFSET;
@@ -53,14 +60,12 @@ static void every_selection(void **state) {
 
 /* `level` is a multiple of the type's far or huge level. */
 static void check_hard(test_case hard, bool is_huge) {
-    for (int i = 0; i < COUNT_OF(types) * COUNT_OF(ops) * COUNT_OF(layouts); i++)
+    for (int i = 0; i < KINDS; i++)
         for (presence weights = hard.weights_data ? EVEN : ABSENT; weights < PRESENCES; weights++) {
-            const int type = i / COUNT_OF(ops) % COUNT_OF(types);
+            const int type = type_of(i);
             if (isinf(hard.level) && types[type].dtype > TM_BF16)
                 continue;
-            test_case c = drafted(hard, &layouts[i / COUNT_OF(ops) / COUNT_OF(types)], weights, VARYING);
-            c.op = ops[i % COUNT_OF(ops)];
-            c.dtype = types[type].dtype;
+            test_case c = drafted(hard, i, weights, VARYING);
             c.level *= is_huge ? types[type].huge : types[type].far;
             c.seed = (uint64_t)i;
             check_case(&c);

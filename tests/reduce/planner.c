@@ -206,9 +206,9 @@ static void check_pipelined(const test_case *c, const tm_reduce_plan *plan, cons
     REQUIRE(c, splits <= args->pieces && splits * args->job_steps.value >= args->pieces);
     REQUIRE(c, args->takes_lone_groups ? args->pieces == 1 && args->team == 1
                                        : args->groups * args->team <= readers);
-    REQUIRE(c, readers / TM_WARP_THREADS ==
-                   (drafts ? TM_DRAFTING_WARPS
-                           : tm_reading_warps(tm_operators[plan->step.stamp], plan->step.variant)));
+    const int64_t warps =
+        drafts ? TM_DRAFTING_WARPS : tm_reading_warps(tm_operators[plan->step.stamp], plan->step.variant);
+    REQUIRE(c, readers == warps * TM_WARP_THREADS);
     REQUIRE(c, (int)plan->step.launch.shared_bytes <= device->block_shared_bytes);
 }
 
