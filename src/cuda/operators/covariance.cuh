@@ -121,7 +121,7 @@ struct Covariance : Accumulator<Covariance<T>> {
 
     // No deviation from a pivot that large has a square that underflows.
     TM_OPERATION bool keeps_digits(float squares, float pivot) {
-        return squares > 0x1p-90F || fabsf(pivot) > 0x1p-30F;
+        return (squares > 0x1p-90F) | (fabsf(pivot) > 0x1p-30F);
     }
 
     // A run of BF16 is added again in double if it comes near an end of float's range.

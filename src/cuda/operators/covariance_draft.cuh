@@ -66,7 +66,7 @@ struct CovarianceDraft {
     }
 
     template <bool MAY_SEEK>
-    __device__ __forceinline__ void add(unsigned, int chain, Term pair, const tm_reduce_operands &) {
+    __device__ __forceinline__ void add(unsigned, int chain, Term pair) {
         const float dx = pair.x - pivot.x, dz = pair.z - pivot.z;
         Sums &s = chains[chain];
         s = {s.x + dx, s.z + dz, fmaf(dx, dx, s.xx), fmaf(dz, dz, s.zz), fmaf(dx, dz, s.xz)};
@@ -76,9 +76,8 @@ struct CovarianceDraft {
     __device__ __forceinline__ void close_strand(unsigned) {}
 
     __device__ __forceinline__ bool is_sound(const Sums &s) const {
-        return s.xx + s.zz < 0x1p120F &&
-               (std::is_same_v<T, __half> || count == 0 ||
-                (Full::keeps_digits(s.xx, pivot.x) && Full::keeps_digits(s.zz, pivot.z)));
+        const bool keeps_digits = Full::keeps_digits(s.xx, pivot.x) & Full::keeps_digits(s.zz, pivot.z);
+        return (s.xx + s.zz < 0x1p120F) & (std::is_same_v<T, __half> || keeps_digits);
     }
 
     TM_OPERATION State start(const tm_reduce_operands &) { return {}; }
@@ -107,13 +106,11 @@ struct CovarianceDraft {
     __device__ __forceinline__ Verdict join(State &state, const tm_reduce_operands &, float most_gain) const {
         const auto &[a, b] = chains;
         const Sums s = {a.x + b.x, a.z + b.z, a.xx + b.xx, a.zz + b.zz, a.xz + b.xz};
-        if (!is_sound(s))
+        if (count > 0 && !is_sound(s))
             return UNSOUND;
         const State m = Full::merge_aligned(state, {(double)count, {}, {s.x, s.z}, {s.xx, s.zz, s.xz}});
-        const auto is_far = [&](double sum, double squares) {
-            return fma(-sum, sum, m.count * squares) * most_gain < m.count * squares;
-        };
-        if (is_far(m.sum.x, m.products[State::XX]) | is_far(m.sum.z, m.products[State::ZZ])) {
+        if (is_pivot_too_far(m.count, m.sum.x, m.products[State::XX], most_gain) |
+            is_pivot_too_far(m.count, m.sum.z, m.products[State::ZZ], most_gain)) {
             move_to_means(state, m);
             return OFF_CENTRE;
         }
@@ -138,7 +135,7 @@ struct CovarianceDraft {
                                              float) const {
         const Sums &s = chains[0];
         const float n = (float)operands.length, inverse = (float)operands.inverse_length;
-        const float x = quotient(s.x, n, inverse), z = quotient(s.z, n, inverse);
+        const float x = finite_quotient(s.x, n, inverse), z = finite_quotient(s.z, n, inverse);
         results = {fmaf(-s.x, x, s.xx), fmaf(-s.z, z, s.zz), fmaf(-s.x, z, s.xz)};
         return is_sound(s);
     }

@@ -12,7 +12,7 @@
 //   choose_way(number, use)                calls use(way), with a type that says the same
 //   open_strand(way, first, operands)      false if none of the strand's elements counts
 //   read(way, element)                     gives a Term; a few are read before any is added
-//   add(way, chain, term, operands)        there are two chains of sums, which halves their rounding errors
+//   add(way, chain, term)                  there are two chains of sums, which halves their rounding errors
 //   close_strand(way)
 //
 // For groups of any length:
@@ -47,6 +47,11 @@ __device__ __forceinline__ T element_in(Input input) {
     return input(Constant<INPUT>()).template get<T>()[0];
 }
 
+// By the sums of deviations from it, and of their squares.
+__device__ __forceinline__ bool is_pivot_too_far(double weight, double sum, double squares, float most_gain) {
+    return fma(-sum, sum, weight * squares) * most_gain < weight * squares;
+}
+
 // The nearest value of a 16-bit type, which is no further from a mean than any element is. 0 if there is
 // none.
 __device__ __forceinline__ float nearest_element(float mean, tm_dtype dtype) {
@@ -57,16 +62,16 @@ __device__ __forceinline__ float nearest_element(float mean, tm_dtype dtype) {
 }
 
 // Each is one predicated instruction, where the compiler would work out the result and then choose.
-#define TM_STEP_IF(name, Result, result, Term, term, instruction)                                            \
-    __device__ __forceinline__ void name(bool condition, Result &value, Term a) {                            \
-        asm("{ .reg .pred p; setp.ne.b32 p, %1, 0; @p " instruction "; }"                                    \
-            : "+" result(value)                                                                              \
-            : "r"((int)condition), term(a));                                                                 \
+#define TM_STEP_IF(name, T, constraint, instruction)                                                         \
+    __device__ __forceinline__ void name(bool condition, T &value, T term) {                                 \
+        asm("{ .reg .pred p; setp.ne.b32 p, %1, 0; @p " instruction " %0, %0, %2; }"                         \
+            : "+" constraint(value)                                                                          \
+            : "r"((int)condition), constraint(term));                                                        \
     }
-TM_STEP_IF(add_if, float, "f", float, "f", "add.f32 %0, %0, %2")
-TM_STEP_IF(add_if, int32_t, "r", int32_t, "r", "add.s32 %0, %0, %2")
-TM_STEP_IF(lower_if, float, "f", float, "f", "min.f32 %0, %0, %2")
-TM_STEP_IF(lower_if, int32_t, "r", int32_t, "r", "min.s32 %0, %0, %2")
-TM_STEP_IF(raise_if, float, "f", float, "f", "max.f32 %0, %0, %2")
-TM_STEP_IF(raise_if, int32_t, "r", int32_t, "r", "max.s32 %0, %0, %2")
+TM_STEP_IF(add_if, float, "f", "add.f32")
+TM_STEP_IF(add_if, int32_t, "r", "add.s32")
+TM_STEP_IF(lower_if, float, "f", "min.f32")
+TM_STEP_IF(lower_if, int32_t, "r", "min.s32")
+TM_STEP_IF(raise_if, float, "f", "max.f32")
+TM_STEP_IF(raise_if, int32_t, "r", "max.s32")
 #undef TM_STEP_IF

@@ -104,7 +104,7 @@ struct DraftSums {
 
     // With MAY_SEEK, each element becomes the pivot until one has counted.
     template <bool MAY_SEEK, typename Way>
-    __device__ __forceinline__ void add(Way, int chain, Term term, const tm_reduce_operands &operands) {
+    __device__ __forceinline__ void add(Way, int chain, Term term) {
         constexpr bool IS_EVEN = !Way::READS_WEIGHTS;
         const auto [x, weight, mask] = term;
         const bool is_present =
@@ -162,10 +162,11 @@ struct DraftSums {
         const Real total = fabs(sums.total), squares = SPREADS ? sums.squares : total;
         if (!WEIGHS)
             return true;
-        if (!(sums.weight + total + squares < (IS_INTEGER ? INFINITY : 0x1p120F) && lightest > 0))
-            return false;
+        const bool is_in_range =
+            (sums.weight + total + squares < (IS_INTEGER ? INFINITY : 0x1p120F)) & (lightest > 0);
         const Real scale = fmax(sums.weight, (Real)1);
-        return IS_INTEGER || fmin(squares, total) > 0x1p-100F * scale ||
-               (lightest > 0x1p-70F * scale && (dtype == TM_F16 || fmaxf(sums.weight, lightest) > 0x1p-16F));
+        const bool has_fair_weights =
+            (lightest > 0x1p-70F * scale) & (fmaxf(sums.weight, lightest) > (dtype == TM_F16 ? 0 : 0x1p-16F));
+        return is_in_range & (IS_INTEGER | (fmin(squares, total) > 0x1p-100F * scale) | has_fair_weights);
     }
 };

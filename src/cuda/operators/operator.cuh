@@ -227,9 +227,15 @@ __device__ __forceinline__ double to_double_for(tm_dtype dtype, T value) {
 
 // x / n from 1 / n. The correction makes a quotient that is representable come out exactly.
 template <typename Real>
-__device__ __forceinline__ Real quotient(Real x, Real n, Real inverse) {
+__device__ __forceinline__ Real finite_quotient(Real x, Real n, Real inverse) {
     const Real estimate = x * inverse;
-    const Real corrected = fma(fma(-estimate, n, x), inverse, estimate);
+    return fma(fma(-estimate, n, x), inverse, estimate);
+}
+
+// The same if the result may be infinite.
+template <typename Real>
+__device__ __forceinline__ Real quotient(Real x, Real n, Real inverse) {
+    const Real estimate = x * inverse, corrected = finite_quotient(x, n, inverse);
     return isfinite(estimate) ? corrected : estimate;
 }
 

@@ -80,7 +80,7 @@ struct SelectedDraft : DraftSums<Value, WEIGHS, SPREADS> {
         const auto &before = state.moments;
         const typename Spread::Partial m = {before.count + sums.weight, before.sum + sums.sum,
                                             before.squares + sums.squares, before.pivot};
-        if (SPREADS && fma(-m.sum, m.sum, m.count * m.squares) * most_gain < m.count * m.squares) {
+        if (SPREADS && is_pivot_too_far(m.count, m.sum, m.squares, most_gain)) {
             move_to_mean(state, m, dtype);
             return OFF_CENTRE;
         }
@@ -131,9 +131,7 @@ struct SelectedDraft : DraftSums<Value, WEIGHS, SPREADS> {
         }
 
         __device__ __forceinline__ Real operator()(Real x) const {
-            const Real estimate = x * inverse;
-            return WEIGHS || IS_INTEGER ? fma(fma(-estimate, weight, x), inverse, estimate)
-                                        : quotient(x, weight, inverse);
+            return WEIGHS || IS_INTEGER ? finite_quotient(x, weight, inverse) : quotient(x, weight, inverse);
         }
     };
 
@@ -154,6 +152,6 @@ struct SelectedDraft : DraftSums<Value, WEIGHS, SPREADS> {
             if (operands.correction != 0)
                 results.variance = WeightDivisor(fmax(sums.weight - operands.correction, 0.0))(squares);
         }
-        return is_centred && this->is_sound(sums, operands.selection.dtypes[0]);
+        return is_centred & this->is_sound(sums, operands.selection.dtypes[0]);
     }
 };

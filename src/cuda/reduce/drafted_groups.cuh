@@ -6,16 +6,16 @@
 #include "short_groups.cuh"
 
 template <typename Draft, typename Way, int INPUTS, int GROUPS>
-__device__ __forceinline__ void
-draft_positions(Draft (&drafts)[GROUPS], Way way, const tm_pipelined_args &args,
-                const tm_reduce_operands &operands, const GroupPlace<INPUTS> (&places)[GROUPS]) {
+__device__ __forceinline__ void draft_positions(Draft (&drafts)[GROUPS], Way way,
+                                                const tm_pipelined_args &args,
+                                                const GroupPlace<INPUTS> (&places)[GROUPS]) {
     constexpr int STEP = TM_DRAFT_UNROLL / GROUPS;
     const auto add = [&](int position) {
         const auto offset_in = [&](int k) { return args.inputs[k].offsets[position]; };
         typename Draft::Term terms[GROUPS];
         for_each_index<GROUPS>(
             [&](int i) { terms[i] = drafts[i].read(way, elements_at(places[i].offsets, offset_in)); });
-        for_each_index<GROUPS>([&](int i) { drafts[i].template add<true>(way, 0, terms[i], operands); });
+        for_each_index<GROUPS>([&](int i) { drafts[i].template add<true>(way, 0, terms[i]); });
     };
     int position = 0;
 #pragma unroll 1
@@ -71,7 +71,7 @@ draft_short_groups(const tm_pipelined_args &args, const tm_reduce_operands &oper
     for (int i = 0; i < GROUPS; i++)
         drafts[i].open_group(elements_at(places[i].offsets, [&](int k) { return args.inputs[k].offsets[0]; }),
                              operands);
-    Draft::choose_way(way, [&](auto way) { draft_positions(drafts, way, args, operands, places); });
+    Draft::choose_way(way, [&](auto way) { draft_positions(drafts, way, args, places); });
     bool are_kept = true;
     for_each_index<GROUPS>(
         [&](int i) { are_kept &= is_kept[i] = drafts[i].conclude(results[i], operands, args.most_gain); });

@@ -77,8 +77,7 @@ __device__ __forceinline__ void draft_strands(Draft &draft, Way way, const tm_pi
             });
             for (int k = 0; k < INPUTS; k++)
                 addresses[k] = in_register(addresses[k] + args.inputs[k].ahead[count.value - 1]);
-            for_each_index<count.value>(
-                [&](int i) { draft.template add<false>(way, i % 2, terms[i], operands); });
+            for_each_index<count.value>([&](int i) { draft.template add<false>(way, i % 2, terms[i]); });
         };
         static_assert(TM_DRAFT_UNROLL == 4);
 #pragma unroll 1
@@ -133,8 +132,10 @@ __device__ __forceinline__ void draft_share(typename Drafting<Op>::State &state,
                                             const tm_pipelined_args &args, const tm_reduce_operands &operands,
                                             unsigned way, const Share<Op::INPUTS> &share) {
     using Draft = DraftOf<Op>;
+    if (!share.strands().exists())
+        return;
     if constexpr (Draft::HAS_PIVOT)
-        if (!state.has_pivot && share.strands().exists())
+        if (!state.has_pivot)
             find_first_pivot<Draft>(state.kept, args, operands, share.strands());
     state.has_pivot = true;
     Verdict verdict;

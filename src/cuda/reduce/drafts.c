@@ -30,8 +30,8 @@ bool tm_drafts_short_groups(const tm_reduce_operands *operands, int64_t length) 
 /* A variance is Q - D^2 / W, from sums about a pivot of squares, deviations and weights. If each of those has
  * the relative error e, and Q is `gain` times the result, that has the error (4 gain + 1) e. */
 float tm_most_gain(const tm_selection *selection, const tm_block_plan *block) {
-    const int64_t depth = tm_draft_depth(tm_count_tile(&block->tile, block->walked), block->team);
     if (!tm_dtype_is_floating(selection->dtypes[0]))
         return INTEGER_GAIN;
+    const int64_t depth = tm_draft_depth(tm_count_tile(&block->tile, block->walked), block->team);
     return (SPARE_ROUNDINGS / (float)(depth + TERM_ROUNDINGS) - 1) / 4;
 }

@@ -3,7 +3,7 @@
 enum {
     LEAST_GROUP_BYTES = 128, /* in a shorter row, too many elements lie in no aligned vector */
     LEAST_END_ELEMENTS = 10, /* that take longer to read singly than as a vector */
-    PIECE_BYTES = 8,         /* an unaligned vector is read in such pieces */
+    HALF_BYTES = 8,          /* an unaligned vector is read in such halves */
     AFFORDABLE_TURNS = 5,    /* for one of those in each lane */
     BANK_ROW_VECTORS = TM_BANK_ROW_BYTES / TM_VECTOR_BYTES,
 };
@@ -48,7 +48,7 @@ static int turns_with_skips(const tm_thread_layout *threads, const tm_axes *vect
     }
     tm_step_lanes(&threads->kept, groups, &addresses);
     tm_step_lanes(vectors, indices, &addresses);
-    return tm_count_turns(PIECE_BYTES, &addresses, (tm_swizzle){0});
+    return tm_count_turns(HALF_BYTES, &addresses, (tm_swizzle){0});
 }
 
 /* A skip follows from the group's number, so that tiles which overlap add a group in the same order. */

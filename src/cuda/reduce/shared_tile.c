@@ -7,7 +7,8 @@
 #include <math.h>
 
 enum {
-    PIECE_COST = 8192, /* a block's barrier and bookkeeping */
+    SPARED_PIECE_COST =
+        8192, /* a tile grows even at a loss, if that is less than this for each piece that it spares */
     MOST_STRANDS = 1024,
     FITTED_ELEMENTS = 1 << 22, /* a smaller call would take longer to plan than to run */
 };
@@ -46,7 +47,7 @@ static void consider(const tm_tile_search *s, tm_tile *tile, tm_tile_estimate no
     tm_tile_estimate after = tm_estimate_tile(s, tile);
     tm_set_extent(tile, axis, before);
     double saved = now.cost - after.cost, factor = (double)extent / (double)before;
-    if (after.bytes > s->room || saved + PIECE_COST * (1 - 1 / factor) / (double)now.volume <= 0)
+    if (after.bytes > s->room || saved + SPARED_PIECE_COST * (1 - 1 / factor) / (double)now.volume <= 0)
         return;
     double merit = saved / log2(factor);
     if (!best->axis || merit > best->merit + now.cost * 1e-9) /* inner axes win ties */

@@ -19,9 +19,8 @@ __device__ __forceinline__ bool fold_teams(typename Op::Partial &partial, const 
     return partials.fold(partial, args.fold_shift);
 }
 
-// Ends a job for the groups that the warp has read. The group and the number are this
-// thread's, unless teams fold.
-// A step's buffer is released before the outputs are worked out; -1 releases none.
+// Ends a job for the groups that the warp has read. The group and the number are this thread's, unless teams
+// fold. A step's buffer is released before the outputs are worked out; -1 releases none.
 template <typename Op>
 __device__ __forceinline__ void finish_groups(typename Op::Partial partial, const tm_pipelined_args &args,
                                               const tm_reduce_operands &operands, const Piece &piece,

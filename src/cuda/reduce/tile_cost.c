@@ -170,11 +170,11 @@ tm_tile_estimate tm_estimate_tile(const tm_tile_search *s, const tm_tile *tile) 
 /* The runs are those of add_runs in strands.cuh. */
 static uint32_t instructions_for_strand(const tm_tile_search *s, uint32_t length, uint32_t lanes) {
     const uint32_t run = (uint32_t)s->run_length, reach = length / lanes, most = (length + lanes - 1) / lanes;
-    const uint32_t runs =
-        reach < run ? 0 : (reach + run - (uint32_t)TM_LEAST_LONG_RUN(*s->problem->op)) / run;
     if (s->drafts)
         return (uint32_t)s->strand_instructions + (most + run - 1) / run * (uint32_t)s->run_instructions +
                most * (uint32_t)s->element_instructions;
+    const uint32_t runs =
+        reach < run ? 0 : (reach + run - (uint32_t)TM_LEAST_LONG_RUN(*s->problem->op)) / run;
     uint32_t elements = runs * run, tails = 0;
     for (uint32_t turn = elements; turn < most; tails++) {
         const bool is_double = run > 2 * TM_PIPELINED_TAIL && tm_min(reach, most - turn) > TM_PIPELINED_TAIL;

@@ -82,6 +82,13 @@ constexpr bool CONCLUDES = false;
 template <typename Op>
 constexpr bool CONCLUDES<Op, std::void_t<typename Op::Results>> = true;
 
+// In one instruction, where the compiler would take five.
+__device__ __forceinline__ int64_t wide_product(int32_t a, int32_t b) {
+    int64_t product;
+    asm("mul.wide.s32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+    return product;
+}
+
 __device__ __noinline__ inline int64_t offset_in(const tm_axes &output, int64_t number) {
     return locate(output, number).destination;
 }
@@ -99,7 +106,7 @@ write_statistics(const Results (&results)[COUNT], const tm_pipelined_args &args,
             const auto [index, stride] = args.outputs[statistic];
             Destination<COUNT> to = {operands.outputs[index]};
             for (int i = 0; i < COUNT; i++)
-                to.offsets[i] = (int64_t)(int32_t)numbers[i] * stride;
+                to.offsets[i] = wide_product((int32_t)numbers[i], stride);
             if (stride == 0)
                 for (int i = 0; i < COUNT; i++)
                     to.offsets[i] = offset_in(to.output.axes, numbers[i]);
