@@ -183,6 +183,24 @@ static void moments_of_16_bit_floats_in_groups_of_every_short_length(void **stat
     }
 }
 
+/* Sorted data moves the shift as often as it can. An F64 output shows errors that a narrower one would hide.
+ */
+static void logsumexp_in_groups_of_every_short_length(void **state) {
+    const tm_dtype dtypes[] = {TM_F16, TM_BF16, TM_F32};
+    const test_case kinds[] = {{.data = DATA_OFFSET, .level = 1000},
+                               {.data = DATA_SORTED, .level = 1},
+                               {.data = DATA_STEP, .level = 2},
+                               {.data = DATA_OUTLIER, .level = 6e4, .where = 0.7},
+                               {.data = DATA_OUTLIER, .level = -INFINITY},
+                               {.data = DATA_OUTLIER, .level = INFINITY, .where = 0.5}};
+    for (const tm_dtype *dtype = dtypes; dtype < dtypes + COUNT_OF(dtypes); dtype++)
+        for (int length = 1; length <= TM_LONGEST_RUN; length += 1 + length / 5)
+            for (int i = 0; i < 2 * COUNT_OF(kinds); i++)
+                check_case(&(test_case){OP_LOGSUMEXP, *dtype, i % 2 ? TM_F64 : *dtype, SHAPE(length, 70),
+                                        AXES(0), .data = kinds[i / 2].data, .level = kinds[i / 2].level,
+                                        .where = kinds[i / 2].where});
+}
+
 /* Holds weighted statistics to the bounds of unweighted ones. */
 static void check_weighted(test_case c) {
     for (const type_levels *type = types; type < types + COUNT_OF(types); type++)
@@ -277,6 +295,7 @@ int accuracy_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(outlier_first_in_single_runs),
         cmocka_unit_test(moments_of_16_bit_floats_in_groups_of_every_short_length),
+        cmocka_unit_test(logsumexp_in_groups_of_every_short_length),
         cmocka_unit_test(weights_over_twenty_decades),
         cmocka_unit_test(a_weight_for_each_row_over_twenty_decades),
         cmocka_unit_test(row_weights_that_grow_or_shrink),

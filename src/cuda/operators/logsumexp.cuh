@@ -3,6 +3,7 @@
 
 #include "readers.cuh"
 
+#include <cfloat>
 #include <limits>
 
 // sum + e^power to 47 bits, for a power up to 700. It has no branch, so that many share the constants: the
@@ -30,19 +31,60 @@ __device__ __forceinline__ double add_exponential(double sum, double power) {
     return fma(value, __hiloint2double(__double2loint(rounded) << 20, 0), sum);
 }
 
+constexpr double LN_2 = 0.6931471805599453;
+
 // Good to 2^-21, whatever its size.
 __device__ __forceinline__ double rough_log(double x) {
     int exponent = 0;
     const float fraction = (float)take_exponent(x, exponent);
-    return (exponent + (double)__log2f(fraction)) * 0.6931471805599453;
+    return (exponent + (double)__log2f(fraction)) * LN_2;
 }
+
+constexpr float LOGSUMEXP_HEADROOM = 2; // by which an element must pass the shift to move it
+
+// As LogSumExp below, for a short group of floats: so few can be added and finished in float.
+struct BriefLogSumExp {
+    struct State {
+        float sum, shift;
+    };
+    using Partial = State;
+
+    TM_OPERATION State start(const tm_reduce_operands &) { return {}; }
+    TM_OPERATION Partial settle_one_run(const State &state) { return state; }
+
+    template <int MOST, int GRAIN, typename Get>
+    TM_OPERATION void add_short_run(State &state, bool is_first, int count, Get get) {
+        float most = -FLT_MAX, sum = -0.0F;
+        for_each_term<MOST, GRAIN>(count, [&](int i) { most = fmaxf(most, get(i)); });
+        const bool moves = is_first || most > state.shift + LOGSUMEXP_HEADROOM;
+        const float shift = moves ? fminf(most, FLT_MAX) : state.shift;
+        for_each_term<MOST, GRAIN>(count, [&](int i) { sum += quick_exp(get(i) - shift); });
+        state = {is_first ? sum : fmaf(state.sum, quick_exp(state.shift - shift), sum), shift};
+    }
+
+    template <int COUNT>
+    TM_OPERATION void finish(const Partial (&partials)[COUNT], const tm_reduce_operands &,
+                             const Destination<COUNT> &to) {
+        const auto result = [&](auto factor, int i) {
+            using Real = decltype(factor);
+            return fma((Real)__log2f(partials[i].sum), factor, (Real)partials[i].shift);
+        };
+        if (to.output.dtype == TM_F64)
+            return to.put([&](int i) { return result(LN_2, i); });
+        float values[COUNT];
+        for (int i = 0; i < COUNT; i++)
+            values[i] = result((float)LN_2, i);
+        to.put_rounded(values);
+    }
+};
 
 // Keeps sum(exp(x - shift)). The shift moves up only for an element that is well above it. Each move then
 // shrinks the sum so far, and with it the rounding errors of the moves before: they cannot pile up on sorted
 // data. The shift stays finite, so infinities need no cases of their own.
 template <typename Real>
 struct LogSumExp : Accumulator<LogSumExp<Real>> {
-    static constexpr Real LARGEST = std::numeric_limits<Real>::max(), HEADROOM = 2;
+    static constexpr Real LARGEST = std::numeric_limits<Real>::max(), HEADROOM = LOGSUMEXP_HEADROOM;
+    using Brief = std::conditional_t<sizeof(Real) < 8, BriefLogSumExp, void>;
     struct Partial {
         double sum;
         Real shift;

@@ -15,6 +15,13 @@ struct BriefOf : Op {};
 template <typename Op>
 struct BriefOf<Op, std::void_t<typename Op::Brief::State>> : Op::Brief {};
 
+// What writes its outputs: the same, if that has a partial of its own.
+template <typename Op, typename = void>
+struct WriterOf : Op {};
+template <typename Op>
+struct WriterOf<Op, std::void_t<typename Op::Brief::Partial>>
+    : Folding<typename Op::Brief, Op::MOST_OUTPUTS> {};
+
 // Adds `count` positions of each group from `first` on: up to MOST, and a multiple of GRAIN.
 template <typename Op, int MOST, int GRAIN, int GROUPS>
 __device__ __forceinline__ void
@@ -66,13 +73,13 @@ reduce_short_groups(const tm_pipelined_args &args, const tm_reduce_operands &ope
         if (first < length)
             add_short_runs<Op, LAST, 1>(states, args, operands, places, first, LAST > 1 ? length - first : 1);
     }
-    typename Op::Partial partials[GROUPS];
+    typename WriterOf<Op>::Partial partials[GROUPS];
     int64_t numbers[GROUPS];
     for (int i = 0; i < GROUPS; i++) { // so few runs lose nothing that a bound could show
         partials[i] = BriefOf<Op>::settle_one_run(states[i]);
         numbers[i] = first_number + places[i].number;
     }
-    write_groups<Op>(partials, args, operands, numbers);
+    write_groups<WriterOf<Op>>(partials, args, operands, numbers);
 }
 
 // reduce(places, first_number) takes a thread's groups. The offsets of its places are addresses.
