@@ -23,6 +23,7 @@ enum {
 enum {
     LEAST_STRIP_ROWS = 26,
     LEAST_STACKED_STRIP_ROWS = 48,
+    LEAST_NARROW_STRIP_ROWS = 48,
     LEAST_TILE_GROUPS = 8,
     LEAST_BUNDLED_GROUPS = 3 * TM_WARP_THREADS * TM_STAGED_GROUPS,
     LEAST_TILE_RUN_BYTES = 2 * TM_BURST_BYTES
@@ -78,7 +79,7 @@ static bool suits_rows(const tm_reduce_problem *problem, const tm_region *x) {
 static bool is_bound_by_outputs(const tm_reduce_problem *problem, int output_count) {
     const tm_reduce_layout *layout = &problem->layout;
     return tm_abs(tm_innermost(layout->kept).number) >= TM_SECTOR_BYTES / problem->output_bytes &&
-           layout->length < 2 * TM_SECTOR_BYTES * output_count / layout->sizes[0];
+           layout->length <= 2 * TM_SECTOR_BYTES * output_count / layout->sizes[0];
 }
 
 /* Threads with few rows each spend much of their time on the fold. */
@@ -86,12 +87,14 @@ static bool has_short_strips(const tm_window *window, int64_t least_rows) {
     return window->splits == 1 && window->rows < least_rows * window->turns;
 }
 
-/* A tile that reads a few whole groups in long runs is quicker than a dear window. It is quicker than short
- * strips too, if its threads read words, or if it has so many groups that they take several at once. */
+/* A tile that reads a few whole groups in long runs is quicker than a dear window, unless that has long
+ * strips of narrow elements. It is quicker than short strips too, if its threads read words, or if it has so
+ * many groups that they take several at once. */
 static bool loses_to_tile(const tm_reduce_problem *problem, const tm_window *window, double cost) {
     const int size = problem->layout.sizes[0];
-    const bool is_slow =
-        cost > dear_cost || (size >= TM_BANK_BYTES && has_short_strips(window, LEAST_STRIP_ROWS));
+    const bool is_slow = size >= TM_BANK_BYTES
+                             ? cost > dear_cost || has_short_strips(window, LEAST_STRIP_ROWS)
+                             : cost > dear_cost && has_short_strips(window, LEAST_NARROW_STRIP_ROWS);
     const bool is_bundled =
         size < TM_BANK_BYTES && problem->layout.length <= TM_LONGEST_STAGED_GROUP(*problem->op);
     tm_tile tile;

@@ -21,7 +21,8 @@ enum {
     ROTATED_BYTES = 4 * TM_CACHE_LINE_BYTES,            /* shorter rows are read in order */
     LEAST_ALIGNED_BYTES = LEAST_TEAM * TM_VECTOR_BYTES, /* shorter rows go to a tile */
     LEAST_UNALIGNED_BYTES = 1024,                       /* the same where their ends are read singly */
-    LEAST_STACKED_BYTES = 256, /* the same for one of a group's several rows; twice as many of single bytes */
+    LEAST_UNPIPELINED_BYTES = 8 << 10,                  /* see least_unaligned_bytes */
+    LEAST_STACKED_BYTES = 256, /* for one of a group's several plain rows; twice as many of single bytes */
 };
 
 static int loads_of(const tm_reduce_problem *problem) {
@@ -154,7 +155,7 @@ bool tm_has_stacked_rows(const tm_reduce_problem *problem) {
 }
 
 /* The groups of a tile would start on a few banks, as aligned rows are whole vectors long. */
-static bool crowds_banks(const tm_reduce_problem *problem) {
+static bool crowds_a_tile(const tm_reduce_problem *problem) {
     const tm_reduce_layout *layout = &problem->layout;
     if (!has_several_plain_rows(problem))
         return false;
@@ -162,6 +163,15 @@ static bool crowds_banks(const tm_reduce_problem *problem) {
         return layout->reduced->axis[0].size * layout->sizes[0] >= TM_SECTOR_BYTES &&
                layout->length > TM_RUN_LENGTH;
     return layout->length > tm_max(problem->op->longest_run, LEAST_ALIGNED_BYTES / layout->sizes[0]);
+}
+
+/* Of a row. Where a group has several, the pipelined kernel is spared their ends. */
+static int64_t least_unaligned_bytes(const tm_reduce_problem *problem) {
+    const tm_operator *op = problem->op;
+    const bool may_pipeline =
+        op->strategies >> TM_PIPELINED & 1 && op->accumulation != TM_ACCUMULATE_REPRODUCIBLE;
+    return may_pipeline && problem->layout.reduced->rank > 1 ? LEAST_UNPIPELINED_BYTES
+                                                             : LEAST_UNALIGNED_BYTES;
 }
 
 /* Adjacent ones, by a warp. */
@@ -199,8 +209,8 @@ static bool plan_in_order(const tm_reduce_problem *problem, bool insists, tm_red
 
     tm_rows_args *args = TM_ARGS(plan, tm_rows_args);
     const bool beats_tiles =
-        args->rows_are_out_of_order || tm_has_stacked_rows(problem) || (!leftovers && crowds_banks(problem));
-    int64_t least_bytes = beats_tiles ? 0 : leftovers ? LEAST_UNALIGNED_BYTES : LEAST_ALIGNED_BYTES;
+        args->rows_are_out_of_order || tm_has_stacked_rows(problem) || (!leftovers && crowds_a_tile(problem));
+    int64_t least_bytes = beats_tiles ? 0 : leftovers ? least_unaligned_bytes(problem) : LEAST_ALIGNED_BYTES;
     bool has_shortcut = problem->op->traits & TM_READS_RUNS && problem->op->strategies >> TM_STAGED & 1 &&
                         layout->length <= problem->op->longest_run;
     if (!insists && (row_bytes < least_bytes || has_shortcut || tm_scatters_outputs(problem) ||
