@@ -34,7 +34,6 @@ sources = files(
   'cuda/copy/packed.c',
   'cuda/copy/tile_cost.c',
   'cuda/copy/tile_lines.c',
-  'cuda/copy/tile_order.c',
   'cuda/copy/tile_shape.c',
   'cuda/copy/tile_sharing.c',
   'cuda/copy/tile_writes.c',
@@ -70,6 +69,7 @@ sources = files(
   'cuda/reduce/tile_cost.c',
   'cuda/tile/banks.c',
   'cuda/tile/growth.c',
+  'cuda/tile/order.c',
   'cuda/tile/tile.c',
 )
 if has_cuda

@@ -27,10 +27,10 @@ static inline void check_lists(const test_case *c, const tm_packed_args *args, i
                tm_ceil_div(elements->round_count, TM_BATCH_ROUNDS) * (int64_t)sizeof(tm_listed_rounds);
     } else {
         REQUIRE(c, lines->length <= UINT16_MAX && lines->count == map_count(&lines->starts));
-        for (const tm_turns *turns = lines->turns; turns < lines->turns + 2; turns++) {
-            REQUIRE(c, turns->count >= lines->count && turns->count <= UINT16_MAX);
-            REQUIRE(c, (int32_t)turns->sharing.value ==
-                           (lines->goes_along ? turns->count / lines->count : lines->count));
+        for (const tm_stints *stints = lines->stints; stints < lines->stints + 2; stints++) {
+            REQUIRE(c, stints->count >= lines->count && stints->count <= UINT16_MAX);
+            REQUIRE(c, (int32_t)stints->sharing.value ==
+                           (lines->goes_along ? stints->count / lines->count : lines->count));
         }
         used = args->list_start + lines->count * (int64_t)sizeof(tm_listed_line);
     }

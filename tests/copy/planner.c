@@ -56,12 +56,12 @@ static int turns_along_a_line(const test_case *c) {
     const tm_lines *lines = &packed->lines;
     tm_lanes addresses;
     for (uint32_t lane = 0, team = 1U << lines->team_shift; lane < TM_WARP_THREADS; lane++) {
-        uint32_t quotient = lane / team / lines->turns[0].sharing.value,
-                 remainder = lane / team % lines->turns[0].sharing.value;
+        uint32_t quotient = lane / team / lines->stints[0].sharing.value,
+                 remainder = lane / team % lines->stints[0].sharing.value;
         uint32_t line = lines->goes_along ? quotient : remainder,
-                 turn = lines->goes_along ? remainder : quotient;
+                 stint = lines->goes_along ? remainder : quotient;
         uint32_t position =
-            (turn * TM_PACKED_VECTORS * team + lane % team) * (uint32_t)width % (uint32_t)lines->length;
+            (stint * (uint32_t)lines->stint + lane % team * (uint32_t)width) % (uint32_t)lines->length;
         addresses.at[lane] =
             (uint16_t)(tm_locate(&lines->starts, line).source + tm_locate(&lines->pattern, position).source);
     }
@@ -85,14 +85,31 @@ static void short_lines_are_spread_over_the_banks(void **state) {
         assert_in_range(turns_along_a_line(&cases[i]), 1, 8);
 }
 
-/* Tiles cut the axis of 520, and its ends share sectors with the next step along the axis of 5. */
+/* Tiles cut the output's first axis, whose ends share sectors with the next step along its second. The second
+ * case cuts the input's first axis too, into hundreds of tiles, which must not come between. */
 static void tiles_that_share_sectors_run_together(void **state) {
-    const tm_copy_plan *plan =
-        plan_packed(&(test_case){TM_OP_TRANSPOSE, TM_U8, SHAPE(520, 5, 809, 125), AXES(3, 2, 1, 0),
-                                 .x = {true, {1096195, 219239, 271, 1}}, .y.offset = 10});
-    const tm_cut *cuts = TM_ARGS(plan, const tm_packed_args)->tiles.cuts;
-    assert_in_range(cuts[0].tiles.destination, 2, 519);
-    assert_int_equal(cuts[1].tiles.destination, 520);
+    static const test_case cases[] = {{TM_OP_TRANSPOSE, TM_U8, SHAPE(520, 5, 809, 125), AXES(3, 2, 1, 0),
+                                       .x = {true, {1096195, 219239, 271, 1}}, .y.offset = 10},
+                                      {TM_OP_TRANSPOSE, TM_U8, SHAPE(1001, 5, 49193), AXES(2, 1, 0)}};
+    for (const test_case *c = cases; c < cases + COUNT_OF(cases); c++) {
+        const tm_packed_args *args = TM_ARGS(plan_packed(c), const tm_packed_args);
+        const tm_map_axis *first = &args->tiles.cuts[0].tiles, *other = &args->tiles.cuts[1].tiles;
+        assert_in_range(first->destination, 2, c->shape[0] - 1);
+        assert_int_equal(args->cut_distances[0].value, 1);
+        assert_int_equal(tm_axis_of(&args->tiles.rest, 0)->destination, c->shape[0]);
+        assert_int_equal(other->size.value > 1, c > cases);
+        assert_true(c == cases || args->cut_distances[1].value == 5 * first->size.value);
+    }
+}
+
+/* Each cut is one digit of a block's number. */
+static void check_digits(const test_case *c, const tm_packed_args *args, uint32_t blocks) {
+    uint32_t inner = 1;
+    for (int i = 0; i < 2 && args->tiles.cuts[i].tiles.size.value > 1; i++) {
+        REQUIRE(c, args->cut_distances[i].value % inner == 0);
+        inner = args->cut_distances[i].value * args->tiles.cuts[i].tiles.size.value;
+    }
+    REQUIRE(c, blocks % inner == 0);
 }
 
 static void check_plan(const test_case *c, const tm_copy_plan *plan, int block_shared_bytes) {
@@ -117,6 +134,7 @@ static void check_plan(const test_case *c, const tm_copy_plan *plan, int block_s
                 bits % 16 == 0 && map_count(&tiled->batch) * tiled->row_count * tiled->column_count == count);
     } else if (strategy == &tm_packed_strategy) {
         check_stage(c, &packed->stage, packed->tile_bytes);
+        check_digits(c, packed, plan->step.launch.blocks);
         check_lists(c, packed, (int32_t)plan->step.launch.shared_bytes);
         REQUIRE(c, packed->writes_singly || map_count(&packed->lines.pattern) == packed->lines.length);
         int64_t volume = packed->writes_singly ? map_count(&packed->elements.places)

@@ -70,15 +70,20 @@
     X(pipelined, args->buffers.value > 2 && args->jobs * args->job_steps.value > 4 * args->blocks.value) \
     X(packed, args->runs.step > 0) \
     X(packed, args->runs.step == 0) \
-    X(packed, !args->writes_singly && args->lines.goes_along && args->lines.turns[0].count > args->lines.count) \
-    X(packed, !args->writes_singly && !args->lines.goes_along && args->lines.turns[0].count > args->lines.count) \
+    X(packed, args->cut_distances[0].value > 1) \
+    X(packed, args->cut_distances[1].value > args->cut_distances[0].value * args->tiles.cuts[0].tiles.size.value) \
+    X(packed, !args->writes_singly && args->lines.kind == TM_JUMPING_PATTERN && args->lines.jump_signs == UINT32_MAX) \
+    X(packed, !args->writes_singly && args->lines.kind == TM_JUMPING_PATTERN && args->lines.jump_signs != UINT32_MAX) \
+    X(packed, !args->writes_singly && args->lines.stint > TM_WIDEST_VECTOR * TM_PACKED_VECTORS << args->lines.team_shift) \
+    X(packed, !args->writes_singly && args->lines.goes_along && args->lines.stints[0].count > args->lines.count) \
+    X(packed, !args->writes_singly && !args->lines.goes_along && args->lines.stints[0].count > args->lines.count) \
     X(packed, args->writes_singly && args->elements.slab % args->elements.round != 0) \
     X(packed, args->writes_singly && args->swizzle.mask) \
     X(packed, args->writes_singly && !args->swizzle.mask) \
     X(packed, args->writes_singly && args->prefetches) \
     X(packed, !args->writes_singly && args->prefetches) \
     X(packed, !args->writes_singly && args->lines.cuts_at_sectors) \
-    X(packed, !args->writes_singly && args->lines.cuts_at_sectors && args->lines.turns[1].count < args->lines.turns[0].count)
+    X(packed, !args->writes_singly && args->lines.cuts_at_sectors && args->lines.stints[1].count < args->lines.stints[0].count)
 /* clang-format on */
 
 typedef tm_pipelined_args tm_drafted_args;
@@ -220,6 +225,7 @@ static void transposes_of_several_tiles(void **state) {
         {SHAPE(3, 9001), AXES(1, 0), .y = {true, {4, 1}}},
         {SHAPE(301, 77), AXES(1, 0), .y = {true, {311, 1}}},
         {SHAPE(3, 80, 144), AXES(0, 2, 1)},
+        {SHAPE(151, 3, 1201), AXES(2, 1, 0)}, /* tiles go along the short axis between those that they cut */
     };
     for (int i = 0; i < COUNT_OF(cases) * COUNT_OF(copied_dtypes); i++) {
         test_case c = cases[i % COUNT_OF(cases)];

@@ -97,7 +97,7 @@ static void even_out_pattern(tm_lines *lines) {
         if (tm_axis_of(pattern, i)->source !=
             tm_axis_of(pattern, i - 1)->source * tm_axis_of(pattern, i - 1)->size.value)
             return;
-    tm_set_period(lines, 1, tm_axis_of(pattern, 0)->source);
+    tm_set_pattern(lines, TM_EVEN_PATTERN, 1, tm_axis_of(pattern, 0)->source);
 }
 
 /* A thread's way to its first element is longer than in a copy, so tiles are as large as they can be. */

@@ -201,7 +201,7 @@ struct LineConverter {
         const tm_packed_args &args = pattern.args;
         int32_t found[PLACES][COUNT], offsets[PLACES * COUNT];
         Real values[PLACES * COUNT];
-        if (args.lines.period.value > 1)
+        if (args.lines.kind == TM_TABLE_PATTERN)
             FOR_EACH (i, PLACES)
                 pattern.find(line.source, positions[i], found[i]);
         else
@@ -247,7 +247,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, TM_CONVERTING_BLOCKS)
     const TilePair &tiles = find_tiles(args);
     const TilePlace &tile = tiles[0];
     load_tile(operands, all, tiles, table, [&](int32_t origin) {
-        if (args.lines.period.value > 1)
+        if (args.lines.kind == TM_TABLE_PATTERN)
             pattern.build();
         list_lines<Y, prefetch_line>(args, operands.copy.output, tile, origin,
                                      [&](uint32_t line) { return table.find_row(line); });

@@ -47,17 +47,6 @@ static inline bool tm_is_too_small_to_pack(const tm_copy_problem *problem) {
            tm_for_device(problem->planner, tm_threshold(problem->planner, TM_LEAST_PACKED_ELEMENTS, 0));
 }
 
-/* The tiles along the output that may pass while the input's neighbours wait in the cache. */
-static inline int64_t tm_most_tiles_between(const tm_planner *planner) {
-    return tm_threshold(planner, 100, 0);
-}
-
-/* Whether consecutive tiles follow the input. Neighbours both ways share sectors and DRAM pages, so they must
- * run close together, and the output matters more. */
-static inline bool tm_follows_input(const tm_planner *planner, int64_t input_tiles, int64_t output_tiles) {
-    return output_tiles > tm_max(input_tiles, tm_most_tiles_between(planner));
-}
-
 /* Whether the input repeats so often that it comes from the cache, however it is read. */
 bool tm_repeats_input(const tm_copy_problem *problem, const tm_copy_operands *operands);
 

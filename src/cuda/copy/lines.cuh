@@ -16,7 +16,27 @@ struct EvenPattern {
     }
 };
 
-// The same for several axes, from a table of one period and a vector more.
+// The same for two axes, of which the first is so long that a vector passes its end at most once. The
+// elements from there on lie a jump further. That spares the banks a table, whose reads cost as much as the
+// elements'.
+struct JumpingPattern {
+    const tm_lines &lines;
+
+    template <int COUNT>
+    __device__ __forceinline__ void find(int32_t line, int32_t position, int32_t (&offsets)[COUNT]) const {
+        const Division d = divide(position, lines.period);
+        const int32_t first =
+            in_register(line + d.quotient * lines.period_bytes + d.remainder * lines.steps[1]);
+        const int32_t before = lines.period.value - d.remainder;
+        offsets[0] = first;
+        for (int i = 1; i < COUNT; i++) {
+            const uint32_t signs = __funnelshift_lc(0, lines.jump_signs, 8 * max(before - (i & -4), 0));
+            offsets[i] = add_byte(first + lines.steps[i], signs, i % 4, lines.jump);
+        }
+    }
+};
+
+// The same for any axes, from a table of one period and a vector more.
 template <int WIDTH>
 struct TablePattern {
     const tm_packed_args &args;
@@ -73,6 +93,7 @@ __device__ __forceinline__ tm_listed_line read_line(const tm_packed_args &args, 
 struct LinePart {
     int32_t begin, end;
     bool begin_moves, end_moves;
+    bool is_first; // of several
 };
 
 __device__ __forceinline__ LinePart find_part(const tm_lines &lines, const TilePlace &tile) {
@@ -80,7 +101,8 @@ __device__ __forceinline__ LinePart find_part(const tm_lines &lines, const TileP
     const bool is_last = lines.cut ? tile.is_last[1] : tile.is_last[0];
     const bool cut_before = lines.cut >= 0 && !is_first, cut_after = lines.cut >= 0 && !is_last;
     return {cut_before && is_last ? lines.overlap : 0, cut_after ? lines.step : lines.length,
-            cut_before && lines.cuts_at_sectors, cut_after && lines.cuts_at_sectors};
+            cut_before && lines.cuts_at_sectors, cut_after && lines.cuts_at_sectors,
+            lines.cut >= 0 && is_first};
 }
 
 // The last threads do this, as the first ones fill tables. find_tag(index) gives a line's tag.
@@ -98,7 +120,8 @@ __device__ __forceinline__ void list_lines(const tm_packed_args &args, const tm_
         const int32_t begin = round_up<SIZE>(line, part.begin, part.begin_moves ? SECTOR_MASK : 0);
         const int32_t end = round_up<SIZE>(line, part.end, part.end_moves ? SECTOR_MASK : 0);
         if (args.prefetches && begin < end)
-            prefetch_ragged_ends<PREFETCH>(line, begin * SIZE, (end - begin) * SIZE);
+            prefetch_ragged_ends<PREFETCH>(line, begin * SIZE, (end - begin) * SIZE,
+                                           lines.prefetches_starts || part.is_first);
         const int32_t grain = 1 << lines.grain_shift,
                       first = min(round_up<SIZE>(line, begin, grain - 1), end);
         shared_at<uint4>(listed_at(args, i)) = bits_as<uint4>(
@@ -133,9 +156,9 @@ __device__ __forceinline__ void write_ends(const tm_packed_args &args, const tm_
     }
 }
 
-// The block's teams share out the turns of all lines, IN_A_ROW at a time. make(line, positions, words) gives
+// The block's teams share out the stints of all lines. make(line, positions, words) gives
 // the words of the output that start at those positions of a listed line.
-template <int SIZE, int WIDTH, int ITEMS, int IN_A_ROW = 1, typename Make>
+template <int SIZE, int WIDTH, int ITEMS, bool TAKES_STINTS = false, typename Make>
 __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm_region &output,
                                             const TilePlace &tile, Make make) {
     constexpr int SECTOR = TM_SECTOR_BYTES / SIZE;
@@ -145,14 +168,14 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
     if (lines.has_ends && !both_ends_move)
         write_ends<SIZE>(args, output, part, make);
 
-    const tm_turns &turns = lines.turns[__any_sync(~0U, both_ends_move)]; // known then to be uniform
+    const tm_stints &stints = lines.stints[__any_sync(~0U, both_ends_move)]; // known then to be uniform
     const int32_t step = WIDTH << lines.team_shift, mine = in_register(threadIdx.x * WIDTH & (step - 1));
 #pragma unroll 1
-    for (int32_t i = threadIdx.x >> lines.team_shift; i < turns.count;
+    for (int32_t i = threadIdx.x >> lines.team_shift; i < stints.count;
          i += TM_BLOCK_THREADS >> lines.team_shift) {
-        const Division d = divide(i, turns.sharing);
+        const Division d = divide(i, stints.sharing);
         const tm_listed_line line = read_line(args, lines.goes_along ? d.quotient : d.remainder);
-        int32_t start = line.begin + (lines.goes_along ? d.remainder : d.quotient) * IN_A_ROW * ITEMS * step;
+        int32_t start = line.begin + (lines.goes_along ? d.remainder : d.quotient) * lines.stint;
         if (start >= line.end)
             continue;
 
@@ -160,7 +183,7 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
         // the line take its last vectors.
         const tm_region place = in_registers(moved(output, line.destination));
         const int32_t lead = (line.begin + (uint32_t)address_bits(place, 0) / SIZE) % SECTOR;
-        const int32_t stop = min(start + IN_A_ROW * ITEMS * step, (int32_t)line.end);
+        const int32_t stop = min(start + lines.stint, (int32_t)line.end);
 #pragma unroll 1
         do {
             const int32_t first = start + mine - (SECTOR > TM_USUAL_GRAIN ? lead : 0);
@@ -179,6 +202,6 @@ __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm
             for (int j = 0; j < ITEMS; j++)
                 if (wanted[j] < line.end)
                     store(place, (uint32_t)positions[j] * SIZE, vectors[j]);
-        } while (IN_A_ROW > 1 && (start += ITEMS * step) < stop);
+        } while (TAKES_STINTS && (start += ITEMS * step) < stop);
     }
 }

@@ -1,3 +1,5 @@
+#include "cuda/tile/growth.h"
+#include "tile_cost.h"
 #include "tile_shape.h"
 #include "tile_writes.h"
 
@@ -9,13 +11,18 @@ enum {
     TURN_INSTRUCTIONS = 67,
     END_INSTRUCTIONS = 78,
     BATCH_INSTRUCTIONS = 210,
-    UNBURST_RATIO = 4, /* of x's size to y's, from which bursts slow what is mostly reads */
+    LARGE_STINT = 16,    /* turns, where there are blocks enough to hide idle warps */
+    BROADCAST_STINT = 8, /* where blocks only write, and so need all their warps */
+    UNBURST_RATIO = 4,   /* of x's size to y's, from which bursts slow what is mostly reads */
 };
 
 static bool reads_bursts(const tm_copy_problem *problem, const tm_region *input, const tm_packing *packing) {
     const tm_copy_layout *layout = &problem->layout;
+    const tm_tile *tile = &packing->tile;
+    const tm_tile_axis *cut = tm_first_cut(tile, TM_BY_SOURCE);
+    const int64_t tiles_between = cut ? packing->order.distances[cut - tile->axis] : 1;
     return layout->input_size < UNBURST_RATIO * layout->element_size &&
-           tm_copy_reads_bursts(problem, input, packing->order.tiles_between * packing->tile.volume);
+           tm_copy_reads_bursts(problem, input, tiles_between * tile->volume);
 }
 
 bool tm_plan_packing(const tm_copy_problem *problem, const tm_copy_operands *operands, bool insists,
@@ -31,7 +38,11 @@ bool tm_plan_packing(const tm_copy_problem *problem, const tm_copy_operands *ope
     if (blocks > INT32_MAX)
         return false;
 
-    packing->order = tm_order_tiles(tile, packing->stacked_steps > 0);
+    packing->order = tm_order_tiles(tile);
+    for (int i = 0; i < 2; i++) {
+        const int cut = packing->order.cuts[i];
+        args->cut_distances[i] = tm_make_divisor(cut < 0 ? 1 : packing->order.distances[cut]);
+    }
     tm_make_ordered_grid(tile, &packing->order, &args->tiles);
     args->ahead = 0;
     args->stage.reads_bursts = reads_bursts(problem, &operands->input, packing);
@@ -65,29 +76,22 @@ void tm_start_packing(tm_packing *packing, const tm_planner *planner, int elemen
     packing->stacked_steps = 0;
 }
 
-static bool has_long_turns(const tm_copy_problem *problem, const tm_copy_plan *plan) {
-    const tm_lines *lines = &TM_ARGS(plan, const tm_packed_args)->lines;
-    return plan->step.variant == TM_PACKED_LINES && problem->layout.element_size <= TM_LONG_TURN_SIZE &&
-           tm_repeats_input(problem, &plan->operands) && lines->goes_along &&
-           1 << lines->team_shift == TM_WARP_THREADS && lines->turns[0].sharing.value >= TM_LONG_TURNS;
-}
-
 static bool plan_packed(const tm_copy_problem *problem, bool insists, tm_copy_plan *plan) {
     tm_packed_args *args = TM_ARGS(plan, tm_packed_args);
     tm_packing packing;
     tm_start_packing(&packing, problem->planner, problem->layout.element_size);
+    if (TM_IS_NARROW(problem->layout.element_size)) {
+        packing.stores.follows_jumps = true;
+        packing.stores.longest_stint = tm_repeats_input(problem, &plan->operands) ? BROADCAST_STINT
+                                       : tm_repays_comparing(problem, &plan->operands, &packing) ? LARGE_STINT
+                                                                                                 : 0;
+    }
     if (!tm_plan_packing(problem, &plan->operands, insists, &packing, args, &plan->step.launch))
         return false;
     plan->step.may_start_early_in_graph = true;
     plan->step.variant = args->writes_singly  ? TM_PACKED_ELEMENTS
                          : args->swizzle.mask ? TM_PACKED_SWIZZLED_LINES
                                               : TM_PACKED_LINES;
-    if (has_long_turns(problem, plan)) {
-        tm_lines *lines = &args->lines;
-        plan->step.variant = TM_PACKED_LONG_LINES;
-        for (tm_turns *turns = lines->turns; turns < lines->turns + 2; turns++)
-            *turns = tm_make_turns(lines, tm_ceil_div(turns->sharing.value, TM_LONG_TURNS));
-    }
     return true;
 }
 

@@ -53,7 +53,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(TM_PACKED_B
         });
 }
 
-template <int SIZE, bool SWIZZLES, int IN_A_ROW = 1>
+template <int SIZE, bool SWIZZLES>
 __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(TM_PACKED_BLOCKS))
     copy_packed_lines(TM_ARGUMENT(tm_copy_operands) operands, TM_ARGUMENT(tm_packed_args) args) {
     const TilePlace &tile = find_tiles(args)[0];
@@ -61,18 +61,20 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, AT_MOST_RESIDENT(TM_PACKED_B
     const StagedTile staged = stage_packed(args, operands.input, tile.place.source);
     constexpr int WIDTH = TM_PACKED_STORE_BYTES(SIZE) / SIZE;
     const TablePattern<WIDTH> table = {args, shared_start() + args.tile_bytes};
-    if (args.lines.period.value > 1)
+    if (args.lines.kind == TM_TABLE_PATTERN)
         table.build();
     list_lines<SIZE, prefetch_sector>(args, operands.output, tile, staged.origin, [](int32_t) { return 0; });
     await_tile(args, staged);
 
     const auto copy = [&](auto pattern) {
-        write_lines<SIZE, WIDTH, TM_PACKED_VECTORS, IN_A_ROW>(
+        write_lines<SIZE, WIDTH, TM_PACKED_VECTORS, TM_IS_NARROW(SIZE)>(
             args, operands.output, tile,
             LineGatherer<SIZE, decltype(pattern)>{pattern, SWIZZLES ? args.swizzle : tm_swizzle{0, 0}});
     };
-    if (args.lines.period.value > 1)
+    if (args.lines.kind == TM_TABLE_PATTERN)
         copy(table);
+    else if (TM_IS_NARROW(SIZE) && args.lines.kind == TM_JUMPING_PATTERN)
+        copy(JumpingPattern{args.lines});
     else
         copy(EvenPattern{args.lines});
 }
@@ -84,7 +86,6 @@ const void *tm_packed_kernel(int element_size, int variant) {
         constexpr int SIZE = decltype(size)::value;
         constexpr bool MAY_SWIZZLE = SIZE < TM_VECTOR_BYTES; // whole vectors can afford any number of turns
         return pick(variant, copy_packed_lines<SIZE, false>, copy_packed_lines<SIZE, MAY_SWIZZLE>,
-                    copy_packed_elements<SIZE>,
-                    copy_packed_lines<SIZE, false, (SIZE <= TM_LONG_TURN_SIZE ? TM_LONG_TURNS : 1)>);
+                    copy_packed_elements<SIZE>);
     });
 }

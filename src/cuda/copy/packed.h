@@ -38,42 +38,57 @@ typedef struct __attribute__((aligned(8))) {
     int32_t shared;
 } tm_listed_run;
 
-/* How teams number the turns of all lines together. */
+/* How teams number the stints of all lines together. */
 typedef struct {
     int32_t count;
-    tm_short_divisor sharing; /* the turns of a line if teams go along it, or else the lines */
-} tm_turns;
+    tm_short_divisor sharing; /* the stints of a line if teams go along it, or else the lines */
+} tm_stints;
+
+/* How a kernel follows a line through shared memory: see lines.cuh. */
+typedef enum { TM_EVEN_PATTERN, TM_JUMPING_PATTERN, TM_TABLE_PATTERN } tm_pattern_kind;
 
 /* A tile is written as lines: stretches of the output with no gap. Along a line, the place in shared memory
  * follows a pattern that repeats every `period` elements, `period_bytes` further on. A turn is the part of a
- * line that a team writes at once. */
+ * line that a team writes at once, and a stint is the turns that it takes in a row. */
 typedef struct {
     int team_shift;
     int32_t count, length;
-    tm_turns turns[2]; /* of any tile, and of one that writes no halo as both its ends move */
-    bool goes_along;   /* consecutive teams take one line's turns, and not the same turn of each line */
+    tm_stints stints[2]; /* of any tile, and of one that writes no halo as both its ends move */
+    int32_t stint;       /* its elements */
+    bool goes_along;     /* consecutive teams take one line's stints, and not the same one of each line */
+    tm_pattern_kind kind;
     tm_short_divisor period;
     int32_t period_bytes;
-    int32_t steps[TM_WIDEST_VECTOR]; /* multiples of that, which a load can add for nothing */
-    int grain_shift;       /* vectors fill the whole multiples of 2^grain_shift elements within a line */
-    bool has_ends;         /* that they leave over */
-    int cut;               /* the grid's cut that runs along the lines, or -1 */
-    int32_t step, overlap; /* of that cut, in elements */
-    bool cuts_at_sectors;  /* each cut moves on to a sector boundary; tiles overlap enough for that */
+    int32_t
+        steps[TM_WIDEST_VECTOR]; /* multiples of the first axis's stride, which a load can add for nothing */
+    uint32_t jump, jump_signs;   /* its length, and its sign in each byte */
+    int grain_shift;        /* vectors fill the whole multiples of 2^grain_shift elements within a line */
+    bool prefetches_starts; /* of all lines; or else of those that no earlier tile ends beside */
+    bool has_ends;          /* that they leave over */
+    int cut;                /* the grid's cut that runs along the lines, or -1 */
+    int32_t step, overlap;  /* of that cut, in elements */
+    bool cuts_at_sectors;   /* each cut moves on to a sector boundary; tiles overlap enough for that */
     tm_map starts, pattern;
 } tm_lines;
 
-static inline tm_turns tm_make_turns(const tm_lines *lines, int64_t each) {
-    tm_turns turns = {(int32_t)(lines->count * each),
-                      tm_make_short_divisor(lines->goes_along ? each : lines->count)};
-    return turns;
+/* Over so many elements of each line. */
+static inline tm_stints tm_make_stints(const tm_lines *lines, int64_t length) {
+    const int64_t each = tm_ceil_div(length, lines->stint);
+    tm_stints stints = {(int32_t)(lines->count * each),
+                        tm_make_short_divisor(lines->goes_along ? each : lines->count)};
+    return stints;
 }
 
-static inline void tm_set_period(tm_lines *lines, int64_t period, int64_t bytes) {
+/* The map of the pattern must be there. */
+static inline void tm_set_pattern(tm_lines *lines, tm_pattern_kind kind, int64_t period, int64_t bytes) {
+    const int64_t stride = tm_axis_of(&lines->pattern, 0)->source, jump = bytes - period * stride;
+    lines->kind = kind;
     lines->period = tm_make_short_divisor(period);
     lines->period_bytes = (int32_t)bytes;
     for (int i = 0; i < TM_WIDEST_VECTOR; i++)
-        lines->steps[i] = (int32_t)(i * bytes);
+        lines->steps[i] = (int32_t)(i * stride);
+    lines->jump = (uint32_t)tm_abs(jump);
+    lines->jump_signs = jump < 0 ? UINT32_MAX : 0x01010101;
 }
 
 /* While a tile loads, a thread finds each line and lists it in shared memory. */
@@ -113,7 +128,8 @@ typedef struct {
     tm_swizzle swizzle; /* its mask is 0 if the tile stays as it was copied */
     tm_stage stage;
     tm_packed_runs runs;
-    uint32_t ahead; /* in blocks, to the tile whose input a conversion prefetches; or 0 */
+    uint32_t ahead;              /* in blocks, to the tile whose input a conversion prefetches; or 0 */
+    tm_divisor cut_distances[2]; /* in blocks, between neighbours along each cut of the grid */
     tm_grid tiles;
     union {
         tm_lines lines;
@@ -135,15 +151,9 @@ typedef struct {
 enum { TM_PACKED_VECTORS = 2 }; /* that it makes in a turn */
 enum { TM_PACKED_BLOCKS = 6 };  /* that a multiprocessor's registers hold */
 
-/* A broadcast only writes, so with narrow elements it has no time to find each turn. There a warp takes a few
- * in a row. */
-enum { TM_LONG_TURNS = 8, TM_LONG_TURN_SIZE = 2 }; /* the second of the widest such element */
+/* Copies of such elements are short of instructions. So they follow jumps, and take their turns in stints. */
+#define TM_IS_NARROW(element_size) ((element_size) <= 2)
 
-enum {
-    TM_PACKED_LINES,
-    TM_PACKED_SWIZZLED_LINES,
-    TM_PACKED_ELEMENTS,
-    TM_PACKED_LONG_LINES
-}; /* the variants */
+enum { TM_PACKED_LINES, TM_PACKED_SWIZZLED_LINES, TM_PACKED_ELEMENTS }; /* the variants */
 
 TM_DECLARE_FINDER(tm_packed_kernel);

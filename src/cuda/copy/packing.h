@@ -1,8 +1,8 @@
 /* Planning the packed strategy's tiles, for copies and for conversions. */
 #pragma once
 
+#include "cuda/tile/order.h"
 #include "tile_lines.h"
-#include "tile_order.h"
 
 /* A table in shared memory that a kernel reads along each line. An entry serves `repeats` positions in
  * succession, and the line starts over after `period` entries. */
@@ -44,6 +44,7 @@ struct tm_packing {
     /* What it gets. */
     tm_tile tile;
     tm_line line;
+    tm_pattern_kind pattern;
     bool writes_singly;
     int lines_apart; /* as in tm_list_line_starts */
     tm_tile_order order;

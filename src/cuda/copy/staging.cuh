@@ -38,12 +38,25 @@ __device__ __forceinline__ uint32_t number_from_warp(int warp) {
 // A block's tile, and that of the block `args.ahead` after it.
 using TilePair = TilePlace[2];
 
+// A grid numbers tiles along its cuts first, whose digits may lie anywhere in a block's number.
+__device__ __forceinline__ uint32_t number_in_grid(const tm_packed_args &args, uint32_t block) {
+    uint32_t of_cuts = 0;
+#pragma unroll
+    for (int i = 1; i >= 0; i--) {
+        const tm_divisor &distance = args.cut_distances[i], &tiles = args.tiles.cuts[i].tiles.size;
+        const Division inner = divide(block, distance), digit = divide(inner.quotient, tiles);
+        of_cuts = of_cuts * tiles.value + digit.remainder;
+        block = digit.quotient * distance.value + inner.remainder;
+    }
+    return block * args.tiles.cuts[0].tiles.size.value * args.tiles.cuts[1].tiles.size.value + of_cuts;
+}
+
 // Two lanes of that warp take one each, which is as quick as one alone.
 __device__ __forceinline__ void locate_pair(const tm_packed_args &args, const tm_grid &grid, int warp,
                                             TilePair &pair) {
     const uint32_t lane = number_from_warp(warp);
     if (lane < 2)
-        pair[lane] = locate_tile(grid, blockIdx.x + lane * args.ahead);
+        pair[lane] = locate_tile(grid, number_in_grid(args, blockIdx.x + lane * args.ahead));
 }
 
 // The first warp locates the block's tile while the last threads list its runs, which are the same for

@@ -34,6 +34,7 @@ static const double sector_store_percent = 17;     /* if that is a single sector
 enum { REGION_BYTES = 32 << 10 };
 
 enum {
+    LEAST_BUSY_THREADS = TM_BLOCK_THREADS / 2, /* that stints leave */
     LIKELY_BANK_TURNS = 3,
     BANK_TURN_BYTES = 18,     /* that memory moves meanwhile */
     CROWDED_PERCENT = 220,    /* of the turns for a line's table, if lines that start unlike share a read */
@@ -43,12 +44,15 @@ enum {
 /* Instructions, or a wait that is as long. A tm_stores has those that depend on the kernel. */
 enum {
     ELEMENT_INSTRUCTIONS = 2,  /* and one for each turn at the banks */
-    PATTERN_INSTRUCTIONS = 3,  /* more, if its place comes from a table */
-    ADDRESS_INSTRUCTIONS = 2,  /* and if that is swizzled */
+    ADDRESS_INSTRUCTIONS = 2,  /* more, if its place is swizzled */
     SWIZZLE_INSTRUCTIONS = 16, /* for a vector */
+    STINT_INSTRUCTIONS = 30,   /* of a turn's, that only the first of a stint needs */
     RUN_INSTRUCTIONS = 60,     /* to list one, */
     ENTRY_INSTRUCTIONS = 77,   /* or a position of the pattern */
 };
+
+static const int pattern_instructions[] = {
+    [TM_JUMPING_PATTERN] = 2, [TM_TABLE_PATTERN] = 3}; /* for an element */
 
 /* A tile's innermost stretch of memory on one side, across gaps that are too short to skip. */
 typedef struct {
@@ -98,7 +102,8 @@ static double count_instructions(const tm_packing *packing, const tm_packed_args
                         (packing->stores.batch_instructions + packing->own.batch_instructions));
     } else {
         int64_t lines = packing->tile.volume / tm_line_length(packing->line);
-        shared += (double)(packing->line.period * ENTRY_INSTRUCTIONS) +
+        int64_t entries = packing->pattern == TM_TABLE_PATTERN ? packing->line.period : 0;
+        shared += (double)(entries * ENTRY_INSTRUCTIONS) +
                   (double)(lines * packing->stores.end_instructions) * end_lanes;
     }
     return own + shared / TM_BLOCK_THREADS;
@@ -155,6 +160,15 @@ tm_shape_cost tm_cost_of_shape(const tm_copy_problem *problem, const tm_copy_ope
                                : 0};
 }
 
+int64_t tm_stint_turns(const tm_packing *packing, tm_sharing way) {
+    if (packing->stores.longest_stint == 0)
+        return 1;
+    const int64_t turns = tm_turns_in(packing, way, tm_line_step(packing->line));
+    const int64_t threads = packing->tile.volume / tm_line_length(packing->line) << way.team_shift;
+    return tm_ceil_div(turns, tm_max(tm_ceil_div(turns, packing->stores.longest_stint),
+                                     tm_ceil_div(LEAST_BUSY_THREADS, threads)));
+}
+
 /* Over so many elements of each line: between the mean warp's turns and the last one's. */
 static double count_turns_in(const tm_packing *packing, tm_sharing way, int64_t length) {
     int64_t lines = packing->tile.volume / tm_line_length(packing->line);
@@ -192,17 +206,18 @@ static double count_own_bank_turns(const tm_shape_cost *shape, tm_sharing way) {
 static double count_bank_turns(const tm_shape_cost *shape, tm_sharing way) {
     const tm_copy_layout *layout = shape->layout;
     int bytes = layout->input_size * (1 + swizzles_words(way.banks)) + layout->element_size / 2 +
-                (shape->packing->line.period > 1);
+                (shape->packing->pattern == TM_TABLE_PATTERN);
     return way.banks.turns + count_own_bank_turns(shape, way) +
            2.0 * bytes * TM_WARP_THREADS / TM_BANK_ROW_BYTES;
 }
 
-static double count_turn_instructions(const tm_shape_cost *shape, tm_sharing way) {
+static double count_turn_instructions(const tm_shape_cost *shape, tm_sharing way, int64_t stint) {
     const tm_packing *packing = shape->packing;
-    double each = ELEMENT_INSTRUCTIONS + (packing->line.period > 1 ? PATTERN_INSTRUCTIONS : 0) +
+    double each = ELEMENT_INSTRUCTIONS + pattern_instructions[packing->pattern] +
                   tm_read_instructions(shape, way.banks) + packing->own.element_instructions +
                   count_own_bank_turns(shape, way) / 4;
-    return packing->stores.turn_instructions + packing->stores.width * packing->stores.vectors * each;
+    return packing->stores.turn_instructions - STINT_INSTRUCTIONS * (1 - 1 / (double)stint) +
+           packing->stores.width * packing->stores.vectors * each;
 }
 
 /* In a sum of these, the longer time mostly decides. */
@@ -215,7 +230,9 @@ double tm_tile_cost(const tm_shape_cost *shape, tm_sharing way) {
     const tm_packing *packing = shape->packing;
     double memory = shape->memory_time, instructions = shape->instructions, bank_turns = 0;
     if (!packing->writes_singly) {
-        bool goes_along = way.goes_along || tm_line_length(packing->line) == packing->tile.volume;
+        const int64_t stint = tm_stint_turns(packing, way);
+        bool goes_along =
+            way.goes_along || stint > 1 || tm_line_length(packing->line) == packing->tile.volume;
         int store_bytes = packing->stores.vector_bytes << way.team_shift;
         int halvings = tm_floor_log2(TM_BURST_BYTES) - tm_floor_log2(store_bytes);
         memory *= 1 + shape->write_weight * ((goes_along ? 0 : across_percent) +
@@ -223,7 +240,7 @@ double tm_tile_cost(const tm_shape_cost *shape, tm_sharing way) {
                                              (store_bytes == TM_SECTOR_BYTES ? sector_store_percent : 0));
         double turns = count_turns(packing, way);
         bank_turns = turns * packing->stores.width * packing->stores.vectors * count_bank_turns(shape, way);
-        instructions += turns * count_turn_instructions(shape, way);
+        instructions += turns * count_turn_instructions(shape, way, stint);
         if (swizzles_words(way.banks))
             instructions +=
                 (double)packing->own_start * SWIZZLE_INSTRUCTIONS / (TM_VECTOR_BYTES * TM_BLOCK_THREADS);

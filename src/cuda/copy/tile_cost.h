@@ -28,10 +28,18 @@ typedef struct {
     int lines_apart;    /* as in tm_list_line_starts */
 } tm_sharing;
 
+/* In elements. */
+static inline int64_t tm_turn_length(const tm_packing *packing, tm_sharing way) {
+    return (int64_t)packing->stores.width * packing->stores.vectors << way.team_shift;
+}
+
 /* That a team takes over so many elements of a line. */
 static inline int64_t tm_turns_in(const tm_packing *packing, tm_sharing way, int64_t length) {
-    return tm_ceil_div(length, (int64_t)packing->stores.width * packing->stores.vectors << way.team_shift);
+    return tm_ceil_div(length, tm_turn_length(packing, way));
 }
+
+/* Those that it takes in a row. */
+int64_t tm_stint_turns(const tm_packing *packing, tm_sharing way);
 
 /* What a shape costs however its lines are shared out. Times are multiples of the least that memory needs. */
 typedef struct {

@@ -19,6 +19,14 @@ tm_line tm_find_line(tm_tile *tile) {
     return found;
 }
 
+tm_pattern_kind tm_choose_pattern(const tm_tile *tile, tm_line line, const tm_stores *stores) {
+    if (line.period == 1)
+        return TM_EVEN_PATTERN;
+    const int64_t jump = line.last->shared - line.period * tile->axis[tile->by_destination[0]].shared;
+    const bool jumps = line.rank == 2 && line.period >= stores->width - 1 && tm_abs(jump) <= UINT16_MAX;
+    return jumps && stores->follows_jumps ? TM_JUMPING_PATTERN : TM_TABLE_PATTERN;
+}
+
 void tm_list_pattern_axes(const tm_tile *tile, tm_line line, tm_axes *axes) {
     axes->rank = 0;
     for (int i = 0; i < line.rank; i++)

@@ -30,7 +30,12 @@ typedef struct {
     int end_instructions;                      /* for an element at each end of a line */
     int batch_instructions;                    /* and for a batch of rounds */
     bool keeps_axes_apart; /* of elements that are written singly, for another operand that follows them */
+    bool follows_jumps;
+    int longest_stint; /* the turns that a team may take in a row, or 0 */
 } tm_stores;
+
+/* For a tile that has been laid out. */
+tm_pattern_kind tm_choose_pattern(const tm_tile *tile, tm_line line, const tm_stores *stores);
 
 void tm_list_pattern_axes(const tm_tile *tile, tm_line line, tm_axes *axes);
 

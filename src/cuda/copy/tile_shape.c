@@ -74,7 +74,7 @@ static int64_t list_writes(const tm_packing *packing, tm_packed_args *args) {
         return args->list_start +
                tm_ceil_div(args->elements.round_count, TM_BATCH_ROUNDS) * (int64_t)sizeof(tm_listed_rounds);
     }
-    if (line.period > 1)
+    if (packing->pattern == TM_TABLE_PATTERN)
         args->list_start +=
             (int32_t)tm_round_up(TM_PATTERN_BYTES(line.period + width, width), TM_VECTOR_BYTES);
     return args->list_start + packing->tile.volume / tm_line_length(line) * (int64_t)sizeof(tm_listed_line);
@@ -117,6 +117,7 @@ static int64_t grow_tile(const tm_copy_problem *problem, const tm_copy_operands 
     args->writes_singly = packing->writes_singly = tm_writes_singly(problem, &operands->output, *line);
     if (tile_bytes > packing->most_bytes)
         return tile_bytes;
+    packing->pattern = tm_choose_pattern(tile, *line, &packing->stores);
     int64_t bytes = list_writes(packing, args);
     bytes = tm_round_up(bytes + list_runs(&args->stage, bytes, &args->runs), TM_VECTOR_BYTES);
     packing->own_start = (int32_t)bytes;

@@ -63,18 +63,19 @@ typedef struct {
     tm_axes pattern, starts, phases;
 } line_axes;
 
-/* What a warp reads for some element of its vectors, if its first team has that turn. Each team starts on a
+/* What a warp reads for some element of its vectors, if its first team has that stint. Each team starts on a
  * sector of its own line. */
-static void sample_read(const tm_packing *packing, const line_axes *axes, tm_sharing way, int first_turn,
+static void sample_read(const tm_packing *packing, const line_axes *axes, tm_sharing way, int first_stint,
                         int element, tm_lanes *addresses, tm_lanes *found) {
     const tm_stores stores = packing->stores;
     int size = stores.vector_bytes / stores.width, team = 1 << way.team_shift;
-    int sharing = (int)(way.goes_along ? tm_turns_in(packing, way, tm_line_step(packing->line))
+    int stint = (int)(tm_stint_turns(packing, way) * tm_turn_length(packing, way));
+    int sharing = (int)(way.goes_along ? tm_ceil_div(tm_line_step(packing->line), stint)
                                        : tm_count_from(&axes->starts, 0));
     tm_lanes lines = {0}, positions = {0}, starts = {0};
     for (int number = 0; number * team < TM_WARP_THREADS; number++) {
-        int quotient = (first_turn + number) / sharing, remainder = (first_turn + number) % sharing;
-        int start = (way.goes_along ? remainder : quotient) * stores.vectors * team * stores.width + element;
+        int quotient = (first_stint + number) / sharing, remainder = (first_stint + number) % sharing;
+        int start = (way.goes_along ? remainder : quotient) * stint + element;
         for (int lane = 0; lane < team; lane++) {
             lines.at[number * team + lane] = (uint16_t)(way.goes_along ? quotient : remainder);
             positions.at[number * team + lane] = (uint16_t)(start + lane * stores.width);
@@ -93,11 +94,13 @@ static void sample_read(const tm_packing *packing, const line_axes *axes, tm_sha
 
 static void sample_reads(const tm_shape_cost *shape, const line_axes *axes, tm_sharing way, samples *reads) {
     const tm_packing *packing = shape->packing;
-    int64_t turns = tm_count_from(&axes->starts, 0) * tm_turns_in(packing, way, tm_line_step(packing->line));
+    int64_t stints =
+        tm_count_from(&axes->starts, 0) *
+        tm_ceil_div(tm_turns_in(packing, way, tm_line_step(packing->line)), tm_stint_turns(packing, way));
     reads->count = tm_crowds_banks(shape->layout, packing) && shape->is_large ? MOST_SAMPLES : 1;
     for (int i = 0; i < reads->count; i++)
         sample_read(packing, axes, way,
-                    (int)(turns * i / MOST_SAMPLES) & -(TM_WARP_THREADS >> way.team_shift),
+                    (int)(stints * i / MOST_SAMPLES) & -(TM_WARP_THREADS >> way.team_shift),
                     packing->stores.width * i / MOST_SAMPLES, &reads->at[i], &reads->positions[i]);
 }
 

@@ -65,7 +65,7 @@ static void map_lines(const tm_region *output, const tm_shape_cost *shape, tm_sh
     const tm_copy_layout *layout = shape->layout;
     const tm_tile *tile = &shape->packing->tile;
     const tm_line line = shape->packing->line;
-    int output_cut = shape->packing->order.output_cut;
+    const int output_cut = shape->packing->order.cuts[1] == line.last - tile->axis;
     tm_lines *lines = &args->lines;
     tm_axes pattern, starts;
     tm_list_pattern_axes(tile, line, &pattern);
@@ -74,7 +74,7 @@ static void map_lines(const tm_region *output, const tm_shape_cost *shape, tm_sh
     tm_make_map(&starts, 0, &lines->starts);
     lines->count = (int32_t)tm_count_from(&starts, 0);
     lines->length = (int32_t)tm_line_length(line);
-    tm_set_period(lines, line.period, line.last->shared);
+    tm_set_pattern(lines, shape->packing->pattern, line.period, line.last->shared);
     lines->cut = tm_is_whole(line.last) ? -1 : output_cut;
     lines->step = (int32_t)tm_line_step(line);
     lines->overlap = (int32_t)(args->tiles.cuts[output_cut].overlap * line.period);
@@ -86,11 +86,13 @@ static void map_lines(const tm_region *output, const tm_shape_cost *shape, tm_sh
     lines->grain_shift = tm_floor_log2(grain);
     lines->has_ends = (line_bits(layout, output, line) | (int64_t)lines->step * size) % (grain * size) != 0;
 
+    lines->prefetches_starts = tm_has_gaps(layout, output);
     lines->team_shift = way.team_shift;
     lines->goes_along = way.goes_along;
-    lines->turns[0] = tm_make_turns(lines, tm_turns_in(shape->packing, way, lines->length));
-    lines->turns[1] =
-        tm_make_turns(lines, tm_turns_in(shape->packing, way, tm_round_up(lines->step, sector)));
+    const tm_packing *packing = shape->packing;
+    lines->stint = (int32_t)(tm_stint_turns(packing, way) * tm_turn_length(packing, way));
+    lines->stints[0] = tm_make_stints(lines, lines->length);
+    lines->stints[1] = tm_make_stints(lines, tm_round_up(lines->step, sector));
     args->swizzle = way.banks.swizzle;
 }
 

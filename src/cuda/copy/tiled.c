@@ -48,6 +48,13 @@ static bool plan_flat(const tm_copy_problem *problem, bool insists, tm_copy_plan
     return true;
 }
 
+/* Whether consecutive tiles follow the input. Neighbours both ways share sectors and DRAM pages, so they must
+ * run close together, and the output matters more. */
+static bool follows_input(const tm_planner *planner, int64_t input_tiles, int64_t output_tiles) {
+    enum { MOST_BETWEEN = 100 }; /* tiles that may pass while the input's neighbours wait in the cache */
+    return output_tiles > tm_max(input_tiles, tm_threshold(planner, MOST_BETWEEN, 0));
+}
+
 bool tm_plan_tiles(const tm_copy_problem *problem, const tm_copy_operands *operands, int rows, int columns,
                    tm_tiled_args *args, tm_launch *launch) {
     const tm_matrices *m = &problem->matrices;
@@ -60,7 +67,7 @@ bool tm_plan_tiles(const tm_copy_problem *problem, const tm_copy_operands *opera
     args->row_count = (uint32_t)m->down.length;
     /* With the next tile across. */
     bool shares_bursts = (m->input_bits | columns * problem->layout.input_size) % TM_BURST_BYTES != 0;
-    args->goes_across = shares_bursts && tm_follows_input(problem->planner, tiles_across, tiles_down);
+    args->goes_across = shares_bursts && follows_input(problem->planner, tiles_across, tiles_down);
     args->reads_bursts = !is_little(problem) && shares_bursts &&
                          tm_copy_reads_bursts(problem, &operands->input,
                                               (args->goes_across ? 1 : tiles_down) * rows * columns);

@@ -235,6 +235,16 @@ __device__ __forceinline__ int32_t address_bits(const tm_region &region, int64_t
     return (int32_t)((uintptr_t)region.data + offset);
 }
 
+// base + factor * one signed byte of a word, in one instruction. The factor has 16 bits.
+__device__ __forceinline__ int32_t add_byte(int32_t base, uint32_t word, int index, uint32_t factor) {
+    const uint32_t factors = factor << index % 2 * 16;
+    if (index < 2)
+        asm("dp2a.lo.u32.s32 %0, %1, %2, %0;" : "+r"(base) : "r"(factors), "r"(word));
+    else
+        asm("dp2a.hi.u32.s32 %0, %1, %2, %0;" : "+r"(base) : "r"(factors), "r"(word));
+    return base;
+}
+
 // base + factor * the lower or the upper half of a word, in one instruction.
 __device__ __forceinline__ int32_t add_half(uint32_t base, uint32_t word, bool is_upper,
                                             uint32_t factor = 1) {

@@ -24,10 +24,12 @@ __device__ __forceinline__ void prefetch_sector(const tm_region &region, int64_t
 // A write of part of a sector holds up the L2 cache until the rest has come from memory. So the sectors at
 // the ends of a stretch are asked for early.
 template <auto PREFETCH = prefetch_line>
-__device__ __forceinline__ void prefetch_ragged_ends(const tm_region &output, int64_t start, int32_t bytes) {
+__device__ __forceinline__ void prefetch_ragged_ends(const tm_region &output, int64_t start, int32_t bytes,
+                                                     bool asks_for_start = true) {
     const int32_t lead = address_bits(output, start) & (TM_SECTOR_BYTES - 1);
-    if (lead > 0)
+    const bool has_start = asks_for_start && lead > 0;
+    if (has_start)
         PREFETCH(output, start);
-    if ((lead + bytes) % TM_SECTOR_BYTES != 0 && (lead == 0 || lead + bytes > TM_SECTOR_BYTES))
+    if ((lead + bytes) % TM_SECTOR_BYTES != 0 && (!has_start || lead + bytes > TM_SECTOR_BYTES))
         PREFETCH(output, start + bytes - 1);
 }

@@ -1,8 +1,11 @@
 #include "block_layout.h"
 
+#include "cuda/tile/order.h"
 #include "group_tile.h"
 #include "team_fold.h"
 #include "tile_cost.h"
+
+enum { CROWDED_TURNS = 8 }; /* twice what padding by whole vectors can leave */
 
 /* What a thread's number says: its group, its row in the team, and its lane in the row. */
 enum { GROUP, ROW, LANE, DIGITS };
@@ -47,9 +50,6 @@ static void list_axes(const seating *s, placed_input *input) {
 
 static void place(const seating *s, const tm_region *region, int padded_axis, placed_input *input) {
     input->bytes = tm_lay_out_copy(&input->tile, region, padded_axis, &input->stage);
-    input->turns = TM_WARP_THREADS;
-    if (input->bytes > TM_MOST_BUFFER_BYTES)
-        return;
     list_axes(s, input);
     tm_lanes addresses = {0};
     for (int digit = 0; digit < DIGITS; digit++)
@@ -64,15 +64,18 @@ static int enough_turns(const seating *s, const placed_input *input) {
                        1 + (input->tile.element_size > TM_BANK_BYTES));
 }
 
-/* If lanes meet on a bank, padding is tried at one axis after another. */
+/* If lanes meet on a bank, padding is tried at one axis after another. Where many do, it may outgrow the
+ * buffer, as a smaller tile costs less than the turns do. */
 static void place_with_padding(const seating *s, const tm_region *region, placed_input *input) {
     place(s, region, -1, input);
+    const bool is_crowded =
+        input->turns >= tm_max(CROWDED_TURNS, tm_affordable_turns(input->tile.element_size));
     for (int i = 0; i < input->tile.rank && input->turns > enough_turns(s, input); i++) {
         if (!tm_may_pad(&input->tile.axis[i]))
             continue;
         placed_input padded = {input->tile};
         place(s, region, i, &padded);
-        if (3 * padded.turns <= 2 * input->turns)
+        if (3 * padded.turns <= 2 * input->turns && (is_crowded || padded.bytes <= TM_MOST_BUFFER_BYTES))
             *input = padded;
     }
 }
@@ -152,12 +155,12 @@ static bool map_groups(const seating *s, tm_group_axes *groups) {
     return last <= UINT32_MAX;
 }
 
-static void map_input(const seating *s, const placed_input *placed, int32_t reach,
+static void map_input(const seating *s, const placed_input *placed, const tm_tile_order *order, int32_t reach,
                       tm_pipelined_input *input) {
     tm_axes strands = placed->axes[ROW];
     tm_fuse_axes(&strands, 1);
     tm_make_map(&strands, 0, &input->strands);
-    tm_make_grid(&placed->tile, false, NULL, &input->kept_tiles);
+    tm_make_ordered_grid(&placed->tile, order, &input->kept_tiles);
     tm_make_grid(&placed->tile, true, NULL, &input->reduced_tiles);
     input->stage = placed->stage;
     input->step_bytes = placed->axes[LANE].rank ? (int32_t)placed->axes[LANE].axis[0].source : 0;
@@ -259,11 +262,12 @@ tm_block_layout tm_lay_out_block(const tm_reduce_problem *problem, const tm_regi
     seating s = {
         problem, inputs, block, {tm_min(counts.groups, block->readers), block->team.rows, block->team.lanes}};
     choose_seating(&s);
+    const tm_tile_order order = tm_order_tiles(&block->tile);
     args->reach = (int32_t)(counts.length / block->team.lanes);
     for (int i = 0; i < layout->input_count; i++) {
         if (s.inputs[i].bytes > TM_MOST_BUFFER_BYTES)
             return (tm_block_layout){INT64_MAX};
-        map_input(&s, &s.inputs[i], args->reach, &args->inputs[i]);
+        map_input(&s, &s.inputs[i], &order, args->reach, &args->inputs[i]);
         tm_stage *stage = &args->inputs[i].stage;
         stage->reads_bursts = i == 0 && tm_reduction_reads_bursts(problem, inputs, stage->run_bytes);
         stage->run_count = layout->sizes[i] ? stage->run_count : 0;

@@ -1,6 +1,7 @@
 #include "group_tile.h"
 
 #include "cuda/tile/growth.h"
+#include "cuda/tile/order.h"
 
 enum {
     WEIGHED_LENGTH = 64,                      /* longer groups give the output's stretch no less weight */
@@ -31,7 +32,7 @@ bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64
     if (layout->length <= MOST_RAGGED_LENGTH && has_ragged_outputs(problem))
         output_weight /= RAGGED_WEIGHT;
     tm_grow_tile(tile, (tm_growth){budget, output_weight, .plenty = INT64_MAX,
-                                   .destination_bytes = problem->output_bytes});
+                                   .destination_bytes = problem->output_bytes, .heeds_gaps = true});
     int64_t stretch = tm_input_stretch(tile);
     /* Any other tile would leave scattered outputs a sector each, which costs more the shorter the groups. */
     int64_t least = TM_BURST_BYTES / layout->sizes[0];
@@ -108,8 +109,10 @@ void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, t
     if (readers == TM_TEAMS_OF_VECTORS)
         return;
 
+    /* Wide elements can be padded to far fewer turns than they could just afford. */
+    const int enough = tm_affordable_turns(tile->element_size) - (tile->element_size >= TM_BANK_BYTES);
     int fewest = threads->turns, best = -1, tried = -1;
-    for (int i = 0; i < tile->rank && fewest > tm_affordable_turns(tile->element_size); i++) {
+    for (int i = 0; i < tile->rank && fewest > enough; i++) {
         if (!tm_may_pad(&tile->axis[i]))
             continue;
         tried = i;
@@ -146,15 +149,9 @@ tm_tile_shape tm_shape_of(const tm_tile *tile) {
                            tm_is_whole(cut) ? 0 : (int32_t)(positions / cut->extent), cut->whole.position};
 }
 
-/* Neighbours share sectors along both axes that tiles cut: those of x along one, and of the outputs along the
- * other. With the shorter count first, all run while the cache still has those. */
 void tm_number_kept_tiles(const tm_tile *tile, tm_grid *grid) {
-    tm_make_grid(tile, false, NULL, grid);
-    const tm_cut second = grid->cuts[1];
-    if (second.tiles.size.value > 1 && second.tiles.size.value < grid->cuts[0].tiles.size.value) {
-        grid->cuts[1] = grid->cuts[0];
-        grid->cuts[0] = second;
-    }
+    const tm_tile_order order = tm_order_tiles(tile);
+    tm_make_ordered_grid(tile, &order, grid);
 }
 
 void tm_map_input(const tm_tile *tile, const tm_axes *kept, const tm_axes *reduced, tm_tiled_input *input) {

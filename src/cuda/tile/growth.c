@@ -68,6 +68,14 @@ static double choices(claim c) {
     return lesser((double)c.axis->whole.size / c.share, c.share);
 }
 
+/* Whether the input's stretch is long already, and a gap lies between it and its next axis. */
+static bool ends_long_run(const tm_tile *tile, stretch in) {
+    int64_t span = tile->element_size;
+    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + in.axis; axis++)
+        span += (axis->extent - 1) * tm_abs(axis->whole.source);
+    return span >= 2 * TM_BURST_BYTES && tm_abs(tile->axis[in.axis].whole.source) >= span + TM_BURST_BYTES;
+}
+
 /* The axis with fewer choices comes first, and the other takes what is left. */
 static claims share_room(tm_tile *tile, const tm_growth *growth, stretch in, stretch out, double room) {
     claim input = {&tile->axis[in.axis], room, tile->axis[in.axis].whole.source};
@@ -79,7 +87,7 @@ static claims share_room(tm_tile *tile, const tm_growth *growth, stretch in, str
         return (claims){output, output};
     }
     double balanced = sqrt(room * growth->output_weight * (double)out.elements / (double)in.elements);
-    input.share = greater(lesser(balanced, room), 1);
+    input.share = growth->heeds_gaps && ends_long_run(tile, in) ? 1 : greater(lesser(balanced, room), 1);
     output.share = room / input.share;
     return choices(input) < choices(output) ? (claims){input, output} : (claims){output, input};
 }
