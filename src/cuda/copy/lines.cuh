@@ -17,8 +17,7 @@ struct EvenPattern {
 };
 
 // The same for two axes, of which the first is so long that a vector passes its end at most once. The
-// elements from there on lie a jump further. That spares the banks a table, whose reads cost as much as the
-// elements'.
+// elements from there on lie a jump further. This spares the banks the reads of a table.
 struct JumpingPattern {
     const tm_lines &lines;
 
@@ -156,8 +155,8 @@ __device__ __forceinline__ void write_ends(const tm_packed_args &args, const tm_
     }
 }
 
-// The block's teams share out the stints of all lines. make(line, positions, words) gives
-// the words of the output that start at those positions of a listed line.
+// The block's teams share out the stints of all lines. make(line, positions, words) gives the words of the
+// output that start at those positions of a listed line.
 template <int SIZE, int WIDTH, int ITEMS, bool TAKES_STINTS = false, typename Make>
 __device__ __forceinline__ void write_lines(const tm_packed_args &args, const tm_region &output,
                                             const TilePlace &tile, Make make) {

@@ -54,17 +54,16 @@ typedef struct {
     int team_shift;
     int32_t count, length;
     tm_stints stints[2]; /* of any tile, and of one that writes no halo as both its ends move */
-    int32_t stint;       /* its elements */
+    int32_t stint;       /* the elements of one */
     bool goes_along;     /* consecutive teams take one line's stints, and not the same one of each line */
     tm_pattern_kind kind;
     tm_short_divisor period;
     int32_t period_bytes;
-    int32_t
-        steps[TM_WIDEST_VECTOR]; /* multiples of the first axis's stride, which a load can add for nothing */
-    uint32_t jump, jump_signs;   /* its length, and its sign in each byte */
+    int32_t steps[TM_WIDEST_VECTOR]; /* along the first axis, which a load can add for nothing */
+    uint32_t jump, jump_signs;       /* a jumping pattern's: its length, and its sign in each byte */
     int grain_shift;        /* vectors fill the whole multiples of 2^grain_shift elements within a line */
     bool prefetches_starts; /* of all lines; or else of those that no earlier tile ends beside */
-    bool has_ends;          /* that they leave over */
+    bool has_ends;          /* that vectors leave over */
     int cut;                /* the grid's cut that runs along the lines, or -1 */
     int32_t step, overlap;  /* of that cut, in elements */
     bool cuts_at_sectors;   /* each cut moves on to a sector boundary; tiles overlap enough for that */

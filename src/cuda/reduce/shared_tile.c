@@ -7,8 +7,7 @@
 #include <math.h>
 
 enum {
-    SPARED_PIECE_COST =
-        8192, /* a tile grows even at a loss, if that is less than this for each piece that it spares */
+    SPARED_PIECE_COST = 8192, /* the loss that a tile may grow at, for each piece that this spares */
     MOST_STRANDS = 1024,
     FITTED_ELEMENTS = 1 << 22, /* a smaller call would take longer to plan than to run */
 };
