@@ -160,13 +160,17 @@ tm_shape_cost tm_cost_of_shape(const tm_copy_problem *problem, const tm_copy_ope
                                : 0};
 }
 
-int64_t tm_stint_turns(const tm_packing *packing, tm_sharing way) {
+static int64_t count_stint_turns(const tm_packing *packing, tm_sharing way) {
     if (packing->stores.longest_stint == 0)
         return 1;
     const int64_t turns = tm_turns_in(packing, way, tm_line_step(packing->line));
     const int64_t threads = packing->tile.volume / tm_line_length(packing->line) << way.team_shift;
     return tm_ceil_div(turns, tm_max(tm_ceil_div(turns, packing->stores.longest_stint),
                                      tm_ceil_div(LEAST_BUSY_THREADS, threads)));
+}
+
+int64_t tm_stint_length(const tm_packing *packing, tm_sharing way) {
+    return count_stint_turns(packing, way) * tm_turn_length(packing, way);
 }
 
 /* Over so many elements of each line: between the mean warp's turns and the last one's. */
@@ -230,7 +234,7 @@ double tm_tile_cost(const tm_shape_cost *shape, tm_sharing way) {
     const tm_packing *packing = shape->packing;
     double memory = shape->memory_time, instructions = shape->instructions, bank_turns = 0;
     if (!packing->writes_singly) {
-        const int64_t stint = tm_stint_turns(packing, way);
+        const int64_t stint = count_stint_turns(packing, way);
         bool goes_along =
             way.goes_along || stint > 1 || tm_line_length(packing->line) == packing->tile.volume;
         int store_bytes = packing->stores.vector_bytes << way.team_shift;

@@ -38,8 +38,8 @@ static inline int64_t tm_turns_in(const tm_packing *packing, tm_sharing way, int
     return tm_ceil_div(length, tm_turn_length(packing, way));
 }
 
-/* Those that it takes in a row. */
-int64_t tm_stint_turns(const tm_packing *packing, tm_sharing way);
+/* In elements: the turns that it takes in a row. */
+int64_t tm_stint_length(const tm_packing *packing, tm_sharing way);
 
 /* What a shape costs however its lines are shared out. Times are multiples of the least that memory needs. */
 typedef struct {

@@ -69,7 +69,7 @@ static void sample_read(const tm_packing *packing, const line_axes *axes, tm_sha
                         int element, tm_lanes *addresses, tm_lanes *found) {
     const tm_stores stores = packing->stores;
     int size = stores.vector_bytes / stores.width, team = 1 << way.team_shift;
-    int stint = (int)(tm_stint_turns(packing, way) * tm_turn_length(packing, way));
+    int stint = (int)tm_stint_length(packing, way);
     int sharing = (int)(way.goes_along ? tm_ceil_div(tm_line_step(packing->line), stint)
                                        : tm_count_from(&axes->starts, 0));
     tm_lanes lines = {0}, positions = {0}, starts = {0};
@@ -94,9 +94,8 @@ static void sample_read(const tm_packing *packing, const line_axes *axes, tm_sha
 
 static void sample_reads(const tm_shape_cost *shape, const line_axes *axes, tm_sharing way, samples *reads) {
     const tm_packing *packing = shape->packing;
-    int64_t stints =
-        tm_count_from(&axes->starts, 0) *
-        tm_ceil_div(tm_turns_in(packing, way, tm_line_step(packing->line)), tm_stint_turns(packing, way));
+    int64_t stints = tm_count_from(&axes->starts, 0) *
+                     tm_ceil_div(tm_line_step(packing->line), tm_stint_length(packing, way));
     reads->count = tm_crowds_banks(shape->layout, packing) && shape->is_large ? MOST_SAMPLES : 1;
     for (int i = 0; i < reads->count; i++)
         sample_read(packing, axes, way,

@@ -89,8 +89,7 @@ static void map_lines(const tm_region *output, const tm_shape_cost *shape, tm_sh
     lines->prefetches_starts = tm_has_gaps(layout, output);
     lines->team_shift = way.team_shift;
     lines->goes_along = way.goes_along;
-    const tm_packing *packing = shape->packing;
-    lines->stint = (int32_t)(tm_stint_turns(packing, way) * tm_turn_length(packing, way));
+    lines->stint = (int32_t)tm_stint_length(shape->packing, way);
     lines->stints[0] = tm_make_stints(lines, lines->length);
     lines->stints[1] = tm_make_stints(lines, tm_round_up(lines->step, sector));
     args->swizzle = way.banks.swizzle;
