@@ -2,6 +2,7 @@
 
 #include "cuda/tile/growth.h"
 #include "group_tile.h"
+#include "panel.h"
 #include "rows.h"
 #include "split.h"
 #include "staged.h"
@@ -99,7 +100,7 @@ static bool loses_to_tile(const tm_reduce_problem *problem, const tm_window *win
         size < TM_BANK_BYTES && problem->layout.length <= TM_LONGEST_STAGED_GROUP(*problem->op);
     tm_tile tile;
     return (is_slow || is_bundled) && window->count > tm_window_wave(problem, window) &&
-           tm_take_whole_groups(problem, &tile, problem->planner->group_tile_bytes / size) &&
+           tm_panel_takes_whole_groups(problem, &tile, problem->planner->group_tile_bytes / size) &&
            tm_input_stretch(&tile) * size >= LEAST_TILE_RUN_BYTES &&
            tm_groups_in(&tile) >= (is_slow ? LEAST_TILE_GROUPS : LEAST_BUNDLED_GROUPS);
 }

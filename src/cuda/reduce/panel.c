@@ -116,19 +116,24 @@ static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile
     return tm_max(bytes, tm_team_fold_bytes(args->tile.groups, team, problem->op->partial_bytes));
 }
 
+bool tm_panel_takes_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64_t budget) {
+    return tm_count_singles(problem, problem->layout.length) <=
+               tm_max(most_singles(problem), budget / TABLE_GROUPS) &&
+           tm_take_whole_groups(problem, tile, budget);
+}
+
 /* Chooses a tile of about `budget` elements, or less if a block must hold two. Returns the shared memory
  * needed. */
 static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm_tile *tile,
                            tm_reduce_plan *plan) {
-    int64_t most_whole = tm_max(most_singles(problem), *budget / TABLE_GROUPS);
-    const int64_t singles = tm_count_singles(problem, problem->layout.length);
-    if (singles > most_whole || !tm_take_whole_groups(problem, tile, *budget)) {
+    if (!tm_panel_takes_whole_groups(problem, tile, *budget)) {
         int piece_bytes = problem->planner->piece_bytes;
         piece_bytes = problem->is_light ? (int)tm_min(piece_bytes, LIGHT_PIECE_BYTES) : piece_bytes;
         *budget = tm_min(*budget, piece_bytes / problem->layout.sizes[0]);
         take_pieces_of_groups(problem, tile, *budget);
     }
     tm_panel_args *args = TM_ARGS(plan, tm_panel_args);
+    const int64_t singles = tm_count_singles(problem, problem->layout.length);
     const bool has_vectors = tm_is_whole(tile->axis) && singles < problem->layout.length - singles;
     tm_thread_layout threads;
     tm_stage_groups(problem, plan->operands.inputs, tile, has_vectors ? TM_TEAMS_OF_VECTORS : TM_TEAMS,

@@ -1,6 +1,7 @@
 /* The panel strategy, which gives each group of a tile a team of threads: its kernel's arguments. */
 #pragma once
 
+#include "cuda/tile/tile.h"
 #include "narrow_rows.h"
 #include "walks.h"
 
@@ -15,5 +16,8 @@ typedef struct {
 } tm_panel_args;
 
 enum { TM_PANEL_OF_GROUPS, TM_PANEL_OF_PIECES }; /* the variants: whether a tile holds whole groups */
+
+/* Whether a panel of about `budget` elements would hold whole groups. If so, that is its tile. */
+bool tm_panel_takes_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64_t budget);
 
 TM_DECLARE_FINDER(tm_panel_kernel);
