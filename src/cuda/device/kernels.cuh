@@ -17,9 +17,15 @@
 #define AT_MOST_RESIDENT(blocks) blocks
 #endif
 
-// The shuffle shows the compiler that lanes agree, so what follows can stay in the warp's own registers.
+// For a value that all lanes have. The shuffle shows the compiler that they agree, so the value and what
+// follows from it can stay in the warp's own registers, and a branch on it needs no code for lanes that part.
+template <typename T>
+__device__ __forceinline__ T in_warp_register(T value) {
+    return __shfl_sync(~0U, value, 0);
+}
+
 __device__ __forceinline__ uint32_t my_warp() {
-    return __shfl_sync(~0U, threadIdx.x / TM_WARP_THREADS, 0);
+    return in_warp_register(threadIdx.x / TM_WARP_THREADS);
 }
 
 template <typename... Arguments>

@@ -46,7 +46,7 @@ __device__ __forceinline__ typename Op::Partial fold_team(typename Op::Partial p
     partial = fold_lanes<Op, TM_WARP_THREADS>(partial, team_size);
     if (team_size <= TM_WARP_THREADS)
         return partial;
-    const int warp = threadIdx.x / TM_WARP_THREADS, team_warps = team_size / TM_WARP_THREADS;
+    const int warp = my_warp(), team_warps = team_size / TM_WARP_THREADS;
     if (threadIdx.x % TM_WARP_THREADS == 0)
         warp_partials[warp] = Op::tidy(partial);
     __syncthreads();

@@ -33,7 +33,7 @@ struct TeamPartials {
                 words.at[i] = word_at(min(team.index, groups - 1), member, i);
             return bits_as<Partial>(words);
         };
-        if ((threadIdx.x - threadIdx.x % TM_WARP_THREADS) >> fold_shift >= groups)
+        if (my_warp() * TM_WARP_THREADS >> fold_shift >= groups)
             return false;
         partial = partial_of(team.lane);
 #pragma unroll 1
