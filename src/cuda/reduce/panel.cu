@@ -138,10 +138,6 @@ __device__ __forceinline__ Piece stage_piece(const tm_panel_args &args, const tm
             overlap, positions_of(args.tile, at, overlap)};
 }
 
-__device__ __forceinline__ void build_table(const tm_panel_args &args) {
-    build_table(args.x, args.tile.positions, {1U << args.team_shift, 0, (uint32_t)args.team_shift});
-}
-
 __device__ __forceinline__ Share my_share(const tm_panel_args &args) {
     const Team team = my_team(args.team_shift);
     const Division spread = divide(threadIdx.x, args.groups_per_pass);
@@ -178,7 +174,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
     take_turn(operands.starts_next_early);
     const int32_t origin = stage_tile(args.x.stage, operands.inputs[0], block.source, shared_start());
     const Share share = my_share(args);
-    build_table(args);
+    build_table(args.x, args.tile.positions, args.team_shift);
     await_copies();
     for (uint32_t pass = 0; pass < args.tile.groups; pass += args.groups_per_pass.value) {
         typename Op::State state = Op::start(operands);
@@ -201,7 +197,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
     Piece next = stage_piece(args, operands.inputs[0], block.source, blockIdx.y, buffers);
     const Share share = my_share(args);
     const int32_t group = (int32_t)locate(args.x.kept, share.group).source;
-    build_table(args);
+    build_table(args.x, args.tile.positions, args.team_shift);
 
     typename Op::State state = Op::start(operands);
     int32_t spare = args.tile_bytes;

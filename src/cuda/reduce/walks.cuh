@@ -33,16 +33,21 @@ __device__ __forceinline__ Positions positions_of(const tm_tile_shape &tile, con
 
 // Lists the offset of each position, ordered so that one load gives a lane its next four. Entries count from
 // the tile's corner, so none is negative.
-__device__ __forceinline__ void build_table(const tm_tiled_input &input, uint32_t positions,
-                                            tm_divisor lanes) {
+__device__ __forceinline__ void build_table(const tm_tiled_input &input, uint32_t positions, int team_shift) {
     if (input.reduced.rank == 1)
         return;
-    const int32_t table = shared_start() + input.table_offset;
+    const uint32_t lane = threadIdx.x & ((1U << team_shift) - 1);
 #pragma unroll 1
-    for (uint32_t position = threadIdx.x; position < positions; position += TM_BLOCK_THREADS) {
-        const auto [turn, lane] = divide(position, lanes);
-        shared_at<uint16_t>(table + (4 * (turn / 4 * lanes.value + lane) + turn % 4) * sizeof(uint16_t)) =
-            (uint16_t)(input.stage.origin + locate(input.reduced, position).source);
+    for (uint32_t quad = threadIdx.x, first; (first = 4 * (quad - lane) + lane) < positions;
+         quad += TM_BLOCK_THREADS) {
+        uint32_t indices[4];
+        Place places[4];
+        for (int i = 0; i < 4; i++)
+            indices[i] = first + (i << team_shift);
+        locate_all(input.reduced, indices, places);
+        const auto entry = [&](int i) { return (uint16_t)(input.stage.origin + places[i].source); };
+        shared_at<ushort4>(shared_start() + input.table_offset +
+                           quad * sizeof(ushort4)) = {entry(0), entry(1), entry(2), entry(3)};
     }
 }
 
