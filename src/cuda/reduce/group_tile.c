@@ -6,7 +6,8 @@
 enum {
     WEIGHED_LENGTH = 64,                      /* longer groups give the output's stretch no less weight */
     LEAST_PADDED_BYTES = 2 * TM_SECTOR_BYTES, /* between runs that padding makes, as for those that gaps do */
-    MOST_PADDED_BYTES = UINT16_MAX,           /* of a tile whose turns can be counted */
+    LEAST_REORDERED_BYTES = 2 * TM_SECTOR_BYTES, /* of a group */
+    MOST_PADDED_BYTES = UINT16_MAX,              /* of a tile whose turns can be counted */
     MOST_RAGGED_LENGTH = 8, /* of groups whose outputs, if rows of those end inside sectors, */
     RAGGED_WEIGHT = 4,      /* weigh so many times more */
 };
@@ -32,7 +33,7 @@ bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64
     if (layout->length <= MOST_RAGGED_LENGTH && has_ragged_outputs(problem))
         output_weight /= RAGGED_WEIGHT;
     tm_grow_tile(tile, (tm_growth){budget, output_weight, .plenty = INT64_MAX,
-                                   .destination_bytes = problem->output_bytes, .heeds_gaps = true});
+                                   .destination_bytes = problem->output_bytes});
     int64_t stretch = tm_input_stretch(tile);
     /* Any other tile would leave scattered outputs a sector each, which costs more the shorter the groups. */
     int64_t least = TM_BURST_BYTES / layout->sizes[0];
@@ -40,15 +41,29 @@ bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64
            stretch >= (tm_scatters_outputs(problem) ? tm_min(least, layout->length / 2) : least);
 }
 
-void tm_list_tile_axes(const tm_reduce_problem *problem, const tm_tile *tile, tm_axes *kept,
-                       tm_axes *reduced) {
-    kept->rank = reduced->rank = 0;
-    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
-        tm_push_axis(axis->reduced ? reduced : kept, tm_inner_axis(axis));
-    if (tm_scatters_outputs(problem))
-        tm_sort_axes(kept, 1, TM_BY_DESTINATION);
-    tm_fuse_axes(kept, 1);
-    tm_fuse_axes(reduced, 1);
+/* Where a tile gets a new run, and how its groups are numbered. */
+typedef struct {
+    int padded_axis;      /* or -1 */
+    bool follows_padding; /* so that lanes which do not share a word take different runs */
+} arrangement;
+
+/* The axes within a tile that has been laid out, in the order in which threads number them. */
+static void list_axes(const tm_reduce_problem *problem, const tm_tile *tile, arrangement way,
+                      tm_thread_layout *threads) {
+    threads->kept.rank = threads->reduced.rank = 0;
+    for (int lead = 1; lead >= 0; lead--) {
+        for (int i = 0; i < tile->rank; i++) {
+            const tm_tile_axis *axis = &tile->axis[i];
+            const bool leads = way.follows_padding && !axis->reduced &&
+                               (i == way.padded_axis || tm_abs(axis->shared) < TM_BANK_BYTES);
+            if (leads == lead)
+                tm_push_axis(axis->reduced ? &threads->reduced : &threads->kept, tm_inner_axis(axis));
+        }
+    }
+    if (tm_scatters_outputs(problem) && !way.follows_padding)
+        tm_sort_axes(&threads->kept, 1, TM_BY_DESTINATION);
+    tm_fuse_axes(&threads->kept, 1);
+    tm_fuse_axes(&threads->reduced, 1);
 }
 
 int tm_turns_to_read(const tm_thread_layout *threads, int element_size, const tm_lanes *groups,
@@ -60,9 +75,7 @@ int tm_turns_to_read(const tm_thread_layout *threads, int element_size, const tm
 }
 
 /* Places threads on a tile that has been laid out, in the way that takes the fewer turns. */
-static void lay_out_threads(const tm_reduce_problem *problem, const tm_tile *tile, bool has_teams,
-                            tm_thread_layout *threads) {
-    tm_list_tile_axes(problem, tile, &threads->kept, &threads->reduced);
+static void lay_out_threads(const tm_tile *tile, bool has_teams, tm_thread_layout *threads) {
     int64_t groups = tm_count_from(&threads->kept, 0);
     int shift = has_teams ? tm_floor_log2(tm_min(TM_BLOCK_THREADS / groups, tile->volume / groups)) : 0;
     int warp_groups = (int)tm_min(groups, TM_WARP_THREADS), team = 1 << shift;
@@ -88,12 +101,13 @@ bool tm_may_pad(const tm_tile_axis *axis) {
     return axis->extent > 1 && tm_abs(axis->whole.source) >= LEAST_PADDED_BYTES;
 }
 
-/* Lays the tile out with a new run at one axis, or at none for -1. */
 static void arrange(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile, bool has_teams,
-                    int padded_axis, tm_stage *stage, tm_thread_layout *threads) {
-    threads->tile_bytes = tm_lay_out_tile(tile, input, (tm_padding){true, padded_axis}, stage);
-    if (threads->tile_bytes <= MOST_PADDED_BYTES)
-        lay_out_threads(problem, tile, has_teams, threads);
+                    arrangement way, tm_stage *stage, tm_thread_layout *threads) {
+    threads->tile_bytes = tm_lay_out_tile(tile, input, (tm_padding){true, way.padded_axis}, stage);
+    if (threads->tile_bytes > MOST_PADDED_BYTES)
+        return;
+    list_axes(problem, tile, way, threads);
+    lay_out_threads(tile, has_teams, threads);
 }
 
 /* If lanes meet on a bank too often, padding is tried at one axis after another. It may outgrow the block's
@@ -101,7 +115,7 @@ static void arrange(const tm_reduce_problem *problem, const tm_region *input, tm
 void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile,
                      tm_group_readers readers, tm_stage *stage, tm_thread_layout *threads) {
     const bool has_teams = readers != TM_ONE_THREAD;
-    arrange(problem, input, tile, has_teams, -1, stage, threads);
+    arrange(problem, input, tile, has_teams, (arrangement){-1}, stage, threads);
     if (threads->tile_bytes > TM_SHARED_BYTES)
         return;
     threads->unpadded_turns = threads->turns;
@@ -111,18 +125,22 @@ void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, t
 
     /* Wide elements can be padded to far fewer turns than they could just afford. */
     const int enough = tm_affordable_turns(tile->element_size) - (tile->element_size >= TM_BANK_BYTES);
-    int fewest = threads->turns, best = -1, tried = -1;
-    for (int i = 0; i < tile->rank && fewest > enough; i++) {
-        if (!tm_may_pad(&tile->axis[i]))
+    /* Another order of groups scatters a warp's outputs, which only long groups can afford. */
+    const bool may_reorder =
+        has_teams && problem->layout.length * tile->element_size >= LEAST_REORDERED_BYTES;
+    int fewest = threads->turns;
+    arrangement best = {-1}, tried = best;
+    for (int i = 0; i < (1 + may_reorder) * tile->rank && fewest > enough; i++) {
+        if (!tm_may_pad(&tile->axis[i % tile->rank]))
             continue;
-        tried = i;
+        tried = (arrangement){i % tile->rank, i >= tile->rank};
         arrange(problem, input, tile, has_teams, tried, stage, threads);
         if (threads->tile_bytes <= MOST_PADDED_BYTES && threads->turns < fewest) {
             fewest = threads->turns;
             best = tried;
         }
     }
-    if (best != tried)
+    if (best.padded_axis != tried.padded_axis || best.follows_padding != tried.follows_padding)
         arrange(problem, input, tile, has_teams, best, stage, threads);
 }
 

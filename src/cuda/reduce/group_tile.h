@@ -25,10 +25,6 @@ typedef enum { TM_ONE_THREAD, TM_TEAMS, TM_TEAMS_OF_VECTORS } tm_group_readers;
 void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile,
                      tm_group_readers readers, tm_stage *stage, tm_thread_layout *threads);
 
-/* The axes within a tile that has been laid out, in the order in which threads number them. */
-void tm_list_tile_axes(const tm_reduce_problem *problem, const tm_tile *tile, tm_axes *kept,
-                       tm_axes *reduced);
-
 /* The turns that a warp takes if each lane reads that position of that group. */
 int tm_turns_to_read(const tm_thread_layout *threads, int element_size, const tm_lanes *groups,
                      const tm_lanes *positions);

@@ -87,7 +87,7 @@ static claims share_room(tm_tile *tile, const tm_growth *growth, stretch in, str
         return (claims){output, output};
     }
     double balanced = sqrt(room * growth->output_weight * (double)out.elements / (double)in.elements);
-    input.share = growth->heeds_gaps && ends_long_run(tile, in) ? 1 : greater(lesser(balanced, room), 1);
+    input.share = ends_long_run(tile, in) ? 1 : greater(lesser(balanced, room), 1);
     output.share = room / input.share;
     return choices(input) < choices(output) ? (claims){input, output} : (claims){output, input};
 }

@@ -10,7 +10,6 @@ typedef struct {
     int64_t plenty;            /* with both stretches this long, half the budget is enough */
     int64_t destination_bytes; /* in one unit of a destination stride */
     int64_t output_halo;       /* that neighbours along the output will share */
-    bool heeds_gaps;           /* a long stretch of the input does not grow across one */
 } tm_growth;
 
 /* Grows the tile to about its budget, keeping its stretches of the input and of the output in proportion. */
