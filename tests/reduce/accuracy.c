@@ -213,7 +213,7 @@ static void check_weighted(test_case c) {
             c.level = type->far;
             check_case(&c);
             c.weights_dtype = TM_F32;
-            if (tm_dtype_size(c.dtype) == 2) /* these are drafted */
+            if (tm_dtype_size(c.dtype) == 2 || c.dtype == TM_F32) /* these are drafted */
                 check_case(&c);
         }
 }

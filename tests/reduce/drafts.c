@@ -1,4 +1,4 @@
-/* 16-bit elements, which a GPU adds in drafts: every loop that a draft may take, and data that makes it fail.
+/* Elements that a GPU adds in drafts: every loop that a draft may take, and data that makes it fail.
  */
 #include "cases.h"
 
@@ -7,7 +7,11 @@
 static const struct {
     tm_dtype dtype;
     double far, huge;
-} types[] = {{TM_F16, 1000, 6e4}, {TM_BF16, 200, 1e15}, {TM_I16, -32000, 32767}, {TM_U16, 65000, 65535}};
+} types[] = {{TM_F16, 1000, 6e4},
+             {TM_BF16, 200, 1e15},
+             {TM_F32, 1e7, 3e38},
+             {TM_I16, -32000, 32767},
+             {TM_U16, 65000, 65535}};
 
 /* Sums, a spread, and a spread with the range. */
 static const int ops[] = {OP_SUM_AND_MEAN, TM_OP_MOMENTS, TM_OP_SUMMARIZE};
@@ -63,7 +67,7 @@ static void check_hard(test_case hard, bool is_huge) {
     for (int i = 0; i < KINDS; i++)
         for (presence weights = hard.weights_data ? EVEN : ABSENT; weights < PRESENCES; weights++) {
             const int type = type_of(i);
-            if (isinf(hard.level) && types[type].dtype > TM_BF16)
+            if (isinf(hard.level) && types[type].dtype > TM_F32)
                 continue;
             test_case c = drafted(hard, i, weights, VARYING);
             c.level *= is_huge ? types[type].huge : types[type].far;

@@ -61,19 +61,24 @@ struct CovarianceDraft {
     }
 
     template <typename Input>
-    __device__ __forceinline__ bool open_strand(unsigned, Input, const tm_reduce_operands &) {
-        return true;
+    __device__ __forceinline__ bool open_strand(unsigned, Input, bool exists, int length,
+                                                const tm_reduce_operands &) {
+        count += exists ? length : 0;
+        return exists;
     }
 
     template <bool MAY_SEEK>
-    __device__ __forceinline__ void add(unsigned, int chain, Term pair) {
+    __device__ __forceinline__ void add(unsigned, int chain, Term pair, bool counts) {
         const float dx = pair.x - pivot.x, dz = pair.z - pivot.z;
         Sums &s = chains[chain];
-        s = {s.x + dx, s.z + dz, fmaf(dx, dx, s.xx), fmaf(dz, dz, s.zz), fmaf(dx, dz, s.xz)};
-        count++;
+        add_if(counts, s.x, dx);
+        add_if(counts, s.z, dz);
+        add_product_if(counts, s.xx, dx, dx);
+        add_product_if(counts, s.zz, dz, dz);
+        add_product_if(counts, s.xz, dx, dz);
     }
 
-    __device__ __forceinline__ void close_strand(unsigned) {}
+    __device__ __forceinline__ void close() {}
 
     __device__ __forceinline__ bool is_sound(const Sums &s) const {
         const bool keeps_digits = Full::keeps_digits(s.xx, pivot.x) & Full::keeps_digits(s.zz, pivot.z);

@@ -10,10 +10,10 @@
 //   HAS_PIVOT, IS_FALLIBLE                 whether it may be off centre, and whether it may be unsound
 //   way_of(operands, reads)                a number for what the call has; reads(k) if input k varies
 //   choose_way(number, use)                calls use(way), with a type that says the same
-//   open_strand(way, first, operands)      false if none of the strand's elements counts
+//   open_strand(way, first, exists, n, ...)  false if none of the thread's n elements of the strand counts
 //   read(way, element)                     gives a Term; a few are read before any is added
-//   add(way, chain, term)                  there are two chains of sums, which halves their rounding errors
-//   close_strand(way)
+//   add(way, chain, term, counts)          there are two chains of sums, which halves their rounding errors
+//   close()                                after the last term
 //
 // For groups of any length:
 //
@@ -75,3 +75,9 @@ TM_STEP_IF(lower_if, int32_t, "r", "min.s32")
 TM_STEP_IF(raise_if, float, "f", "max.f32")
 TM_STEP_IF(raise_if, int32_t, "r", "max.s32")
 #undef TM_STEP_IF
+
+__device__ __forceinline__ void add_product_if(bool condition, float &sum, float a, float b) {
+    asm("{ .reg .pred p; setp.ne.b32 p, %1, 0; @p fma.rn.f32 %0, %2, %3, %0; }"
+        : "+f"(sum)
+        : "r"((int)condition), "f"(a), "f"(b));
+}

@@ -1,9 +1,11 @@
-// What a draft of some 16-bit elements adds up, element by element. Floats are added in float. Integers are
-// added as integers, or in double where each has a weight of its own.
+// What a draft of some elements adds up, element by element. 16-bit floats are added in float, and F32 in
+// double. 16-bit integers are added as integers, or in double where each has a weight of its own.
 #pragma once
 
 #include "draft.cuh"
 #include "presence.cuh"
+
+#include <float.h>
 
 // What a call has. A mask or weights that stay the same along a strand are not read with its elements.
 template <typename Element, bool WEIGHTS, bool MASK, bool NAN_SKIPPED, bool RANGE>
@@ -20,17 +22,17 @@ struct PivotSums {
     Square squares = 0;
 };
 
-template <typename Value, bool WEIGHS, bool SPREADS>
+template <typename Value, typename Real, bool WEIGHS, bool SPREADS>
 struct DraftSums {
-    static constexpr bool IS_INTEGER = std::is_integral_v<Value>;
-    using Real = std::conditional_t<IS_INTEGER, double, float>;
-    using First = std::conditional_t<IS_INTEGER, int16_t, __half>;
-    using Second = std::conditional_t<IS_INTEGER, uint16_t, __nv_bfloat16>;
+    static constexpr bool IS_INTEGER = std::is_integral_v<Value>, IS_HALF = sizeof(Real) == 4;
+    using First = std::conditional_t<IS_INTEGER, int16_t, std::conditional_t<IS_HALF, __half, float>>;
+    using Second =
+        std::conditional_t<IS_INTEGER, uint16_t, std::conditional_t<IS_HALF, __nv_bfloat16, float>>;
     enum { IS_FIRST = 1, READS_WEIGHTS = 2, READS_MASK = 4, SKIPS_NAN = 8, WANTS_RANGE = 16 };
 
     Value missing, pivot = 0, low = IS_INTEGER ? INT32_MAX : (Value)INFINITY, high = -low;
     PivotSums<Real> chains[2];
-    PivotSums<int32_t, int64_t> strand; // not yet scaled by the `common` weight; of floats, only the count
+    PivotSums<int32_t, int64_t> even; // not yet scaled by the `common` weight; of floats, only the count
     float common = 1, lightest = INFINITY;
     int32_t count = 0;
 
@@ -43,7 +45,7 @@ struct DraftSums {
 
     template <typename Use>
     TM_OPERATION void choose_way(unsigned way, Use use) {
-        choose(way & IS_FIRST, [&](auto is_first) {
+        choose(std::is_same_v<First, Second> || way & IS_FIRST, [&](auto is_first) {
             choose(WEIGHS && way & READS_WEIGHTS, [&](auto weights) {
                 choose(way & READS_MASK, [&](auto mask) {
                     choose(!IS_INTEGER && way & SKIPS_NAN, [&](auto skips) {
@@ -58,28 +60,36 @@ struct DraftSums {
     }
 
     template <typename Way, typename Input>
-    __device__ __forceinline__ bool open_strand(Way, Input first, const tm_reduce_operands &operands) {
+    __device__ __forceinline__ bool open_strand(Way, Input first, bool counts, int,
+                                                const tm_reduce_operands &operands) {
         const tm_dtype *dtypes = operands.selection.dtypes;
-        bool counts = Way::READS_MASK || !dtypes[2] || element_in<uint8_t, 2>(first);
-        if (WEIGHS && !Way::READS_WEIGHTS) {
-            common = dtypes[1] ? element_in<float, 1>(first) : 1;
-            counts &= common != 0;
-            lower_if(counts, lightest, common);
+        if (!Way::READS_MASK && dtypes[2])
+            counts &= element_in<uint8_t, 2>(first) != 0;
+        if (WEIGHS && !Way::READS_WEIGHTS && dtypes[1]) {
+            close();
+            const float weight = element_in<float, 1>(first);
+            counts &= weight != 0;
+            common = counts ? weight : 0;
+            lower_if(counts, lightest, weight);
         }
         return counts;
     }
 
+    // If the call has no fill value, no element equals this.
     TM_OPERATION Value missing_value(const tm_reduce_operands &operands) {
-        return IS_INTEGER ? (Value)(int32_t)operands.selection.missing.bits
-                          : (Value)operands.selection.missing.f32;
+        const tm_selection &selection = operands.selection;
+        if constexpr (IS_INTEGER)
+            return selection.has_missing ? (int32_t)selection.missing.bits : INT32_MAX;
+        else
+            return selection.has_missing ? selection.missing.f32 : IS_HALF ? FLT_MAX : NAN;
     }
 
     template <bool SKIPS>
     TM_OPERATION bool counts_by_value(Value x, Value missing) {
-        if constexpr (SKIPS && !IS_INTEGER)
+        if constexpr (SKIPS && IS_HALF)
             return !is_equal_or_nan(x, missing);
         else
-            return x != missing;
+            return (x != missing) & (!SKIPS || x == x);
     }
 
     struct Term {
@@ -104,27 +114,30 @@ struct DraftSums {
 
     // With MAY_SEEK, each element becomes the pivot until one has counted.
     template <bool MAY_SEEK, typename Way>
-    __device__ __forceinline__ void add(Way, int chain, Term term) {
+    __device__ __forceinline__ void add(Way, int chain, Term term, bool counts) {
         constexpr bool IS_EVEN = !Way::READS_WEIGHTS;
         const auto [x, weight, mask] = term;
         const bool is_present =
-            counts_by_value<Way::SKIPS_NAN>(x, missing) & (mask != 0) & (IS_EVEN || weight != 0);
+            counts & counts_by_value<Way::SKIPS_NAN>(x, missing) & (mask != 0) & (IS_EVEN || weight != 0);
         if (MAY_SEEK && SPREADS)
-            pivot = (IS_EVEN ? strand.weight == 0 : chains[0].weight == 0) ? x : pivot;
+            pivot = (IS_EVEN ? even.weight == 0 : chains[0].weight == 0) ? x : pivot;
         if constexpr (IS_INTEGER && IS_EVEN && !SPREADS) {
-            add_if(is_present, strand.sum, x);
+            add_if(is_present, even.sum, x);
         } else if constexpr (IS_INTEGER && IS_EVEN) {
             const int32_t deviation = in_register(is_present ? x - pivot : 0);
-            strand.sum += deviation;
-            strand.squares += (int64_t)deviation * deviation;
-        } else if constexpr (IS_INTEGER) { // the choice is cheaper before the weight becomes a double
-            const int32_t bits = in_register(is_present ? __float_as_int(weight) : 0);
-            chains[0] = plus<true>(chains[0], x, __int_as_float(bits));
+            even.sum += deviation;
+            even.squares += (int64_t)deviation * deviation;
+        } else if constexpr (!IS_HALF) {
+            const auto or_zero = [&](float value) { // the choice is cheaper before it becomes a double
+                return __int_as_float(in_register(is_present ? __float_as_int(value) : 0));
+            };
+            chains[0] = plus<!IS_EVEN>(chains[0], IS_INTEGER ? (Real)x : or_zero(x),
+                                       IS_EVEN ? (is_present ? (Real)weight : 0) : or_zero(weight));
         } else if (is_present) {
             chains[chain] = plus<!IS_EVEN>(chains[chain], x, weight);
         }
         if (IS_EVEN || Way::WANTS_RANGE || !SPREADS)
-            add_if(is_present, IS_EVEN ? strand.weight : count, 1);
+            add_if(is_present, IS_EVEN ? even.weight : count, 1);
         if (!IS_EVEN)
             lower_if(is_present, lightest, weight);
         if (Way::WANTS_RANGE) {
@@ -133,25 +146,22 @@ struct DraftSums {
         }
     }
 
-    template <typename Way>
-    __device__ __forceinline__ void close_strand(Way) {
-        if constexpr (!Way::READS_WEIGHTS) {
-            const auto scaled = [&](auto term, Real sum) { return fma((Real)common, (Real)term, sum); };
-            PivotSums<Real> &sums = chains[0];
-            sums.weight = scaled(strand.weight, sums.weight);
-            if constexpr (IS_INTEGER)
-                sums = {sums.weight, scaled(strand.sum + strand.weight * pivot, sums.total),
-                        scaled(strand.sum, sums.sum), scaled(strand.squares, sums.squares)};
-            count += strand.weight;
-            strand = {};
-        }
+    __device__ __forceinline__ void close() {
+        const auto scaled = [&](auto term, Real sum) { return fma((Real)common, (Real)term, sum); };
+        PivotSums<Real> &sums = chains[0];
+        sums.weight = scaled(even.weight, sums.weight);
+        if constexpr (IS_INTEGER)
+            sums = {sums.weight, scaled(even.sum + even.weight * pivot, sums.total),
+                    scaled(even.sum, sums.sum), scaled(even.squares, sums.squares)};
+        count += even.weight;
+        even = {};
     }
 
     // Of both chains, unless only the first was used.
     template <int CHAINS>
     __device__ __forceinline__ PivotSums<Real> sums() const {
         const auto &[a, b] = chains;
-        if (CHAINS == 1 || IS_INTEGER)
+        if (CHAINS == 1 || !IS_HALF)
             return a;
         return {a.weight + b.weight, a.total + b.total, a.sum + b.sum, a.squares + b.squares};
     }
@@ -163,10 +173,10 @@ struct DraftSums {
         if (!WEIGHS)
             return true;
         const bool is_in_range =
-            (sums.weight + total + squares < (IS_INTEGER ? INFINITY : 0x1p120F)) & (lightest > 0);
+            (sums.weight + total + squares < (IS_HALF ? 0x1p120F : INFINITY)) & (lightest > 0);
         const Real scale = fmax(sums.weight, (Real)1);
         const bool has_fair_weights =
             (lightest > 0x1p-70F * scale) & (fmaxf(sums.weight, lightest) > (dtype == TM_F16 ? 0 : 0x1p-16F));
-        return is_in_range & (IS_INTEGER | (fmin(squares, total) > 0x1p-100F * scale) | has_fair_weights);
+        return is_in_range & (!IS_HALF | (fmin(squares, total) > 0x1p-100F * scale) | has_fair_weights);
     }
 };

@@ -1,4 +1,4 @@
-// The draft for sums and summaries of some 16-bit elements.
+// The draft for sums and summaries of some elements.
 //
 // A sum about the pivot may lose the digits of a mean that is small beside the spread. Such a mean is taken
 // from the total instead.
@@ -8,10 +8,10 @@
 #include "weighted_summary.cuh"
 
 // The accumulator is SelectedSum, SelectedIntegerSum or, with SPREADS, WeightedSummary.
-template <typename Accumulator, typename Value, bool WEIGHS, bool SPREADS>
-struct SelectedDraft : DraftSums<Value, WEIGHS, SPREADS> {
-    using Sums = DraftSums<Value, WEIGHS, SPREADS>;
-    using Sums::IS_INTEGER, Sums::pivot, typename Sums::Real;
+template <typename Accumulator, typename Value, typename Real, bool WEIGHS, bool SPREADS>
+struct SelectedDraft : DraftSums<Value, Real, WEIGHS, SPREADS> {
+    using Sums = DraftSums<Value, Real, WEIGHS, SPREADS>;
+    using Sums::IS_INTEGER, Sums::pivot;
     static constexpr bool HAS_PIVOT = SPREADS, IS_FALLIBLE = WEIGHS;
     using Partial = typename Accumulator::Partial;
     using Results = SummaryResults<Value, Real>;
@@ -31,7 +31,7 @@ struct SelectedDraft : DraftSums<Value, WEIGHS, SPREADS> {
     }
 
     __device__ __forceinline__ void open_share(const State &state, const tm_reduce_operands &operands) {
-        this->missing = Sums::missing_value(operands);
+        this->missing = in_warp_register(Sums::missing_value(operands));
         pivot = SPREADS ? (Value)state.moments.pivot : 0;
     }
 
@@ -124,7 +124,7 @@ struct SelectedDraft : DraftSums<Value, WEIGHS, SPREADS> {
         Real weight, inverse;
 
         __device__ __forceinline__ explicit Divisor(Real given) : weight(given) {
-            if constexpr (IS_INTEGER)
+            if constexpr (!Sums::IS_HALF)
                 inverse = WeightDivisor(weight).inverse;
             else
                 asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(weight));

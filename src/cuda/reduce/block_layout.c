@@ -165,8 +165,6 @@ static void map_input(const seating *s, const placed_input *placed, const tm_til
     input->stage = placed->stage;
     input->step_bytes = placed->axes[LANE].rank ? (int32_t)placed->axes[LANE].axis[0].source : 0;
     input->turn_bytes = input->step_bytes * (int32_t)s->counts[LANE];
-    for (int i = 0; i < TM_DRAFT_UNROLL; i++)
-        input->ahead[i] = (i + 1) * input->turn_bytes;
     const int64_t last = tm_count_from(&strands, 0) - 1;
     for (int i = 0; i < TM_SHORT_LENGTH; i++) {
         if (s->block->variant != TM_SHORT_GROUPS)

@@ -15,7 +15,7 @@ __device__ __forceinline__ void draft_positions(Draft (&drafts)[GROUPS], Way way
         typename Draft::Term terms[GROUPS];
         for_each_index<GROUPS>(
             [&](int i) { terms[i] = drafts[i].read(way, elements_at(places[i].offsets, offset_in)); });
-        for_each_index<GROUPS>([&](int i) { drafts[i].template add<true>(way, 0, terms[i]); });
+        for_each_index<GROUPS>([&](int i) { drafts[i].template add<true>(way, 0, terms[i], true); });
     };
     int position = 0;
 #pragma unroll 1
@@ -23,8 +23,6 @@ __device__ __forceinline__ void draft_positions(Draft (&drafts)[GROUPS], Way way
         for_each_index<STEP>([&](int i) { add(position + i); });
     if (STEP > 1 && position < (int)args.strands)
         add(position);
-    for (Draft &draft : drafts)
-        draft.close_strand(way);
 }
 
 template <typename Op, typename Results, int COUNT>
@@ -72,6 +70,8 @@ draft_short_groups(const tm_pipelined_args &args, const tm_reduce_operands &oper
         drafts[i].open_group(elements_at(places[i].offsets, [&](int k) { return args.inputs[k].offsets[0]; }),
                              operands);
     Draft::choose_way(way, [&](auto way) { draft_positions(drafts, way, args, places); });
+    for (Draft &draft : drafts)
+        draft.close();
     bool are_kept = true;
     for_each_index<GROUPS>(
         [&](int i) { are_kept &= is_kept[i] = drafts[i].conclude(results[i], operands, args.most_gain); });

@@ -9,11 +9,12 @@
 template <typename T>
 CovarianceDraft<T> draft_for(const Covariance<T> &);
 template <typename Real, bool WEIGHS>
-SelectedDraft<SelectedSum<Real, WEIGHS>, std::conditional_t<sizeof(Real) == 4, float, int32_t>, WEIGHS, false>
+SelectedDraft<SelectedSum<Real, WEIGHS>, std::conditional_t<sizeof(Real) == 4, float, int32_t>, Real, WEIGHS,
+              false>
 draft_for(const SelectedSum<Real, WEIGHS> &);
-SelectedDraft<SelectedIntegerSum, int32_t, false, false> draft_for(const SelectedIntegerSum &);
+SelectedDraft<SelectedIntegerSum, int32_t, double, false, false> draft_for(const SelectedIntegerSum &);
 template <typename Value, typename Real>
-SelectedDraft<WeightedSummary<Value, Real>, Value, true, true>
+SelectedDraft<WeightedSummary<Value, Real>, Value, Real, true, true>
 draft_for(const WeightedSummary<Value, Real> &);
 
 template <typename Op>
@@ -60,35 +61,53 @@ __device__ __forceinline__ auto elements_at(const int32_t (&addresses)[INPUTS], 
     return [&, offset_in](auto k) { return AddressedElement{{}, addresses[k.value] + offset_in(k.value)}; };
 }
 
+// From one of a lane's elements to each of its next. Were they arguments, every loop would load them anew.
+template <int INPUTS>
+struct Offsets {
+    int32_t ahead[INPUTS][TM_DRAFT_UNROLL];
+
+    __device__ __forceinline__ explicit Offsets(const tm_pipelined_args &args) {
+        for (int k = 0; k < INPUTS; k++)
+            for (int i = 0; i < TM_DRAFT_UNROLL; i++)
+                ahead[k][i] = in_warp_register((i + 1) * args.lanes.count.value * args.inputs[k].step_bytes);
+    }
+};
+
+// The lanes of a warp keep in step, as only then do the offsets stay in its own registers. So a lane that has
+// no strand left reads the last one, and counts none of it. All lanes have the `fewest` elements of a strand.
 template <typename Draft, typename Way, int INPUTS>
 __device__ __forceinline__ void draft_strands(Draft &draft, Way way, const tm_pipelined_args &args,
-                                              const tm_reduce_operands &operands, Strands<INPUTS> strands) {
+                                              const tm_reduce_operands &operands, Strands<INPUTS> strands,
+                                              const Offsets<INPUTS> &offsets, int fewest) {
+    static_assert(TM_DRAFT_UNROLL == 4);
+    const int quads = in_warp_register(fewest >> 2), singles = in_register(strands.turns - (fewest & ~1));
 #pragma unroll 1
-    for (; strands.exists(); strands.next(args)) {
+    do {
         int32_t addresses[INPUTS];
-        strands.find_starts(addresses);
-        if (!draft.open_strand(way, elements_at(addresses, [](int) { return 0; }), operands))
-            continue;
+        strands.or_last().find_starts(addresses);
+        const bool counts = draft.open_strand(way, elements_at(addresses, [](int) { return 0; }),
+                                              strands.exists(), strands.turns, operands);
         const auto add = [&](auto count) {
             typename Draft::Term terms[count.value];
             for_each_index<count.value>([&](int i) {
-                const auto offset_in = [&](int k) { return i > 0 ? args.inputs[k].ahead[i - 1] : 0; };
+                const auto offset_in = [&](int k) { return i > 0 ? offsets.ahead[k][i - 1] : 0; };
                 terms[i] = draft.read(way, elements_at(addresses, offset_in));
             });
             for (int k = 0; k < INPUTS; k++)
-                addresses[k] = in_register(addresses[k] + args.inputs[k].ahead[count.value - 1]);
-            for_each_index<count.value>([&](int i) { draft.template add<false>(way, i % 2, terms[i]); });
+                addresses[k] = in_register(addresses[k] + offsets.ahead[k][count.value - 1]);
+            for_each_index<count.value>(
+                [&](int i) { draft.template add<false>(way, i % 2, terms[i], counts); });
         };
-        static_assert(TM_DRAFT_UNROLL == 4);
 #pragma unroll 1
-        for (int left = strands.turns; left >= 4; left -= 4)
+        for (int left = quads; left != 0; left--)
             add(Constant<4>());
-        if (strands.turns & 2)
+        if (fewest & 2)
             add(Constant<2>());
-        if (strands.turns & 1)
+#pragma unroll 1
+        for (int left = singles; left != 0; left--)
             add(Constant<1>());
-        draft.close_strand(way);
-    }
+        strands.next(args);
+    } while (__any_sync(~0U, strands.exists()));
 }
 
 // A job's first pivot comes from the last few elements of the thread's first strand.
@@ -130,24 +149,29 @@ __device__ __forceinline__ typename Op::Partial add_carefully(const tm_pipelined
 template <typename Op>
 __device__ __forceinline__ void draft_share(typename Drafting<Op>::State &state,
                                             const tm_pipelined_args &args, const tm_reduce_operands &operands,
-                                            unsigned way, const Share<Op::INPUTS> &share) {
+                                            unsigned way, const Offsets<Op::INPUTS> &offsets,
+                                            const Share<Op::INPUTS> &share) {
     using Draft = DraftOf<Op>;
-    if (!share.strands().exists())
-        return;
+    const Strands<Op::INPUTS> all = share.strands();
+    bool is_due = all.exists() & (all.turns > 0);
     if constexpr (Draft::HAS_PIVOT)
-        if (!state.has_pivot)
-            find_first_pivot<Draft>(state.kept, args, operands, share.strands());
-    state.has_pivot = true;
-    Verdict verdict;
+        if (is_due && !state.has_pivot)
+            find_first_pivot<Draft>(state.kept, args, operands, all);
+    state.has_pivot |= is_due;
+    Verdict verdict = KEPT;
 #pragma unroll 1
-    for (bool may_retry = Draft::HAS_PIVOT;; may_retry = false) {
+    for (int tries = 1 + Draft::HAS_PIVOT; tries > 0 && __any_sync(~0U, is_due); tries--) {
         Draft draft;
         draft.open_share(state.kept, operands);
-        const Strands<Op::INPUTS> strands = share.strands();
-        Draft::choose_way(way, [&](auto way) { draft_strands(draft, way, args, operands, strands); });
-        verdict = draft.join(state.kept, operands, args.most_gain);
-        if (verdict != OFF_CENTRE || !may_retry)
-            break;
+        Strands<Op::INPUTS> strands = all;
+        strands.at = is_due ? strands.at : strands.end;
+        Draft::choose_way(way, [&](auto way) {
+            draft_strands(draft, way, args, operands, strands, offsets, share.piece.turns.fewest);
+        });
+        draft.close();
+        if (is_due)
+            verdict = draft.join(state.kept, operands, args.most_gain);
+        is_due = verdict == OFF_CENTRE;
     }
     if constexpr (Draft::IS_FALLIBLE)
         if (verdict != KEPT)

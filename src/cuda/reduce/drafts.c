@@ -1,11 +1,9 @@
 #include "drafts.h"
 
-#include "core/dtype.h"
-
 enum {
     SPARE_ROUNDINGS = 1 << 10, /* of a float, in the 2^-14 that a variance of 16-bit floats may be off */
     TERM_ROUNDINGS = 4,        /* before and after a term's way through a sum */
-    INTEGER_GAIN = 1 << 10,    /* that a double has room for, by the bounds for integers */
+    DOUBLE_GAIN = 1 << 10,     /* that a double has room for, by the bounds for F32 and integers */
 };
 
 /* Two chains take turns along each strand. */
@@ -16,13 +14,17 @@ int64_t tm_draft_depth(tm_tile_counts counts, tm_team_shape team) {
 bool tm_has_drafted_types(const tm_operator *op, const tm_selection *selection) {
     const bool takes_z = op->traits & TM_TAKES_Z;
     const tm_dtype x = selection->dtypes[0], second = selection->dtypes[1];
-    return selection->x_bytes == 2 && (second == 0 || second == (takes_z ? x : TM_F32));
+    return (selection->x_bytes == 2 || x == TM_F32) && (second == 0 || second == (takes_z ? x : TM_F32));
 }
 
-/* Floats are then finished in float, which would waste the digits of an F64 output. */
+static bool is_added_in_float(const tm_selection *selection) {
+    return selection->dtypes[0] == TM_F16 || selection->dtypes[0] == TM_BF16;
+}
+
+/* 16-bit floats are then finished in float, which would waste the digits of an F64 output. */
 bool tm_drafts_short_groups(const tm_reduce_operands *operands, int64_t length) {
     for (const tm_output *y = operands->outputs; y < operands->outputs + operands->output_count; y++)
-        if (y->dtype == TM_F64 && tm_dtype_is_floating(operands->selection.dtypes[0]))
+        if (y->dtype == TM_F64 && is_added_in_float(&operands->selection))
             return false;
     return length > 1 && length <= TM_LONGEST_DRAFTED_GROUP;
 }
@@ -30,8 +32,8 @@ bool tm_drafts_short_groups(const tm_reduce_operands *operands, int64_t length) 
 /* A variance is Q - D^2 / W, from sums about a pivot of squares, deviations and weights. If each of those has
  * the relative error e, and Q is `gain` times the result, that has the error (4 gain + 1) e. */
 float tm_most_gain(const tm_selection *selection, const tm_block_plan *block) {
-    if (!tm_dtype_is_floating(selection->dtypes[0]))
-        return INTEGER_GAIN;
+    if (!is_added_in_float(selection))
+        return DOUBLE_GAIN;
     const int64_t depth = tm_draft_depth(tm_count_tile(&block->tile, block->walked), block->team);
     return (SPARE_ROUNDINGS / (float)(depth + TERM_ROUNDINGS) - 1) / 4;
 }

@@ -21,9 +21,6 @@ typedef struct {
 /* From one word of a total to the next. That is an axis of its tensor, so the last of `axes` is free. */
 #define TM_WORD_STRIDE(output) (output).axes.axis[TM_MAX_RANK - 1].destination
 
-/* In place of a fill value. No 16-bit element equals it, as a float or as an integer. */
-enum { TM_NO_MISSING_BITS = 0x3f800001 };
-
 /* For operators that take their inputs' types at run time. */
 typedef struct {
     tm_dtype dtypes[TM_MAX_INPUTS]; /* 0 for an input that the call lacks */

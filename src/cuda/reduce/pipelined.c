@@ -69,7 +69,9 @@ static int list_choices(const tm_reduce_problem *problem, const tm_reduce_operan
     int count = 0;
     if (is_short)
         plan_block(problem, inputs, drafts, TM_SHORT_GROUPS, -1, &blocks[count++]);
-    else if (layout->reduced->rank == 0)
+    if (drafts && !TM_DRAFTS_STRANDS(*problem->op))
+        return count;
+    if (!is_short && layout->reduced->rank == 0)
         plan_block(problem, inputs, drafts, TM_ANY_GROUPS, -1, &blocks[count++]);
     if (count > 0 && layout->length <= 2 * TM_PIPELINED_TAIL)
         return count;
@@ -181,11 +183,18 @@ bool tm_pipeline_spares_reads(const tm_reduce_problem *problem) {
     if (problem->op->accumulation == TM_ACCUMULATE_REPRODUCIBLE ||
         layout->groups * layout->length < problem->planner->device.cache_bytes / layout->sizes[0])
         return false;
-    for (int input = 1; input < layout->input_count; input++)
-        for (int axis = 0; layout->sizes[input] > 0 && axis < layout->reduced->rank; axis++)
+    for (int input = 1; input < layout->input_count; input++) {
+        if (layout->sizes[input] == 0)
+            continue;
+        for (int axis = 0; axis < layout->reduced->rank; axis++)
             if (layout->reduced[input].axis[axis].source == 0 &&
                 (axis == 0 || layout->sizes[input] >= layout->sizes[0]))
                 return true;
+        /* Only a heavy operator has too few rows in flight to share such loads in the cache. */
+        for (int axis = 0; problem->op->traits & TM_HEAVY && axis < layout->kept->rank; axis++)
+            if (layout->kept[input].axis[axis].source == 0)
+                return true;
+    }
     return false;
 }
 

@@ -62,6 +62,9 @@ enum { TM_PIPELINED_TAIL = 4 };
 /* The drafted strategy differs only in how readers add their elements. It has the first two variants. */
 enum { TM_DRAFTING_WARPS = 12, TM_LONGEST_DRAFTED_GROUP = 16, TM_DRAFT_UNROLL = 4 };
 
+/* A thread's share of F32 is too few elements to pay for checking a draft. */
+#define TM_DRAFTS_STRANDS(op) ((op).dtypes != TM_DTYPES_F32)
+
 /* The short groups that a thread takes at once: fewer where their sums need more registers. */
 #define TM_DRAFTED_GROUPS(op)                                                                                \
     ((op).traits & TM_WEIGHS && ((op).statistics & TM_WRITES(VARIANCE) || (op).dtypes & TM_DTYPES_I16) ? 2   \
@@ -74,7 +77,6 @@ typedef struct {
      * allows. For a short group, from the tile's corner to the i-th position; those past its end repeat the
      * last. */
     int32_t offsets[TM_SHORT_LENGTH];
-    int32_t ahead[TM_DRAFT_UNROLL]; /* from one of a lane's elements to each of its next */
     int32_t step_bytes;       /* along the walked axis; 0 if the input repeats there, or the call lacks it */
     int32_t turn_bytes;       /* from one of a lane's elements to its next */
     int32_t buffer_offset;    /* from the start of a buffer */

@@ -123,8 +123,6 @@ void tm_set_scalars(const tm_reduce_options *options, tm_reduce_operands *operan
     else if (options->has_missing)
         selection->missing.bits =
             options->missing < 0 ? (uint64_t)(int64_t)options->missing : (uint64_t)options->missing;
-    else
-        selection->missing.bits = TM_NO_MISSING_BITS;
     operands->skips_nan = options->skips_nan;
     operands->nan_if_empty = options->nan_if_empty;
     operands->index_base = options->index_base;

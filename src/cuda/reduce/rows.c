@@ -213,8 +213,12 @@ static bool plan_in_order(const tm_reduce_problem *problem, bool insists, tm_red
     int64_t least_bytes = beats_tiles ? 0 : leftovers ? least_unaligned_bytes(problem) : LEAST_ALIGNED_BYTES;
     bool has_shortcut = problem->op->traits & TM_READS_RUNS && problem->op->strategies >> TM_STAGED & 1 &&
                         layout->length <= problem->op->longest_run;
-    if (!insists && (row_bytes < least_bytes || has_shortcut || tm_scatters_outputs(problem) ||
-                     tm_pipeline_spares_reads(problem)))
+    /* Finding each vector in both x and the mask takes longer than a tile does. */
+    const bool has_stacked_masks =
+        layout->input_count > 2 && layout->sizes[2] > 0 && reduced->rank > 1 &&
+        layout->groups * layout->length >= problem->planner->device.cache_bytes / size;
+    if (!insists && (row_bytes < least_bytes || has_shortcut || has_stacked_masks ||
+                     tm_scatters_outputs(problem) || tm_pipeline_spares_reads(problem)))
         return false;
 
     args->vectors = (uint32_t)vectors;

@@ -93,6 +93,12 @@ struct Strands {
         at += args.rows.count.value * sizeof(Entry);
     }
 
+    __device__ __forceinline__ Strands or_last() const {
+        Strands those = *this;
+        those.at = min(at, end - (int32_t)sizeof(Entry));
+        return those;
+    }
+
     // Of the lane's elements in this one.
     __device__ __forceinline__ void find_starts(int32_t (&starts)[INPUTS]) const {
         const Entry entry = shared_at<Entry>(at);
