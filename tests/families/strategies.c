@@ -174,6 +174,9 @@ static void reductions_of_several_tiles(void **state) {
         c.dtype = narrow[i / COUNT_OF(narrow_rows) / 3];
         check_case(&c);
     }
+    for (int i = 0; i < 5; i++) /* in the output's order, groups would meet on banks */
+        check_case(&(test_case){reductions[i], TM_U8, SHAPE(9, 144, 4, 79), AXES(1),
+                                .x = {true, {576, 4, 1, 5184}}});
     for (int i = 0; i < 2 * COUNT_OF(cases); i++) { /* with several inputs */
         test_case c = cases[i / 2];
         c.op = i % 2 ? OP_WHOLE_SUMMARY : OP_COVARIANCE;

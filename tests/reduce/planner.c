@@ -88,12 +88,10 @@ static void a_flipped_kept_axis_leaves_the_output_flat(void **state) {
     assert_int_equal(operands.outputs[0].axes.rank, 1);
 }
 
-/* The groups lie near a multiple of the banks' width apart. */
-static void bytes_are_spread_over_the_banks(void **state) {
+static void check_spread_over_banks(const test_case *c) {
     tm_planner planner = hopper_planner(132);
     planner.forced = &tm_panel_strategy.kernels;
-    const tm_reduce_plan *plan =
-        plan_case(&(test_case){TM_OP_MOMENTS, TM_U8, SHAPE(17, 33234, 513), AXES(0, 2)}, planner, NULL).plan;
+    const tm_reduce_plan *plan = plan_case(c, planner, NULL).plan;
     assert_ptr_equal(plan->step.kernels, &tm_panel_strategy);
     const tm_panel_args *panel = TM_ARGS(plan, const tm_panel_args);
     tm_lanes addresses;
@@ -105,6 +103,13 @@ static void bytes_are_spread_over_the_banks(void **state) {
                                  panel->team_is_adjacent ? i % team : i / panel->tile.groups)
                            .source);
     assert_in_range(tm_count_turns(1, &addresses, (tm_swizzle){0}), 1, 2);
+}
+
+/* The groups lie near a multiple of the banks' width apart: in memory, and then in the output's order. */
+static void bytes_are_spread_over_the_banks(void **state) {
+    check_spread_over_banks(&(test_case){TM_OP_MOMENTS, TM_U8, SHAPE(17, 33234, 513), AXES(0, 2)});
+    check_spread_over_banks(
+        &(test_case){TM_OP_MIN, TM_U8, SHAPE(7105, 144, 4, 79), AXES(1), .x = {true, {576, 4, 1, 4092480}}});
 }
 
 /* Splits fill whole waves, so they must be counted from the blocks that the card really holds. */
@@ -126,7 +131,9 @@ static void odd_and_mixed_columns_stay_in_registers(void **state) {
     static const test_case cases[] = {{TM_OP_MAX, TM_F32, SHAPE(8191, 8191), AXES(0)},
                                       {TM_OP_MOMENTS, TM_U8, SHAPE(1 << 26, 3), AXES(0)},
                                       {TM_OP_MIN, TM_U8, SHAPE(691, 576665), AXES(0)},
-                                      {TM_OP_SUM, TM_F16, SHAPE(1001, 2049, 7, 7), AXES(0, 2, 3)}};
+                                      {TM_OP_SUM, TM_F16, SHAPE(1001, 2049, 7, 7), AXES(0, 2, 3)},
+                                      {TM_OP_MOMENTS, TM_I32, SHAPE(7936, 11, 12, 2, 2, 8), AXES(1, 2, 3, 5),
+                                       .x = {true, {15120, 1080, 90, 30, 10, 1}}}};
     for (const test_case *c = cases; c < cases + COUNT_OF(cases); c++) {
         const tm_reduce_plan *plan = plan_case(c, hopper_planner(132), NULL).plan;
         REQUIRE(c, plan->step.kernels == &tm_columns_strategy.kernels);
@@ -195,7 +202,8 @@ static void check_pipelined(const test_case *c, const tm_reduce_plan *plan, cons
         REQUIRE(c, args->pieces == 1 && args->strands == layout.length && args->strands <= TM_SHORT_LENGTH);
     const bool drafts = plan->step.kernels == &tm_drafted_strategy.kernels;
     if (drafts) { /* the bounds leave a draft room, even after its pivot has moved to the nearest element */
-        const int64_t turns = tm_ceil_div(args->strand_length, 2 * (int64_t)args->lanes.count.value);
+        const int64_t lanes = args->lanes.count.value,
+                      turns = tm_ceil_div(args->strand_length, 2 * lanes) + (lanes > 1);
         REQUIRE(c, tm_ceil_div(args->strands, args->rows.count.value) * turns <= TM_MOST_DRAFT_DEPTH);
         REQUIRE(c, args->most_gain > 2);
     }

@@ -10,7 +10,8 @@
 //   HAS_PIVOT, IS_FALLIBLE                 whether it may be off centre, and whether it may be unsound
 //   way_of(operands, reads)                a number for what the call has; reads(k) if input k varies
 //   choose_way(number, use)                calls use(way), with a type that says the same
-//   open_strand(way, first, exists, n, ...)  false if none of the thread's n elements of the strand counts
+//   open_strand(way, first, exists, length, operands)
+//                                          false if none of the thread's elements of the strand counts
 //   read(way, element)                     gives a Term; a few are read before any is added
 //   add(way, chain, term, counts)          there are two chains of sums, which halves their rounding errors
 //   close()                                after the last term

@@ -22,6 +22,11 @@ struct PivotSums {
     Square squares = 0;
 };
 
+// The choice is cheaper before the float becomes a double.
+__device__ __forceinline__ float float_or_zero(bool is_kept, float value) {
+    return __int_as_float(in_register(is_kept ? __float_as_int(value) : 0));
+}
+
 template <typename Value, typename Real, bool WEIGHS, bool SPREADS>
 struct DraftSums {
     static constexpr bool IS_INTEGER = std::is_integral_v<Value>, IS_HALF = sizeof(Real) == 4;
@@ -116,9 +121,11 @@ struct DraftSums {
     template <bool MAY_SEEK, typename Way>
     __device__ __forceinline__ void add(Way, int chain, Term term, bool counts) {
         constexpr bool IS_EVEN = !Way::READS_WEIGHTS;
-        const auto [x, weight, mask] = term;
+        auto [x, weight, mask] = term;
         const bool is_present =
             counts & counts_by_value<Way::SKIPS_NAN>(x, missing) & (mask != 0) & (IS_EVEN || weight != 0);
+        if constexpr (!IS_HALF && !IS_INTEGER) // its weight will be 0, which would not cancel a NaN
+            x = float_or_zero(is_present, x);
         if (MAY_SEEK && SPREADS)
             pivot = (IS_EVEN ? even.weight == 0 : chains[0].weight == 0) ? x : pivot;
         if constexpr (IS_INTEGER && IS_EVEN && !SPREADS) {
@@ -128,11 +135,8 @@ struct DraftSums {
             even.sum += deviation;
             even.squares += (int64_t)deviation * deviation;
         } else if constexpr (!IS_HALF) {
-            const auto or_zero = [&](float value) { // the choice is cheaper before it becomes a double
-                return __int_as_float(in_register(is_present ? __float_as_int(value) : 0));
-            };
-            chains[0] = plus<!IS_EVEN>(chains[0], IS_INTEGER ? (Real)x : or_zero(x),
-                                       IS_EVEN ? (is_present ? (Real)weight : 0) : or_zero(weight));
+            chains[0] = plus<!IS_EVEN>(
+                chains[0], x, IS_EVEN ? (is_present ? (Real)weight : 0) : float_or_zero(is_present, weight));
         } else if (is_present) {
             chains[chain] = plus<!IS_EVEN>(chains[chain], x, weight);
         }

@@ -25,13 +25,13 @@ enum {
     LEAST_STRIP_ROWS = 26,
     LEAST_STACKED_STRIP_ROWS = 48,
     LEAST_NARROW_STRIP_ROWS = 48,
-    LEAST_TILE_GROUPS = 8,
     LEAST_BUNDLED_GROUPS = 3 * TM_WARP_THREADS * TM_STAGED_GROUPS,
-    LEAST_TILE_RUN_BYTES = 2 * TM_BURST_BYTES
 };
 
-/* Of a window. Beyond the last, any tile is likely to be quicker. */
-static const double cheap_cost = 1.06, dear_cost = 1.2, most_cost = 1.35;
+/* Of a window. The moments of narrow elements are dear in a tile too. */
+static const double cheap_cost = 1.06, dear_cost = 1.2, dear_narrow_moments = 1.3;
+/* Beyond the first, any tile is likely to be quicker but a thin panel; beyond the second, that too. */
+static const double most_cost = 1.35, hopeless_cost = 2;
 
 /* Threads would have few rows each, and a tile can read whole groups in long runs. */
 static bool suits_tiles(const tm_reduce_problem *problem) {
@@ -93,16 +93,17 @@ static bool has_short_strips(const tm_window *window, int64_t least_rows) {
  * many groups that they take several at once. */
 static bool loses_to_tile(const tm_reduce_problem *problem, const tm_window *window, double cost) {
     const int size = problem->layout.sizes[0];
+    const double dear = TM_IS_MOMENTS(*problem->op) ? dear_narrow_moments : dear_cost;
     const bool is_slow = size >= TM_BANK_BYTES
                              ? cost > dear_cost || has_short_strips(window, LEAST_STRIP_ROWS)
-                             : cost > dear_cost && has_short_strips(window, LEAST_NARROW_STRIP_ROWS);
+                             : cost > dear && has_short_strips(window, LEAST_NARROW_STRIP_ROWS);
     const bool is_bundled =
         size < TM_BANK_BYTES && problem->layout.length <= TM_LONGEST_STAGED_GROUP(*problem->op);
     tm_tile tile;
     return (is_slow || is_bundled) && window->count > tm_window_wave(problem, window) &&
            tm_panel_takes_whole_groups(problem, &tile, problem->planner->group_tile_bytes / size) &&
-           tm_input_stretch(&tile) * size >= LEAST_TILE_RUN_BYTES &&
-           tm_groups_in(&tile) >= (is_slow ? LEAST_TILE_GROUPS : LEAST_BUNDLED_GROUPS);
+           tm_input_stretch(&tile) * size >= TM_LEAST_PANEL_RUN_BYTES &&
+           tm_groups_in(&tile) >= (is_slow ? TM_LEAST_PANEL_GROUPS : LEAST_BUNDLED_GROUPS);
 }
 
 /* Likewise the rows kernel, which folds a partial for each thread and not for each column. But it reads the
@@ -189,9 +190,13 @@ static bool plan_columns(const tm_reduce_problem *problem, bool insists, tm_redu
         return false;
     tm_window window;
     const double cost = tm_choose_window(problem, x, &window);
-    if (!(cost < (insists ? INFINITY : most_cost)))
+    if (!(cost < (insists ? INFINITY : hopeless_cost)))
         return false;
-    if (!insists && (loses_to_tile(problem, &window, cost) || loses_to_rows(problem, x, &window, cost)))
+    if (!insists && loses_to_rows(problem, x, &window, cost))
+        return false;
+    /* The rows kernel comes before a panel, and takes stacked rows. */
+    if (!insists && (cost >= most_cost || loses_to_tile(problem, &window, cost)) &&
+        (tm_has_stacked_rows(problem) || !tm_panel_is_thin(problem, plan)))
         return false;
 
     tm_columns_args *args = TM_ARGS(plan, tm_columns_args);

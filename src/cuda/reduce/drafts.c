@@ -6,9 +6,11 @@ enum {
     DOUBLE_GAIN = 1 << 10,     /* that a double has room for, by the bounds for F32 and integers */
 };
 
-/* Two chains take turns along each strand. */
+/* Two chains take turns along each strand. But the first takes both a lane's odd element and the one that
+ * only some lanes have. */
 int64_t tm_draft_depth(tm_tile_counts counts, tm_team_shape team) {
-    return tm_ceil_div(counts.strands, team.rows) * tm_ceil_div(counts.length, 2 * team.lanes);
+    return tm_ceil_div(counts.strands, team.rows) *
+           (tm_ceil_div(counts.length, 2 * team.lanes) + (team.lanes > 1));
 }
 
 bool tm_has_drafted_types(const tm_operator *op, const tm_selection *selection) {

@@ -180,6 +180,13 @@ static bool plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce
     return insists || args->x.stage.run_bytes > size;
 }
 
+bool tm_panel_is_thin(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
+    const tm_panel_args *args = TM_ARGS(plan, const tm_panel_args);
+    return plan_panel(problem, true, plan) && args->tile.groups < TM_LEAST_PANEL_GROUPS &&
+           args->x.stage.run_bytes < TM_LEAST_PANEL_RUN_BYTES &&
+           plan->step.launch.blocks > tm_for_device(problem->planner, problem->wave_blocks);
+}
+
 static void describe(const tm_reduce_plan *plan, tm_text *text) {
     const tm_panel_args *args = TM_ARGS(plan, const tm_panel_args);
     tm_append(text, "tiles of %u groups x ", args->tile.groups);

@@ -17,6 +17,12 @@ typedef struct {
 
 enum { TM_PANEL_OF_GROUPS, TM_PANEL_OF_PIECES }; /* the variants: whether a tile holds whole groups */
 
+/* With fewer groups in a tile, or shorter runs, finding the elements takes much of a block's time. */
+enum { TM_LEAST_PANEL_GROUPS = 8, TM_LEAST_PANEL_RUN_BYTES = 2 * TM_BURST_BYTES };
+
+/* Whether a large call's panel would fall short of both. This overwrites the plan. */
+bool tm_panel_is_thin(const tm_reduce_problem *problem, tm_reduce_plan *plan);
+
 /* Whether a panel of about `budget` elements would hold whole groups. If so, that is its tile. */
 bool tm_panel_takes_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64_t budget);
 

@@ -178,11 +178,13 @@ static bool plan_drafted(const tm_reduce_problem *problem, bool insists, tm_redu
     return tm_has_drafted_types(problem->op, &plan->operands.selection) && plan_pipeline(problem, true, plan);
 }
 
-bool tm_pipeline_spares_reads(const tm_reduce_problem *problem) {
+bool tm_pipeline_beats_rows(const tm_reduce_problem *problem) {
     const tm_reduce_layout *layout = &problem->layout;
     if (problem->op->accumulation == TM_ACCUMULATE_REPRODUCIBLE ||
         layout->groups * layout->length < problem->planner->device.cache_bytes / layout->sizes[0])
         return false;
+    if (problem->op->traits & TM_SELECTS && layout->sizes[2] > 0 && layout->reduced->rank > 1)
+        return true;
     for (int input = 1; input < layout->input_count; input++) {
         if (layout->sizes[input] == 0)
             continue;

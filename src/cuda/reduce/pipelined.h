@@ -141,8 +141,8 @@ typedef struct {
 } tm_pipelined_args;
 
 /* Whether the call is large, and has an input that a tile would hold once where rows would load it again and
- * again. */
-bool tm_pipeline_spares_reads(const tm_reduce_problem *problem);
+ * again, or a mask in which they would have to find several rows of each group. */
+bool tm_pipeline_beats_rows(const tm_reduce_problem *problem);
 
 TM_DECLARE_FINDER(tm_pipelined_kernel);
 TM_DECLARE_FINDER(tm_drafted_kernel);

@@ -22,7 +22,7 @@ enum {
     LEAST_ALIGNED_BYTES = LEAST_TEAM * TM_VECTOR_BYTES, /* shorter rows go to a tile */
     LEAST_UNALIGNED_BYTES = 1024,                       /* the same where their ends are read singly */
     LEAST_UNPIPELINED_BYTES = 8 << 10,                  /* see least_unaligned_bytes */
-    LEAST_STACKED_BYTES = 256, /* for one of a group's several plain rows; twice as many of single bytes */
+    LEAST_STACKED_BYTES = 256, /* for one of a group's several plain rows; twice that with many singles */
 };
 
 static int loads_of(const tm_reduce_problem *problem) {
@@ -150,8 +150,11 @@ static bool has_several_plain_rows(const tm_reduce_problem *problem) {
 
 bool tm_has_stacked_rows(const tm_reduce_problem *problem) {
     const int size = problem->layout.sizes[0];
-    return has_several_plain_rows(problem) &&
-           problem->layout.reduced->axis[0].size * size >= (size > 1 ? 1 : 2) * LEAST_STACKED_BYTES;
+    if (!has_several_plain_rows(problem))
+        return false;
+    const int64_t bytes = problem->layout.reduced->axis[0].size * size;
+    const bool has_many_singles = size == 1 || (size == 2 && bytes % TM_VECTOR_BYTES != 0);
+    return bytes >= (has_many_singles ? 2 : 1) * LEAST_STACKED_BYTES;
 }
 
 /* The groups of a tile would start on a few banks, as aligned rows are whole vectors long. */
@@ -213,12 +216,8 @@ static bool plan_in_order(const tm_reduce_problem *problem, bool insists, tm_red
     int64_t least_bytes = beats_tiles ? 0 : leftovers ? least_unaligned_bytes(problem) : LEAST_ALIGNED_BYTES;
     bool has_shortcut = problem->op->traits & TM_READS_RUNS && problem->op->strategies >> TM_STAGED & 1 &&
                         layout->length <= problem->op->longest_run;
-    /* Finding each vector in both x and the mask takes longer than a tile does. */
-    const bool has_stacked_masks =
-        layout->input_count > 2 && layout->sizes[2] > 0 && reduced->rank > 1 &&
-        layout->groups * layout->length >= problem->planner->device.cache_bytes / size;
-    if (!insists && (row_bytes < least_bytes || has_shortcut || has_stacked_masks ||
-                     tm_scatters_outputs(problem) || tm_pipeline_spares_reads(problem)))
+    if (!insists && (row_bytes < least_bytes || has_shortcut || tm_scatters_outputs(problem) ||
+                     tm_pipeline_beats_rows(problem)))
         return false;
 
     args->vectors = (uint32_t)vectors;

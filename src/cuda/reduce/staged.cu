@@ -5,6 +5,7 @@
 // of the loop and of choosing the output's type.
 #include "cuda/device/unaligned.cuh"
 #include "cuda/operators/brief_moments.cuh"
+#include "cuda/operators/brief_range.cuh"
 #include "cuda/tile/stage.cuh"
 #include "structs.cuh"
 
@@ -27,6 +28,18 @@ __device__ __forceinline__ void locate_bundle(const tm_staged_args &args, Group 
         groups[i] = {first.address + args.members[i].address, first.number + args.members[i].number};
 }
 
+// In one instruction for an unsigned byte too, where the compiler would shift it and then mask it.
+template <typename T, int COUNT>
+__device__ __forceinline__ T unpack(const Vector<T, COUNT> &elements, int index) {
+    if constexpr (std::is_same_v<T, uint8_t> && COUNT == 4) {
+        const uint32_t byte = __byte_perm(bits_as<uint32_t>(elements), 0, 0x4440 + index);
+        __builtin_assume(byte <= UINT8_MAX);
+        return byte;
+    } else {
+        return elements.at[index];
+    }
+}
+
 // Adds a run of positions, from `first` to `end` - 1. One read gives COUNT positions, or one of ACROSS
 // groups. After the first one or two reads it takes them in pairs.
 template <typename Op, int COUNT, int ACROSS, int GROUPS>
@@ -47,9 +60,10 @@ __device__ __forceinline__ void add_positions(const tm_staged_args &args, const 
             const Elements elements = read(groups[i].address + offset);
             for (int k = 0; k < COUNT * ACROSS; k++) {
                 const int group = i + k % ACROSS;
+                const auto term = Op::Map::term(unpack(elements, k));
                 if (opens && k < ACROSS)
-                    runs[group] = Op::open(states[group], Op::Map::term(elements.at[k]));
-                Op::add(runs[group], Op::Map::term(elements.at[k]));
+                    runs[group] = Op::open(states[group], term);
+                Op::add(runs[group], term);
             }
         }
     };
@@ -98,8 +112,11 @@ __device__ __forceinline__ void reduce_groups(const tm_staged_args &args, const 
 template <typename Op, typename AccumulatorStep>
 struct StandIn : Operator<typename Op::Map, AccumulatorStep> {
     static constexpr tm_operator FACTS = Op::FACTS;
-    static constexpr int MOST_OUTPUTS = 2;
+    static constexpr int MOST_OUTPUTS = Op::MOST_OUTPUTS < 2 ? Op::MOST_OUTPUTS : 2;
 };
+
+template <typename Op, bool IS_MIN>
+using OneEnd = StandIn<Op, BriefRange<typename Op::Element, IS_MIN>>;
 
 // One that must see whole runs has a shortcut that need not. It seldom fails to give the same result.
 template <typename Op>
@@ -128,26 +145,10 @@ __device__ __noinline__ void reduce_the_long_way(const tm_staged_args &args,
     write_outputs<Op, 1>({Op::settle(state)}, operands, {number});
 }
 
-// On a multiprocessor: as many as spill little.
-template <typename Op, int GROUPS>
-constexpr int STAGED_BLOCKS = Op::MOST_OUTPUTS > 3
-                                  ? (sizeof(typename Op::Partial) <= 40 && !Op::READS_RUNS ? 3 : 2)
-                              : Op::FACTS.traits &TM_ONLY_ADDS &&
-                                      sizeof(typename Op::Partial) <= 8 && GROUPS == TM_STAGED_GROUPS
-                                  ? AT_MOST_RESIDENT(5)
-                                  : 4;
-
-template <typename Op, int GROUPS>
-__global__ void __launch_bounds__(TM_BLOCK_THREADS, STAGED_BLOCKS<Op, GROUPS>)
-    reduce_staged(TM_ARGUMENT(tm_staged_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
-    const tm_reduce_operands &operands = passed.get();
-    using Quick = decltype(quickest_form<Op>());
-    const Place tile = locate_tile(args.tiles, blockIdx.x).place;
-    take_turn(operands.starts_next_early);
-    const int32_t origin = stage_tile(args.stage, operands.inputs[0], tile.source, shared_start());
-    await_copies();
-
-    const uint32_t skipped = (args.first.base + args.first.step * (uint32_t)tile.number) & args.first.mask;
+template <typename Op, typename Quick, int GROUPS>
+__device__ __forceinline__ void reduce_bundles(const tm_staged_args &args, const tm_reduce_operands &operands,
+                                               int32_t origin, uint32_t first_number) {
+    const uint32_t skipped = (args.first.base + args.first.step * first_number) & args.first.mask;
     const uint32_t lane = in_register(threadIdx.x % TM_WARP_THREADS);
     for (uint32_t first = my_warp() * TM_WARP_THREADS; first < args.bundles; first += TM_BLOCK_THREADS) {
         Group groups[GROUPS];
@@ -155,8 +156,7 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, STAGED_BLOCKS<Op, GROUPS>)
         int64_t numbers[GROUPS];
         // A thread past the end repeats the last bundle, and writes the same bits again.
         const uint32_t index = min(first + lane, args.bundles - 1) + skipped;
-        locate_bundle(args, {(uint32_t)origin, (uint32_t)tile.number}, min(index, index - args.bundles),
-                      groups);
+        locate_bundle(args, {(uint32_t)origin, first_number}, min(index, index - args.bundles), groups);
         reduce_groups<Quick>(args, operands, groups, partials);
         for (int i = 0; i < GROUPS; i++)
             numbers[i] = groups[i].number;
@@ -177,6 +177,32 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, STAGED_BLOCKS<Op, GROUPS>)
         }
         write_outputs<Quick>(partials, operands, numbers);
     }
+}
+
+// On a multiprocessor: as many as spill little.
+template <typename Op, int GROUPS>
+constexpr int STAGED_BLOCKS = Op::MOST_OUTPUTS > 3
+                                  ? (sizeof(typename Op::Partial) <= 40 && !Op::READS_RUNS ? 3 : 2)
+                              : Op::FACTS.traits &TM_ONLY_ADDS &&
+                                      sizeof(typename Op::Partial) <= 8 && GROUPS == TM_STAGED_GROUPS
+                                  ? AT_MOST_RESIDENT(5)
+                                  : 4;
+
+template <typename Op, int GROUPS>
+__global__ void __launch_bounds__(TM_BLOCK_THREADS, STAGED_BLOCKS<Op, GROUPS>)
+    reduce_staged(TM_ARGUMENT(tm_staged_args) args, TM_ARGUMENT(OperandsOf<Op>) passed) {
+    const tm_reduce_operands &operands = passed.get();
+    const Place tile = locate_tile(args.tiles, blockIdx.x).place;
+    take_turn(operands.starts_next_early);
+    const int32_t origin = stage_tile(args.stage, operands.inputs[0], tile.source, shared_start());
+    await_copies();
+    const uint32_t first_number = (uint32_t)tile.number;
+    if constexpr (!TM_HAS_BRIEF_RANGE(Op::FACTS))
+        reduce_bundles<Op, decltype(quickest_form<Op>()), GROUPS>(args, operands, origin, first_number);
+    else if (operands.outputs[0].statistic == TM_STAT_MIN)
+        reduce_bundles<Op, OneEnd<Op, true>, GROUPS>(args, operands, origin, first_number);
+    else
+        reduce_bundles<Op, OneEnd<Op, false>, GROUPS>(args, operands, origin, first_number);
 }
 
 } // namespace

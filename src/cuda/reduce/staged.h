@@ -13,6 +13,9 @@ enum { TM_STAGED_GROUPS = 4, TM_MOST_STAGED_GROUPS = 2 * TM_STAGED_GROUPS };
 #define TM_HAS_BRIEF_MOMENTS(op) (TM_IS_MOMENTS(op) && TM_TAKES_WORDS(op))
 #define TM_LONGEST_STAGED_GROUP(op) (TM_HAS_BRIEF_MOMENTS(op) ? TM_LONGEST_RUN : (op).longest_run)
 
+/* So have their min and max. */
+#define TM_HAS_BRIEF_RANGE(op) ((op).statistics == (TM_WRITES(MIN) | TM_WRITES(MAX)) && TM_TAKES_WORDS(op))
+
 /* A summary's outputs may be the fields of an array of structs. A warp then collects them in shared memory.
  */
 #define TM_MAY_WRITE_STRUCTS(op) ((op).most_outputs > 2 && !((op).traits & TM_READS_RUNS))
