@@ -1,5 +1,4 @@
-/* Elements that a GPU adds in drafts: every loop that a draft may take, and data that makes it fail.
- */
+/* Elements that a GPU adds in drafts: every loop that a draft may take, and data that makes it fail. */
 #include "cases.h"
 
 #include <math.h>
@@ -34,7 +33,7 @@ static int type_of(int kind) {
     return kind / COUNT_OF(ops) % COUNT_OF(types);
 }
 
-/* Results are F32, as short groups are drafted only for such. */
+/* Results are F32, as short groups of 16-bit floats are drafted only for such. */
 static test_case drafted(test_case c, int kind, presence weights, presence mask) {
     take_layout(&c, &layouts[kind / COUNT_OF(ops) / COUNT_OF(types)]);
     c.op = ops[kind % COUNT_OF(ops)];
@@ -73,6 +72,9 @@ static void check_hard(test_case hard, bool is_huge) {
             c.level *= is_huge ? types[type].huge : types[type].far;
             c.seed = (uint64_t)i;
             check_case(&c);
+            c.out_dtype = TM_F64; /* F32's own rounding would hide the errors of a draft in double */
+            if (c.dtype > TM_BF16)
+                check_case(&c);
         }
 }
 
