@@ -127,7 +127,7 @@ void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, t
     const int enough = tm_affordable_turns(tile->element_size) - (tile->element_size >= TM_BANK_BYTES);
     /* Another order of groups scatters a warp's outputs, which only long groups can afford. */
     const bool may_reorder =
-        has_teams && problem->layout.length * tile->element_size >= LEAST_REORDERED_BYTES;
+        has_teams && problem->layout.length >= LEAST_REORDERED_BYTES / tile->element_size;
     int fewest = threads->turns;
     arrangement best = {-1}, tried = best;
     for (int i = 0; i < (1 + may_reorder) * tile->rank && fewest > enough; i++) {
