@@ -143,7 +143,7 @@ __device__ __forceinline__ void feed_pieces(const tm_pipelined_args &args, const
 #if __CUDA_ARCH__ >= 900
     const FedRun<INPUTS> first(args, operands, my_run());
 #endif
-    Signals::start();
+    Signals::start(args.has_lists);
 #pragma unroll 1
     for (int step = -1; step < steps; step++) {
         if (step < 0 || step % PIECES_FOUND == 1) {

@@ -38,14 +38,14 @@ __device__ __forceinline__ void sync_readers() {
 #if __CUDA_ARCH__ >= 900
 constexpr bool HAS_ENGINE = true;
 
-// A step's first signal counts the feeder's lanes and what they have asked for, and its second the warps that
-// have done reading.
+// A step's first signal counts the feeder's lanes and what they have asked for, and its second the readers
+// that have done.
 struct Signals {
     enum Kind { FULL, READ };
 
-    // For the feeder, before a barrier.
-    static __device__ __forceinline__ void start() {
-        const uint32_t counts[] = {TM_FEEDERS, reader_count() / TM_WARP_THREADS};
+    // For the feeder, before a barrier. Where it copies vectors too, each lane is counted twice.
+    static __device__ __forceinline__ void start(bool copies_vectors) {
+        const uint32_t counts[] = {(uint32_t)TM_FEEDERS << copies_vectors, reader_count()};
         if (threadIdx.x == reader_count()) {
             for (int i = 0; i < 2 * TM_MOST_BUFFERS; i++)
                 asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(address((Kind)(i % 2), i / 2)),
@@ -81,13 +81,11 @@ struct Signals {
 
     // The lane has started copies of its own.
     static __device__ __forceinline__ void expect_vectors(uint32_t step) {
-        asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(address(FULL, step)) : "memory");
+        asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(address(FULL, step)) : "memory");
     }
 
     static __device__ __forceinline__ void release(uint32_t step) {
-        __syncwarp();
-        if (threadIdx.x % TM_WARP_THREADS == 0)
-            asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(address(READ, step)) : "memory");
+        asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(address(READ, step)) : "memory");
     }
 };
 
@@ -169,7 +167,7 @@ struct EngineRun {
 constexpr bool HAS_ENGINE = false;
 
 struct Signals {
-    static __device__ __forceinline__ void start() {}
+    static __device__ __forceinline__ void start(bool) {}
     static __device__ __forceinline__ void fence() {}
     static __device__ __forceinline__ void release(uint32_t) {}
 };
