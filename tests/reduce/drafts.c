@@ -15,9 +15,12 @@ static const struct {
 /* Sums, a spread, and a spread with the range. */
 static const int ops[] = {OP_SUM_AND_MEAN, TM_OP_MOMENTS, TM_OP_SUMMARIZE};
 
-/* Short groups, groups that one thread takes, and groups that teams take in several pieces. */
-static const test_case layouts[] = {
-    {SHAPE(7, 3, 70), AXES(0)}, {SHAPE(23, 2, 150), AXES(0, 1)}, {SHAPE(2, 31, 701), AXES(1, 2)}};
+/* Short groups, the longest such, groups that one thread takes, and groups that teams take in several pieces.
+ */
+static const test_case layouts[] = {{SHAPE(7, 3, 70), AXES(0)},
+                                    {SHAPE(4, 8, 150), AXES(0, 1)},
+                                    {SHAPE(23, 2, 150), AXES(0, 1)},
+                                    {SHAPE(2, 31, 701), AXES(1, 2)}};
 
 typedef enum { ABSENT, EVEN, VARYING, PRESENCES } presence;
 
@@ -132,7 +135,7 @@ static void covariances_in_groups_of_every_short_length(void **state) {
                                    {.data = DATA_CONSTANT, .level = types[type].far},
                                    {.data = DATA_OUTLIER, .level = types[type].huge},
                                    {.data = DATA_OUTLIER, .level = INFINITY, .where = 0.5}};
-        for (int length = 2; length <= 17; length++)
+        for (int length = 2; length <= 33; length++)
             for (int i = 0; i < COUNT_OF(kinds); i++)
                 check_case(&(test_case){OP_COVARIANCE, types[type].dtype, TM_F32, SHAPE(length, 70), AXES(0),
                                         .correction = length % 2, .data = kinds[i].data,

@@ -28,7 +28,7 @@ struct CovarianceResults {
 
 template <typename T>
 struct CovarianceDraft {
-    static constexpr bool HAS_PIVOT = true, IS_FALLIBLE = true;
+    static constexpr bool HAS_PIVOT = true, IS_FALLIBLE = true, REOPENS = true;
     using Full = Covariance<T>;
     using State = CovarianceSums;
     using Results = CovarianceResults;
@@ -67,8 +67,7 @@ struct CovarianceDraft {
         return exists;
     }
 
-    template <bool MAY_SEEK>
-    __device__ __forceinline__ void add(unsigned, int chain, Term pair, bool counts) {
+    __device__ __forceinline__ void add(unsigned, int chain, Term pair, bool counts, bool) {
         const float dx = pair.x - pivot.x, dz = pair.z - pivot.z;
         Sums &s = chains[chain];
         add_if(counts, s.x, dx);
@@ -78,7 +77,7 @@ struct CovarianceDraft {
         add_product_if(counts, s.xz, dx, dz);
     }
 
-    __device__ __forceinline__ void close() {}
+    __device__ __forceinline__ void close_strand(unsigned) {}
 
     __device__ __forceinline__ bool is_sound(const Sums &s) const {
         const bool keeps_digits = Full::keeps_digits(s.xx, pivot.x) & Full::keeps_digits(s.zz, pivot.z);
@@ -135,13 +134,22 @@ struct CovarianceDraft {
         pivot = read(0, first);
     }
 
-    // The pivots are one of so few pairs that they are never too far off.
-    __device__ __forceinline__ bool conclude(Results &results, const tm_reduce_operands &operands,
-                                             float) const {
+    __device__ __forceinline__ void reopen(Verdict verdict, const tm_reduce_operands &operands) {
+        const float inverse = (float)operands.inverse_length;
+        const Pair mean =
+            nearest_pair(fmaf(chains[0].x, inverse, pivot.x), fmaf(chains[0].z, inverse, pivot.z));
+        if (verdict == OFF_CENTRE)
+            pivot = {(float)mean.x, (float)mean.z};
+        chains[0] = {};
+    }
+
+    __device__ __forceinline__ Verdict conclude(Results &results, const tm_reduce_operands &operands,
+                                                float most_gain) const {
         const Sums &s = chains[0];
         const float n = (float)operands.length, inverse = (float)operands.inverse_length;
         const float x = finite_quotient(s.x, n, inverse), z = finite_quotient(s.z, n, inverse);
         results = {fmaf(-s.x, x, s.xx), fmaf(-s.z, z, s.zz), fmaf(-s.x, z, s.xz)};
-        return is_sound(s);
+        const bool is_off_centre = (results.xx * most_gain < s.xx) | (results.zz * most_gain < s.zz);
+        return !is_sound(s) ? UNSOUND : is_off_centre ? OFF_CENTRE : KEPT;
     }
 };

@@ -14,7 +14,7 @@
 //                                          false if none of the thread's elements of the strand counts
 //   read(way, element)                     gives a Term; a few are read before any is added
 //   add(way, chain, term, counts)          there are two chains of sums, which halves their rounding errors
-//   close()                                after the last term
+//   close_strand(way)                      after its last term
 //
 // For groups of any length:
 //
@@ -27,21 +27,14 @@
 // For a short group, which is one strand:
 //
 //   open_group(first, operands)            starts a draft about the first element that counts
-//   conclude(results, operands, most_gain) works out what is to be written; false if that will not do
+//   conclude(results, operands, most_gain) works out what is to be written, which will do if it is KEPT
+//   REOPENS                                whether it is off centre often enough to pay for a second try
+//   reopen(verdict, operands)              starts anew: about the mean if off centre, or else just as before
 #pragma once
 
 #include "operator.cuh"
 
 enum Verdict { KEPT, OFF_CENTRE, UNSOUND };
-
-// Calls use(std::true_type()) or use(std::false_type()).
-template <typename Use>
-__device__ __forceinline__ void choose(bool condition, Use use) {
-    if (condition)
-        use(std::true_type());
-    else
-        use(std::false_type());
-}
 
 template <typename T, int INPUT, typename Input>
 __device__ __forceinline__ T element_in(Input input) {

@@ -4,15 +4,19 @@
 
 #include "draft.cuh"
 #include "presence.cuh"
+#include "selected_sum.cuh"
 
 #include <float.h>
 
-// What a call has. A mask or weights that stay the same along a strand are not read with its elements.
-template <typename Element, bool WEIGHTS, bool MASK, bool NAN_SKIPPED, bool RANGE>
-struct SelectionWay {
-    using T = Element;
-    static constexpr bool READS_WEIGHTS = WEIGHTS, READS_MASK = MASK, SKIPS_NAN = NAN_SKIPPED,
-                          WANTS_RANGE = RANGE;
+// What a call has, as the bits of a way. A mask or weights that stay the same along a strand are not read
+// with its elements. The test for a NaN finds the fill value too.
+enum {
+    HAS_SECOND_TYPE = 1,
+    READS_WEIGHTS = 2,
+    READS_MASK = 4,
+    SKIPS_NAN = 8,
+    SKIPS_ONLY_FILL = 16,
+    WANTS_RANGE = 32
 };
 
 // Weighted sums of 1, of the values, of their deviations from the pivot, and of the squares of those.
@@ -33,45 +37,50 @@ struct DraftSums {
     using First = std::conditional_t<IS_INTEGER, int16_t, std::conditional_t<IS_HALF, __half, float>>;
     using Second =
         std::conditional_t<IS_INTEGER, uint16_t, std::conditional_t<IS_HALF, __nv_bfloat16, float>>;
-    enum { IS_FIRST = 1, READS_WEIGHTS = 2, READS_MASK = 4, SKIPS_NAN = 8, WANTS_RANGE = 16 };
+    static constexpr unsigned POSSIBLE_WAYS =
+        (std::is_same_v<First, Second> ? 0 : HAS_SECOND_TYPE) | (WEIGHS ? READS_WEIGHTS : 0) | READS_MASK |
+        (IS_INTEGER ? 0 : SKIPS_NAN) | SKIPS_ONLY_FILL | (SPREADS ? WANTS_RANGE : 0);
+    static constexpr PivotSums<Real> NOTHING = {-0.0, -0.0, -0.0,
+                                                -0.0}; // the compiler drops an addition of these
 
     Value missing, pivot = 0, low = IS_INTEGER ? INT32_MAX : (Value)INFINITY, high = -low;
-    PivotSums<Real> chains[2];
-    PivotSums<int32_t, int64_t> even; // not yet scaled by the `common` weight; of floats, only the count
+    PivotSums<Real> sums = NOTHING; // of the strands that are closed
+    // Where all of a strand has the `common` weight, these leave it out until the strand is closed.
+    PivotSums<Real> chains[2] = {{}, NOTHING};
+    PivotSums<int32_t, int64_t> even; // of floats, only the count
     float common = 1, lightest = INFINITY;
     int32_t count = 0;
 
     template <typename Reads>
     TM_OPERATION unsigned way_of(const tm_reduce_operands &operands, Reads reads) {
-        return (operands.selection.dtypes[0] == tensormath::dtype_of<First> ? IS_FIRST : 0) |
+        const tm_selection &selection = operands.selection;
+        return (selection.dtypes[0] == tensormath::dtype_of<First> ? 0 : HAS_SECOND_TYPE) |
                (reads(1) ? READS_WEIGHTS : 0) | (reads(2) ? READS_MASK : 0) |
-               (operands.skips_nan ? SKIPS_NAN : 0) | (operands.wants_count ? WANTS_RANGE : 0);
+               (!IS_INTEGER && operands.skips_nan ? SKIPS_NAN
+                : selection.has_missing           ? SKIPS_ONLY_FILL
+                                                  : 0) |
+               (operands.wants_count ? WANTS_RANGE : 0);
     }
 
-    template <typename Use>
+    // Tests the OPEN bits one by one.
+    template <unsigned KNOWN = 0, unsigned OPEN = POSSIBLE_WAYS, typename Use>
     TM_OPERATION void choose_way(unsigned way, Use use) {
-        choose(std::is_same_v<First, Second> || way & IS_FIRST, [&](auto is_first) {
-            choose(WEIGHS && way & READS_WEIGHTS, [&](auto weights) {
-                choose(way & READS_MASK, [&](auto mask) {
-                    choose(!IS_INTEGER && way & SKIPS_NAN, [&](auto skips) {
-                        choose(SPREADS && way & WANTS_RANGE, [&](auto range) {
-                            use(SelectionWay<std::conditional_t<is_first.value, First, Second>, weights.value,
-                                             mask.value, skips.value, range.value>());
-                        });
-                    });
-                });
-            });
-        });
+        constexpr unsigned BIT = OPEN & ~(OPEN - 1), REST = OPEN - BIT;
+        if constexpr (OPEN == 0)
+            use(Constant<KNOWN>());
+        else if (way & BIT)
+            choose_way<KNOWN | BIT, BIT == SKIPS_NAN ? REST & ~SKIPS_ONLY_FILL : REST>(way, use);
+        else
+            choose_way<KNOWN, REST>(way, use);
     }
 
-    template <typename Way, typename Input>
-    __device__ __forceinline__ bool open_strand(Way, Input first, bool counts, int,
+    template <int WAY, typename Input>
+    __device__ __forceinline__ bool open_strand(Constant<WAY>, Input first, bool counts, int,
                                                 const tm_reduce_operands &operands) {
         const tm_dtype *dtypes = operands.selection.dtypes;
-        if (!Way::READS_MASK && dtypes[2])
+        if (!(WAY & READS_MASK) && dtypes[2])
             counts &= element_in<uint8_t, 2>(first) != 0;
-        if (WEIGHS && !Way::READS_WEIGHTS && dtypes[1]) {
-            close();
+        if (WEIGHS && !(WAY & READS_WEIGHTS) && dtypes[1]) {
             const float weight = element_in<float, 1>(first);
             counts &= weight != 0;
             common = counts ? weight : 0;
@@ -89,12 +98,14 @@ struct DraftSums {
             return selection.has_missing ? selection.missing.f32 : IS_HALF ? FLT_MAX : NAN;
     }
 
-    template <bool SKIPS>
+    template <int WAY>
     TM_OPERATION bool counts_by_value(Value x, Value missing) {
-        if constexpr (SKIPS && IS_HALF)
+        if constexpr (!(WAY & SKIPS_NAN))
+            return !(WAY & SKIPS_ONLY_FILL) || x != missing;
+        else if constexpr (IS_HALF)
             return !is_equal_or_nan(x, missing);
         else
-            return (x != missing) & (!SKIPS || x == x);
+            return (x != missing) & (x == x);
     }
 
     struct Term {
@@ -103,31 +114,31 @@ struct DraftSums {
         int32_t mask;
     };
 
-    template <typename Way, typename Input>
-    __device__ __forceinline__ Term read(Way, Input element) const {
-        return {widen<Value>(element_in<typename Way::T, 0>(element)),
-                Way::READS_WEIGHTS ? element_in<float, 1>(element) : common,
-                Way::READS_MASK ? element_in<uint8_t, 2>(element) : 1};
+    template <int WAY, typename Input>
+    __device__ __forceinline__ Term read(Constant<WAY>, Input element) const {
+        using T = std::conditional_t<(WAY & HAS_SECOND_TYPE) != 0, Second, First>;
+        return {widen<Value>(element_in<T, 0>(element)),
+                WAY & READS_WEIGHTS ? element_in<float, 1>(element) : 1,
+                WAY & READS_MASK ? element_in<uint8_t, 2>(element) : 1};
     }
 
     template <bool ADDS_WEIGHT>
-    __device__ __forceinline__ PivotSums<Real> plus(const PivotSums<Real> &sums, Real x, Real weight) const {
+    __device__ __forceinline__ PivotSums<Real> plus(const PivotSums<Real> &chain, Real x, Real weight) const {
         const Real deviation = x - (Real)pivot, weighted = weight * deviation;
-        return {ADDS_WEIGHT ? sums.weight + weight : sums.weight, fma(weight, x, sums.total),
-                sums.sum + weighted, fma(weighted, deviation, sums.squares)};
+        return {ADDS_WEIGHT ? chain.weight + weight : chain.weight, fma(weight, x, chain.total),
+                chain.sum + weighted, fma(weighted, deviation, chain.squares)};
     }
 
-    // With MAY_SEEK, each element becomes the pivot until one has counted.
-    template <bool MAY_SEEK, typename Way>
-    __device__ __forceinline__ void add(Way, int chain, Term term, bool counts) {
-        constexpr bool IS_EVEN = !Way::READS_WEIGHTS;
+    // With `seeks`, each element becomes the pivot until one has counted.
+    template <int WAY>
+    __device__ __forceinline__ void add(Constant<WAY>, int chain, Term term, bool counts, bool seeks) {
+        constexpr bool IS_EVEN = !(WAY & READS_WEIGHTS);
         auto [x, weight, mask] = term;
         const bool is_present =
-            counts & counts_by_value<Way::SKIPS_NAN>(x, missing) & (mask != 0) & (IS_EVEN || weight != 0);
+            counts & counts_by_value<WAY>(x, missing) & (mask != 0) & (IS_EVEN || weight != 0);
         if constexpr (!IS_HALF && !IS_INTEGER) // its weight will be 0, which would not cancel a NaN
             x = float_or_zero(is_present, x);
-        if (MAY_SEEK && SPREADS)
-            pivot = (IS_EVEN ? even.weight == 0 : chains[0].weight == 0) ? x : pivot;
+        pivot = SPREADS & seeks & (IS_EVEN ? even.weight == 0 : chains[0].weight == 0) ? x : pivot;
         if constexpr (IS_INTEGER && IS_EVEN && !SPREADS) {
             add_if(is_present, even.sum, x);
         } else if constexpr (IS_INTEGER && IS_EVEN) {
@@ -140,47 +151,52 @@ struct DraftSums {
         } else if (is_present) {
             chains[chain] = plus<!IS_EVEN>(chains[chain], x, weight);
         }
-        if (IS_EVEN || Way::WANTS_RANGE || !SPREADS)
+        if (IS_EVEN || WAY & WANTS_RANGE || !SPREADS)
             add_if(is_present, IS_EVEN ? even.weight : count, 1);
         if (!IS_EVEN)
             lower_if(is_present, lightest, weight);
-        if (Way::WANTS_RANGE) {
+        if (WAY & WANTS_RANGE) {
             lower_if(is_present, low, x);
             raise_if(is_present, high, x);
         }
     }
 
-    __device__ __forceinline__ void close() {
-        const auto scaled = [&](auto term, Real sum) { return fma((Real)common, (Real)term, sum); };
-        PivotSums<Real> &sums = chains[0];
-        sums.weight = scaled(even.weight, sums.weight);
-        if constexpr (IS_INTEGER)
-            sums = {sums.weight, scaled(even.sum + even.weight * pivot, sums.total),
-                    scaled(even.sum, sums.sum), scaled(even.squares, sums.squares)};
-        count += even.weight;
-        even = {};
-    }
-
-    // Of both chains, unless only the first was used.
-    template <int CHAINS>
-    __device__ __forceinline__ PivotSums<Real> sums() const {
-        const auto &[a, b] = chains;
-        if (CHAINS == 1 || !IS_HALF)
-            return a;
-        return {a.weight + b.weight, a.total + b.total, a.sum + b.sum, a.squares + b.squares};
+    template <int WAY>
+    __device__ __forceinline__ void close_strand(Constant<WAY>) {
+        const auto [a, b] = chains;
+        const PivotSums<Real> both = {a.weight + b.weight, a.total + b.total, a.sum + b.sum,
+                                      a.squares + b.squares};
+        const auto add_scaled = [&](auto total, auto sum, auto squares) {
+            const auto scaled = [&](auto term, Real to) { return to + (Real)common * (Real)term; };
+            sums = {scaled(even.weight, sums.weight), scaled(total, sums.total), scaled(sum, sums.sum),
+                    scaled(squares, sums.squares)};
+            count += even.weight;
+            even = {};
+            chains[0] = {};
+            chains[1] = NOTHING;
+        };
+        if constexpr (WAY & READS_WEIGHTS)
+            sums = both;
+        else if constexpr (IS_INTEGER)
+            add_scaled(even.sum + even.weight * pivot, even.sum, even.squares);
+        else
+            add_scaled(both.total, both.sum, both.squares);
     }
 
     // Nothing has overflowed, no weight is negative, and what has underflowed is within the bounds. A term of
     // F16 cannot underflow unless its weight is tiny. One of BF16 may, but by too little for a fair weight.
-    __device__ __forceinline__ bool is_sound(const PivotSums<Real> &sums, tm_dtype dtype) const {
+    __device__ __forceinline__ bool is_sound(tm_dtype dtype) const {
         const Real total = fabs(sums.total), squares = SPREADS ? sums.squares : total;
         if (!WEIGHS)
             return true;
         const bool is_in_range =
             (sums.weight + total + squares < (IS_HALF ? 0x1p120F : INFINITY)) & (lightest > 0);
-        const Real scale = fmax(sums.weight, (Real)1);
+        if (!IS_HALF ||
+            lightest > fma(sums.weight, (Real)0x1p-70, (Real)0x1p-16)) // the usual case of the rest
+            return is_in_range;
+        const Real scale = fmax(only_here(sums.weight), (Real)1);
         const bool has_fair_weights =
             (lightest > 0x1p-70F * scale) & (fmaxf(sums.weight, lightest) > (dtype == TM_F16 ? 0 : 0x1p-16F));
-        return is_in_range & (!IS_HALF | (fmin(squares, total) > 0x1p-100F * scale) | has_fair_weights);
+        return is_in_range & ((fmin(squares, total) > 0x1p-100F * scale) | has_fair_weights);
     }
 };

@@ -7,14 +7,26 @@
 #include "draft_sums.cuh"
 #include "weighted_summary.cuh"
 
+// The least and the greatest value of a sound draft, which has met no NaN.
+template <typename Value>
+struct PlainRange : Range<Value> {
+    struct Partial {
+        Value low, high;
+    };
+
+    TM_OPERATION Value end_of(const Partial &range, tm_statistic which) {
+        return which == TM_STAT_MIN ? range.low : range.high;
+    }
+};
+
 // The accumulator is SelectedSum, SelectedIntegerSum or, with SPREADS, WeightedSummary.
 template <typename Accumulator, typename Value, typename Real, bool WEIGHS, bool SPREADS>
 struct SelectedDraft : DraftSums<Value, Real, WEIGHS, SPREADS> {
     using Sums = DraftSums<Value, Real, WEIGHS, SPREADS>;
-    using Sums::IS_INTEGER, Sums::pivot;
-    static constexpr bool HAS_PIVOT = SPREADS, IS_FALLIBLE = WEIGHS;
+    using Sums::IS_INTEGER, Sums::pivot, Sums::sums;
+    static constexpr bool HAS_PIVOT = SPREADS, IS_FALLIBLE = WEIGHS, REOPENS = SPREADS && Sums::IS_HALF;
     using Partial = typename Accumulator::Partial;
-    using Results = SummaryResults<Value, Real>;
+    using Results = SummaryResults<Value, Real, PlainRange<Value>>;
     using Spread = Moments<Value, double>;
     using Ends = Range<Value>;
 
@@ -28,6 +40,14 @@ struct SelectedDraft : DraftSums<Value, Real, WEIGHS, SPREADS> {
     template <typename Input>
     __device__ __forceinline__ void open_group(Input, const tm_reduce_operands &operands) {
         this->missing = Sums::missing_value(operands);
+    }
+
+    __device__ __forceinline__ void reopen(Verdict verdict, const tm_reduce_operands &operands) {
+        const Value kept = pivot, missing = this->missing;
+        const float mean = pivot + (float)Divisor(sums.weight)(sums.sum);
+        *this = SelectedDraft();
+        this->missing = missing;
+        pivot = verdict == OFF_CENTRE ? (Value)nearest_element(mean, operands.selection.dtypes[0]) : kept;
     }
 
     __device__ __forceinline__ void open_share(const State &state, const tm_reduce_operands &operands) {
@@ -59,8 +79,8 @@ struct SelectedDraft : DraftSums<Value, Real, WEIGHS, SPREADS> {
             present.drop_false(few(Constant<2>()).template get<uint8_t>());
         Value sum = 0, count = 0;
         for (int i = 0; i < Place::COUNT; i++) {
-            const bool counts =
-                present.has(i) & Sums::template counts_by_value<true>(x[i], Sums::missing_value(operands));
+            const bool counts = present.has(i) & Sums::template counts_by_value<SKIPS_NAN>(
+                                                     x[i], Sums::missing_value(operands));
             add_if(counts, sum, x[i]);
             add_if(counts, count, (Value)1);
         }
@@ -74,8 +94,7 @@ struct SelectedDraft : DraftSums<Value, Real, WEIGHS, SPREADS> {
     __device__ __forceinline__ Verdict join(State &state, const tm_reduce_operands &operands,
                                             float most_gain) const {
         const tm_dtype dtype = operands.selection.dtypes[0];
-        const PivotSums<Real> sums = this->template sums<2>();
-        if (!this->is_sound(sums, dtype))
+        if (!this->is_sound(dtype))
             return UNSOUND;
         const auto &before = state.moments;
         const typename Spread::Partial m = {before.count + sums.weight, before.sum + sums.sum,
@@ -135,11 +154,11 @@ struct SelectedDraft : DraftSums<Value, Real, WEIGHS, SPREADS> {
         }
     };
 
-    __device__ __forceinline__ bool conclude(Results &results, const tm_reduce_operands &operands,
-                                             float most_gain) const {
-        const PivotSums<Real> sums = this->template sums<1>();
+    __device__ __forceinline__ Verdict conclude(Results &results, const tm_reduce_operands &operands,
+                                                float most_gain) const {
         const Divisor divide(sums.weight);
-        results = {(uint32_t)this->count, range(), sums.weight, sums.total, divide(sums.total)};
+        results = {
+            (uint32_t)this->count, {this->low, this->high}, sums.weight, sums.total, divide(sums.total)};
         if constexpr (IS_INTEGER)
             results.exact = Results::Exact::settle((int32_t)sums.total);
         bool is_centred = true;
@@ -152,6 +171,6 @@ struct SelectedDraft : DraftSums<Value, Real, WEIGHS, SPREADS> {
             if (operands.correction != 0)
                 results.variance = WeightDivisor(fmax(sums.weight - operands.correction, 0.0))(squares);
         }
-        return is_centred & this->is_sound(sums, operands.selection.dtypes[0]);
+        return !this->is_sound(operands.selection.dtypes[0]) ? UNSOUND : is_centred ? KEPT : OFF_CENTRE;
     }
 };

@@ -4,9 +4,8 @@
 #include "range.cuh"
 #include "selected_sum.cuh"
 
-template <typename Value, typename Real = double>
+template <typename Value, typename Real = double, typename Ends = Range<Value>>
 struct SummaryResults {
-    using Ends = Range<Value>;
     using Exact = IntegerSum<int64_t>;
     int64_t count;
     typename Ends::Partial range;
@@ -35,7 +34,8 @@ struct SummaryResults {
         const auto end = [&](int i) { return Ends::end_of(only_here(p[i].range), which); };
         if (to.is_floating())
             put_floating(to, [&](int i) {
-                const Real value = element_as_double(end(i), dtype, to.output.dtype);
+                const Real value =
+                    sizeof(Real) < 8 ? (Real)end(i) : (Real)element_as_double(end(i), dtype, to.output.dtype);
                 return is_empty(i) ? (Real)Ends::end_of_nothing(operands, which) : value;
             });
         else if constexpr (std::is_integral_v<Value>)
@@ -53,8 +53,9 @@ struct SummaryResults {
     }
 
     template <int COUNT>
-    TM_OPERATION void put(tm_statistic statistic, const SummaryResults (&p)[COUNT],
-                          const tm_reduce_operands &operands, const Destination<COUNT> &to) {
+    TM_OPERATION void put(const SummaryResults (&p)[COUNT], const tm_reduce_operands &operands,
+                          const Destination<COUNT> &to) {
+        const tm_statistic statistic = to.output.statistic;
         if (statistic == TM_STAT_COUNT)
             return to.put([&](int i) { return p[i].count; });
         if (statistic == TM_STAT_MIN || statistic == TM_STAT_MAX)

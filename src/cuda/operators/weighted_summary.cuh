@@ -224,7 +224,7 @@ struct WeightedSummary : SelectingAccumulator<WeightedSummary<Value, Real>> {
     template <int COUNT>
     TM_OPERATION void put(const Results (&results)[COUNT], const tm_reduce_operands &operands,
                           const Destination<COUNT> &to) {
-        Results::put(to.output.statistic, results, operands, to);
+        Results::put(results, operands, to);
     }
 
     template <int COUNT>

@@ -8,21 +8,24 @@
 template <typename Draft, typename Way, int INPUTS, int GROUPS>
 __device__ __forceinline__ void draft_positions(Draft (&drafts)[GROUPS], Way way,
                                                 const tm_pipelined_args &args,
-                                                const GroupPlace<INPUTS> (&places)[GROUPS]) {
+                                                const GroupPlace<INPUTS> (&places)[GROUPS], bool seeks) {
     constexpr int STEP = TM_DRAFT_UNROLL / GROUPS;
+    static_assert(STEP <= 2, "no group is shorter");
     const auto add = [&](int position) {
         const auto offset_in = [&](int k) { return args.inputs[k].offsets[position]; };
         typename Draft::Term terms[GROUPS];
         for_each_index<GROUPS>(
             [&](int i) { terms[i] = drafts[i].read(way, elements_at(places[i].offsets, offset_in)); });
-        for_each_index<GROUPS>([&](int i) { drafts[i].template add<true>(way, 0, terms[i], true); });
+        for_each_index<GROUPS>([&](int i) { drafts[i].add(way, 0, terms[i], true, seeks); });
     };
     int position = 0;
 #pragma unroll 1
-    for (; position + STEP <= (int)args.strands; position += STEP)
-        for_each_index<STEP>([&](int i) { add(position + i); });
+    do
+        for_each_index<STEP>([&](int) { add(position++); });
+    while (position + STEP <= (int)args.strands);
     if (STEP > 1 && position < (int)args.strands)
         add(position);
+    for_each_index<GROUPS>([&](int i) { drafts[i].close_strand(way); });
 }
 
 template <typename Op, typename Results, int COUNT>
@@ -65,23 +68,29 @@ draft_short_groups(const tm_pipelined_args &args, const tm_reduce_operands &oper
     using Draft = DraftOf<Op>;
     Draft drafts[GROUPS];
     typename Draft::Results results[GROUPS];
-    bool is_kept[GROUPS];
     for (int i = 0; i < GROUPS; i++)
         drafts[i].open_group(elements_at(places[i].offsets, [&](int k) { return args.inputs[k].offsets[0]; }),
                              operands);
-    Draft::choose_way(way, [&](auto way) { draft_positions(drafts, way, args, places); });
-    for (Draft &draft : drafts)
-        draft.close();
-    bool are_kept = true;
-    for_each_index<GROUPS>(
-        [&](int i) { are_kept &= is_kept[i] = drafts[i].conclude(results[i], operands, args.most_gain); });
-    if constexpr (Draft::IS_FALLIBLE) {
-        if (!__all_sync(~0U, are_kept)) {
-            Batch<DraftedGroup<Op>, GROUPS> groups;
-            for (int i = 0; i < GROUPS; i++)
-                groups.at[i] = {results[i], is_kept[i], places[i]};
-            return finish_carefully(groups, first_number, args, operands);
-        }
+    Verdict verdicts[GROUPS];
+    bool are_kept;
+#pragma unroll 1
+    for (int tries = 0;; tries++) {
+        Draft::choose_way(way, [&](auto way) { draft_positions(drafts, way, args, places, tries == 0); });
+        are_kept = true;
+        for_each_index<GROUPS>([&](int i) {
+            verdicts[i] = drafts[i].conclude(results[i], operands, args.most_gain);
+            are_kept &= verdicts[i] == KEPT;
+        });
+        are_kept = !Draft::IS_FALLIBLE || __all_sync(~0U, are_kept);
+        if (are_kept || tries == Draft::REOPENS)
+            break;
+        for_each_index<GROUPS>([&](int i) { drafts[i].reopen(verdicts[i], operands); });
+    }
+    if (Draft::IS_FALLIBLE && !are_kept) {
+        Batch<DraftedGroup<Op>, GROUPS> groups;
+        for (int i = 0; i < GROUPS; i++)
+            groups.at[i] = {results[i], verdicts[i] == KEPT, places[i]};
+        return finish_carefully(groups, first_number, args, operands);
     }
     int64_t numbers[GROUPS];
     for (int i = 0; i < GROUPS; i++)

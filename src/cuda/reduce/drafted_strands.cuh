@@ -95,8 +95,7 @@ __device__ __forceinline__ void draft_strands(Draft &draft, Way way, const tm_pi
             });
             for (int k = 0; k < INPUTS; k++)
                 addresses[k] = in_register(addresses[k] + offsets.ahead[k][count.value - 1]);
-            for_each_index<count.value>(
-                [&](int i) { draft.template add<false>(way, i % 2, terms[i], counts); });
+            for_each_index<count.value>([&](int i) { draft.add(way, i % 2, terms[i], counts, false); });
         };
 #pragma unroll 1
         for (int left = quads; left != 0; left--)
@@ -106,6 +105,7 @@ __device__ __forceinline__ void draft_strands(Draft &draft, Way way, const tm_pi
 #pragma unroll 1
         for (int left = singles; left != 0; left--)
             add(Constant<1>());
+        draft.close_strand(way);
         strands.next(args);
     } while (__any_sync(~0U, strands.exists()));
 }
@@ -168,7 +168,6 @@ __device__ __forceinline__ void draft_share(typename Drafting<Op>::State &state,
         Draft::choose_way(way, [&](auto way) {
             draft_strands(draft, way, args, operands, strands, offsets, share.piece.turns.fewest);
         });
-        draft.close();
         if (is_due)
             verdict = draft.join(state.kept, operands, args.most_gain);
         is_due = verdict == OFF_CENTRE;

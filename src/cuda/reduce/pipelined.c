@@ -2,6 +2,7 @@
 
 #include "block_layout.h"
 #include "drafts.h"
+#include "small.h"
 #include "split.h"
 #include "tile_cost.h"
 
@@ -126,15 +127,17 @@ static tm_block_plan *choose_block(const tm_reduce_problem *problem, const tm_re
     return best;
 }
 
-static void list_outputs(const tm_reduce_operands *operands, tm_pipelined_args *args) {
-    args->statistics = 0;
-    for (int i = 0; i < operands->output_count; i++) {
-        const tm_output *y = &operands->outputs[i];
-        const int64_t stride = y->axes.axis[0].destination;
-        const bool is_flat = y->axes.rank == 1 && tm_max(tm_abs(stride), operands->groups) <= INT32_MAX;
-        args->statistics |= 1U << y->statistic;
+static void bind_outputs(tm_reduce_plan *plan) {
+    const tm_reduce_operands *operands = &plan->operands;
+    tm_pipelined_args *args = TM_ARGS(plan, tm_pipelined_args);
+    args->flat_statistics = 0;
+    if (!tm_has_flat_outputs(operands) || operands->groups > INT32_MAX)
+        return;
+    for (const tm_output *y = operands->outputs; y < operands->outputs + operands->output_count; y++) {
+        args->flat_statistics |= 1U << y->statistic;
         if ((int)y->statistic < TM_MERGED_STATISTICS)
-            args->outputs[y->statistic] = (tm_statistic_output){i, is_flat ? (int32_t)stride : 0};
+            args->outputs[y->statistic] =
+                (tm_flat_output){y->region, y->dtype, (int32_t)y->axes.axis[0].destination};
     }
 }
 
@@ -154,7 +157,6 @@ static bool plan_pipeline(const tm_reduce_problem *problem, bool drafts, tm_redu
     const int64_t wave = tm_for_device(problem->planner, block->blocks);
     int64_t splits = tm_count_job_splits(problem, kept_tiles, pieces, wave, args->team > 1),
             jobs = kept_tiles * splits;
-    list_outputs(&plan->operands, args);
     if (drafts)
         args->most_gain = tm_most_gain(&plan->operands.selection, block);
     args->pieces = (uint32_t)pieces;
@@ -215,6 +217,6 @@ static void describe(const tm_reduce_plan *plan, tm_text *text) {
 }
 
 const tm_reduce_strategy tm_pipelined_strategy = {
-    {"pipelined", TM_FINDER(tm_pipelined_kernel)}, plan_pipelined, describe};
+    {"pipelined", TM_FINDER(tm_pipelined_kernel)}, plan_pipelined, describe, bind_outputs};
 const tm_reduce_strategy tm_drafted_strategy = {
-    {"drafted", TM_FINDER(tm_drafted_kernel)}, plan_drafted, describe};
+    {"drafted", TM_FINDER(tm_drafted_kernel)}, plan_drafted, describe, bind_outputs};

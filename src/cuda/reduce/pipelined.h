@@ -60,7 +60,7 @@ TM_RULE int tm_reading_warps(tm_operator op, int variant) {
 enum { TM_PIPELINED_TAIL = 4 };
 
 /* The drafted strategy differs only in how readers add their elements. It has the first two variants. */
-enum { TM_DRAFTING_WARPS = 12, TM_LONGEST_DRAFTED_GROUP = 16, TM_DRAFT_UNROLL = 4 };
+enum { TM_DRAFTING_WARPS = 12, TM_LONGEST_DRAFTED_GROUP = 32, TM_DRAFT_UNROLL = 4 };
 
 /* A thread's share of F32 is too few elements to pay for checking a draft. */
 #define TM_DRAFTS_STRANDS(op) ((op).dtypes != TM_DTYPES_F32)
@@ -99,10 +99,12 @@ typedef struct {
     tm_group_steps steps[TM_MAX_RANK]; /* for each index, and then for each lap of an axis */
 } tm_group_axes;
 
+/* A flat output: its groups lie one stride apart, and their numbers fit 32 bits. */
 typedef struct {
-    int index;      /* among the operands' outputs */
-    int32_t stride; /* from one group's to the next, if that and the groups' numbers fit 32 bits; else 0 */
-} tm_statistic_output;
+    tm_region region;
+    tm_dtype dtype;
+    int32_t stride;
+} tm_flat_output;
 
 /* One digit of a thread's number: (thread / unit) % count. */
 typedef struct {
@@ -134,8 +136,8 @@ typedef struct {
     int32_t engine_runs;  /* of all inputs that have no list */
     int32_t table_offset; /* in shared memory, after the signals, records and lists */
     int32_t buffers_offset, buffer_bytes;
-    unsigned statistics; /* that the call wants, as bits */
-    tm_statistic_output outputs[TM_MERGED_STATISTICS];
+    unsigned flat_statistics; /* as bits: all that the call wants if every output is flat, or else none */
+    tm_flat_output outputs[TM_MERGED_STATISTICS]; /* by statistic, so the kernel need not look for them */
     tm_group_axes kept;
     tm_pipelined_input inputs[TM_MAX_INPUTS];
 } tm_pipelined_args;

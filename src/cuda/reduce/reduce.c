@@ -135,8 +135,9 @@ void tm_set_scalars(const tm_reduce_options *options, tm_reduce_operands *operan
 
 static tm_status launch(tm_queue *queue, tm_reduce_plan *plan) {
     const tm_reduce_operands *operands = &plan->operands;
-    if (plan->step.kernels == &tm_small_strategy.kernels)
-        tm_bind_small(operands, operands->inputs, TM_ARGS(plan, tm_small_args));
+    const tm_reduce_strategy *strategy = (const tm_reduce_strategy *)plan->step.kernels;
+    if (strategy->bind)
+        strategy->bind(plan);
     TM_TRY(queue->launch(queue, &plan->step, plan->args, operands));
     if (operands->splits == 1)
         return TM_OK;

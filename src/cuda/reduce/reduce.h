@@ -29,6 +29,8 @@ typedef struct {
      */
     bool (*plan)(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan);
     void (*describe)(const tm_reduce_plan *plan, tm_text *text);
+    /* Repeats in the arguments what they need of this call's operands. NULL if that is nothing. */
+    void (*bind)(tm_reduce_plan *plan);
 } tm_reduce_strategy;
 
 #define TM_DECLARE_REDUCE_STRATEGY(NAME, name) extern const tm_reduce_strategy tm_##name##_strategy;

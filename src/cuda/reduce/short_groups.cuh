@@ -98,10 +98,13 @@ __device__ __forceinline__ void read_short_groups(const tm_pipelined_args &args,
             GroupPlace<Op::INPUTS> places[GROUPS];
             for (int i = 0; i < GROUPS; i++)
                 indices[i] = min(turns.my_group() + i * TM_WARP_THREADS, args.groups - 1);
-            locate_groups(args, indices, places);
+            GroupPlace<Op::INPUTS> corner = {};
+            for (int k = 0; k < Op::INPUTS; k++)
+                corner.offsets[k] = piece.origins[k];
+            locate_groups(args, indices, places, corner);
             for (auto &place : places)
                 for (int k = 0; k < Op::INPUTS; k++)
-                    place.offsets[k] = in_register(piece.origins[k] + place.offsets[k]);
+                    place.offsets[k] = in_register(place.offsets[k]);
             reduce(places, piece.first_number);
         }
         Signals::release(step);

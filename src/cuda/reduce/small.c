@@ -119,4 +119,9 @@ static void describe(const tm_reduce_plan *plan, tm_text *text) {
         tm_append(text, ", in clusters of %u", plan->step.launch.splits);
 }
 
-const tm_reduce_strategy tm_small_strategy = {{"small", TM_FINDER(tm_small_kernel)}, plan_small, describe};
+static void bind(tm_reduce_plan *plan) {
+    tm_bind_small(&plan->operands, plan->operands.inputs, TM_ARGS(plan, tm_small_args));
+}
+
+const tm_reduce_strategy tm_small_strategy = {
+    {"small", TM_FINDER(tm_small_kernel)}, plan_small, describe, bind};

@@ -49,7 +49,10 @@ template <typename Op, typename Add>
 __device__ __forceinline__ void read_pieces(const tm_pipelined_args &args, const tm_reduce_operands &operands,
                                             int steps, Add add) {
     const Seat seat = my_seat(args);
-    const int32_t lane = in_register(seat.lane), row = in_register(seat.exists ? seat.row : args.strands);
+    // The assembler sees through in_register, and would divide anew for each piece. It cannot repeat a
+    // shuffle.
+    const int32_t lane = in_register(seat.lane),
+                  row = __shfl_sync(~0U, seat.exists ? seat.row : args.strands, threadIdx.x);
     typename Op::State state = Op::start(operands);
     GroupPlace<Op::INPUTS> place = locate_group<Op::INPUTS>(args, seat.group);
     for (int k = 0; k < Op::INPUTS; k++)
@@ -61,13 +64,15 @@ __device__ __forceinline__ void read_pieces(const tm_pipelined_args &args, const
     for (int step = 0; step < steps; step++) {
         const Piece &piece = await_piece<Op::INPUTS>(args, operands, step, steps);
         Op::begin_piece(state);
-        bool is_done = args.takes_lone_groups && turns.leaves_tile(args);
-        if (is_done)
-            Signals::release(step);
 #pragma unroll 1
-        while (!is_done) {
-            if (args.takes_lone_groups)
+        for (bool is_done = false; !is_done;) {
+            if (args.takes_lone_groups) {
+                if (turns.leaves_tile(args)) {
+                    Signals::release(step);
+                    break;
+                }
                 place = locate_group<Op::INPUTS>(args, min(turns.my_group(), args.groups - 1));
+            }
             centre_on<Op>(state, operands, piece.first_number + place.number);
             add(state, Share<Op::INPUTS>{piece, place, row, lane});
             if (piece.finished_split < 0) {

@@ -24,7 +24,8 @@ struct GroupPlace {
 // Ranks 1 and 2 stay clear of the loop, whose indexed reads of the arguments are slow.
 template <int INPUTS, int COUNT>
 __device__ __forceinline__ void locate_groups(const tm_pipelined_args &args, uint32_t (&indices)[COUNT],
-                                              GroupPlace<INPUTS> (&places)[COUNT]) {
+                                              GroupPlace<INPUTS> (&places)[COUNT],
+                                              GroupPlace<INPUTS> first = {}) {
     const tm_group_axes &kept = args.kept;
     const auto step_along = [&](GroupPlace<INPUTS> &place, uint32_t steps, const tm_group_steps &step) {
         for (int k = 0; k < INPUTS; k++)
@@ -37,7 +38,7 @@ __device__ __forceinline__ void locate_groups(const tm_pipelined_args &args, uin
                        kept.steps[axis + 1]);
     };
     for (int i = 0; i < COUNT; i++)
-        step_along(places[i] = {}, indices[i], kept.steps[0]);
+        step_along(places[i] = first, indices[i], kept.steps[0]);
     if (kept.jump_count > 0) {
         jump(0);
 #pragma unroll 1
@@ -93,30 +94,37 @@ __device__ __noinline__ inline int64_t offset_in(const tm_axes &output, int64_t 
     return locate(output, number).destination;
 }
 
-// A summary has code for each statistic, which takes half the instructions of a loop over the outputs. It has
-// only those of MOST, as bits. One test passes over all but the mean and the variance.
+// Flat outputs of a summary have code for each statistic, which takes a third of the instructions of a loop.
+// It has only those of MOST, as bits. One test passes over all but the mean and the variance.
 template <unsigned MOST, typename Results, int COUNT>
 __device__ __forceinline__ void
 write_statistics(const Results (&results)[COUNT], const tm_pipelined_args &args,
                  const tm_reduce_operands &operands, const int64_t (&numbers)[COUNT]) {
-    const auto write = [&](unsigned some) {
+    const auto write_flat = [&](unsigned some) {
         for_each_index<TM_MERGED_STATISTICS>([&](int statistic) {
-            if (!((some & MOST & args.statistics) >> statistic & 1))
+            if (!((some & MOST & args.flat_statistics) >> statistic & 1))
                 return;
-            const auto [index, stride] = args.outputs[statistic];
-            Destination<COUNT> to = {operands.outputs[index]};
+            const tm_flat_output &flat = args.outputs[statistic];
+            const tm_output output = {flat.region, flat.dtype, (tm_statistic)statistic};
+            Destination<COUNT> to = {output};
             for (int i = 0; i < COUNT; i++)
-                to.offsets[i] = wide_product((int32_t)numbers[i], stride);
-            if (stride == 0)
-                for (int i = 0; i < COUNT; i++)
-                    to.offsets[i] = offset_in(to.output.axes, numbers[i]);
-            Results::put((tm_statistic)statistic, results, operands, to);
+                to.offsets[i] = wide_product((int32_t)numbers[i], flat.stride);
+            Results::put(results, operands, to);
         });
     };
     constexpr unsigned USUAL = TM_WRITES(MEAN) | TM_WRITES(VARIANCE);
-    write(USUAL);
-    if (args.statistics & ~USUAL)
-        write(~USUAL);
+    write_flat(USUAL);
+    if (args.flat_statistics & ~USUAL)
+        write_flat(~USUAL);
+    if (args.flat_statistics)
+        return;
+#pragma unroll 1
+    for (int k = 0; k < operands.output_count; k++) {
+        Destination<COUNT> to = {operands.outputs[k]};
+        for (int i = 0; i < COUNT; i++)
+            to.offsets[i] = offset_in(to.output.axes, numbers[i]);
+        Results::put(results, operands, to);
+    }
 }
 
 template <typename Op, int COUNT>
