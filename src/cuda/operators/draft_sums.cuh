@@ -4,7 +4,6 @@
 
 #include "draft.cuh"
 #include "presence.cuh"
-#include "selected_sum.cuh"
 
 #include <float.h>
 
@@ -191,12 +190,9 @@ struct DraftSums {
             return true;
         const bool is_in_range =
             (sums.weight + total + squares < (IS_HALF ? 0x1p120F : INFINITY)) & (lightest > 0);
-        if (!IS_HALF ||
-            lightest > fma(sums.weight, (Real)0x1p-70, (Real)0x1p-16)) // the usual case of the rest
-            return is_in_range;
-        const Real scale = fmax(only_here(sums.weight), (Real)1);
+        const auto scaled = [&](Real least) { return fma(sums.weight, least, least); };
         const bool has_fair_weights =
-            (lightest > 0x1p-70F * scale) & (fmaxf(sums.weight, lightest) > (dtype == TM_F16 ? 0 : 0x1p-16F));
-        return is_in_range & ((fmin(squares, total) > 0x1p-100F * scale) | has_fair_weights);
+            (lightest > scaled(0x1p-70F)) & (fmaxf(sums.weight, lightest) > (dtype == TM_F16 ? 0 : 0x1p-16F));
+        return is_in_range & (!IS_HALF | (fmin(squares, total) > scaled(0x1p-100F)) | has_fair_weights);
     }
 };

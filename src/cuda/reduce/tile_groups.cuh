@@ -90,17 +90,13 @@ __device__ __forceinline__ int64_t wide_product(int32_t a, int32_t b) {
     return product;
 }
 
-__device__ __noinline__ inline int64_t offset_in(const tm_axes &output, int64_t number) {
-    return locate(output, number).destination;
-}
-
 // Flat outputs of a summary have code for each statistic, which takes a third of the instructions of a loop.
 // It has only those of MOST, as bits. One test passes over all but the mean and the variance.
 template <unsigned MOST, typename Results, int COUNT>
 __device__ __forceinline__ void
-write_statistics(const Results (&results)[COUNT], const tm_pipelined_args &args,
-                 const tm_reduce_operands &operands, const int64_t (&numbers)[COUNT]) {
-    const auto write_flat = [&](unsigned some) {
+write_flat_outputs(const Results (&results)[COUNT], const tm_pipelined_args &args,
+                   const tm_reduce_operands &operands, const int64_t (&numbers)[COUNT]) {
+    const auto write = [&](unsigned some) {
         for_each_index<TM_MERGED_STATISTICS>([&](int statistic) {
             if (!((some & MOST & args.flat_statistics) >> statistic & 1))
                 return;
@@ -113,16 +109,21 @@ write_statistics(const Results (&results)[COUNT], const tm_pipelined_args &args,
         });
     };
     constexpr unsigned USUAL = TM_WRITES(MEAN) | TM_WRITES(VARIANCE);
-    write_flat(USUAL);
+    write(USUAL);
     if (args.flat_statistics & ~USUAL)
-        write_flat(~USUAL);
+        write(~USUAL);
+}
+
+template <unsigned MOST, typename Results, int COUNT>
+__device__ __forceinline__ void
+write_statistics(const Results (&results)[COUNT], const tm_pipelined_args &args,
+                 const tm_reduce_operands &operands, const int64_t (&numbers)[COUNT]) {
     if (args.flat_statistics)
-        return;
+        return write_flat_outputs<MOST>(results, args, operands, numbers);
 #pragma unroll 1
     for (int k = 0; k < operands.output_count; k++) {
         Destination<COUNT> to = {operands.outputs[k]};
-        for (int i = 0; i < COUNT; i++)
-            to.offsets[i] = offset_in(to.output.axes, numbers[i]);
+        for_each_index<COUNT>([&](int i) { to.offsets[i] = locate(to.output.axes, numbers[i]).destination; });
         Results::put(results, operands, to);
     }
 }
