@@ -79,8 +79,12 @@ struct DraftSums {
         const tm_dtype *dtypes = operands.selection.dtypes;
         if (!(WAY & READS_MASK) && dtypes[2])
             counts &= element_in<uint8_t, 2>(first) != 0;
-        if (WEIGHS && !(WAY & READS_WEIGHTS) && dtypes[1]) {
-            const float weight = element_in<float, 1>(first);
+        if (!(WAY & READS_WEIGHTS)) {
+            chains[0] = chains[1] = {};
+            even = {};
+        }
+        if (WEIGHS && !(WAY & READS_WEIGHTS)) {
+            const float weight = dtypes[1] ? element_in<float, 1>(first) : 1;
             counts &= weight != 0;
             common = counts ? weight : 0;
             lower_if(counts, lightest, weight);
@@ -170,9 +174,6 @@ struct DraftSums {
             sums = {scaled(even.weight, sums.weight), scaled(total, sums.total), scaled(sum, sums.sum),
                     scaled(squares, sums.squares)};
             count += even.weight;
-            even = {};
-            chains[0] = {};
-            chains[1] = NOTHING;
         };
         if constexpr (WAY & READS_WEIGHTS)
             sums = both;

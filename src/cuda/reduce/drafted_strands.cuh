@@ -26,10 +26,10 @@ struct Drafting : Op {
     using Draft = DraftOf<Op>;
     struct State {
         typename Draft::State kept;
-        bool has_pivot;
+        int32_t has_pivot; // a bool would take instructions to pack
     };
 
-    TM_OPERATION State start(const tm_reduce_operands &operands) { return {Draft::start(operands), false}; }
+    TM_OPERATION State start(const tm_reduce_operands &operands) { return {Draft::start(operands), 0}; }
     TM_OPERATION void begin_piece(State &) {}
     TM_OPERATION typename Op::Partial settle(const State &state) { return Draft::settle(state.kept); }
 };
@@ -154,13 +154,17 @@ __device__ __forceinline__ void draft_share(typename Drafting<Op>::State &state,
     using Draft = DraftOf<Op>;
     const Strands<Op::INPUTS> all = share.strands();
     bool is_due = all.exists() & (all.turns > 0);
-    if constexpr (Draft::HAS_PIVOT)
-        if (is_due && !state.has_pivot)
+    if (!__any_sync(~0U, is_due))
+        return;
+    if constexpr (Draft::HAS_PIVOT) {
+        if (is_due && !state.has_pivot) {
             find_first_pivot<Draft>(state.kept, args, operands, all);
-    state.has_pivot |= is_due;
+            state.has_pivot = 1;
+        }
+    }
     Verdict verdict = KEPT;
 #pragma unroll 1
-    for (int tries = 1 + Draft::HAS_PIVOT; tries > 0 && __any_sync(~0U, is_due); tries--) {
+    for (int tries = 0;; tries++) {
         Draft draft;
         draft.open_share(state.kept, operands);
         Strands<Op::INPUTS> strands = all;
@@ -171,6 +175,8 @@ __device__ __forceinline__ void draft_share(typename Drafting<Op>::State &state,
         if (is_due)
             verdict = draft.join(state.kept, operands, args.most_gain);
         is_due = verdict == OFF_CENTRE;
+        if (!Draft::HAS_PIVOT || !__any_sync(~0U, is_due) || tries > 0)
+            break;
     }
     if constexpr (Draft::IS_FALLIBLE)
         if (verdict != KEPT)

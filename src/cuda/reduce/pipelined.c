@@ -12,13 +12,15 @@ enum {
     RESERVED_BYTES =
         1 << 10, /* of shared memory, that CUDA keeps for each block; the kernel has no static use */
     LEAST_BUFFER_BYTES = TM_BLOCK_THREADS * TM_VECTOR_BYTES,
-    LEAST_STEPS = 2, /* for a block, before its pieces grow larger than that */
-    MOST_CHOICES = TM_MAX_RANK + 1,
+    LEAST_STEPS = 2,  /* for a block, before its pieces grow larger than that */
+    TILE_CHOICES = 4, /* for each way to read the groups, as the cheapest may crowd the banks */
+    MOST_CHOICES = (TM_MAX_RANK + 1) * TILE_CHOICES,
 };
 
-/* Shares the device among the blocks of a variant, and chooses their tile. */
-static void plan_block(const tm_reduce_problem *problem, const tm_region *inputs, bool drafts,
-                       tm_pipelined_variant variant, int walked, tm_block_plan *block) {
+/* Shares the device among the blocks of a variant, and plans TILE_CHOICES blocks with tiles of their own.
+ * Returns where those end. */
+static tm_block_plan *plan_blocks(const tm_reduce_problem *problem, const tm_region *inputs, bool drafts,
+                                  tm_pipelined_variant variant, int walked, tm_block_plan *block) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_planner *planner = problem->planner;
     block->drafts = drafts;
@@ -40,55 +42,61 @@ static void plan_block(const tm_reduce_problem *problem, const tm_region *inputs
     block->room =
         tm_clamp(tm_saturating_product(share, element_bytes), tm_threshold(planner, LEAST_BUFFER_BYTES, 1024),
                  tm_min((block->most_bytes - TM_RECORDS_END) / TM_LEAST_BUFFERS, TM_MOST_BUFFER_BYTES));
-    tm_choose_shared_tile(problem, inputs, block);
+    tm_choose_shared_tiles(problem, inputs, block, TILE_CHOICES);
+    return block + TILE_CHOICES;
 }
 
 static bool has_even_weights(const tm_reduce_problem *problem, int axis) {
     return TM_HAS_EVEN_WEIGHTS(*problem->op) && problem->layout.reduced[1].axis[axis].source == 0;
 }
 
-/* Whether another axis is sure to be better: it gives a lane longer strands, and weights that are no less
- * even. */
+static int count_inputs_along(const tm_reduce_problem *problem, int walked) {
+    int count = 0;
+    for (int i = 0; i < problem->layout.input_count; i++)
+        count += tm_is_read_throughout(problem, walked, i);
+    return count;
+}
+
+/* Whether another axis is sure to be better: it gives a lane longer strands, with no more inputs to read. */
 static bool is_poor_walk(const tm_reduce_problem *problem, int axis) {
     const tm_axes *reduced = problem->layout.reduced;
     for (int other = 0; other < reduced->rank; other++)
         if (reduced->axis[axis].size < TM_RUN_LENGTH &&
             2 * reduced->axis[axis].size < reduced->axis[other].size &&
-            has_even_weights(problem, axis) <= has_even_weights(problem, other))
+            count_inputs_along(problem, other) <= count_inputs_along(problem, axis))
             return true;
     return false;
 }
 
-/* Plans a block for each way to read the groups. Returns how many there are. */
-static int list_choices(const tm_reduce_problem *problem, const tm_reduce_operands *operands, bool drafts,
-                        tm_block_plan *blocks) {
+/* Plans blocks for each way to read the groups. Returns where they end. */
+static tm_block_plan *list_choices(const tm_reduce_problem *problem, const tm_reduce_operands *operands,
+                                   bool drafts, tm_block_plan *blocks) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_region *inputs = operands->inputs;
     const bool is_short =
         drafts ? tm_drafts_short_groups(operands, layout->length)
                : TM_HAS_SHORT_GROUPS(*problem->op) && layout->length <= TM_LONGEST_SHORT_GROUP(*problem->op);
-    int count = 0;
+    tm_block_plan *end = blocks;
     if (is_short)
-        plan_block(problem, inputs, drafts, TM_SHORT_GROUPS, -1, &blocks[count++]);
+        end = plan_blocks(problem, inputs, drafts, TM_SHORT_GROUPS, -1, end);
     if (drafts && !TM_DRAFTS_STRANDS(*problem->op))
-        return count;
+        return end;
     if (!is_short && layout->reduced->rank == 0)
-        plan_block(problem, inputs, drafts, TM_ANY_GROUPS, -1, &blocks[count++]);
-    if (count > 0 && layout->length <= 2 * TM_PIPELINED_TAIL)
-        return count;
+        end = plan_blocks(problem, inputs, drafts, TM_ANY_GROUPS, -1, end);
+    if (end > blocks && layout->length <= 2 * TM_PIPELINED_TAIL)
+        return end;
     for (int axis = 0; axis < layout->reduced->rank; axis++) {
         const bool is_even = !drafts && has_even_weights(problem, axis);
         if (!is_poor_walk(problem, axis))
-            plan_block(problem, inputs, drafts, is_even ? TM_EVEN_WEIGHTS : TM_ANY_GROUPS, axis,
-                       &blocks[count++]);
+            end = plan_blocks(problem, inputs, drafts, is_even ? TM_EVEN_WEIGHTS : TM_ANY_GROUPS, axis, end);
     }
-    return count;
+    return end;
 }
 
 /* Shrinks the block's tile until all fits. False if none does. */
 static bool fit_block(const tm_reduce_problem *problem, const tm_region *inputs, tm_block_plan *block,
                       tm_pipelined_args *args, tm_block_layout *laid) {
-    for (;; tm_choose_shared_tile(problem, inputs, block)) {
+    for (;; tm_choose_shared_tiles(problem, inputs, block, 1)) {
         if (isinf(block->cost) || tm_saturating_product(tm_tile_count(&block->tile, false),
                                                         tm_tile_count(&block->tile, true)) > INT32_MAX / 4)
             return false;
@@ -101,23 +109,25 @@ static bool fit_block(const tm_reduce_problem *problem, const tm_region *inputs,
     }
 }
 
-/* Lays out the choice that is cheapest once the turns at the banks are known, and returns it. Turns only add
- * to a cost, so most choices need no layout. */
+/* Lays out the choice that is cheapest once it is laid out, and returns it. A layout only adds
+ * to a cost, so most choices need none. */
 static tm_block_plan *choose_block(const tm_reduce_problem *problem, const tm_region *inputs,
-                                   tm_block_plan *blocks, int count, tm_pipelined_args *args,
+                                   tm_block_plan *blocks, const tm_block_plan *end, tm_pipelined_args *args,
                                    tm_block_layout *laid) {
     tm_block_plan *best = NULL, *last = NULL;
     double least = INFINITY;
     for (;;) {
         tm_block_plan *next = NULL;
-        for (tm_block_plan *block = blocks; block < blocks + count; block++)
+        for (tm_block_plan *block = blocks; block < end; block++)
             next = block->cost < (next ? next->cost : least) ? block : next;
         if (!next)
             break;
         last = next;
-        const double cost = fit_block(problem, inputs, next, args, laid)
-                                ? tm_cost_with_turns(next->cost, laid->turns)
-                                : INFINITY;
+        double cost = INFINITY;
+        if (fit_block(problem, inputs, next, args, laid)) {
+            const tm_tile_search search = tm_start_search(problem, inputs, next, &next->tile);
+            cost = tm_laid_cost(&search, &next->tile, args, laid->turns);
+        }
         best = cost < least ? next : best;
         least = fmin(cost, least);
         next->cost = INFINITY;

@@ -74,6 +74,7 @@ void tm_plan_reduction(const tm_planner *planner, const tm_reduction *reduction,
     tm_simplify_reduction(reduction, op, &problem.layout, &plan->operands);
     plan->operands.workspace = (tm_region){.high = TM_WORKSPACE_BYTES};
     tm_brief_operator(reduction, &plan->operands);
+    problem.output_count = reduction->output_count;
     problem.output_bytes = reduction->outputs[0].view.element_size;
     problem.wave_blocks = (int)tm_min(planner->wave_blocks, TM_OPERATOR_BLOCKS(*op));
     problem.is_light = op->traits & TM_ONLY_ADDS && reduction->x.element_size >= TM_BANK_BYTES;

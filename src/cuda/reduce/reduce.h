@@ -10,7 +10,8 @@ typedef struct {
     const tm_planner *planner;
     const tm_operator *op;
     tm_reduce_layout layout;
-    int output_bytes; /* for one group */
+    int output_count;
+    int output_bytes; /* for one group, in the first output */
     int wave_blocks;  /* of this operator's, that a multiprocessor is sure to hold */
     bool is_light;    /* it only adds, and elements are wide: instructions are left for short-lived blocks */
 } tm_reduce_problem;

@@ -1,10 +1,11 @@
 /* The tile grows along one axis at a time: the one that saves most for the room that it takes. Then its
- * extents are fitted to the threads and their runs. */
+ * extents are fitted to the threads and their runs, and traded for one another. */
 #include "shared_tile.h"
 
 #include "tile_cost.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     SPARED_PIECE_COST = 8192, /* the loss that a tile may grow at, for each piece that this spares */
@@ -89,20 +90,29 @@ static tm_tile_axis *walked_axis(const tm_tile_search *s, tm_tile *tile) {
     return NULL;
 }
 
-static void keep_if_cheaper(const tm_tile_search *s, const tm_tile *tile, tm_block_plan *block) {
+typedef struct {
+    tm_block_plan *blocks; /* the cheapest first */
+    int count;
+} shortlist;
+
+static void keep_if_cheaper(const tm_tile_search *s, const tm_tile *tile, shortlist best) {
     tm_team_shape team;
     const double cost = tm_full_cost(s, tile, &team);
-    if (cost < block->cost) {
-        block->tile = *tile;
-        block->team = team;
-        block->cost = cost;
-    }
+    int place = 0;
+    while (place < best.count && best.blocks[place].cost < cost)
+        place++;
+    if (place == best.count || best.blocks[place].cost == cost) /* most likely the same tile */
+        return;
+    tm_block_plan *block = &best.blocks[place];
+    memmove(block + 1, block, (size_t)(best.count - 1 - place) * sizeof *block);
+    block->tile = *tile;
+    block->team = team;
+    block->cost = cost;
 }
 
 /* Tries a grown tile with even cuts, and with strands shortened to whole runs for each lane, or to those and
  * a full tail. */
-static void fit_runs(const tm_tile_search *s, tm_tile *tile, const tm_tile_axis *fixed,
-                     tm_block_plan *block) {
+static void fit_runs(const tm_tile_search *s, tm_tile *tile, const tm_tile_axis *fixed, shortlist best) {
     tm_tile_axis *walked = walked_axis(s, tile);
     for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
         if (axis != walked && !(axis == fixed && axis->reduced))
@@ -114,23 +124,32 @@ static void fit_runs(const tm_tile_search *s, tm_tile *tile, const tm_tile_axis 
             const int64_t extent = counts.length / (lanes * run) * lanes * run;
             if (extent > 0 && extent != walked->extent) {
                 tm_set_extent(tile, walked, extent);
-                keep_if_cheaper(s, tile, block);
+                keep_if_cheaper(s, tile, best);
             }
         }
         tm_set_extent(tile, walked, counts.length);
         even_out(tile, walked);
     }
-    keep_if_cheaper(s, tile, block);
+    keep_if_cheaper(s, tile, best);
+}
+
+static bool may_take(const tm_tile_search *s, const tm_tile *tile, const tm_tile_axis *axis, int64_t extent) {
+    return extent == 1 || extent == axis->whole.size || (extent > 1 && may_cut(s, tile, axis));
+}
+
+static bool fits_block(const tm_tile_search *s, const tm_tile *tile) {
+    const tm_tile_counts counts = tm_count_tile(tile, s->walked);
+    return tm_estimate_tile(s, tile).bytes <= s->room &&
+           (counts.groups <= s->readers || counts.strands * counts.length == s->problem->layout.length);
 }
 
 /* Tries the tile with another extent along one axis. The strands make room, or take up what is left. */
 static void try_extent(const tm_tile_search *s, const tm_tile *grown, int index, int64_t extent,
-                       tm_block_plan *block) {
+                       shortlist best) {
     tm_tile tile = *grown;
     tm_tile_axis *axis = &tile.axis[index], *walked = walked_axis(s, &tile);
     extent = tm_min(extent, axis->whole.size);
-    if (extent < 1 || extent == axis->extent ||
-        (extent > 1 && extent < axis->whole.size && !may_cut(s, &tile, axis)))
+    if (extent == axis->extent || !may_take(s, &tile, axis, extent))
         return;
     if (extent > axis->extent && walked)
         tm_set_extent(&tile, walked, tm_max(walked->extent * axis->extent / extent, 1));
@@ -139,17 +158,15 @@ static void try_extent(const tm_tile_search *s, const tm_tile *grown, int index,
     tm_set_extent(&tile, axis, extent);
     if (!axis->reduced)
         even_out(&tile, axis);
-    const tm_tile_counts counts = tm_count_tile(&tile, s->walked);
-    if (tm_estimate_tile(s, &tile).bytes > s->room ||
-        (counts.groups > s->readers && counts.strands * counts.length < s->problem->layout.length))
+    if (!fits_block(s, &tile))
         return;
     grow(s, &tile, axis);
-    fit_runs(s, &tile, axis, block);
+    fit_runs(s, &tile, axis, best);
 }
 
 /* Tries extents with which the groups, or their strands, fill the threads: in whole passes, or in teams of a
  * few sizes. */
-static void fit_threads(const tm_tile_search *s, const tm_tile *grown, tm_block_plan *block) {
+static void fit_threads(const tm_tile_search *s, const tm_tile *grown, shortlist best) {
     const tm_tile_counts counts = tm_count_tile(grown, s->walked);
     const int64_t places = s->readers * s->groups_each;
     for (int i = 0; i < grown->rank; i++) {
@@ -159,26 +176,69 @@ static void fit_threads(const tm_tile_search *s, const tm_tile *grown, tm_block_
         const int64_t taken = counts.groups * (axis->reduced ? counts.strands : 1),
                       others = taken / axis->extent;
         const int64_t team = places / taken;
-        try_extent(s, grown, i, (team ? places / team : taken / places * places) / others, block);
-        try_extent(s, grown, i, places / (team + 1) / others, block);
-        try_extent(s, grown, i, places / (team + 2) / others, block);
+        try_extent(s, grown, i, (team ? places / team : taken / places * places) / others, best);
+        try_extent(s, grown, i, places / (team + 1) / others, best);
+        try_extent(s, grown, i, places / (team + 2) / others, best);
         if (team > 1)
-            try_extent(s, grown, i, places / (team / 2) / others, block);
+            try_extent(s, grown, i, places / (team / 2) / others, best);
     }
 }
 
-void tm_choose_shared_tile(const tm_reduce_problem *problem, const tm_region *inputs, tm_block_plan *block) {
+/* Tries the tile with a greater extent along one axis, for which another makes room. */
+static void try_trade(const tm_tile_search *s, tm_tile tile, int gainer, int64_t extent, int loser,
+                      shortlist best) {
+    tm_tile_axis *axis = &tile.axis[gainer], *other = &tile.axis[loser];
+    const int64_t left = other->extent * axis->extent / extent;
+    if (!may_take(s, &tile, other, left))
+        return;
+    tm_set_extent(&tile, other, left);
+    if (!may_take(s, &tile, axis, extent) || extent > most_extent(s, &tile, axis))
+        return;
+    tm_set_extent(&tile, axis, extent);
+    if (!fits_block(s, &tile))
+        return;
+    grow(s, &tile, NULL);
+    fit_runs(s, &tile, NULL, best);
+}
+
+/* Growth never takes back a step, so its first ones can bar a better tile. Each axis may double or become
+ * whole, at the cost of each other. */
+static void trade_extents(const tm_tile_search *s, const tm_tile *tile, shortlist best) {
+    for (int gainer = 0; gainer < tile->rank; gainer++) {
+        const int64_t twice = 2 * tile->axis[gainer].extent, size = tile->axis[gainer].whole.size;
+        for (int loser = 0; loser < tile->rank && !tm_is_whole(&tile->axis[gainer]); loser++) {
+            if (loser == gainer || (tile->axis[loser].reduced && s->variant == TM_SHORT_GROUPS))
+                continue;
+            if (twice < size)
+                try_trade(s, *tile, gainer, twice, loser, best);
+            try_trade(s, *tile, gainer, size, loser, best);
+        }
+    }
+}
+
+void tm_choose_shared_tiles(const tm_reduce_problem *problem, const tm_region *inputs, tm_block_plan *blocks,
+                            int count) {
     const tm_reduce_layout *layout = &problem->layout;
     tm_tile grown;
     tm_start_tile(&grown, problem->planner, layout->sizes[0], layout->kept, layout->reduced);
-    const tm_tile_search s = tm_start_search(problem, inputs, block, &grown);
+    const tm_tile_search s = tm_start_search(problem, inputs, blocks, &grown);
     for (tm_tile_axis *axis = grown.axis; axis < grown.axis + grown.rank; axis++)
         if (axis->reduced && s.variant == TM_SHORT_GROUPS)
             tm_set_extent(&grown, axis, axis->whole.size);
     grow(&s, &grown, NULL);
-    block->cost = INFINITY;
+    blocks->cost = INFINITY;
+    for (int i = 1; i < count; i++)
+        blocks[i] = blocks[0];
+    const shortlist best = {blocks, count};
     tm_tile tile = grown;
-    fit_runs(&s, &tile, NULL, block);
-    if (layout->groups * layout->length >= tm_threshold(problem->planner, FITTED_ELEMENTS, 0))
-        fit_threads(&s, &grown, block);
+    fit_runs(&s, &tile, NULL, best);
+    if (layout->groups * layout->length < tm_threshold(problem->planner, FITTED_ELEMENTS, 0))
+        return;
+    fit_threads(&s, &grown, best);
+    const double fitted = blocks->cost;
+    tile = isinf(fitted) ? grown : blocks->tile;
+    trade_extents(&s, &tile, best);
+    tile = blocks->tile;
+    if (blocks->cost < fitted)
+        fit_threads(&s, &tile, best);
 }

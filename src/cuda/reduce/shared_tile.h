@@ -30,6 +30,16 @@ static inline bool tm_is_cut(const tm_tile_axis *axis) {
     return axis->extent > 1 && !tm_is_whole(axis);
 }
 
-/* Fills in the last three. The tile holds whole groups, or no more of them than a block has threads. Of the
- * reduced axes, it cuts at most the walked one and one other. */
-void tm_choose_shared_tile(const tm_reduce_problem *problem, const tm_region *inputs, tm_block_plan *block);
+/* Whether readers take an input with every element, and not once for a strand or never. */
+static inline bool tm_is_read_throughout(const tm_reduce_problem *problem, int walked, int input) {
+    const tm_reduce_layout *layout = &problem->layout;
+    const bool is_selector = problem->op->traits & TM_SELECTS && input > 0;
+    return layout->sizes[input] > 0 &&
+           (!is_selector || walked < 0 || layout->reduced[input].axis[walked].source != 0);
+}
+
+/* Makes `count` copies of the first block, and fills in their last three fields with the best tiles, the
+ * cheapest first. A cost is infinite if there is no such tile. A tile holds whole groups, or no more of them
+ * than a block has threads. Of the reduced axes, it cuts at most the walked one and one other. */
+void tm_choose_shared_tiles(const tm_reduce_problem *problem, const tm_region *inputs, tm_block_plan *blocks,
+                            int count);

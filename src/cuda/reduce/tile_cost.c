@@ -5,33 +5,34 @@
 
 #include <math.h>
 
+/* These figures and the next were fitted to the times of 29,000 plans on an H200. */
 enum {
-    RUN_COST = 128,                  /* finding a run, and the sectors at its ends */
-    PIECE_COST = 1500,               /* its signals, and the wait for memory behind a small one */
+    RUN_COST = 21,                   /* the sectors at its ends */
+    STRETCH_COST = 57,               /* the same for adjacent results in one output */
+    PIECE_COST = 900,                /* its signals, and the wait for memory behind a small one */
     SPLIT_COST = 4,                  /* for a byte of a partial that goes through the workspace */
-    CACHED_PERCENT = 40,             /* of the cost of a byte from memory, for one from the L2 cache */
+    CACHED_PERCENT = 7,              /* of the cost of a byte from memory, for one from the L2 cache */
     GAP_BYTES = 2 * TM_SECTOR_BYTES, /* from which a tile leaves a gap out */
 };
 
-/* A reader's instructions, as counted in a few kernels, and the feeder's clocks. */
+/* A reader's instructions, and the feeder's clocks. */
 enum {
-    PASS_INSTRUCTIONS = 100,
-    SHORT_PASS_INSTRUCTIONS = 20,
-    DRAFT_INSTRUCTIONS = 50, /* more for a pass that drafts; twice as many for a heavy operator */
-    DRAFTED_STRAND_INSTRUCTIONS = 35,
-    DRAFTED_RUN_INSTRUCTIONS = 10,
-    STRAND_INSTRUCTIONS = 25, /* twice as many for an operator that selects */
-    RUN_INSTRUCTIONS = 15,    /* twice as many for a heavy operator */
-    ELEMENT_INSTRUCTIONS = 3, /* likewise */
-    TAIL_INSTRUCTIONS = 16,   /* more for a run that is not long */
-    INPUT_INSTRUCTIONS =
-        2, /* for an element; twice as many for a mask or weights, and one more in a short group */
-    FOLD_INSTRUCTIONS = 100, /* with the wait at its barriers, and a few more for each byte of a partial */
-    PARTIAL_INSTRUCTIONS = 6,
-    IDLE_PERCENT = 60,  /* of a busy thread's cost, as it hides no latency */
-    ENGINE_CLOCKS = 70, /* for a run */
-    VECTOR_CLOCKS = 70, /* for a listed vector in every lane */
-    CLOCK_BYTES = 17,   /* that memory delivers to a multiprocessor */
+    PASS_INSTRUCTIONS = 40,
+    DRAFTED_PASS_INSTRUCTIONS = 125,
+    SHORT_PASS_INSTRUCTIONS = 56,
+    PIECE_INSTRUCTIONS = 10,  /* for short groups, of which a piece may take any number of passes */
+    STRAND_INSTRUCTIONS = 30, /* twice as many for an operator that selects, unless it drafts */
+    RUN_INSTRUCTIONS = 18,    /* twice as many for a heavy operator */
+    ELEMENT_INSTRUCTIONS = 2, /* likewise */
+    INPUT_INSTRUCTIONS = 2,   /* for an element; twice as many for a mask or weights */
+    JOB_INSTRUCTIONS = 49,    /* to start and settle a state; twice as many for a heavy operator */
+    OUTPUT_INSTRUCTIONS = 44, /* half as many for a short group */
+    FOLD_INSTRUCTIONS = 6,    /* for a byte of a partial, with the wait at the barriers */
+    IDLE_PERCENT = 45,        /* of a busy thread's cost, as it hides no latency */
+    TURN_PERCENT = 62,        /* of a clock, for a turn at the banks */
+    ENGINE_CLOCKS = 43,       /* for a run */
+    VECTOR_CLOCKS = 55,       /* for a listed vector in every lane */
+    CLOCK_BYTES = 17,         /* that memory delivers to a multiprocessor */
 };
 
 enum {
@@ -81,17 +82,19 @@ tm_tile_search tm_start_search(const tm_reduce_problem *problem, const tm_region
                         block->groups_each,
                         instruction_rate(block->blocks * block->readers),
                         drafts ? TM_DRAFT_UNROLL : TM_PIPELINED_RUN(*problem->op),
-                        PASS_INSTRUCTIONS + (drafts ? DRAFT_INSTRUCTIONS << is_heavy : 0),
-                        drafts ? DRAFTED_STRAND_INSTRUCTIONS : STRAND_INSTRUCTIONS << selects,
-                        drafts ? DRAFTED_RUN_INSTRUCTIONS : RUN_INSTRUCTIONS << is_heavy,
-                        ELEMENT_INSTRUCTIONS << is_heavy};
+                        drafts ? DRAFTED_PASS_INSTRUCTIONS : PASS_INSTRUCTIONS,
+                        STRAND_INSTRUCTIONS << (selects && !drafts),
+                        RUN_INSTRUCTIONS << is_heavy,
+                        ELEMENT_INSTRUCTIONS << is_heavy,
+                        JOB_INSTRUCTIONS << is_heavy};
     for (int i = 0; i < layout->input_count; i++) {
         if (layout->sizes[i] == 0)
             continue;
         s.inputs[s.input_count++] = list_input(problem, tile, i, &inputs[i]);
-        const bool is_selector = selects && i > 0;
-        if (!is_selector || s.walked < 0 || layout->reduced[i].axis[s.walked].source != 0)
-            s.element_instructions += INPUT_INSTRUCTIONS << is_selector;
+        if (tm_is_read_throughout(problem, s.walked, i)) {
+            s.element_instructions += INPUT_INSTRUCTIONS << (selects && i > 0);
+            s.least_turns += 1 + (layout->sizes[i] > TM_BANK_BYTES);
+        }
     }
     return s;
 }
@@ -105,6 +108,14 @@ tm_tile_counts tm_count_tile(const tm_tile *tile, int walked) {
     return counts;
 }
 
+static void add_runs(const tm_input_axes *input, int64_t runs, int64_t run, tm_tile_estimate *total) {
+    total->cost += (double)runs * (input->price * (double)run + RUN_COST) / (double)total->volume;
+    total->bytes += runs * (run + TM_SECTOR_BYTES);
+    total->feeder_clocks += tm_lists_runs(run, runs) ? runs * VECTOR_CLOCKS * (run + TM_VECTOR_BYTES) /
+                                                           (TM_WARP_THREADS * TM_VECTOR_BYTES)
+                                                     : runs * ENGINE_CLOCKS;
+}
+
 static void add_input(const tm_tile *tile, const tm_input_axes *input, tm_tile_estimate *total) {
     int64_t run = input->size, runs = 1;
     for (int i = 0; i < tile->rank; i++) {
@@ -114,15 +125,11 @@ static void add_input(const tm_tile *tile, const tm_input_axes *input, tm_tile_e
         else
             runs *= extent;
     }
-    total->cost += input->price * (double)(runs * (run + RUN_COST)) / (double)tile->volume;
-    total->bytes += runs * (run + TM_SECTOR_BYTES);
-    total->feeder_clocks += tm_lists_runs(run, runs) ? runs * VECTOR_CLOCKS * (run + TM_VECTOR_BYTES) /
-                                                           (TM_WARP_THREADS * TM_VECTOR_BYTES)
-                                                     : runs * ENGINE_CLOCKS;
+    add_runs(input, runs, run, total);
 }
 
-/* For one group: folding its team, and writing its partials or its outputs. */
-static double cost_of_finishing(const tm_tile_search *s, const tm_tile *tile, int64_t groups) {
+/* For one group, in one job: writing its outputs, or its partial if it is split. */
+static double cost_of_writing(const tm_tile_search *s, const tm_tile *tile, bool is_split) {
     const tm_reduce_problem *problem = s->problem;
     int64_t stretch = 1;
     for (int i = 0; i < tile->kept_rank; i++) {
@@ -131,36 +138,50 @@ static double cost_of_finishing(const tm_tile_search *s, const tm_tile *tile, in
         if (!tm_is_whole(axis))
             break;
     }
-    const double fold =
-        (FOLD_INSTRUCTIONS + PARTIAL_INSTRUCTIONS * problem->op->partial_bytes) / s->instruction_rate;
-    double job =
-        fold * ((double)tm_max(s->readers, groups) / (double)groups - 1) + RUN_COST / (double)stretch;
-    double splits =
-        (double)(tm_for_device(problem->planner, s->blocks) * groups) / (double)problem->layout.groups;
-    return splits > 1 ? splits * job + (splits - 1) * SPLIT_COST * problem->op->partial_bytes : job;
+    const double ends = STRETCH_COST / (double)stretch;
+    return is_split ? ends + SPLIT_COST * problem->op->partial_bytes
+                    : (ends + problem->output_bytes) * problem->output_count;
 }
 
-/* The same without the work of starting strands. */
+/* For a block. */
+static double count_fold_instructions(const tm_tile_search *s) {
+    return (double)(s->readers * FOLD_INSTRUCTIONS * s->problem->op->partial_bytes);
+}
+
+/* For a piece. */
+static double cost_of_feeding(const tm_tile_search *s, int64_t clocks) {
+    return (double)(clocks * CLOCK_BYTES * TM_WARP_THREADS) / (double)(s->blocks * TM_FEEDERS);
+}
+
+/* Of the inputs alone. */
 static tm_tile_estimate estimate_traffic(const tm_tile_search *s, const tm_tile *tile,
                                          tm_tile_counts counts) {
-    tm_tile_estimate total = {cost_of_finishing(s, tile, counts.groups) / (double)s->problem->layout.length,
-                              0, tile->volume};
+    tm_tile_estimate total = {.volume = tile->volume};
     for (int i = 0; i < s->input_count; i++)
         add_input(tile, &s->inputs[i], &total);
-    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
-        if (tm_is_cut(axis)) { /* the last tile repeats part of the one before */
-            int64_t tiles = tm_ceil_div(axis->whole.size, axis->extent);
-            total.cost *= (double)tm_round_up(axis->whole.size, tiles) / (double)axis->whole.size;
-        }
-    }
     total.bytes += counts.strands * TM_STRAND_ENTRY_BYTES(s->problem->layout.input_count) /
                    2; /* two buffers share the table */
     return total;
 }
 
 tm_tile_estimate tm_estimate_tile(const tm_tile_search *s, const tm_tile *tile) {
+    const tm_reduce_layout *layout = &s->problem->layout;
     const tm_tile_counts counts = tm_count_tile(tile, s->walked);
     tm_tile_estimate total = estimate_traffic(s, tile, counts);
+    const double groups = (double)counts.groups;
+    const double splits =
+        fmax((double)tm_for_device(s->problem->planner, s->blocks) * groups / (double)layout->groups, 1);
+    const double folding =
+        count_fold_instructions(s) / s->instruction_rate * fmax(1 / groups - 1 / (double)s->readers, 0);
+    const double writing = cost_of_writing(s, tile, false) + (splits - 1) * cost_of_writing(s, tile, true);
+    total.cost += (writing + splits * folding) / (double)layout->length +
+                  cost_of_feeding(s, total.feeder_clocks) / 2 / (double)tile->volume;
+    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
+        if (tm_is_cut(axis)) { /* the last tile repeats part of the one before */
+            int64_t tiles = tm_ceil_div(axis->whole.size, axis->extent);
+            total.cost *= (double)tm_round_up(axis->whole.size, tiles) / (double)axis->whole.size;
+        }
+    }
     const int64_t most_each = tm_max(s->room / s->readers / tile->element_size, 1);
     total.cost += (s->strand_instructions + s->run_instructions) / s->instruction_rate /
                   (double)tm_min(counts.length, most_each);
@@ -171,8 +192,7 @@ tm_tile_estimate tm_estimate_tile(const tm_tile_search *s, const tm_tile *tile) 
 static uint32_t instructions_for_strand(const tm_tile_search *s, uint32_t length, uint32_t lanes) {
     const uint32_t run = (uint32_t)s->run_length, reach = length / lanes, most = (length + lanes - 1) / lanes;
     if (s->drafts)
-        return (uint32_t)s->strand_instructions + (most + run - 1) / run * (uint32_t)s->run_instructions +
-               most * (uint32_t)s->element_instructions;
+        return (uint32_t)s->strand_instructions + most * (uint32_t)s->element_instructions;
     const uint32_t runs =
         reach < run ? 0 : (reach + run - (uint32_t)TM_LEAST_LONG_RUN(*s->problem->op)) / run;
     uint32_t elements = runs * run, tails = 0;
@@ -182,7 +202,7 @@ static uint32_t instructions_for_strand(const tm_tile_search *s, uint32_t length
         turn += (uint32_t)tm_min(reach, TM_PIPELINED_TAIL << is_double);
     }
     return (uint32_t)s->strand_instructions + (runs + tails) * (uint32_t)s->run_instructions +
-           tails * TAIL_INSTRUCTIONS + elements * (uint32_t)s->element_instructions;
+           elements * (uint32_t)s->element_instructions;
 }
 
 /* Warps that take lone groups go on to the next piece if this one has none for them. */
@@ -191,21 +211,51 @@ static double cost_of_threads(const tm_tile_search *s, int64_t threads, bool tak
     return (double)busy + (double)idle * (takes_lone_groups ? IDLE_PERCENT / 2 : IDLE_PERCENT) / 100;
 }
 
-/* For a piece of short groups. */
+/* For a piece of short groups. Unless they are drafted, their runs are whole, and each element needs an
+ * address. */
 static double count_short_instructions(const tm_tile_search *s, tm_tile_counts counts) {
     const int64_t each = s->groups_each, quads = tm_ceil_div(counts.strands, TM_PIPELINED_TAIL);
+    const int64_t group = s->drafts ? counts.strands * s->element_instructions
+                                    : quads * TM_PIPELINED_TAIL * (s->element_instructions + s->input_count);
     return cost_of_threads(s, tm_ceil_div(counts.groups, each), true) *
-           (double)(SHORT_PASS_INSTRUCTIONS +
-                    quads * (s->run_instructions +
-                             each * TM_PIPELINED_TAIL * (s->element_instructions + s->input_count)));
+               (double)(SHORT_PASS_INSTRUCTIONS + quads * s->run_instructions + each * group) +
+           (double)(counts.groups * s->problem->output_count * OUTPUT_INSTRUCTIONS) / 2 +
+           (double)(s->readers * PIECE_INSTRUCTIONS);
+}
+
+/* Inputs whose strands are contiguous, and lie whole vectors apart. No padding keeps the threads that take
+ * those on different banks, unless several share each strand. */
+static int count_crowded_inputs(const tm_tile_search *s, const tm_tile *tile) {
+    int count = 0;
+    for (const tm_input_axes *input = s->inputs; input < s->inputs + s->input_count; input++) {
+        int64_t bits = 0;
+        bool is_contiguous = false;
+        for (int i = 0; i < tile->rank; i++) {
+            const tm_tile_axis *axis = &tile->axis[input->order[i]];
+            if (tm_is_walked(s->walked, axis))
+                is_contiguous = input->strides[i] == input->size;
+            else if (axis->extent > 1)
+                bits |= input->strides[i];
+        }
+        count += is_contiguous && bits % TM_VECTOR_BYTES == 0 && input->price == 1;
+    }
+    return count;
+}
+
+static double cost_of_turns(double turns) {
+    return turns * CLOCK_BYTES * TURN_PERCENT / 100 / TM_WARP_THREADS;
 }
 
 /* The readers' instructions for a piece, with the team that needs the fewest. A few lanes less than there is
  * room for may spare each a tail. */
-static double count_instructions(const tm_tile_search *s, tm_tile_counts counts, tm_team_shape *best) {
+static double count_instructions(const tm_tile_search *s, const tm_tile *tile, tm_tile_counts counts,
+                                 double job_steps, tm_team_shape *best) {
     *best = (tm_team_shape){1, 1};
     if (s->variant == TM_SHORT_GROUPS)
         return count_short_instructions(s, counts);
+    const double crowding =
+        cost_of_turns(count_crowded_inputs(s, tile)) * (double)tile->volume * s->instruction_rate;
+    const bool has_whole_groups = counts.strands * counts.length == s->problem->layout.length;
     const int64_t room = tm_max(s->readers / counts.groups, 1), fewest = tm_ceil_div(counts.strands, room);
     const int64_t shares[] = {counts.strands, 4 * fewest, 2 * fewest, fewest + 1,
                               fewest}; /* of strands, for a row */
@@ -226,18 +276,21 @@ static double count_instructions(const tm_tile_search *s, tm_tile_counts counts,
             last_lanes = lanes;
             if (s->drafts && tm_draft_depth(counts, (tm_team_shape){rows, lanes}) > TM_MOST_DRAFT_DEPTH)
                 continue;
-            const double count =
-                cost_of_threads(s, counts.groups * rows * lanes,
-                                rows * lanes == 1 &&
-                                    counts.strands * counts.length == s->problem->layout.length) *
-                (double)(s->pass_instructions +
-                         tm_ceil_div(counts.strands, rows) *
-                             instructions_for_strand(s, (uint32_t)counts.length, (uint32_t)lanes));
+            const bool has_teams = rows * lanes > 1;
+            const int64_t pass = s->pass_instructions +
+                                 tm_ceil_div(counts.strands, rows) *
+                                     instructions_for_strand(s, (uint32_t)counts.length, (uint32_t)lanes);
+            const double issued =
+                cost_of_threads(s, counts.groups * rows * lanes, has_whole_groups && !has_teams) *
+                    ((double)pass + s->job_instructions / job_steps) +
+                has_teams * count_fold_instructions(s) / job_steps;
+            const double waited = crowding * (double)(TM_VECTOR_BYTES / TM_BANK_BYTES / lanes),
+                         count = sqrt(issued * issued + waited * waited);
             *best = count < least ? (tm_team_shape){rows, lanes} : *best;
             least = fmin(count, least);
         }
     }
-    return least;
+    return least + (double)(counts.groups * s->problem->output_count * OUTPUT_INSTRUCTIONS) / job_steps;
 }
 
 int64_t tm_count_job_splits(const tm_reduce_problem *problem, int64_t kept_tiles, int64_t pieces,
@@ -255,30 +308,41 @@ int64_t tm_count_job_splits(const tm_reduce_problem *problem, int64_t kept_tiles
     return best;
 }
 
-/* The pieces that a wave of blocks has time for while the busiest does its own. */
-static double count_slots(const tm_tile_search *s, const tm_tile *tile, bool has_teams) {
+/* Memory, the readers, the banks and the feeder work side by side, so the slowest counts most. All but memory
+ * must also wait for the busiest block. */
+static double full_cost(const tm_tile_search *s, const tm_tile *tile, tm_tile_estimate e, int turns,
+                        tm_team_shape *team) {
+    const tm_reduce_layout *layout = &s->problem->layout;
+    const tm_tile_counts counts = tm_count_tile(tile, s->walked);
     const int64_t kept_tiles = tm_tile_count(tile, false), pieces = tm_tile_count(tile, true);
     const int64_t wave = tm_for_device(s->problem->planner, s->blocks);
-    const double all = (double)kept_tiles * (double)pieces;
-    if (kept_tiles > MOST_ROUNDS * wave || all > INT32_MAX || all < (double)wave)
-        return all;
-    const int64_t splits = tm_count_job_splits(s->problem, kept_tiles, pieces, wave, has_teams);
-    return (double)(tm_round_up(kept_tiles * splits, wave) * tm_ceil_div(pieces, splits));
+    const double all = (double)kept_tiles * (double)pieces,
+                 elements = (double)layout->groups * (double)layout->length;
+    const bool fills_waves = kept_tiles > MOST_ROUNDS * wave || all > INT32_MAX || all < (double)wave;
+    const int64_t splits = fills_waves ? 1
+                                       : tm_count_job_splits(s->problem, kept_tiles, pieces, wave,
+                                                             2 * counts.groups <= s->readers);
+    const double job_steps = (double)tm_ceil_div(pieces, splits);
+    const double slots = fills_waves ? all : (double)tm_round_up(kept_tiles * splits, wave) * job_steps;
+
+    const double writing = (double)counts.groups * cost_of_writing(s, tile, splits > 1) / job_steps;
+    const double memory = all * (e.cost * (double)tile->volume + writing + PIECE_COST);
+    const double reading = slots * count_instructions(s, tile, counts, job_steps, team) / s->instruction_rate;
+    const double feeding = slots * cost_of_feeding(s, e.feeder_clocks);
+    const double banks = slots * (double)tile->volume * cost_of_turns(turns);
+    return sqrt(memory * memory + reading * reading + banks * banks + feeding * feeding) / elements;
 }
 
-/* Memory, the readers and the feeder work side by side, so the slowest counts most. */
 double tm_full_cost(const tm_tile_search *s, const tm_tile *tile, tm_team_shape *team) {
-    const tm_tile_counts counts = tm_count_tile(tile, s->walked);
-    const tm_tile_estimate e = estimate_traffic(s, tile, counts);
-    const double pieces_each = count_slots(s, tile, 2 * counts.groups <= s->readers) /
-                               ((double)s->problem->layout.groups * (double)s->problem->layout.length);
-    const double reading = count_instructions(s, counts, team) * pieces_each / s->instruction_rate;
-    const double feeding = (double)(e.feeder_clocks * CLOCK_BYTES) * pieces_each /
-                           (double)(s->blocks * TM_FEEDERS) * TM_WARP_THREADS;
-    const double memory = e.cost + PIECE_COST * pieces_each;
-    return sqrt(memory * memory + reading * reading + feeding * feeding);
+    return full_cost(s, tile, estimate_traffic(s, tile, tm_count_tile(tile, s->walked)), s->least_turns,
+                     team);
 }
 
-double tm_cost_with_turns(double cost, int turns) {
-    return hypot(cost, (double)(turns * CLOCK_BYTES) / TM_WARP_THREADS);
+double tm_laid_cost(const tm_tile_search *s, const tm_tile *tile, const tm_pipelined_args *args, int turns) {
+    tm_tile_estimate traffic = {.volume = tile->volume};
+    const tm_input_axes *axes = s->inputs;
+    for (int i = 0; i < s->problem->layout.input_count; i++)
+        if (s->problem->layout.sizes[i] > 0)
+            add_runs(axes++, args->inputs[i].stage.run_count, args->inputs[i].stage.run_bytes, &traffic);
+    return full_cost(s, tile, traffic, turns, &(tm_team_shape){0});
 }

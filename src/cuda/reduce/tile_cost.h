@@ -18,7 +18,9 @@ typedef struct {
     int walked;
     int64_t room, blocks, readers, groups_each;
     double instruction_rate; /* issued in the time of a byte */
-    int run_length, pass_instructions, strand_instructions, run_instructions, element_instructions;
+    int run_length, pass_instructions, strand_instructions, run_instructions, element_instructions,
+        job_instructions;
+    int least_turns; /* at the banks, for a warp to read an element of each input */
     int input_count; /* of those that the call has */
     tm_input_axes inputs[TM_MAX_INPUTS];
 } tm_tile_search;
@@ -46,8 +48,8 @@ tm_tile_estimate tm_estimate_tile(const tm_tile_search *s, const tm_tile *tile);
  * that needs the fewest. */
 double tm_full_cost(const tm_tile_search *s, const tm_tile *tile, tm_team_shape *team);
 
-/* The same if reading an element of each input takes a warp so many turns at the banks. */
-double tm_cost_with_turns(double cost, int turns);
+/* The same once the tile is laid out. Padding may have given it more runs, and lanes may meet on banks. */
+double tm_laid_cost(const tm_tile_search *s, const tm_tile *tile, const tm_pipelined_args *args, int turns);
 
 /* Of a group, so that the busiest of a wave of blocks ends soonest. */
 int64_t tm_count_job_splits(const tm_reduce_problem *problem, int64_t kept_tiles, int64_t pieces,
