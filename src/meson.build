@@ -55,6 +55,7 @@ sources = files(
   'cuda/reduce/panel.c',
   'cuda/reduce/passes.c',
   'cuda/reduce/pipelined.c',
+  'cuda/reduce/reader_cost.c',
   'cuda/reduce/reduce.c',
   'cuda/reduce/repeats.c',
   'cuda/reduce/rows.c',

@@ -50,6 +50,9 @@
     X(panel, args->rows.skip_mask > 0) \
     X(panel, args->rows.wholes.per_step > 0 && args->rows.ends.per_step > 0 && args->tile.pieces > 1) \
     X(drafted, args->takes_lone_groups && step->variant == TM_ANY_GROUPS) \
+    X(drafted, args->flat_statistics == 0 && step->variant == TM_SHORT_GROUPS) \
+    X(drafted, args->flat_statistics == 0 && step->variant == TM_ANY_GROUPS && args->jobs == args->kept_tiles.value) \
+    X(drafted, args->strands > 16 && step->variant == TM_SHORT_GROUPS) \
     X(drafted, args->lanes.count.value > 1 && args->strand_length % args->lanes.count.value > 0) \
     X(drafted, args->overlaps[0].steps + args->overlaps[1].steps > 0) \
     X(drafted, args->overlaps[0].strands + args->overlaps[1].strands > 0) \
@@ -177,6 +180,12 @@ static void reductions_of_several_tiles(void **state) {
     for (int i = 0; i < 5; i++) /* in the output's order, groups would meet on banks */
         check_case(&(test_case){reductions[i], TM_U8, SHAPE(9, 144, 4, 79), AXES(1),
                                 .x = {true, {576, 4, 1, 5184}}});
+    for (int i = 0; i < 5; i++) /* and so would their vectors */
+        check_case(&(test_case){reductions[i], TM_U8, SHAPE(3, 5, 32, 8, 37), AXES(2),
+                                .x = {true, {32, 28416, 1, 96, 768}}});
+    for (int i = 0; i < 2 * COUNT_OF(narrow); i++) /* drafts, whose outputs have no one stride */
+        check_case(&(test_case){OP_WHOLE_SUMMARY, narrow[i / 2], SHAPE(i % 2 ? 40 : 27, 9, 50), AXES(0),
+                                .y = {true, {53, 1}}, .has_mask = true});
     for (int i = 0; i < 2 * COUNT_OF(cases); i++) { /* with several inputs */
         test_case c = cases[i / 2];
         c.op = i % 2 ? OP_WHOLE_SUMMARY : OP_COVARIANCE;

@@ -109,7 +109,7 @@ static bool fit_block(const tm_reduce_problem *problem, const tm_region *inputs,
     }
 }
 
-/* Lays out the choice that is cheapest once it is laid out, and returns it. A layout only adds
+/* Returns the choice that is cheapest with its layout, and leaves that in the arguments. A layout only adds
  * to a cost, so most choices need none. */
 static tm_block_plan *choose_block(const tm_reduce_problem *problem, const tm_region *inputs,
                                    tm_block_plan *blocks, const tm_block_plan *end, tm_pipelined_args *args,

@@ -1,38 +1,22 @@
 #include "tile_cost.h"
 
-#include "drafts.h"
+#include "reader_cost.h"
 #include "split.h"
 
 #include <math.h>
 
-/* These figures and the next were fitted to the times of 29,000 plans on an H200. */
+/* These figures are fitted to the times of 29,000 plans on an H200. */
 enum {
-    RUN_COST = 21,                   /* the sectors at its ends */
-    STRETCH_COST = 57,               /* the same for adjacent results in one output */
-    PIECE_COST = 900,                /* its signals, and the wait for memory behind a small one */
-    SPLIT_COST = 4,                  /* for a byte of a partial that goes through the workspace */
-    CACHED_PERCENT = 7,              /* of the cost of a byte from memory, for one from the L2 cache */
+    RUN_COST = 32,      /* the sectors at its ends */
+    STRETCH_COST = 200, /* of adjacent results in one output, whose end sectors memory must read too */
+    PIECE_COST = 900,   /* its signals, and the wait for memory behind a small one */
+    SPLIT_COST = 4,     /* for a byte of a partial that goes through the workspace */
+    CACHED_PERCENT = 7, /* of the cost of a byte from memory, for one from the L2 cache */
     GAP_BYTES = 2 * TM_SECTOR_BYTES, /* from which a tile leaves a gap out */
-};
-
-/* A reader's instructions, and the feeder's clocks. */
-enum {
-    PASS_INSTRUCTIONS = 40,
-    DRAFTED_PASS_INSTRUCTIONS = 125,
-    SHORT_PASS_INSTRUCTIONS = 56,
-    PIECE_INSTRUCTIONS = 10,  /* for short groups, of which a piece may take any number of passes */
-    STRAND_INSTRUCTIONS = 30, /* twice as many for an operator that selects, unless it drafts */
-    RUN_INSTRUCTIONS = 18,    /* twice as many for a heavy operator */
-    ELEMENT_INSTRUCTIONS = 2, /* likewise */
-    INPUT_INSTRUCTIONS = 2,   /* for an element; twice as many for a mask or weights */
-    JOB_INSTRUCTIONS = 49,    /* to start and settle a state; twice as many for a heavy operator */
-    OUTPUT_INSTRUCTIONS = 44, /* half as many for a short group */
-    FOLD_INSTRUCTIONS = 6,    /* for a byte of a partial, with the wait at the barriers */
-    IDLE_PERCENT = 45,        /* of a busy thread's cost, as it hides no latency */
-    TURN_PERCENT = 62,        /* of a clock, for a turn at the banks */
-    ENGINE_CLOCKS = 43,       /* for a run */
-    VECTOR_CLOCKS = 55,       /* for a listed vector in every lane */
-    CLOCK_BYTES = 17,         /* that memory delivers to a multiprocessor */
+    TURN_PERCENT = 62,               /* of a clock, for a turn at the banks */
+    ENGINE_CLOCKS = 43,              /* for a run */
+    VECTOR_CLOCKS = 55,              /* for a listed vector in every lane */
+    CLOCK_BYTES = 17,                /* that memory delivers to a multiprocessor */
 };
 
 enum {
@@ -41,11 +25,6 @@ enum {
     TEAMS_PERCENT = 100, /* the same where teams must fold */
     FOLD_PERCENT = 60,   /* and for the fold kernel */
 };
-
-/* Measured with 512 and 768 readers on a multiprocessor. */
-static double instruction_rate(int64_t readers) {
-    return 4.3 + (5.2 - 4.3) * (double)(readers - 512) / (768 - 512);
-}
 
 static tm_input_axes list_input(const tm_reduce_problem *problem, const tm_tile *tile, int index,
                                 const tm_region *region) {
@@ -70,31 +49,14 @@ static tm_input_axes list_input(const tm_reduce_problem *problem, const tm_tile 
 tm_tile_search tm_start_search(const tm_reduce_problem *problem, const tm_region *inputs,
                                const tm_block_plan *block, const tm_tile *tile) {
     const tm_reduce_layout *layout = &problem->layout;
-    const bool selects = problem->op->traits & TM_SELECTS, is_heavy = problem->op->traits & TM_HEAVY;
-    const bool drafts = block->drafts;
-    tm_tile_search s = {problem,
-                        drafts,
-                        block->variant,
-                        block->walked,
-                        block->room,
-                        block->blocks,
-                        block->readers,
-                        block->groups_each,
-                        instruction_rate(block->blocks * block->readers),
-                        drafts ? TM_DRAFT_UNROLL : TM_PIPELINED_RUN(*problem->op),
-                        drafts ? DRAFTED_PASS_INSTRUCTIONS : PASS_INSTRUCTIONS,
-                        STRAND_INSTRUCTIONS << (selects && !drafts),
-                        RUN_INSTRUCTIONS << is_heavy,
-                        ELEMENT_INSTRUCTIONS << is_heavy,
-                        JOB_INSTRUCTIONS << is_heavy};
+    tm_tile_search s = {problem,     block->drafts, block->variant, block->walked,
+                        block->room, block->blocks, block->readers, block->groups_each};
+    tm_price_readers(&s);
     for (int i = 0; i < layout->input_count; i++) {
-        if (layout->sizes[i] == 0)
-            continue;
-        s.inputs[s.input_count++] = list_input(problem, tile, i, &inputs[i]);
-        if (tm_is_read_throughout(problem, s.walked, i)) {
-            s.element_instructions += INPUT_INSTRUCTIONS << (selects && i > 0);
+        if (layout->sizes[i] > 0)
+            s.inputs[s.input_count++] = list_input(problem, tile, i, &inputs[i]);
+        if (tm_is_read_throughout(problem, s.walked, i))
             s.least_turns += 1 + (layout->sizes[i] > TM_BANK_BYTES);
-        }
     }
     return s;
 }
@@ -143,11 +105,6 @@ static double cost_of_writing(const tm_tile_search *s, const tm_tile *tile, bool
                     : (ends + problem->output_bytes) * problem->output_count;
 }
 
-/* For a block. */
-static double count_fold_instructions(const tm_tile_search *s) {
-    return (double)(s->readers * FOLD_INSTRUCTIONS * s->problem->op->partial_bytes);
-}
-
 /* For a piece. */
 static double cost_of_feeding(const tm_tile_search *s, int64_t clocks) {
     return (double)(clocks * CLOCK_BYTES * TM_WARP_THREADS) / (double)(s->blocks * TM_FEEDERS);
@@ -171,9 +128,9 @@ tm_tile_estimate tm_estimate_tile(const tm_tile_search *s, const tm_tile *tile) 
     const double groups = (double)counts.groups;
     const double splits =
         fmax((double)tm_for_device(s->problem->planner, s->blocks) * groups / (double)layout->groups, 1);
-    const double folding =
-        count_fold_instructions(s) / s->instruction_rate * fmax(1 / groups - 1 / (double)s->readers, 0);
+    const double folding = tm_cost_of_folding(s) * fmax(1 / groups - 1 / (double)s->readers, 0);
     const double writing = cost_of_writing(s, tile, false) + (splits - 1) * cost_of_writing(s, tile, true);
+    /* The feeder works beside memory, so half of its time counts. */
     total.cost += (writing + splits * folding) / (double)layout->length +
                   cost_of_feeding(s, total.feeder_clocks) / 2 / (double)tile->volume;
     for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
@@ -188,43 +145,8 @@ tm_tile_estimate tm_estimate_tile(const tm_tile_search *s, const tm_tile *tile) 
     return total;
 }
 
-/* The runs are those of add_runs in strands.cuh. */
-static uint32_t instructions_for_strand(const tm_tile_search *s, uint32_t length, uint32_t lanes) {
-    const uint32_t run = (uint32_t)s->run_length, reach = length / lanes, most = (length + lanes - 1) / lanes;
-    if (s->drafts)
-        return (uint32_t)s->strand_instructions + most * (uint32_t)s->element_instructions;
-    const uint32_t runs =
-        reach < run ? 0 : (reach + run - (uint32_t)TM_LEAST_LONG_RUN(*s->problem->op)) / run;
-    uint32_t elements = runs * run, tails = 0;
-    for (uint32_t turn = elements; turn < most; tails++) {
-        const bool is_double = run > 2 * TM_PIPELINED_TAIL && tm_min(reach, most - turn) > TM_PIPELINED_TAIL;
-        elements += (uint32_t)TM_PIPELINED_TAIL << is_double;
-        turn += (uint32_t)tm_min(reach, TM_PIPELINED_TAIL << is_double);
-    }
-    return (uint32_t)s->strand_instructions + (runs + tails) * (uint32_t)s->run_instructions +
-           elements * (uint32_t)s->element_instructions;
-}
-
-/* Warps that take lone groups go on to the next piece if this one has none for them. */
-static double cost_of_threads(const tm_tile_search *s, int64_t threads, bool takes_lone_groups) {
-    const int64_t busy = tm_round_up(threads, TM_WARP_THREADS), idle = tm_max(s->readers - busy, 0);
-    return (double)busy + (double)idle * (takes_lone_groups ? IDLE_PERCENT / 2 : IDLE_PERCENT) / 100;
-}
-
-/* For a piece of short groups. Unless they are drafted, their runs are whole, and each element needs an
- * address. */
-static double count_short_instructions(const tm_tile_search *s, tm_tile_counts counts) {
-    const int64_t each = s->groups_each, quads = tm_ceil_div(counts.strands, TM_PIPELINED_TAIL);
-    const int64_t group = s->drafts ? counts.strands * s->element_instructions
-                                    : quads * TM_PIPELINED_TAIL * (s->element_instructions + s->input_count);
-    return cost_of_threads(s, tm_ceil_div(counts.groups, each), true) *
-               (double)(SHORT_PASS_INSTRUCTIONS + quads * s->run_instructions + each * group) +
-           (double)(counts.groups * s->problem->output_count * OUTPUT_INSTRUCTIONS) / 2 +
-           (double)(s->readers * PIECE_INSTRUCTIONS);
-}
-
-/* Inputs whose strands are contiguous, and lie whole vectors apart. No padding keeps the threads that take
- * those on different banks, unless several share each strand. */
+/* Large inputs whose strands are contiguous, and lie whole vectors apart. No padding keeps the threads that
+ * take those on different banks, unless several share each strand. */
 static int count_crowded_inputs(const tm_tile_search *s, const tm_tile *tile) {
     int count = 0;
     for (const tm_input_axes *input = s->inputs; input < s->inputs + s->input_count; input++) {
@@ -244,53 +166,6 @@ static int count_crowded_inputs(const tm_tile_search *s, const tm_tile *tile) {
 
 static double cost_of_turns(double turns) {
     return turns * CLOCK_BYTES * TURN_PERCENT / 100 / TM_WARP_THREADS;
-}
-
-/* The readers' instructions for a piece, with the team that needs the fewest. A few lanes less than there is
- * room for may spare each a tail. */
-static double count_instructions(const tm_tile_search *s, const tm_tile *tile, tm_tile_counts counts,
-                                 double job_steps, tm_team_shape *best) {
-    *best = (tm_team_shape){1, 1};
-    if (s->variant == TM_SHORT_GROUPS)
-        return count_short_instructions(s, counts);
-    const double crowding =
-        cost_of_turns(count_crowded_inputs(s, tile)) * (double)tile->volume * s->instruction_rate;
-    const bool has_whole_groups = counts.strands * counts.length == s->problem->layout.length;
-    const int64_t room = tm_max(s->readers / counts.groups, 1), fewest = tm_ceil_div(counts.strands, room);
-    const int64_t shares[] = {counts.strands, 4 * fewest, 2 * fewest, fewest + 1,
-                              fewest}; /* of strands, for a row */
-    double least = INFINITY;
-    for (int64_t i = 0, last_rows = 0; i < (int64_t)(sizeof shares / sizeof *shares); i++) {
-        const int64_t rows = tm_ceil_div(counts.strands, shares[i]);
-        if (rows == last_rows)
-            continue;
-        last_rows = rows;
-        const int64_t most_lanes = tm_min(room / rows, counts.length),
-                      each = tm_ceil_div(counts.length, most_lanes);
-        for (int64_t grain = 1, last_lanes = 0; grain <= s->run_length;
-             grain = tm_max(2 * grain, TM_PIPELINED_TAIL)) {
-            const int64_t lanes =
-                grain == 1 ? most_lanes : tm_ceil_div(counts.length, tm_round_up(each, grain));
-            if (lanes == last_lanes)
-                continue;
-            last_lanes = lanes;
-            if (s->drafts && tm_draft_depth(counts, (tm_team_shape){rows, lanes}) > TM_MOST_DRAFT_DEPTH)
-                continue;
-            const bool has_teams = rows * lanes > 1;
-            const int64_t pass = s->pass_instructions +
-                                 tm_ceil_div(counts.strands, rows) *
-                                     instructions_for_strand(s, (uint32_t)counts.length, (uint32_t)lanes);
-            const double issued =
-                cost_of_threads(s, counts.groups * rows * lanes, has_whole_groups && !has_teams) *
-                    ((double)pass + s->job_instructions / job_steps) +
-                has_teams * count_fold_instructions(s) / job_steps;
-            const double waited = crowding * (double)(TM_VECTOR_BYTES / TM_BANK_BYTES / lanes),
-                         count = sqrt(issued * issued + waited * waited);
-            *best = count < least ? (tm_team_shape){rows, lanes} : *best;
-            least = fmin(count, least);
-        }
-    }
-    return least + (double)(counts.groups * s->problem->output_count * OUTPUT_INSTRUCTIONS) / job_steps;
 }
 
 int64_t tm_count_job_splits(const tm_reduce_problem *problem, int64_t kept_tiles, int64_t pieces,
@@ -327,7 +202,8 @@ static double full_cost(const tm_tile_search *s, const tm_tile *tile, tm_tile_es
 
     const double writing = (double)counts.groups * cost_of_writing(s, tile, splits > 1) / job_steps;
     const double memory = all * (e.cost * (double)tile->volume + writing + PIECE_COST);
-    const double reading = slots * count_instructions(s, tile, counts, job_steps, team) / s->instruction_rate;
+    const double crowding = cost_of_turns(count_crowded_inputs(s, tile)) * (double)tile->volume;
+    const double reading = slots * tm_cost_of_reading(s, counts, job_steps, crowding, team);
     const double feeding = slots * cost_of_feeding(s, e.feeder_clocks);
     const double banks = slots * (double)tile->volume * cost_of_turns(turns);
     return sqrt(memory * memory + reading * reading + banks * banks + feeding * feeding) / elements;

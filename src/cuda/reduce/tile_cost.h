@@ -36,7 +36,7 @@ typedef struct {
 tm_tile_counts tm_count_tile(const tm_tile *tile, int walked);
 
 typedef struct {
-    double cost;   /* for an element: of bringing it, and its share of finishing its group */
+    double cost;   /* for an element */
     int64_t bytes; /* in shared memory */
     int64_t volume, feeder_clocks;
 } tm_tile_estimate;
