@@ -180,9 +180,6 @@ static void reductions_of_several_tiles(void **state) {
     for (int i = 0; i < 5; i++) /* in the output's order, groups would meet on banks */
         check_case(&(test_case){reductions[i], TM_U8, SHAPE(9, 144, 4, 79), AXES(1),
                                 .x = {true, {576, 4, 1, 5184}}});
-    for (int i = 0; i < 5; i++) /* and so would their vectors */
-        check_case(&(test_case){reductions[i], TM_U8, SHAPE(3, 5, 32, 8, 37), AXES(2),
-                                .x = {true, {32, 28416, 1, 96, 768}}});
     for (int i = 0; i < 2 * COUNT_OF(narrow); i++) /* drafts, whose outputs have no one stride */
         check_case(&(test_case){OP_WHOLE_SUMMARY, narrow[i / 2], SHAPE(i % 2 ? 40 : 27, 9, 50), AXES(0),
                                 .y = {true, {53, 1}}, .has_mask = true});

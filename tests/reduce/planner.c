@@ -112,19 +112,6 @@ static void bytes_are_spread_over_the_banks(void **state) {
         &(test_case){TM_OP_MIN, TM_U8, SHAPE(7105, 144, 4, 79), AXES(1), .x = {true, {576, 4, 1, 4092480}}});
 }
 
-/* In the output's order, these groups of two vectors lie a multiple of the banks' width apart. */
-static void scattered_vectors_are_padded(void **state) {
-    const test_case c = {TM_OP_MIN, TM_U8, SHAPE(3, 5000, 32, 8, 37), AXES(2),
-                         .x = {true, {32, 28416, 1, 96, 768}}};
-    tm_planner planner = hopper_planner(132);
-    planner.forced = &tm_panel_strategy.kernels;
-    const tm_reduce_plan *plan = plan_case(&c, planner, NULL).plan;
-    assert_ptr_equal(plan->step.kernels, &tm_panel_strategy);
-    const tm_panel_args *panel = TM_ARGS(plan, const tm_panel_args);
-    assert_int_equal(panel->rows.wholes.count, 2);
-    assert_int_not_equal(tm_locate(&panel->x.kept, 1).source % TM_BANK_ROW_BYTES, 0);
-}
-
 /* Of a tile's first groups, whose results are adjacent. */
 static uint32_t count_adjacent_results(const test_case *c) {
     const tm_reduce_plan *plan = plan_case(c, hopper_planner(132), NULL).plan;
@@ -415,7 +402,6 @@ int reduce_planner_suite(void) {
         cmocka_unit_test(axes_fuse_where_every_input_allows),
         cmocka_unit_test(a_flipped_kept_axis_leaves_the_output_flat),
         cmocka_unit_test(bytes_are_spread_over_the_banks),
-        cmocka_unit_test(scattered_vectors_are_padded),
         cmocka_unit_test(many_outputs_are_written_in_longer_stretches),
         cmocka_unit_test(panels_fill_the_waves_of_a_smaller_card),
         cmocka_unit_test(odd_and_mixed_columns_stay_in_registers),

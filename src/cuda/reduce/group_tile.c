@@ -4,12 +4,10 @@
 #include "cuda/tile/order.h"
 
 enum {
-    WEIGHED_LENGTH = 64, /* longer groups give the output's stretch no less weight */
-    BYTE_WEIGHT = 4,     /* on that length, for bytes, which leave few instructions for short runs */
+    WEIGHED_LENGTH = 64,                      /* longer groups give the output's stretch no less weight */
     LEAST_PADDED_BYTES = 2 * TM_SECTOR_BYTES, /* between runs that padding makes, as for those that gaps do */
     LEAST_REORDERED_BYTES = 2 * TM_SECTOR_BYTES, /* of a group */
     MOST_PADDED_BYTES = UINT16_MAX,              /* of a tile whose turns can be counted */
-    CROWDED_VECTOR_TURNS = TM_WARP_THREADS / 2,  /* for an element of each lane's vector */
     MOST_RAGGED_LENGTH = 8, /* of groups whose outputs, if rows of those end inside sectors, */
     RAGGED_WEIGHT = 4,      /* weigh so many times more */
 };
@@ -31,8 +29,7 @@ bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64
         if (tile->axis[i].reduced)
             tm_set_extent(tile, &tile->axis[i], tile->axis[i].whole.size);
     /* The longer the groups, the less the writes matter. */
-    const int64_t weight_each = layout->sizes[0] == 1 ? BYTE_WEIGHT : 1;
-    double output_weight = (double)tm_min(layout->length * weight_each, WEIGHED_LENGTH);
+    double output_weight = (double)tm_min(layout->length, WEIGHED_LENGTH);
     if (layout->length <= MOST_RAGGED_LENGTH && has_ragged_outputs(problem))
         output_weight /= RAGGED_WEIGHT;
     tm_grow_tile(tile, (tm_growth){budget, output_weight, .plenty = INT64_MAX,
@@ -114,8 +111,7 @@ static void arrange(const tm_reduce_problem *problem, const tm_region *input, tm
 }
 
 /* If lanes meet on a bank too often, padding is tried at one axis after another. It may outgrow the block's
- * memory, as a smaller tile costs less than the turns do. Vectors have a cheaper cure, unless lanes lie far
- * apart because they follow the outputs. */
+ * memory, as a smaller tile costs less than the turns do. Vectors have a cheaper cure. */
 void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile,
                      tm_group_readers readers, tm_stage *stage, tm_thread_layout *threads) {
     const bool has_teams = readers != TM_ONE_THREAD;
@@ -124,8 +120,7 @@ void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, t
         return;
     threads->unpadded_turns = threads->turns;
     stage->reads_bursts = tm_reduction_reads_bursts(problem, input, stage->run_bytes);
-    if (readers == TM_TEAMS_OF_VECTORS &&
-        !(tm_scatters_outputs(problem) && threads->turns >= CROWDED_VECTOR_TURNS))
+    if (readers == TM_TEAMS_OF_VECTORS)
         return;
 
     /* Wide elements can be padded to far fewer turns than they could just afford. */
