@@ -8,7 +8,7 @@
 /* These figures are fitted to the times of 29,000 plans on an H200. */
 enum {
     RUN_COST = 32,      /* the sectors at its ends */
-    STRETCH_COST = 200, /* of adjacent results in one output, whose end sectors memory must read too */
+    STRETCH_COST = 128, /* of adjacent results in one output, whose end sectors memory must read too */
     PIECE_COST = 900,   /* its signals, and the wait for memory behind a small one */
     SPLIT_COST = 4,     /* for a byte of a partial that goes through the workspace */
     CACHED_PERCENT = 7, /* of the cost of a byte from memory, for one from the L2 cache */
