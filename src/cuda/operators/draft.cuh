@@ -13,7 +13,8 @@
 //   open_strand(way, first, exists, length, operands)
 //                                          false if none of the thread's elements of the strand counts
 //   read(way, element)                     gives a Term; a few are read before any is added
-//   add(way, chain, term, counts)          there are two chains of sums, which halves their rounding errors
+//   add(way, chain, term, counts, seeks)   there are two chains of sums, which halves their rounding errors;
+//                                          `seeks` lets the first element that counts become the pivot
 //   close_strand(way)                      after its last term
 //
 // For groups of any length:

@@ -70,7 +70,7 @@ tm_tile_counts tm_count_tile(const tm_tile *tile, int walked) {
     return counts;
 }
 
-static void add_runs(const tm_input_axes *input, int64_t runs, int64_t run, tm_tile_estimate *total) {
+static void add_traffic(const tm_input_axes *input, int64_t runs, int64_t run, tm_tile_estimate *total) {
     total->cost += (double)runs * (input->price * (double)run + RUN_COST) / (double)total->volume;
     total->bytes += runs * (run + TM_SECTOR_BYTES);
     total->feeder_clocks += tm_lists_runs(run, runs) ? runs * VECTOR_CLOCKS * (run + TM_VECTOR_BYTES) /
@@ -87,7 +87,7 @@ static void add_input(const tm_tile *tile, const tm_input_axes *input, tm_tile_e
         else
             runs *= extent;
     }
-    add_runs(input, runs, run, total);
+    add_traffic(input, runs, run, total);
 }
 
 /* For one group, in one job: writing its outputs, or its partial if it is split. */
@@ -219,6 +219,6 @@ double tm_laid_cost(const tm_tile_search *s, const tm_tile *tile, const tm_pipel
     const tm_input_axes *axes = s->inputs;
     for (int i = 0; i < s->problem->layout.input_count; i++)
         if (s->problem->layout.sizes[i] > 0)
-            add_runs(axes++, args->inputs[i].stage.run_count, args->inputs[i].stage.run_bytes, &traffic);
+            add_traffic(axes++, args->inputs[i].stage.run_count, args->inputs[i].stage.run_bytes, &traffic);
     return full_cost(s, tile, traffic, turns, &(tm_team_shape){0});
 }
