@@ -2,6 +2,7 @@
 
 #include "bundles.h"
 #include "core/dtype.h"
+#include "cuda/tile/growth.h"
 #include "group_tile.h"
 #include "narrow_rows.h"
 #include "split.h"
@@ -9,6 +10,7 @@
 enum {
     MOST_GROUP_BYTES = TM_CACHE_LINE_BYTES, /* longer groups are worth a team */
     LEAST_GROUPS = 7 * TM_WARP_THREADS,     /* in a tile */
+    LEAST_RUN_BYTES = 2 * TM_BURST_BYTES,   /* of a tile of the usual size */
     LIGHT_TILE_BYTES =
         20 << 10, /* a light operator can afford more blocks; smaller tiles keep too little in flight */
 };
@@ -75,11 +77,27 @@ static bool crowds_banks(const tm_reduce_problem *problem, const tm_thread_layou
            bytes >= (reads_words ? MOST_GROUP_BYTES : TM_SECTOR_BYTES);
 }
 
-static int choose_tile_bytes(const tm_reduce_problem *problem) {
+static int64_t budget_of(const tm_reduce_problem *problem, int tile_bytes) {
+    const tm_reduce_layout *layout = &problem->layout;
+    return tm_max(
+        tm_tile_budget(problem->planner, tile_bytes, layout->groups * layout->length, layout->sizes[0]),
+        layout->length);
+}
+
+/* In elements. Short runs take a block long to locate, so it then gets the largest tile. */
+static int64_t choose_budget(const tm_reduce_problem *problem) {
     const tm_planner *planner = problem->planner;
-    return problem->is_light              ? (int)tm_min(planner->tile_bytes, LIGHT_TILE_BYTES)
-           : TM_TAKES_WORDS(*problem->op) ? planner->group_tile_bytes
-                                          : planner->tile_bytes;
+    const int64_t largest = budget_of(problem, planner->group_tile_bytes);
+    if (TM_TAKES_WORDS(*problem->op))
+        return largest;
+    const int64_t usual =
+        budget_of(problem, problem->is_light ? (int)tm_min(planner->tile_bytes, LIGHT_TILE_BYTES)
+                                             : planner->tile_bytes);
+    if (usual == largest || problem->layout.kept->rank < 2)
+        return usual;
+    tm_tile tile;
+    tm_take_whole_groups(problem, &tile, usual);
+    return tm_input_stretch(&tile) * tile.element_size < LEAST_RUN_BYTES ? largest : usual;
 }
 
 static bool plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
@@ -91,8 +109,7 @@ static bool plan_staged(const tm_reduce_problem *problem, bool insists, tm_reduc
     tm_staged_args *args = TM_ARGS(plan, tm_staged_args);
     tm_tile tile;
     int size = layout->sizes[0];
-    int64_t budget =
-        tm_tile_budget(problem->planner, choose_tile_bytes(problem), layout->groups * layout->length, size);
+    int64_t budget = choose_budget(problem);
     tm_thread_layout threads;
     bool reads_well;
     for (;; budget = tm_shrink_budget(&tile, budget, threads.tile_bytes)) {
