@@ -140,7 +140,7 @@ struct Norm : Accumulator<Norm<Part, Real>> {
     }
 
     TM_OPERATION Partial settle(const State &state) {
-        const double value = compensated_value(state.value, state.lost);
+        const double value = sizeof(Real) == 8 ? compensated_value(state.value, state.lost) : state.value;
         if constexpr (SCALES)
             return merge({value, value == 0 ? -1 : 0, state.scaled.takes_max}, state.scaled);
         else
@@ -161,16 +161,24 @@ struct Norm : Accumulator<Norm<Part, Real>> {
     template <int COUNT>
     TM_OPERATION void finish(const Partial (&partials)[COUNT], const tm_reduce_operands &operands,
                              const Destination<COUNT> &to) {
-        to.put_real([&](int i) {
-            const Partial &p = partials[i];
-            const double factor = !SCALES || p.scale == 0 ? 1 : p.scale > 0 ? NORM_STEP_UP : NORM_STEP_DOWN;
-            if (operands.norm != TM_NORM_L2 && operands.norm != TM_NORM_RMS)
-                return p.value * factor * factor;
-            return sqrt(operands.norm == TM_NORM_RMS
-                            ? quotient(p.value, operands.length, operands.inverse_length)
-                            : p.value) *
-                   factor;
-        });
+        const auto factor = [&](int i) {
+            return !SCALES || partials[i].scale == 0 ? 1
+                   : partials[i].scale > 0           ? NORM_STEP_UP
+                                                     : NORM_STEP_DOWN;
+        };
+        double values[COUNT];
+        for (int i = 0; i < COUNT; i++)
+            values[i] = partials[i].value;
+        if (operands.norm == TM_NORM_RMS)
+            for (double &value : values)
+                value = quotient(value, operands.length, operands.inverse_length);
+        if (operands.norm == TM_NORM_L2 || operands.norm == TM_NORM_RMS)
+            for (int i = 0; i < COUNT; i++)
+                values[i] = sqrt(values[i]) * factor(i);
+        else
+            for (int i = 0; i < COUNT; i++)
+                values[i] = values[i] * factor(i) * factor(i);
+        to.put_rounded(values);
     }
 };
 

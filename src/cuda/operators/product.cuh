@@ -40,7 +40,9 @@ struct RealProduct : Accumulator<RealProduct<Term>> {
     }
 
     TM_OPERATION double value_of(const Partial &p) {
-        constexpr int64_t FAR = 4096;
+        constexpr int64_t NORMAL = 1022, FAR = 4096;
+        if ((uint64_t)(p.exponent + NORMAL) <= 2 * NORMAL) // the power of two is a double itself
+            return p.fraction * __hiloint2double((int)(p.exponent + 1023) << 20, 0);
         return ldexp(p.fraction, (int)max(min(p.exponent, FAR), -FAR));
     }
 
