@@ -168,6 +168,15 @@ static bool crowds_a_tile(const tm_reduce_problem *problem) {
     return layout->length > tm_max(problem->op->longest_run, LEAST_ALIGNED_BYTES / layout->sizes[0]);
 }
 
+/* So would those of one short row of 16-bit elements, in the pipelined kernel. That costs more than loads in
+ * vain do here, unless the operator is heavy. */
+static bool crowds_the_pipeline(const tm_reduce_problem *problem) {
+    const tm_reduce_layout *layout = &problem->layout;
+    const bool is_short = layout->length >= TM_SECTOR_BYTES / 2 && layout->length < LEAST_ALIGNED_BYTES / 2;
+    return problem->op->strategies >> TM_PIPELINED & 1 && layout->sizes[0] == 2 &&
+           layout->reduced->rank == 1 && is_short && !(problem->op->traits & TM_HEAVY);
+}
+
 /* Of a row. Where a group has several, the pipelined kernel is spared their ends. */
 static int64_t least_unaligned_bytes(const tm_reduce_problem *problem) {
     const tm_operator *op = problem->op;
@@ -211,13 +220,14 @@ static bool plan_in_order(const tm_reduce_problem *problem, bool insists, tm_red
         return false;
 
     tm_rows_args *args = TM_ARGS(plan, tm_rows_args);
-    const bool beats_tiles =
-        args->rows_are_out_of_order || tm_has_stacked_rows(problem) || (!leftovers && crowds_a_tile(problem));
+    const bool is_crowded = !leftovers && crowds_the_pipeline(problem);
+    const bool beats_tiles = args->rows_are_out_of_order || tm_has_stacked_rows(problem) || is_crowded ||
+                             (!leftovers && crowds_a_tile(problem));
     int64_t least_bytes = beats_tiles ? 0 : leftovers ? least_unaligned_bytes(problem) : LEAST_ALIGNED_BYTES;
     bool has_shortcut = problem->op->traits & TM_READS_RUNS && problem->op->strategies >> TM_STAGED & 1 &&
                         layout->length <= problem->op->longest_run;
     if (!insists && (row_bytes < least_bytes || has_shortcut || tm_scatters_outputs(problem) ||
-                     tm_pipeline_beats_rows(problem)))
+                     (!is_crowded && tm_pipeline_beats_rows(problem))))
         return false;
 
     args->vectors = (uint32_t)vectors;
