@@ -48,6 +48,7 @@ sources = files(
   'cuda/reduce/bundles.c',
   'cuda/reduce/columns.c',
   'cuda/reduce/drafts.c',
+  'cuda/reduce/group_rounds.c',
   'cuda/reduce/group_tile.c',
   'cuda/reduce/layout.c',
   'cuda/reduce/narrow_rows.c',

@@ -52,6 +52,7 @@
     X(drafted, args->takes_lone_groups && step->variant == TM_ANY_GROUPS) \
     X(drafted, args->flat_statistics == 0 && step->variant == TM_SHORT_GROUPS) \
     X(drafted, args->flat_statistics == 0 && step->variant == TM_ANY_GROUPS && args->jobs == args->kept_tiles.value) \
+    X(drafted, args->weighs_strands && args->inputs[1].step_bytes == 0 && args->strands > args->rows.count.value) \
     X(drafted, args->strands > 16 && step->variant == TM_SHORT_GROUPS) \
     X(drafted, args->lanes.count.value > 1 && args->strand_length % args->lanes.count.value > 0) \
     X(drafted, args->overlaps[0].steps + args->overlaps[1].steps > 0) \
@@ -64,6 +65,7 @@
     X(pipelined, args->overlaps[0].steps + args->overlaps[1].steps > 0 && args->overlaps[0].strands + args->overlaps[1].strands > 0) \
     X(pipelined, args->takes_lone_groups && args->strand_length > 1 && args->jobs > args->blocks.value) \
     X(pipelined, args->groups > args->readers) \
+    X(pipelined, args->rounds > 2 && args->kept.jump_count > 0) \
     X(pipelined, args->reach < TM_PIPELINED_TAIL && args->strand_length % args->lanes.count.value > 0) \
     X(pipelined, args->jobs / args->blocks.value * args->job_steps.value > TM_PIECE_RECORDS) \
     X(pipelined, args->jobs > args->kept_tiles.value) \
@@ -212,6 +214,10 @@ static void reductions_of_several_tiles(void **state) {
                                 .mask.repeats = repeats, .weights_dtype = TM_F32, .z.repeats = 7 - repeats});
         check_case(&(test_case){OP_COVARIANCE, TM_F64, SHAPE(3001, 3, 7), AXES(1, 2), .z.repeats = repeats});
     }
+    static const int in_rounds[] = {OP_NORM, OP_DOT, OP_PRODUCT, OP_LOGSUMEXP};
+    for (int i = 0; i < 4 * COUNT_OF(in_rounds); i++) /* tiles of so many groups that threads take rounds */
+        check_case(&(test_case){in_rounds[i / 4], reducible_dtypes[i % 4], SHAPE(41, 2 + i % 2, 1013),
+                                AXES(1), .norm = TM_NORM_RMS, .y = {i % 3 == 0, {1019, 1}}});
     for (int length = 2; length <= TM_SHORT_LENGTH + 1; length++)
         check_case(&(test_case){length % 3 ? OP_SUM_AND_MEAN : OP_WHOLE_SUMMARY, length % 2 ? TM_F32 : TM_F16,
                                 SHAPE(7, length, 333), AXES(1), .has_mask = true,

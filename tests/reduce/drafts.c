@@ -1,7 +1,12 @@
 /* Elements that a GPU adds in drafts: every loop that a draft may take, and data that makes it fail. */
 #include "cases.h"
 
+#include "cpu/element.h"
+#include "cuda/reduce/reduce.h"
+#include "harness/launches.h"
+
 #include <math.h>
+#include <stdlib.h>
 
 static const struct {
     tm_dtype dtype;
@@ -62,6 +67,107 @@ static void every_selection(void **state) {
             c.correction = (double)(seed % 3 == 0);
             check_case(&c);
         }
+}
+
+/* A thread's first draft has a pivot of its own, so lean ones need a group of several pieces. */
+static test_case long_and_drafted(test_case c, int kind, presence weights, presence mask) {
+    c = drafted(c, kind, weights, mask);
+    take_layout(&c, &(test_case){SHAPE(1, 37, 3001), AXES(1, 2)});
+    c.z.repeats = repeats_for(&c, weights);
+    c.mask.repeats = repeats_for(&c, mask);
+    return c;
+}
+
+static void every_selection_of_data_about_zero(void **state) {
+    for (int kind = 0; kind < COUNT_OF(ops) * COUNT_OF(types); kind++)
+        for (int way = 0; way < 3 * 2 * 2; way++) {
+            const test_case data = {.data = way % 3 == 1 ? DATA_MISSING : DATA_OFFSET,
+                                    .skips_nan = way % 3 == 1,
+                                    .has_missing = way % 3 == 2,
+                                    .weights_data = DATA_DECADES,
+                                    .weights_level = 1,
+                                    .seed = (uint64_t)way};
+            const test_case c = long_and_drafted(data, kind, way / 3 % 2 ? VARYING : EVEN,
+                                                 way / 6 ? VARYING : (presence)(kind % 2));
+            check_case(&c);
+        }
+}
+
+static void what_ends_a_run_of_lean_drafts(void **state) {
+    const test_case surprises[] = {
+        {.data = DATA_OFFSET, .weights_data = DATA_WEIGHTS},
+        {.data = DATA_OFFSET, .weights_data = DATA_OUTLIER, .weights_level = -1, .where = 0.9},
+        {.data = DATA_OFFSET, .weights_data = DATA_OUTLIER, .weights_level = 0, .where = 0.9},
+        {.data = DATA_OFFSET, .weights_data = DATA_OUTLIER, .weights_level = INFINITY, .where = 0.9},
+        {.data = DATA_OFFSET, .weights_data = DATA_OUTLIER, .weights_level = NAN, .where = 0.9},
+        {.data = DATA_OFFSET, .weights_data = DATA_OUTLIER, .weights_level = 1e30, .where = 0.9},
+        {.data = DATA_SPIKE,
+         .level = 30000,
+         .weights_data = DATA_OUTLIER,
+         .weights_level = 1e15,
+         .where = 0.9},
+        {.data = DATA_STEP, .weights_data = DATA_POWERS, .weights_level = 20}};
+    for (int kind = 0; kind < COUNT_OF(ops) * COUNT_OF(types); kind++)
+        for (int i = 0; i < COUNT_OF(surprises); i++) {
+            test_case c = long_and_drafted(surprises[i], kind, VARYING, ABSENT);
+            c.out_dtype = TM_F64;
+            if (!isinf(c.weights_level) || c.op == TM_OP_MOMENTS) /* a sum may then be infinite or NaN */
+                check_case(&c);
+        }
+    for (tm_dtype dtype = TM_F16; dtype <= TM_BF16; dtype++)
+        for (int i = 0; i < COUNT_OF(surprises); i += COUNT_OF(surprises) - 1)
+            check_case(&(test_case){OP_COVARIANCE, dtype, TM_F64, SHAPE(37, 3001), AXES(0, 1),
+                                    .data = surprises[i].data});
+}
+
+enum { COMPANY_LENGTH = 3001, COMPANY_GROUPS = 64, COMPANY_RESULTS = 2 * COMPANY_GROUPS };
+
+/* Even groups always have the same elements and weights. Odd ones lie about `level`, and with a level a tenth
+ * of their weights are 0. Means and variances go to `results`. */
+static void summarize_in_company(tm_dtype dtype, bool has_weights, double level, double *results) {
+    const int64_t count = (int64_t)COMPANY_LENGTH * COMPANY_GROUPS, size = (int64_t)tm_dtype_size(dtype);
+    char *elements = allocate(count * size);
+    float *weights = allocate(count * (int64_t)sizeof *weights);
+    for (int64_t i = 0; i < count; i++) {
+        const uint64_t bits = scramble((uint64_t)i);
+        tm_write_element(dtype, elements + i * size, (double)(bits % 2001) / 100 - 10 + (i % 2 ? level : 0));
+        weights[i] = i % 2 && level != 0 && bits % 10 == 0 ? 0 : 0.1F + (float)(bits >> 40) / (1 << 24);
+    }
+    void *x = upload_new(elements, count * size), *w = upload_new(weights, count * (int64_t)sizeof *weights);
+    double *y = (double *)upload_new(results, COMPANY_RESULTS * sizeof *results);
+    assert_ok(tm_summarize(
+        tested, TENSOR(x, dtype, COMPANY_LENGTH, COMPANY_GROUPS), 1, (int[]){0},
+        TM_SUMMARY(.weights = has_weights ? TENSOR(w, TM_F32, COMPANY_LENGTH, COMPANY_GROUPS) : NULL,
+                   .missing = &(double){7}, .mean = TENSOR(y, TM_F64, COMPANY_GROUPS),
+                   .variance = TENSOR(y + COMPANY_GROUPS, TM_F64, COMPANY_GROUPS))));
+    assert_ok(tm_download(tested, results, y, COMPANY_RESULTS * sizeof *results));
+    void *const uploaded[] = {x, w, y};
+    for (int i = 0; i < COUNT_OF(uploaded); i++)
+        assert_ok(tm_free(tested, uploaded[i]));
+    free(elements);
+    free(weights);
+}
+
+/* Where tiles overlap, two blocks write one group's results, and only one of them may make lean drafts. */
+static void a_group_has_the_same_bits_in_any_company(void **state) {
+    if (!on_gpu)
+        skip();
+    tm_planner *planner = &queue_of(tested)->planner;
+    const tm_planner usual = *planner;
+    planner->device.multiprocessors = 1; /* so that a thread takes many pieces */
+    planner->forced = &tm_drafted_strategy.kernels;
+    double lean[2 * COUNT_OF(types)][COMPANY_RESULTS] = {{0}},
+                    full[2 * COUNT_OF(types)][COMPANY_RESULTS] = {{0}};
+    for (int i = 0; i < COUNT_OF(lean); i++) {
+        summarize_in_company(types[i / 2].dtype, i % 2, 0, lean[i]);
+        summarize_in_company(types[i / 2].dtype, i % 2, 500, full[i]);
+    }
+    *planner = usual;
+    for (int i = 0; i < COUNT_OF(lean); i++) {
+        assert_true(lean[i][COMPANY_GROUPS] > 1 && full[i][1] > 400);
+        for (int result = 0; result < COMPANY_RESULTS; result += 2)
+            assert_memory_equal(&lean[i][result], &full[i][result], sizeof(double));
+    }
 }
 
 /* `level` is a multiple of the type's far or huge level. */
@@ -126,6 +232,10 @@ static void weights_that_are_negative_or_near_the_ends_of_their_range(void **sta
                                .weights_data = i == 0 ? DATA_OUTLIER : DATA_CONSTANT,
                                .weights_level = weights[i]},
                    false);
+    /* The sums are in range, but the inverse of the weight is not. */
+    check_hard(
+        (test_case){.data = DATA_STEP, .level = 1, .weights_data = DATA_CONSTANT, .weights_level = 1e-42},
+        true);
 }
 
 static void covariances_in_groups_of_every_short_length(void **state) {
@@ -146,6 +256,9 @@ static void covariances_in_groups_of_every_short_length(void **state) {
 int drafts_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_selection),
+        cmocka_unit_test(every_selection_of_data_about_zero),
+        cmocka_unit_test(what_ends_a_run_of_lean_drafts),
+        cmocka_unit_test(a_group_has_the_same_bits_in_any_company),
         cmocka_unit_test(a_pivot_that_is_far_from_the_mean),
         cmocka_unit_test(values_that_leave_no_sound_sum),
         cmocka_unit_test(uneven_weights),

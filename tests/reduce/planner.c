@@ -222,14 +222,14 @@ static void check_pipelined(const test_case *c, const tm_reduce_plan *plan, cons
         REQUIRE(c, args->pieces == 1 && args->strands == layout.length && args->strands <= TM_SHORT_LENGTH);
     const bool drafts = plan->step.kernels == &tm_drafted_strategy.kernels;
     if (drafts) { /* the bounds leave a draft room, even after its pivot has moved to the nearest element */
-        const int64_t lanes = args->lanes.count.value,
-                      turns = tm_ceil_div(args->strand_length, 2 * lanes) + (lanes > 1);
+        const int64_t lanes = args->lanes.count.value, steps = args->reach / TM_DRAFT_UNROLL;
+        const int64_t turns = tm_ceil_div(args->strand_length, lanes) - steps * TM_DRAFT_UNROLL / 2;
         REQUIRE(c, tm_ceil_div(args->strands, args->rows.count.value) * turns <= TM_MOST_DRAFT_DEPTH);
         REQUIRE(c, args->most_gain > 2);
     }
-    if (plan->step.variant == TM_EVEN_WEIGHTS)
+    if (!drafts && plan->step.variant == TM_EVEN_WEIGHTS)
         REQUIRE(c, args->inputs[1].step_bytes == 0);
-    REQUIRE(c, (int64_t)args->kept_tiles.value * args->groups >= layout.groups);
+    REQUIRE(c, (int64_t)args->kept_tiles.value * args->groups * args->rounds >= layout.groups);
     REQUIRE(c, args->jobs == args->kept_tiles.value * splits && plan->step.launch.blocks <= args->jobs);
     REQUIRE(c, splits <= args->pieces && splits * args->job_steps.value >= args->pieces);
     REQUIRE(c, args->takes_lone_groups ? args->pieces == 1 && args->team == 1

@@ -50,25 +50,33 @@ struct CovarianceDraft {
         return 0;
     }
 
-    template <typename Use>
-    TM_OPERATION void choose_way(unsigned way, Use use) {
-        use(way);
+    template <bool IS_LEAN, typename Use>
+    TM_OPERATION void choose_way(unsigned, Use use) {
+        use(Constant<IS_LEAN>());
     }
 
-    template <typename Input>
-    TM_OPERATION Term read(unsigned, Input element) {
+    template <typename Way, typename Input>
+    TM_OPERATION Term read(Way, Input element) {
         return {widen<float>(element_in<T, 0>(element)), widen<float>(element_in<T, 1>(element))};
     }
 
-    template <typename Input>
-    __device__ __forceinline__ bool open_strand(unsigned, Input, bool exists, int length,
-                                                const tm_reduce_operands &) {
-        count += exists ? length : 0;
+    TM_OPERATION bool weighs_strands(unsigned) { return false; }
+    TM_OPERATION bool has_lean_way(unsigned) { return true; }
+
+    template <typename Way, typename Input>
+    TM_OPERATION bool open_strand(Way, Input, bool exists, const tm_reduce_operands &) {
         return exists;
     }
 
-    __device__ __forceinline__ void add(unsigned, int chain, Term pair, bool counts, bool) {
-        const float dx = pair.x - pivot.x, dz = pair.z - pivot.z;
+    template <typename Way>
+    __device__ __forceinline__ void expect(Way, bool counts, int32_t length) {
+        add_if(counts, count, length);
+    }
+
+    template <typename Way>
+    __device__ __forceinline__ void add(Way, int chain, Term pair, bool counts, bool) {
+        constexpr bool IS_LEAN = Way::value;
+        const float dx = IS_LEAN ? pair.x : pair.x - pivot.x, dz = IS_LEAN ? pair.z : pair.z - pivot.z;
         Sums &s = chains[chain];
         add_if(counts, s.x, dx);
         add_if(counts, s.z, dz);
@@ -77,17 +85,21 @@ struct CovarianceDraft {
         add_product_if(counts, s.xz, dx, dz);
     }
 
-    __device__ __forceinline__ void close_strand(unsigned) {}
+    template <typename Way>
+    __device__ __forceinline__ void close_strands(Way) {}
 
-    __device__ __forceinline__ bool is_sound(const Sums &s) const {
-        const bool keeps_digits = Full::keeps_digits(s.xx, pivot.x) & Full::keeps_digits(s.zz, pivot.z);
+    // What underflows does not show beside `earlier` squares either.
+    __device__ __forceinline__ bool is_sound(const Sums &s, PairOf<float> earlier = {-0.0F, -0.0F}) const {
+        const bool keeps_digits =
+            Full::keeps_digits(s.xx + earlier.x, pivot.x) & Full::keeps_digits(s.zz + earlier.z, pivot.z);
         return (s.xx + s.zz < 0x1p120F) & (std::is_same_v<T, __half> || keeps_digits);
     }
 
     TM_OPERATION State start(const tm_reduce_operands &) { return {}; }
 
     TM_OPERATION Pair nearest_pair(float x, float z) {
-        return {nearest_element(x, tensormath::dtype_of<T>), nearest_element(z, tensormath::dtype_of<T>)};
+        return {nearest_element<T>(x, tensormath::dtype_of<T>),
+                nearest_element<T>(z, tensormath::dtype_of<T>)};
     }
 
     template <typename Input>
@@ -102,6 +114,16 @@ struct CovarianceDraft {
         state.pivot = nearest_pair(mean_of(few(Constant<0>())), mean_of(few(Constant<1>())));
     }
 
+    TM_OPERATION bool is_about_zero(const State &state) {
+        return (state.pivot.x == 0) & (state.pivot.z == 0);
+    }
+
+    TM_OPERATION void try_zero(State &state, float most_gain) {
+        if (is_zero_near(state.count, state.sum.x, state.products[State::XX], state.pivot.x, most_gain) &
+            is_zero_near(state.count, state.sum.z, state.products[State::ZZ], state.pivot.z, most_gain))
+            state = Full::moved_to(state, {});
+    }
+
     TM_OPERATION void move_to_means(State &state, const State &sums) {
         const Pair mean = Full::rough_mean(sums);
         state = Full::moved_to(state, nearest_pair(mean.x, mean.z));
@@ -110,7 +132,7 @@ struct CovarianceDraft {
     __device__ __forceinline__ Verdict join(State &state, const tm_reduce_operands &, float most_gain) const {
         const auto &[a, b] = chains;
         const Sums s = {a.x + b.x, a.z + b.z, a.xx + b.xx, a.zz + b.zz, a.xz + b.xz};
-        if (count > 0 && !is_sound(s))
+        if (count > 0 && !is_sound(s, {(float)state.products[State::XX], (float)state.products[State::ZZ]}))
             return UNSOUND;
         const State m = Full::merge_aligned(state, {(double)count, {}, {s.x, s.z}, {s.xx, s.zz, s.xz}});
         if (is_pivot_too_far(m.count, m.sum.x, m.products[State::XX], most_gain) |

@@ -5,22 +5,30 @@
 // from the mean, the draft has shown where the mean is, and is made once more. The pivot is too far if the
 // sum of squares about it is more than `most_gain` times that about the mean.
 //
+// A lean draft needs fewer instructions still. Its pivot is 0, and it trusts that all weights are positive.
+// If it is sound, it has the bits of a full one about 0, so a warp may make it whenever all its lanes can.
+//
 // An operator's draft is a struct with:
 //
 //   HAS_PIVOT, IS_FALLIBLE                 whether it may be off centre, and whether it may be unsound
 //   way_of(operands, reads)                a number for what the call has; reads(k) if input k varies
-//   choose_way(number, use)                calls use(way), with a type that says the same
-//   open_strand(way, first, exists, length, operands)
+//   choose_way<IS_LEAN>(number, use)       calls use(way), with a type that says the same
+//   open_strand(way, first, exists, operands)
 //                                          false if none of the thread's elements of the strand counts
+//   expect(way, counts, length)            before that many terms
 //   read(way, element)                     gives a Term; a few are read before any is added
 //   add(way, chain, term, counts, seeks)   there are two chains of sums, which halves their rounding errors;
 //                                          `seeks` lets the first element that counts become the pivot
-//   close_strand(way)                      after its last term
+//   close_strands(way)                     after the last term
 //
 // For groups of any length:
 //
 //   State, start(operands), settle(state)  as for an accumulator; the state holds the drafts that were kept
 //   lead(state, few, operands)             sets the first pivot from a few elements
+//   weighs_strands(number)                 whether it must also close them wherever their weight changes
+//   has_lean_way(number)                   whether a lean draft would be quicker
+//   is_about_zero(state)                   whether the state's pivot allows one
+//   try_zero(state, most_gain)             moves the pivot to 0, if that lies well within reach of the mean
 //   open_share(state, operands)            starts a draft about the state's pivot
 //   join(state, operands, most_gain)       keeps the draft in the state, or moves the state's pivot
 //   absorb(state, partial, operands)       joins what the operator's own steps have added
@@ -47,16 +55,31 @@ __device__ __forceinline__ bool is_pivot_too_far(double weight, double sum, doub
     return fma(-sum, sum, weight * squares) * most_gain < weight * squares;
 }
 
-// The nearest value of a 16-bit type, which is no further from a mean than any element is. 0 if there is
-// none.
+// Whether 0 would be a pivot with room to spare, so that it is likely to stay one.
+__device__ __forceinline__ bool is_zero_near(double weight, double sum, double squares, double pivot,
+                                             float most_gain) {
+    const double total = fma(weight, pivot, sum);
+    return 3 * total * total < fma(-sum, sum, weight * squares) * (most_gain - 1);
+}
+
+// The nearest value of x's type, which is no further from a mean than any element is. 0 if there is none.
+template <typename Element>
 __device__ __forceinline__ float nearest_element(float mean, tm_dtype dtype) {
-    const float nearest = dtype == TM_F16    ? __half2float(__float2half(mean))
-                          : dtype == TM_BF16 ? __bfloat162float(__float2bfloat16(mean))
-                                             : rintf(mean);
+    const float nearest = std::is_integral_v<Element> ? rintf(mean)
+                          : sizeof(Element) == 4      ? mean
+                          : dtype == TM_F16           ? __low2float(__float2half2_rn(mean))
+                                                      : __low2float(__float2bfloat162_rn(mean));
     return isfinite(nearest) ? nearest : 0;
 }
 
-// Each is one predicated instruction, where the compiler would work out the result and then choose.
+// Within an ulp, in one instruction.
+__device__ __forceinline__ float quick_inverse(float x) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+// Each is one predicated instruction, where the compiler would work out the result and then choose. The
+// assembler does that anyway for steps of 64 bits.
 #define TM_STEP_IF(name, T, constraint, instruction)                                                         \
     __device__ __forceinline__ void name(bool condition, T &value, T term) {                                 \
         asm("{ .reg .pred p; setp.ne.b32 p, %1, 0; @p " instruction " %0, %0, %2; }"                         \

@@ -15,7 +15,8 @@ enum {
     READS_MASK = 4,
     SKIPS_NAN = 8,
     SKIPS_ONLY_FILL = 16,
-    WANTS_RANGE = 32
+    WANTS_RANGE = 32,
+    LEAN = 64
 };
 
 // Weighted sums of 1, of the values, of their deviations from the pivot, and of the squares of those.
@@ -30,12 +31,24 @@ __device__ __forceinline__ float float_or_zero(bool is_kept, float value) {
     return __int_as_float(in_register(is_kept ? __float_as_int(value) : 0));
 }
 
-template <typename Value, typename Real, bool WEIGHS, bool SPREADS>
+// A weight's bits, moved to where a double has them, are the weight over WEIGHT_SCALE. So one product of
+// integers replaces a choice and a slow conversion. An infinity or a NaN comes out as a weight of 2^128 or
+// more.
+constexpr double WEIGHT_SCALE = 0x1p896;
+
+__device__ __forceinline__ double scaled_weight_or_zero(bool is_kept, float weight) {
+    uint64_t bits;
+    asm("mul.wide.u32 %0, %1, %2;"
+        : "=l"(bits)
+        : "r"(__float_as_uint(weight)), "r"(is_kept ? 1U << (DBL_MANT_DIG - FLT_MANT_DIG) : 0));
+    return bits_as<double>(bits);
+}
+
+// x is of the type First or Second.
+template <typename First, typename Second, typename Real, bool WEIGHS, bool SPREADS>
 struct DraftSums {
-    static constexpr bool IS_INTEGER = std::is_integral_v<Value>, IS_HALF = sizeof(Real) == 4;
-    using First = std::conditional_t<IS_INTEGER, int16_t, std::conditional_t<IS_HALF, __half, float>>;
-    using Second =
-        std::conditional_t<IS_INTEGER, uint16_t, std::conditional_t<IS_HALF, __nv_bfloat16, float>>;
+    static constexpr bool IS_INTEGER = std::is_integral_v<First>, IS_HALF = sizeof(Real) == 4;
+    using Value = std::conditional_t<IS_INTEGER, int32_t, float>;
     static constexpr unsigned POSSIBLE_WAYS =
         (std::is_same_v<First, Second> ? 0 : HAS_SECOND_TYPE) | (WEIGHS ? READS_WEIGHTS : 0) | READS_MASK |
         (IS_INTEGER ? 0 : SKIPS_NAN) | SKIPS_ONLY_FILL | (SPREADS ? WANTS_RANGE : 0);
@@ -44,10 +57,11 @@ struct DraftSums {
 
     Value missing, pivot = 0, low = IS_INTEGER ? INT32_MAX : (Value)INFINITY, high = -low;
     PivotSums<Real> sums = NOTHING; // of the strands that are closed
-    // Where all of a strand has the `common` weight, these leave it out until the strand is closed.
+    // Where whole strands have the `common` weight, these leave it out until they are closed.
     PivotSums<Real> chains[2] = {{}, NOTHING};
-    PivotSums<int32_t, int64_t> even; // of floats, only the count
-    float common = 1, lightest = INFINITY;
+    PivotSums<int32_t, int64_t> even; // of integers, about 0; of floats, only the count
+    float common = 1;
+    int32_t lightest = OrderedKey<float>::HIGHEST; // as bits, to compare three at once
     int32_t count = 0;
 
     template <typename Reads>
@@ -62,34 +76,68 @@ struct DraftSums {
     }
 
     // Tests the OPEN bits one by one.
-    template <unsigned KNOWN = 0, unsigned OPEN = POSSIBLE_WAYS, typename Use>
-    TM_OPERATION void choose_way(unsigned way, Use use) {
+    template <unsigned KNOWN, unsigned OPEN, typename Use>
+    TM_OPERATION void test_bits(unsigned way, Use use) {
         constexpr unsigned BIT = OPEN & ~(OPEN - 1), REST = OPEN - BIT;
         if constexpr (OPEN == 0)
             use(Constant<KNOWN>());
         else if (way & BIT)
-            choose_way<KNOWN | BIT, BIT == SKIPS_NAN ? REST & ~SKIPS_ONLY_FILL : REST>(way, use);
+            test_bits<KNOWN | BIT, BIT == SKIPS_NAN ? REST & ~SKIPS_ONLY_FILL : REST>(way, use);
         else
-            choose_way<KNOWN, REST>(way, use);
+            test_bits<KNOWN, REST>(way, use);
     }
 
+    // What a lean way must have. Of unweighted elements, only floats for a spread subtract a pivot.
+    static constexpr unsigned LEAN_NEEDS = SPREADS && !IS_INTEGER ? 0 : READS_WEIGHTS;
+
+    TM_OPERATION bool has_lean_way(unsigned way) { return (way & POSSIBLE_WAYS & LEAN_NEEDS) == LEAN_NEEDS; }
+
+    template <bool IS_LEAN, typename Use>
+    TM_OPERATION void choose_way(unsigned way, Use use) {
+        if constexpr (!IS_LEAN)
+            test_bits<0, POSSIBLE_WAYS>(way, use);
+        else if constexpr (WEIGHS)
+            test_bits<LEAN | LEAN_NEEDS, POSSIBLE_WAYS & ~LEAN_NEEDS>(way, use);
+    }
+
+    TM_OPERATION bool weighs_strands(unsigned way) { return WEIGHS && !(way & READS_WEIGHTS); }
+
+    __device__ __forceinline__ bool has_normal_weights() const { return lightest >= __float_as_int(FLT_MIN); }
+
     template <int WAY, typename Input>
-    __device__ __forceinline__ bool open_strand(Constant<WAY>, Input first, bool counts, int,
+    __device__ __forceinline__ bool open_strand(Constant<WAY>, Input first, bool counts,
                                                 const tm_reduce_operands &operands) {
         const tm_dtype *dtypes = operands.selection.dtypes;
         if (!(WAY & READS_MASK) && dtypes[2])
             counts &= element_in<uint8_t, 2>(first) != 0;
-        if (!(WAY & READS_WEIGHTS)) {
-            chains[0] = chains[1] = {};
-            even = {};
-        }
-        if (WEIGHS && !(WAY & READS_WEIGHTS)) {
-            const float weight = dtypes[1] ? element_in<float, 1>(first) : 1;
+        if (WEIGHS && !(WAY & READS_WEIGHTS) && dtypes[1]) {
+            const float weight = element_in<float, 1>(first);
             counts &= weight != 0;
-            common = counts ? weight : 0;
-            lower_if(counts, lightest, weight);
+            common = counts ? weight : common;
+            lower_if(counts, lightest, __float_as_int(weight));
         }
         return counts;
+    }
+
+    template <int WAY>
+    __device__ __forceinline__ void count_if(bool are_present, int32_t elements) {
+        if (!(WAY & READS_WEIGHTS))
+            add_if(are_present, even.weight, elements);
+        else if (WAY & WANTS_RANGE || !SPREADS)
+            add_if(are_present, count, elements);
+    }
+
+    template <int WAY>
+    static constexpr bool TESTS_WEIGHTS = (WAY & (READS_WEIGHTS | LEAN)) == READS_WEIGHTS;
+    template <int WAY>
+    static constexpr bool
+        TESTS_ELEMENTS = (WAY & (READS_MASK | SKIPS_NAN | SKIPS_ONLY_FILL)) || TESTS_WEIGHTS<WAY>;
+
+    // Elements that are not tested one by one are not counted so either.
+    template <int WAY>
+    __device__ __forceinline__ void expect(Constant<WAY>, bool counts, int32_t length) {
+        if (!TESTS_ELEMENTS<WAY>)
+            count_if<WAY>(counts, length);
     }
 
     // If the call has no fill value, no element equals this.
@@ -125,11 +173,12 @@ struct DraftSums {
                 WAY & READS_MASK ? element_in<uint8_t, 2>(element) : 1};
     }
 
-    template <bool ADDS_WEIGHT>
+    // About 0, the sum and the total have the same bits.
+    template <int WAY>
     __device__ __forceinline__ PivotSums<Real> plus(const PivotSums<Real> &chain, Real x, Real weight) const {
-        const Real deviation = x - (Real)pivot, weighted = weight * deviation;
-        return {ADDS_WEIGHT ? chain.weight + weight : chain.weight, fma(weight, x, chain.total),
-                chain.sum + weighted, fma(weighted, deviation, chain.squares)};
+        const Real deviation = WAY & LEAN ? x : x - (Real)pivot, weighted = weight * deviation;
+        return {WAY & READS_WEIGHTS ? chain.weight + weight : chain.weight, fma(weight, x, chain.total),
+                fma(weight, deviation, chain.sum), fma(weighted, deviation, chain.squares)};
     }
 
     // With `seeks`, each element becomes the pivot until one has counted.
@@ -138,26 +187,32 @@ struct DraftSums {
         constexpr bool IS_EVEN = !(WAY & READS_WEIGHTS);
         auto [x, weight, mask] = term;
         const bool is_present =
-            counts & counts_by_value<WAY>(x, missing) & (mask != 0) & (IS_EVEN || weight != 0);
+            counts & counts_by_value<WAY>(x, missing) & (mask != 0) & (!TESTS_WEIGHTS<WAY> || weight != 0);
         if constexpr (!IS_HALF && !IS_INTEGER) // its weight will be 0, which would not cancel a NaN
             x = float_or_zero(is_present, x);
         pivot = SPREADS & seeks & (IS_EVEN ? even.weight == 0 : chains[0].weight == 0) ? x : pivot;
         if constexpr (IS_INTEGER && IS_EVEN && !SPREADS) {
             add_if(is_present, even.sum, x);
         } else if constexpr (IS_INTEGER && IS_EVEN) {
-            const int32_t deviation = in_register(is_present ? x - pivot : 0);
-            even.sum += deviation;
-            even.squares += (int64_t)deviation * deviation;
+            const int32_t value = in_register(is_present ? x : 0);
+            even.sum += value;
+            even.squares += (int64_t)value * value;
+        } else if constexpr (IS_INTEGER) {
+            chains[0] = plus<WAY>(chains[0], x, scaled_weight_or_zero(is_present, weight));
         } else if constexpr (!IS_HALF) {
-            chains[0] = plus<!IS_EVEN>(
-                chains[0], x, IS_EVEN ? (is_present ? (Real)weight : 0) : float_or_zero(is_present, weight));
+            const bool needs_weight = !IS_EVEN || !(WAY & LEAN);
+            chains[0] = plus<WAY>(chains[0], x,
+                                  IS_EVEN ? (is_present || !needs_weight ? (Real)weight : 0)
+                                          : float_or_zero(is_present, weight));
         } else if (is_present) {
-            chains[chain] = plus<!IS_EVEN>(chains[chain], x, weight);
+            chains[chain] = plus<WAY>(chains[chain], x, weight);
         }
-        if (IS_EVEN || WAY & WANTS_RANGE || !SPREADS)
-            add_if(is_present, IS_EVEN ? even.weight : count, 1);
-        if (!IS_EVEN)
-            lower_if(is_present, lightest, weight);
+        if (TESTS_ELEMENTS<WAY>)
+            count_if<WAY>(is_present, 1);
+        if (TESTS_WEIGHTS<WAY>)
+            lower_if(is_present, lightest, __float_as_int(weight));
+        else if (!IS_EVEN)
+            lightest = min(lightest, __float_as_int(weight));
         if (WAY & WANTS_RANGE) {
             lower_if(is_present, low, x);
             raise_if(is_present, high, x);
@@ -165,22 +220,28 @@ struct DraftSums {
     }
 
     template <int WAY>
-    __device__ __forceinline__ void close_strand(Constant<WAY>) {
+    __device__ __forceinline__ void close_strands(Constant<WAY>) {
         const auto [a, b] = chains;
-        const PivotSums<Real> both = {a.weight + b.weight, a.total + b.total, a.sum + b.sum,
-                                      a.squares + b.squares};
+        const PivotSums<Real> both = {a.weight + b.weight, a.total + b.total,
+                                      WAY & LEAN ? a.total + b.total : a.sum + b.sum, a.squares + b.squares};
         const auto add_scaled = [&](auto total, auto sum, auto squares) {
             const auto scaled = [&](auto term, Real to) { return to + (Real)common * (Real)term; };
             sums = {scaled(even.weight, sums.weight), scaled(total, sums.total), scaled(sum, sums.sum),
                     scaled(squares, sums.squares)};
             count += even.weight;
         };
-        if constexpr (WAY & READS_WEIGHTS)
-            sums = both;
-        else if constexpr (IS_INTEGER)
-            add_scaled(even.sum + even.weight * pivot, even.sum, even.squares);
-        else
+        if constexpr (WAY & READS_WEIGHTS) {
+            constexpr Real SCALE = IS_INTEGER ? WEIGHT_SCALE : 1;
+            sums = {both.weight * SCALE, both.total * SCALE, both.sum * SCALE, both.squares * SCALE};
+        } else if constexpr (IS_INTEGER) {
+            const int32_t sum = even.sum - even.weight * pivot;
+            add_scaled(even.sum, sum, even.squares - (int64_t)pivot * (even.sum + sum));
+            even = {};
+        } else {
             add_scaled(both.total, both.sum, both.squares);
+            chains[0] = chains[1] = {};
+            even = {};
+        }
     }
 
     // Nothing has overflowed, no weight is negative, and what has underflowed is within the bounds. A term of
@@ -189,11 +250,14 @@ struct DraftSums {
         const Real total = fabs(sums.total), squares = SPREADS ? sums.squares : total;
         if (!WEIGHS)
             return true;
-        const bool is_in_range =
-            (sums.weight + total + squares < (IS_HALF ? 0x1p120F : INFINITY)) & (lightest > 0);
+        if (!IS_HALF)
+            return (IS_INTEGER ? sums.weight < 0x1p128 : sums.weight + total + squares < INFINITY) &
+                   has_normal_weights();
+        const bool is_in_range = (sums.weight + total + squares < 0x1p120F) & has_normal_weights();
         const auto scaled = [&](Real least) { return fma(sums.weight, least, least); };
         const bool has_fair_weights =
-            (lightest > scaled(0x1p-70F)) & (fmaxf(sums.weight, lightest) > (dtype == TM_F16 ? 0 : 0x1p-16F));
-        return is_in_range & (!IS_HALF | (fmin(squares, total) > scaled(0x1p-100F)) | has_fair_weights);
+            (__int_as_float(lightest) > scaled(0x1p-70F)) & ((dtype == TM_F16) | (sums.weight > 0x1p-16F));
+        return is_in_range &
+               ((fmin(squares, total) > scaled(0x1p-100F)) | has_fair_weights | (sums.weight == 0));
     }
 };

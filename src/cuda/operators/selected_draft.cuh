@@ -20,9 +20,10 @@ struct PlainRange : Range<Value> {
 };
 
 // The accumulator is SelectedSum, SelectedIntegerSum or, with SPREADS, WeightedSummary.
-template <typename Accumulator, typename Value, typename Real, bool WEIGHS, bool SPREADS>
-struct SelectedDraft : DraftSums<Value, Real, WEIGHS, SPREADS> {
-    using Sums = DraftSums<Value, Real, WEIGHS, SPREADS>;
+template <typename Accumulator, typename First, typename Second, typename Real, bool WEIGHS, bool SPREADS>
+struct SelectedDraft : DraftSums<First, Second, Real, WEIGHS, SPREADS> {
+    using Sums = DraftSums<First, Second, Real, WEIGHS, SPREADS>;
+    using Value = typename Sums::Value;
     using Sums::IS_INTEGER, Sums::pivot, Sums::sums;
     static constexpr bool HAS_PIVOT = SPREADS, IS_FALLIBLE = WEIGHS, REOPENS = SPREADS && Sums::IS_HALF;
     using Partial = typename Accumulator::Partial;
@@ -47,7 +48,8 @@ struct SelectedDraft : DraftSums<Value, Real, WEIGHS, SPREADS> {
         const float mean = pivot + (float)Divisor(sums.weight)(sums.sum);
         *this = SelectedDraft();
         this->missing = missing;
-        pivot = verdict == OFF_CENTRE ? (Value)nearest_element(mean, operands.selection.dtypes[0]) : kept;
+        pivot =
+            verdict == OFF_CENTRE ? (Value)nearest_element<First>(mean, operands.selection.dtypes[0]) : kept;
     }
 
     __device__ __forceinline__ void open_share(const State &state, const tm_reduce_operands &operands) {
@@ -64,31 +66,42 @@ struct SelectedDraft : DraftSums<Value, Real, WEIGHS, SPREADS> {
     // The plain mean of those that count, or else any of them.
     template <typename Input>
     TM_OPERATION void lead(State &state, Input few, const tm_reduce_operands &operands) {
-        using Place = decltype(few(Constant<0>()));
+        constexpr int COUNT = decltype(few(Constant<0>()))::COUNT;
         const tm_dtype *dtypes = operands.selection.dtypes;
-        Batch<Value, Place::COUNT> x;
-        if (dtypes[0] == tensormath::dtype_of<typename Sums::First>)
-            read_as<typename Sums::First>(few(Constant<0>()), x);
+        Batch<Value, COUNT> x;
+        if (dtypes[0] == tensormath::dtype_of<First>)
+            read_as<First>(few(Constant<0>()), x);
         else
-            read_as<typename Sums::Second>(few(Constant<0>()), x);
-        Presence<Place::COUNT> present = {Presence<Place::COUNT>::ALL};
+            read_as<Second>(few(Constant<0>()), x);
+        const Value any = x[0], missing = Sums::missing_value(operands);
+        const auto drop = [&](auto selectors) {
+            for (int i = 0; i < COUNT; i++)
+                x.at[i] = selectors[i] != 0 ? x[i] : missing;
+        };
         if (dtypes[1])
-            present.drop(
-                [weights = read_batch<float>(few(Constant<1>()))](int i) { return weights[i] == 0; });
+            drop(few(Constant<1>()).template get<float>());
         if (dtypes[2])
-            present.drop_false(few(Constant<2>()).template get<uint8_t>());
+            drop(few(Constant<2>()).template get<uint8_t>());
         Value sum = 0, count = 0;
-        for (int i = 0; i < Place::COUNT; i++) {
-            const bool counts = present.has(i) & Sums::template counts_by_value<SKIPS_NAN>(
-                                                     x[i], Sums::missing_value(operands));
-            add_if(counts, sum, x[i]);
+        for (const Value value : x.at) {
+            const bool counts = Sums::template counts_by_value<SKIPS_NAN>(value, missing);
+            add_if(counts, sum, value);
             add_if(counts, count, (Value)1);
         }
-        state.moments.pivot = nearest_element(count > 0 ? __fdividef(sum, count) : x[0], dtypes[0]);
+        state.moments.pivot = nearest_element<First>(count > 0 ? sum * quick_inverse(count) : any, dtypes[0]);
+    }
+
+    TM_OPERATION bool is_about_zero(const State &state) { return !SPREADS || state.moments.pivot == 0; }
+
+    TM_OPERATION void try_zero(State &state, float most_gain) {
+        const auto &m = state.moments;
+        if (SPREADS && is_zero_near(m.count, m.sum, m.squares, m.pivot, most_gain))
+            state.moments = Spread::moved_to(m, 0);
     }
 
     TM_OPERATION void move_to_mean(State &state, const typename Spread::Partial &moments, tm_dtype dtype) {
-        state.moments = Spread::moved_to(state.moments, nearest_element(Spread::rough_mean(moments), dtype));
+        state.moments =
+            Spread::moved_to(state.moments, nearest_element<First>(Spread::rough_mean(moments), dtype));
     }
 
     __device__ __forceinline__ Verdict join(State &state, const tm_reduce_operands &operands,
@@ -146,7 +159,7 @@ struct SelectedDraft : DraftSums<Value, Real, WEIGHS, SPREADS> {
             if constexpr (!Sums::IS_HALF)
                 inverse = WeightDivisor(weight).inverse;
             else
-                asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(weight));
+                inverse = quick_inverse(weight);
         }
 
         __device__ __forceinline__ Real operator()(Real x) const {
@@ -157,16 +170,15 @@ struct SelectedDraft : DraftSums<Value, Real, WEIGHS, SPREADS> {
     __device__ __forceinline__ Verdict conclude(Results &results, const tm_reduce_operands &operands,
                                                 float most_gain) const {
         const Divisor divide(sums.weight);
-        results = {
-            (uint32_t)this->count, {this->low, this->high}, sums.weight, sums.total, divide(sums.total)};
+        results = {(uint32_t)this->count, {this->low, this->high}, sums.weight, sums.total};
         if constexpr (IS_INTEGER)
             results.exact = Results::Exact::settle((int32_t)sums.total);
         bool is_centred = true;
+        results.mean = divide(sums.total);
         if constexpr (SPREADS) {
-            const Real offset = divide(sums.sum), mean = pivot + offset;
-            const Real squares = fma(-sums.sum, offset, sums.squares);
+            const Real offset = divide(sums.sum), squares = fma(-sums.sum, offset, sums.squares);
             is_centred = !(squares * most_gain < sums.squares);
-            results.mean = mean * mean * sums.weight < squares ? results.mean : mean;
+            results.mean = results.mean * sums.total < squares ? results.mean : pivot + offset;
             results.variance = divide(squares);
             if (operands.correction != 0)
                 results.variance = WeightDivisor(fmax(sums.weight - operands.correction, 0.0))(squares);

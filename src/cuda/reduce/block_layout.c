@@ -1,11 +1,10 @@
 #include "block_layout.h"
 
 #include "cuda/tile/order.h"
+#include "group_rounds.h"
 #include "group_tile.h"
 #include "team_fold.h"
 #include "tile_cost.h"
-
-enum { CROWDED_TURNS = 8 }; /* twice what padding by whole vectors can leave */
 
 /* What a thread's number says: its group, its row in the team, and its lane in the row. */
 enum { GROUP, ROW, LANE, DIGITS };
@@ -17,6 +16,7 @@ typedef struct {
     int64_t bytes;
     tm_axes axes[DIGITS]; /* the kept ones, those that number the strands, and the walked one */
     int turns;
+    unsigned other_rules;
 } placed_input;
 
 typedef struct {
@@ -64,20 +64,25 @@ static int enough_turns(const seating *s, const placed_input *input) {
                        1 + (input->tile.element_size > TM_BANK_BYTES));
 }
 
-/* If lanes meet on a bank, padding is tried at one axis after another. Where many do, it may outgrow the
- * buffer, as a smaller tile costs less than the turns do. */
+/* If lanes meet on a bank, padding is tried at one axis after another. */
 static void place_with_padding(const seating *s, const tm_region *region, placed_input *input) {
     place(s, region, -1, input);
-    const bool is_crowded =
-        input->turns >= tm_max(CROWDED_TURNS, tm_affordable_turns(input->tile.element_size));
-    for (int i = 0; i < input->tile.rank && input->turns > enough_turns(s, input); i++) {
+    const tm_padding_rule rule = s->block->padding;
+    unsigned other_rules = 0;
+    for (int i = 0; rule != TM_PADS_NOTHING && i < input->tile.rank && input->turns > enough_turns(s, input);
+         i++) {
         if (!tm_may_pad(&input->tile.axis[i]))
             continue;
         placed_input padded = {input->tile};
         place(s, region, i, &padded);
-        if (3 * padded.turns <= 2 * input->turns && (is_crowded || padded.bytes <= TM_MOST_BUFFER_BYTES))
+        if (3 * padded.turns > 2 * input->turns)
+            continue;
+        const bool is_taken = rule == TM_PADS_BEYOND_BUFFER || padded.bytes <= TM_MOST_BUFFER_BYTES;
+        other_rules |= 1U << (is_taken ? TM_PADS_NOTHING : TM_PADS_BEYOND_BUFFER);
+        if (is_taken)
             *input = padded;
     }
+    input->other_rules = other_rules;
 }
 
 /* Lays out every input for threads whose digits change in that order, the quickest first. Returns whether
@@ -132,12 +137,18 @@ static void choose_seating(seating *s) {
 
 /* The inputs' kept axes fuse only together, so that one set of divisions finds a group in all. False if the
  * numbers of a tile's groups lie too far apart. */
-static bool map_groups(const seating *s, tm_group_axes *groups) {
+static bool map_groups(const seating *s, tm_pipelined_args *args) {
     const int count = s->problem->layout.input_count;
     tm_axes kept[TM_MAX_INPUTS];
     for (int i = 0; i < count; i++)
         kept[i] = s->inputs[i].axes[GROUP];
     tm_fuse_axes(kept, count);
+    int64_t last = 0;
+    for (const tm_axis *axis = kept->axis; axis < kept->axis + kept->rank; axis++)
+        last += (axis->size - 1) * axis->number;
+    args->rounds = tm_take_rounds(s->problem, s->regions, s->block, kept, &args->round_step);
+    args->groups = (uint32_t)tm_count_from(kept, 0);
+    tm_group_axes *groups = &args->kept;
     for (int i = 0; i < count; i++) {
         tm_jump_map map;
         tm_make_jump_map(&kept[i], &map);
@@ -149,9 +160,6 @@ static bool map_groups(const seating *s, tm_group_axes *groups) {
                 groups->laps[axis - 1] = map.jumps[axis - 1].size;
         }
     }
-    int64_t last = 0;
-    for (const tm_axis *axis = kept->axis; axis < kept->axis + kept->rank; axis++)
-        last += (axis->size - 1) * axis->number;
     return last <= UINT32_MAX;
 }
 
@@ -215,7 +223,6 @@ static tm_digit make_digit(const seating *s, int digit) {
 }
 
 static void place_threads(const seating *s, tm_tile_counts counts, tm_pipelined_args *args) {
-    args->groups = (uint32_t)counts.groups;
     args->strands = (uint32_t)counts.strands;
     args->strand_length = (uint32_t)counts.length;
     args->pass_groups = make_digit(s, GROUP);
@@ -262,7 +269,9 @@ tm_block_layout tm_lay_out_block(const tm_reduce_problem *problem, const tm_regi
     choose_seating(&s);
     const tm_tile_order order = tm_order_tiles(&block->tile);
     args->reach = (int32_t)(counts.length / block->team.lanes);
+    unsigned other_rules = 0;
     for (int i = 0; i < layout->input_count; i++) {
+        other_rules |= s.inputs[i].other_rules;
         if (s.inputs[i].bytes > TM_MOST_BUFFER_BYTES)
             return (tm_block_layout){INT64_MAX};
         map_input(&s, &s.inputs[i], &order, args->reach, &args->inputs[i]);
@@ -270,9 +279,11 @@ tm_block_layout tm_lay_out_block(const tm_reduce_problem *problem, const tm_regi
         stage->reads_bursts = i == 0 && tm_reduction_reads_bursts(problem, inputs, stage->run_bytes);
         stage->run_count = layout->sizes[i] ? stage->run_count : 0;
     }
-    if (!map_groups(&s, &args->kept))
+    if (!map_groups(&s, args))
         return (tm_block_layout){INT64_MAX};
     place_threads(&s, counts, args);
     list_overlaps(block, args);
-    return (tm_block_layout){share_memory(&s, args), s.turns};
+    args->weighs_strands =
+        layout->input_count > 1 && tm_stride_bits(&s.inputs[1].axes[ROW], 0, TM_BY_SOURCE) != 0;
+    return (tm_block_layout){share_memory(&s, args), s.turns, other_rules};
 }

@@ -10,8 +10,9 @@ enum {
 };
 
 typedef struct {
-    int64_t bytes; /* of shared memory; INT64_MAX if the kernel cannot take the tile */
-    int turns;     /* at the banks, for a warp to read an element of each input */
+    int64_t bytes;        /* of shared memory; INT64_MAX if the kernel cannot take the tile */
+    int turns;            /* at the banks, for a warp to read an element of each input */
+    unsigned other_rules; /* of padding, as bits, that would lay it out otherwise */
 } tm_block_layout;
 
 /* Fills in all the arguments but those for jobs. */

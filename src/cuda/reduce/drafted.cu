@@ -1,4 +1,4 @@
-// The pipelined kernel for 16-bit elements and short groups of F32, which leave its readers few instructions.
+// The pipelined kernel for 16-bit elements and F32, which leave its readers few instructions.
 //
 // Work maps to threads as in pipelined.cu. But a thread adds its whole share of a piece as one draft (see
 // operators/draft.cuh), in a loop that is compiled for what the call has, and so tests for nothing else.
@@ -17,6 +17,7 @@ __global__ void __launch_bounds__(TM_DRAFTING_WARPS *TM_WARP_THREADS + TM_FEEDER
         return VARIANT == TM_SHORT_GROUPS ? operands.selection.dtypes[k] != 0
                                           : args.inputs[k].step_bytes != 0;
     });
+    bool may_be_lean = DraftOf<Op>::has_lean_way(way);
     if (is_feeder())
         feed_pieces<Op::INPUTS>(args, operands, steps);
     else if constexpr (VARIANT == TM_SHORT_GROUPS)
@@ -25,10 +26,10 @@ __global__ void __launch_bounds__(TM_DRAFTING_WARPS *TM_WARP_THREADS + TM_FEEDER
                 draft_short_groups<Op>(args, operands, way, places, first_number);
             });
     else
-        read_pieces<Drafting<Op>>(args, operands, steps,
-                                  [&, offsets = Offsets<Op::INPUTS>(args)](auto &state, const auto &share) {
-                                      draft_share<Op>(state, args, operands, way, offsets, share);
-                                  });
+        read_pieces<Drafting<Op>>(
+            args, operands, steps, [&, offsets = Offsets<Op::INPUTS>(args)](auto &state, const auto &share) {
+                draft_share<Op>(state, args, operands, way, may_be_lean, offsets, share);
+            });
 }
 
 } // namespace
@@ -36,9 +37,11 @@ __global__ void __launch_bounds__(TM_DRAFTING_WARPS *TM_WARP_THREADS + TM_FEEDER
 const void *tm_drafted_kernel(int id, int variant) {
     return for_operator<TM_DRAFTED>(id, [variant](auto op) {
         using Op = decltype(op);
-        if constexpr (TM_DRAFTS_STRANDS(Op::FACTS))
-            return pick(variant, reduce_drafted<Op, TM_ANY_GROUPS>, reduce_drafted<Op, TM_SHORT_GROUPS>);
+        if constexpr (TM_DRAFTS_HALVES_APART(Op::FACTS))
+            return pick(variant, reduce_drafted<OfOneHalf<Op, __half>, TM_ANY_GROUPS>,
+                        reduce_drafted<Op, TM_SHORT_GROUPS>,
+                        reduce_drafted<OfOneHalf<Op, __nv_bfloat16>, TM_ANY_GROUPS>);
         else
-            return variant == TM_SHORT_GROUPS ? address_of(reduce_drafted<Op, TM_SHORT_GROUPS>) : nullptr;
+            return pick(variant, reduce_drafted<Op, TM_ANY_GROUPS>, reduce_drafted<Op, TM_SHORT_GROUPS>);
     });
 }

@@ -18,6 +18,7 @@ __device__ __forceinline__ void draft_positions(Draft (&drafts)[GROUPS], Way way
             [&](int i) { terms[i] = drafts[i].read(way, elements_at(places[i].offsets, offset_in)); });
         for_each_index<GROUPS>([&](int i) { drafts[i].add(way, 0, terms[i], true, seeks); });
     };
+    for_each_index<GROUPS>([&](int i) { drafts[i].expect(way, true, args.strands); });
     int position = 0;
 #pragma unroll 1
     do
@@ -25,17 +26,17 @@ __device__ __forceinline__ void draft_positions(Draft (&drafts)[GROUPS], Way way
     while (position + STEP <= (int)args.strands);
     if (STEP > 1 && position < (int)args.strands)
         add(position);
-    for_each_index<GROUPS>([&](int i) { drafts[i].close_strand(way); });
+    for_each_index<GROUPS>([&](int i) { drafts[i].close_strands(way); });
 }
 
 template <typename Op, typename Results, int COUNT>
 __device__ __forceinline__ void write_results(const Results (&results)[COUNT], const tm_pipelined_args &args,
                                               const tm_reduce_operands &operands,
-                                              const int64_t (&numbers)[COUNT]) {
+                                              const GroupNumbers<COUNT> &numbers) {
     if constexpr (Op::FACTS.traits & TM_SELECTS)
         write_statistics<Op::FACTS.statistics>(results, args, operands, numbers);
     else
-        write_outputs<Results>(results, operands, numbers);
+        write_groups<Results>(results, args, operands, numbers);
 }
 
 template <typename Op>
@@ -55,7 +56,7 @@ __device__ __noinline__ void finish_carefully(Batch<DraftedGroup<Op>, GROUPS> gr
     for (const DraftedGroup<Op> &group : groups.at) {
         if (group.is_kept)
             write_results<Op, typename DraftOf<Op>::Results, 1>({group.results}, args, operands,
-                                                                {first_number + group.place.number});
+                                                                {first_number, {group.place.number}});
         else
             reduce_short_groups<Op, 1>(args, operands, {group.place}, first_number);
     }
@@ -75,7 +76,8 @@ draft_short_groups(const tm_pipelined_args &args, const tm_reduce_operands &oper
     bool are_kept;
 #pragma unroll 1
     for (int tries = 0;; tries++) {
-        Draft::choose_way(way, [&](auto way) { draft_positions(drafts, way, args, places, tries == 0); });
+        Draft::template choose_way<false>(
+            way, [&](auto way) { draft_positions(drafts, way, args, places, tries == 0); });
         are_kept = true;
         for_each_index<GROUPS>([&](int i) {
             verdicts[i] = drafts[i].conclude(results[i], operands, args.most_gain);
@@ -92,8 +94,5 @@ draft_short_groups(const tm_pipelined_args &args, const tm_reduce_operands &oper
             groups.at[i] = {results[i], verdicts[i] == KEPT, places[i]};
         return finish_carefully(groups, first_number, args, operands);
     }
-    int64_t numbers[GROUPS];
-    for (int i = 0; i < GROUPS; i++)
-        numbers[i] = first_number + places[i].number;
-    write_results<Op>(results, args, operands, numbers);
+    write_results<Op>(results, args, operands, numbers_of(places, first_number));
 }

@@ -8,14 +8,25 @@
 // The draft for an operator, by the accumulator that it derives from.
 template <typename T>
 CovarianceDraft<T> draft_for(const Covariance<T> &);
-template <typename Real, bool WEIGHS>
-SelectedDraft<SelectedSum<Real, WEIGHS>, std::conditional_t<sizeof(Real) == 4, float, int32_t>, Real, WEIGHS,
-              false>
-draft_for(const SelectedSum<Real, WEIGHS> &);
-SelectedDraft<SelectedIntegerSum, int32_t, double, false, false> draft_for(const SelectedIntegerSum &);
-template <typename Value, typename Real>
-SelectedDraft<WeightedSummary<Value, Real>, Value, Real, true, true>
-draft_for(const WeightedSummary<Value, Real> &);
+template <bool WEIGHS>
+SelectedDraft<SelectedSum<float, WEIGHS>, __half, __nv_bfloat16, float, WEIGHS, false>
+draft_for(const SelectedSum<float, WEIGHS> &);
+SelectedDraft<SelectedSum<double, true>, int16_t, uint16_t, double, true, false>
+draft_for(const SelectedSum<double, true> &);
+SelectedDraft<SelectedIntegerSum, int16_t, uint16_t, double, false, false>
+draft_for(const SelectedIntegerSum &);
+
+template <typename Value, typename Real, typename First, typename Second = First>
+using SummaryDraft = SelectedDraft<WeightedSummary<Value, Real>, First, Second, Real, true, true>;
+SummaryDraft<float, float, __half, __nv_bfloat16> draft_for(const WeightedSummary<float, float> &);
+SummaryDraft<float, double, float> draft_for(const WeightedSummary<float, double> &);
+SummaryDraft<int32_t, double, int16_t, uint16_t> draft_for(const WeightedSummary<int32_t, double> &);
+
+// A summary of one of the two 16-bit floats.
+template <typename Op, typename T>
+struct OfOneHalf : Op {};
+template <typename Op, typename T>
+SummaryDraft<float, float, T> draft_for(const OfOneHalf<Op, T> &);
 
 template <typename Op>
 using DraftOf = decltype(draft_for(Op()));
@@ -80,13 +91,14 @@ __device__ __forceinline__ void draft_strands(Draft &draft, Way way, const tm_pi
                                               const tm_reduce_operands &operands, Strands<INPUTS> strands,
                                               const Offsets<INPUTS> &offsets, int fewest) {
     static_assert(TM_DRAFT_UNROLL == 4);
-    const int quads = in_warp_register(fewest >> 2), singles = in_register(strands.turns - (fewest & ~1));
+    const int quads = in_warp_register(fewest >> 2), singles = in_register(strands.turns - (fewest & ~3));
 #pragma unroll 1
-    do {
+    for (bool goes_on = true; goes_on;) {
         int32_t addresses[INPUTS];
         strands.or_last().find_starts(addresses);
-        const bool counts = draft.open_strand(way, elements_at(addresses, [](int) { return 0; }),
-                                              strands.exists(), strands.turns, operands);
+        const bool counts =
+            draft.open_strand(way, elements_at(addresses, [](int) { return 0; }), strands.exists(), operands);
+        draft.expect(way, counts, strands.turns);
         const auto add = [&](auto count) {
             typename Draft::Term terms[count.value];
             for_each_index<count.value>([&](int i) {
@@ -99,15 +111,17 @@ __device__ __forceinline__ void draft_strands(Draft &draft, Way way, const tm_pi
         };
 #pragma unroll 1
         for (int left = quads; left != 0; left--)
-            add(Constant<4>());
-        if (fewest & 2)
-            add(Constant<2>());
+            add(Constant<TM_DRAFT_UNROLL>());
 #pragma unroll 1
         for (int left = singles; left != 0; left--)
             add(Constant<1>());
-        draft.close_strand(way);
         strands.next(args);
-    } while (__any_sync(~0U, strands.exists()));
+        goes_on = __any_sync(~0U, strands.exists());
+        if (Draft::weighs_strands(Way::value) && (args.weighs_strands || !goes_on))
+            draft.close_strands(way);
+    }
+    if (!Draft::weighs_strands(Way::value))
+        draft.close_strands(way);
 }
 
 // A job's first pivot comes from the last few elements of the thread's first strand.
@@ -146,11 +160,13 @@ __device__ __forceinline__ typename Op::Partial add_carefully(const tm_pipelined
     return Op::settle(state);
 }
 
+// A warp makes no more lean drafts once one has been unsound. A lane's bits must not depend on the others, as
+// another block may have the same group in other company.
 template <typename Op>
-__device__ __forceinline__ void draft_share(typename Drafting<Op>::State &state,
-                                            const tm_pipelined_args &args, const tm_reduce_operands &operands,
-                                            unsigned way, const Offsets<Op::INPUTS> &offsets,
-                                            const Share<Op::INPUTS> &share) {
+__device__ __forceinline__ void
+draft_share(typename Drafting<Op>::State &state, const tm_pipelined_args &args,
+            const tm_reduce_operands &operands, unsigned way, bool &may_be_lean,
+            const Offsets<Op::INPUTS> &offsets, const Share<Op::INPUTS> &share) {
     using Draft = DraftOf<Op>;
     const Strands<Op::INPUTS> all = share.strands();
     bool is_due = all.exists() & (all.turns > 0);
@@ -162,23 +178,34 @@ __device__ __forceinline__ void draft_share(typename Drafting<Op>::State &state,
             state.has_pivot = 1;
         }
     }
+    bool is_lean = may_be_lean && __all_sync(~0U, !is_due || Draft::is_about_zero(state.kept));
     Verdict verdict = KEPT;
 #pragma unroll 1
-    for (int tries = 0;; tries++) {
+    for (int tries = 0;; is_lean = false) {
         Draft draft;
         draft.open_share(state.kept, operands);
         Strands<Op::INPUTS> strands = all;
         strands.at = is_due ? strands.at : strands.end;
-        Draft::choose_way(way, [&](auto way) {
-            draft_strands(draft, way, args, operands, strands, offsets, share.piece.turns.fewest);
-        });
+        const auto add = [&](auto is_lean) {
+            Draft::template choose_way<is_lean.value>(way, [&](auto way) {
+                draft_strands(draft, way, args, operands, strands, offsets, share.piece.turns.fewest);
+            });
+        };
+        if (is_lean)
+            add(Constant<true>());
+        else
+            add(Constant<false>());
         if (is_due)
             verdict = draft.join(state.kept, operands, args.most_gain);
-        is_due = verdict == OFF_CENTRE;
-        if (!Draft::HAS_PIVOT || !__any_sync(~0U, is_due) || tries > 0)
+        const bool is_doubted = is_lean & (verdict == UNSOUND);
+        is_due = is_doubted || (Draft::HAS_PIVOT && verdict == OFF_CENTRE && tries++ == 0);
+        if (!Draft::IS_FALLIBLE || !__any_sync(~0U, is_due))
             break;
+        may_be_lean &= !__any_sync(~0U, is_doubted);
     }
     if constexpr (Draft::IS_FALLIBLE)
         if (verdict != KEPT)
             Draft::absorb(state.kept, add_carefully<Op>(args, operands, share.strands()), operands);
+    if (!Draft::is_about_zero(state.kept) && share.piece.finished_split < 0)
+        Draft::try_zero(state.kept, args.most_gain);
 }

@@ -6,11 +6,12 @@ enum {
     DOUBLE_GAIN = 1 << 10,     /* that a double has room for, by the bounds for F32 and integers */
 };
 
-/* Two chains take turns along each strand. But the first takes both a lane's odd element and the one that
- * only some lanes have. */
+/* Two chains take turns along each strand. But the first takes all that a lane has after its last full step.
+ */
 int64_t tm_draft_depth(tm_tile_counts counts, tm_team_shape team) {
-    return tm_ceil_div(counts.strands, team.rows) *
-           (tm_ceil_div(counts.length, 2 * team.lanes) + (team.lanes > 1));
+    const int64_t most = tm_ceil_div(counts.length, team.lanes),
+                  singles = TM_DRAFT_UNROLL - (team.lanes == 1);
+    return tm_ceil_div(counts.strands, team.rows) * tm_min(most, (most + singles) / 2);
 }
 
 bool tm_has_drafted_types(const tm_operator *op, const tm_selection *selection) {

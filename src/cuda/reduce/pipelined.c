@@ -26,6 +26,7 @@ static tm_block_plan *plan_blocks(const tm_reduce_problem *problem, const tm_reg
     block->drafts = drafts;
     block->variant = variant;
     block->walked = walked;
+    block->padding = TM_PADS_WITHIN_BUFFER;
     block->blocks = tm_min(planner->wave_blocks, TM_PIPELINED_BLOCKS);
     const int64_t warps = drafts ? TM_DRAFTING_WARPS : tm_reading_warps(*problem->op, (int)variant);
     block->readers = warps * TM_WARP_THREADS;
@@ -79,8 +80,6 @@ static tm_block_plan *list_choices(const tm_reduce_problem *problem, const tm_re
     tm_block_plan *end = blocks;
     if (is_short)
         end = plan_blocks(problem, inputs, drafts, TM_SHORT_GROUPS, -1, end);
-    if (drafts && !TM_DRAFTS_STRANDS(*problem->op))
-        return end;
     if (!is_short && layout->reduced->rank == 0)
         end = plan_blocks(problem, inputs, drafts, TM_ANY_GROUPS, -1, end);
     if (end > blocks && layout->length <= 2 * TM_PIPELINED_TAIL)
@@ -93,14 +92,16 @@ static tm_block_plan *list_choices(const tm_reduce_problem *problem, const tm_re
     return end;
 }
 
-/* Shrinks the block's tile until all fits. False if none does. */
+/* Shrinks the block's tile until all fits. False if none does. This adds to the rules that are left to try.
+ */
 static bool fit_block(const tm_reduce_problem *problem, const tm_region *inputs, tm_block_plan *block,
-                      tm_pipelined_args *args, tm_block_layout *laid) {
+                      tm_pipelined_args *args, tm_block_layout *laid, unsigned *rules) {
     for (;; tm_choose_shared_tiles(problem, inputs, block, 1)) {
         if (isinf(block->cost) || tm_saturating_product(tm_tile_count(&block->tile, false),
                                                         tm_tile_count(&block->tile, true)) > INT32_MAX / 4)
             return false;
         *laid = tm_lay_out_block(problem, inputs, block, args);
+        *rules |= laid->other_rules;
         if (laid->bytes <= block->most_bytes)
             return true;
         block->room -= block->room / (laid->bytes < block->most_bytes + block->most_bytes / 16 ? 16 : 8) + 1;
@@ -110,30 +111,35 @@ static bool fit_block(const tm_reduce_problem *problem, const tm_region *inputs,
 }
 
 /* Returns the choice that is cheapest with its layout, and leaves that in the arguments. A layout only adds
- * to a cost, so most choices need none. */
-static tm_block_plan *choose_block(const tm_reduce_problem *problem, const tm_region *inputs,
-                                   tm_block_plan *blocks, const tm_block_plan *end, tm_pipelined_args *args,
-                                   tm_block_layout *laid) {
-    tm_block_plan *best = NULL, *last = NULL;
-    double least = INFINITY;
+ * to a cost, so most choices need none. The cost is infinite if no choice fits. */
+static tm_block_plan choose_block(const tm_reduce_problem *problem, const tm_region *inputs,
+                                  tm_block_plan *blocks, const tm_block_plan *end, tm_pipelined_args *args,
+                                  tm_block_layout *laid) {
+    tm_block_plan best = {.cost = INFINITY};
+    bool is_laid_out = true;
     for (;;) {
         tm_block_plan *next = NULL;
         for (tm_block_plan *block = blocks; block < end; block++)
-            next = block->cost < (next ? next->cost : least) ? block : next;
+            next = block->cost < (next ? next->cost : best.cost) ? block : next;
         if (!next)
             break;
-        last = next;
-        double cost = INFINITY;
-        if (fit_block(problem, inputs, next, args, laid)) {
-            const tm_tile_search search = tm_start_search(problem, inputs, next, &next->tile);
-            cost = tm_laid_cost(&search, &next->tile, args, laid->turns);
+        for (unsigned rule = 0, rules = 1; rule < TM_PADDING_RULES; rule++) {
+            if (!(rules >> rule & 1))
+                continue;
+            tm_block_plan block = *next;
+            block.padding = (tm_padding_rule)rule;
+            is_laid_out = false;
+            if (!fit_block(problem, inputs, &block, args, laid, &rules))
+                continue;
+            const tm_tile_search search = tm_start_search(problem, inputs, &block, &block.tile);
+            block.cost = tm_laid_cost(&search, &block.tile, args, laid->turns);
+            is_laid_out = block.cost < best.cost;
+            best = is_laid_out ? block : best;
         }
-        best = cost < least ? next : best;
-        least = fmin(cost, least);
         next->cost = INFINITY;
     }
-    if (best && best != last)
-        *laid = tm_lay_out_block(problem, inputs, best, args);
+    if (!is_laid_out && !isinf(best.cost))
+        *laid = tm_lay_out_block(problem, inputs, &best, args);
     return best;
 }
 
@@ -158,25 +164,27 @@ static bool plan_pipeline(const tm_reduce_problem *problem, bool drafts, tm_redu
     tm_pipelined_args *args = TM_ARGS(plan, tm_pipelined_args);
     tm_block_plan blocks[MOST_CHOICES];
     tm_block_layout laid = {0};
-    const tm_block_plan *block = choose_block(
+    const tm_block_plan block = choose_block(
         problem, inputs, blocks, list_choices(problem, &plan->operands, drafts, blocks), args, &laid);
-    if (!block)
+    if (isinf(block.cost))
         return false;
 
-    const int64_t kept_tiles = tm_tile_count(&block->tile, false), pieces = tm_tile_count(&block->tile, true);
-    const int64_t wave = tm_for_device(problem->planner, block->blocks);
+    const int64_t kept_tiles = tm_tile_count(&block.tile, false), pieces = tm_tile_count(&block.tile, true);
+    const int64_t wave = tm_for_device(problem->planner, block.blocks);
     int64_t splits = tm_count_job_splits(problem, kept_tiles, pieces, wave, args->team > 1),
             jobs = kept_tiles * splits;
     if (drafts)
-        args->most_gain = tm_most_gain(&plan->operands.selection, block);
+        args->most_gain = tm_most_gain(&plan->operands.selection, &block);
     args->pieces = (uint32_t)pieces;
     args->jobs = (uint32_t)jobs;
     args->kept_tiles = tm_make_divisor(kept_tiles);
     args->job_steps = tm_make_divisor(tm_ceil_div(pieces, splits));
     args->blocks = tm_make_divisor(tm_min(jobs, wave));
     tm_set_grid(problem, args->blocks.value, splits, plan);
-    plan->step.variant = (int)block->variant;
-    plan->step.launch.threads = (uint32_t)block->readers + TM_FEEDERS;
+    const bool is_apart = drafts && block.variant == TM_ANY_GROUPS && TM_DRAFTS_HALVES_APART(*problem->op) &&
+                          plan->operands.selection.dtypes[0] == TM_BF16;
+    plan->step.variant = is_apart ? TM_ANY_GROUPS_OF_BF16 : (int)block.variant;
+    plan->step.launch.threads = (uint32_t)block.readers + TM_FEEDERS;
     plan->step.launch.splits = 1; /* they are among the jobs */
     plan->step.launch.shared_bytes = (uint32_t)laid.bytes;
     return true;
@@ -187,7 +195,12 @@ static bool plan_pipelined(const tm_reduce_problem *problem, bool insists, tm_re
 }
 
 static bool plan_drafted(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
-    return tm_has_drafted_types(problem->op, &plan->operands.selection) && plan_pipeline(problem, true, plan);
+    if (!tm_has_drafted_types(problem->op, &plan->operands.selection) || !plan_pipeline(problem, true, plan))
+        return false;
+    /* The operator's own steps are as quick for F32, if they take whole runs of one weight. */
+    const tm_pipelined_args *args = TM_ARGS(plan, const tm_pipelined_args);
+    return insists || problem->layout.sizes[0] == 2 || plan->step.variant == TM_SHORT_GROUPS ||
+           args->inputs[1].step_bytes != 0 || args->reach < TM_RUN_LENGTH;
 }
 
 bool tm_pipeline_beats_rows(const tm_reduce_problem *problem) {
@@ -217,12 +230,12 @@ static void describe(const tm_reduce_plan *plan, tm_text *text) {
     tm_append(text, "%u tiles of %u groups x %u", args->kept_tiles.value * args->pieces, args->groups,
               args->strands);
     if (plan->step.variant == TM_SHORT_GROUPS)
-        tm_append(text, " positions, ");
+        tm_append(text, " positions, %d %s, ", args->rounds, args->rounds > 1 ? "rounds" : "round");
     else
         tm_append(text, " strands of %u, %u x %u threads a group, ", args->strand_length,
                   args->rows.count.value, args->lanes.count.value);
     tm_describe_stage(&args->inputs[0].stage, text);
-    if (plan->step.variant == TM_EVEN_WEIGHTS)
+    if (plan->step.kernels == &tm_pipelined_strategy.kernels && plan->step.variant == TM_EVEN_WEIGHTS)
         tm_append(text, ", evenly weighted");
 }
 

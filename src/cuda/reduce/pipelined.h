@@ -59,16 +59,21 @@ TM_RULE int tm_reading_warps(tm_operator op, int variant) {
 #define TM_LEAST_LONG_RUN(op) ((op).traits & TM_SELECTS ? TM_PIPELINED_RUN(op) / 2 + 1 : TM_PIPELINED_RUN(op))
 enum { TM_PIPELINED_TAIL = 4 };
 
-/* The drafted strategy differs only in how readers add their elements. It has the first two variants. */
+/* The drafted strategy differs only in how readers add their elements. Most of its operators have the first
+ * two variants. */
 enum { TM_DRAFTING_WARPS = 12, TM_LONGEST_DRAFTED_GROUP = 32, TM_DRAFT_UNROLL = 4 };
 
-/* A thread's share of F32 is too few elements to pay for checking a draft. */
-#define TM_DRAFTS_STRANDS(op) ((op).dtypes != TM_DTYPES_F32)
+/* The loops for summaries of both 16-bit floats are more code than nvcc inlines, so BF16 has a third. */
+enum { TM_ANY_GROUPS_OF_BF16 = TM_SHORT_GROUPS + 1 };
+#define TM_DRAFTS_HALVES_APART(op) ((op).dtypes == TM_DTYPES_HALVES && (op).statistics & TM_WRITES(VARIANCE))
 
 /* The short groups that a thread takes at once: fewer where their sums need more registers. */
 #define TM_DRAFTED_GROUPS(op)                                                                                \
     ((op).traits & TM_WEIGHS && ((op).statistics & TM_WRITES(VARIANCE) || (op).dtypes & TM_DTYPES_I16) ? 2   \
                                                                                                        : 4)
+
+/* Whether a thread has the registers to keep its short groups' places for a further round. */
+#define TM_TAKES_ROUNDS(op) (!((op).traits & (TM_BULKY | TM_HEAVY)))
 
 #define TM_STRAND_ENTRY_BYTES(inputs) (((inputs) + 1) / 2 * 4)
 
@@ -132,12 +137,15 @@ typedef struct {
     tm_divisor kept_tiles, job_steps, blocks, buffers;
     uint32_t jobs;
     bool has_lists;
+    bool weighs_strands;  /* one thread's strands may differ in their weights */
     float most_gain;      /* see operators/draft.cuh */
     int32_t engine_runs;  /* of all inputs that have no list */
     int32_t table_offset; /* in shared memory, after the signals, records and lists */
     int32_t buffers_offset, buffer_bytes;
     unsigned flat_statistics; /* as bits: all that the call wants if every output is flat, or else none */
     tm_flat_output outputs[TM_MERGED_STATISTICS]; /* by statistic, so the kernel need not look for them */
+    int32_t rounds; /* of short groups; `groups` and `kept` are those of the first */
+    tm_group_steps round_step;
     tm_group_axes kept;
     tm_pipelined_input inputs[TM_MAX_INPUTS];
 } tm_pipelined_args;

@@ -12,13 +12,15 @@ enum {
     PIECE_INSTRUCTIONS = 10,  /* for short groups, of which a piece may take any number of passes */
     STRAND_INSTRUCTIONS = 30, /* twice as many for an operator that selects */
     DRAFTED_STRAND_INSTRUCTIONS = 45,
-    RUN_INSTRUCTIONS = 18,    /* twice as many for a heavy operator */
-    ELEMENT_INSTRUCTIONS = 2, /* likewise */
-    INPUT_INSTRUCTIONS = 2,   /* for an element; twice as many for a mask or weights */
-    JOB_INSTRUCTIONS = 49,    /* to start and settle a state; twice as many for a heavy operator */
-    OUTPUT_INSTRUCTIONS = 44, /* half as many for a short group */
-    FOLD_INSTRUCTIONS = 6,    /* for a byte of a partial, with the wait at the barriers */
-    IDLE_PERCENT = 45,        /* of a busy thread's cost, as it hides no latency */
+    RUN_INSTRUCTIONS = 18,     /* twice as many for a heavy operator */
+    ELEMENT_INSTRUCTIONS = 2,  /* likewise */
+    INPUT_INSTRUCTIONS = 2,    /* for an element; twice as many for a mask or weights */
+    JOB_INSTRUCTIONS = 49,     /* to start and settle a state; twice as many for a heavy operator */
+    OUTPUT_INSTRUCTIONS = 44,  /* half as many for a short group */
+    AXIS_INSTRUCTIONS = 8,     /* to find short groups along it, */
+    DIVISION_INSTRUCTIONS = 4, /* and for each of them */
+    FOLD_INSTRUCTIONS = 6,     /* for a byte of a partial, with the wait at the barriers */
+    IDLE_PERCENT = 45,         /* of a busy thread's cost, as it hides no latency */
 };
 
 /* Measured with 512 and 768 readers on a multiprocessor. */
@@ -68,16 +70,33 @@ static double cost_of_threads(const tm_tile_search *s, int64_t threads, bool tak
     return (double)busy + (double)idle * (takes_lone_groups ? IDLE_PERCENT / 2 : IDLE_PERCENT) / 100;
 }
 
-/* For a piece of short groups. Unless they are drafted, their runs are whole, and each element needs an
- * address. */
-static double count_short_instructions(const tm_tile_search *s, tm_tile_counts counts) {
-    const int64_t each = s->groups_each, quads = tm_ceil_div(counts.strands, TM_PIPELINED_TAIL);
-    const int64_t group = s->drafts ? counts.strands * s->element_instructions
+/* Of a thread, to add its few short groups. Unless they are drafted, their runs are whole, and each element
+ * needs an address. */
+static int64_t instructions_for_short_groups(const tm_tile_search *s) {
+    const int64_t length = s->problem->layout.length, quads = tm_ceil_div(length, TM_PIPELINED_TAIL);
+    const int64_t group = s->drafts ? length * s->element_instructions
                                     : quads * TM_PIPELINED_TAIL * (s->element_instructions + s->input_count);
-    return cost_of_threads(s, tm_ceil_div(counts.groups, each), true) *
-               (double)(SHORT_PASS_INSTRUCTIONS + quads * s->run_instructions + each * group) +
+    return SHORT_PASS_INSTRUCTIONS + quads * s->run_instructions + s->groups_each * group;
+}
+
+/* For a piece. */
+static double count_short_instructions(const tm_tile_search *s, tm_tile_counts counts) {
+    return cost_of_threads(s, tm_ceil_div(counts.groups, s->groups_each), true) *
+               (double)instructions_for_short_groups(s) +
            (double)(counts.groups * s->problem->output_count * OUTPUT_INSTRUCTIONS) / 2 +
            (double)(s->readers * PIECE_INSTRUCTIONS);
+}
+
+/* A warp that is last to end holds up the tile's buffer, so the others count as idle until then. */
+double tm_cost_of_rounds(const tm_tile_search *s, int64_t groups, int rank, int64_t rounds) {
+    const tm_reduce_problem *problem = s->problem;
+    const int64_t each = s->groups_each, busy = tm_round_up(tm_ceil_div(groups, each), TM_WARP_THREADS);
+    const int64_t idle = tm_round_up(busy, tm_threshold(problem->planner, s->readers, 1)) - busy;
+    const int64_t finding =
+        rank * (AXIS_INSTRUCTIONS + each * (problem->layout.input_count + DIVISION_INSTRUCTIONS));
+    const int64_t round =
+        instructions_for_short_groups(s) + each * problem->output_count * OUTPUT_INSTRUCTIONS / 2;
+    return ((double)busy + (double)idle * IDLE_PERCENT / 100) * (double)(finding + rounds * round);
 }
 
 /* For a piece. The fewer lanes share a strand, the more meet on a bank where strands are crowded. */

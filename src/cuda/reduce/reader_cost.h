@@ -13,3 +13,6 @@ double tm_cost_of_folding(const tm_tile_search *s);
  * element of the inputs whose strands lie whole vectors apart. */
 double tm_cost_of_reading(const tm_tile_search *s, tm_tile_counts counts, double job_steps, double crowding,
                           tm_team_shape *best);
+
+/* In instructions, for a tile whose first round has that many short groups, along `rank` axes. */
+double tm_cost_of_rounds(const tm_tile_search *s, int64_t groups, int rank, int64_t rounds);

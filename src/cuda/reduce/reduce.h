@@ -21,7 +21,7 @@ typedef struct {
     tm_step step, fold; /* the second only if operands.splits is above 1 */
     tm_fold_args fold_args;
     tm_reduce_operands operands;
-    TM_ARGS_STORAGE(5888);
+    TM_ARGS_STORAGE(6 << 10);
 } tm_reduce_plan;
 
 typedef struct {

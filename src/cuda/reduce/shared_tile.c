@@ -2,6 +2,7 @@
  * extents are fitted to the threads and their runs, and traded for one another. */
 #include "shared_tile.h"
 
+#include "split.h"
 #include "tile_cost.h"
 
 #include <math.h>
@@ -10,6 +11,8 @@
 enum {
     SPARED_PIECE_COST = 8192, /* the loss that a tile may grow at, for each piece that this spares */
     MOST_STRANDS = 1024,
+    FEW_SPLITS = 6,
+    FEW_WAVES = 6,
     FITTED_ELEMENTS = 1 << 22, /* a smaller call would take longer to plan than to run */
 };
 
@@ -184,6 +187,22 @@ static void fit_threads(const tm_tile_search *s, const tm_tile *grown, shortlist
     }
 }
 
+/* Tries fewer groups in a tile, so that a few splits of each would just fill the last wave of blocks. */
+static void fit_waves(const tm_tile_search *s, const tm_tile *tile, shortlist best) {
+    const int64_t wave = tm_for_device(s->problem->planner, s->blocks), tiles = tm_tile_count(tile, false);
+    const int64_t most_splits = tm_min(tm_tile_count(tile, true), tm_most_splits(s->problem));
+    for (int64_t splits = 1; splits <= tm_min(most_splits, FEW_SPLITS) && tiles * splits < FEW_WAVES * wave;
+         splits++) {
+        const int64_t filling = tm_round_up(tiles * splits, wave) / splits;
+        for (int i = 0; i < tile->rank && filling < 2 * tiles; i++) {
+            const tm_tile_axis *axis = &tile->axis[i];
+            if (!axis->reduced)
+                try_extent(s, tile, i, tm_ceil_div(axis->whole.size, tm_tiles_along(axis) * filling / tiles),
+                           best);
+        }
+    }
+}
+
 /* Tries the tile with a greater extent along one axis, for which another makes room. */
 static void try_trade(const tm_tile_search *s, tm_tile tile, int gainer, int64_t extent, int loser,
                       shortlist best) {
@@ -241,4 +260,7 @@ void tm_choose_shared_tiles(const tm_reduce_problem *problem, const tm_region *i
     tile = blocks->tile;
     if (blocks->cost < fitted)
         fit_threads(&s, &tile, best);
+    tile = blocks->tile;
+    if (!isinf(blocks->cost))
+        fit_waves(&s, &tile, best);
 }

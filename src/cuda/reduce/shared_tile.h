@@ -9,6 +9,14 @@ typedef struct {
     int64_t rows, lanes;
 } tm_team_shape;
 
+/* Padding spares the banks, but takes room and makes more runs. */
+typedef enum {
+    TM_PADS_WITHIN_BUFFER,
+    TM_PADS_NOTHING,
+    TM_PADS_BEYOND_BUFFER,
+    TM_PADDING_RULES
+} tm_padding_rule;
+
 typedef struct {
     bool drafts;
     tm_pipelined_variant variant;
@@ -16,6 +24,7 @@ typedef struct {
     int64_t blocks, readers;  /* on a multiprocessor, and in a block */
     int64_t groups_each;      /* that a thread takes at once */
     int64_t most_bytes, room; /* of shared memory: for a block, and for one tile of every input */
+    tm_padding_rule padding;
 
     tm_tile tile;
     tm_team_shape team;

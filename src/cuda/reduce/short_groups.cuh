@@ -1,7 +1,8 @@
 // How the pipelined kernel reads groups of a few elements.
 //
 // A thread takes a few groups, a warp apart, which share the cost of finding them, of choosing among the
-// operator's ways, and of writing. One past the end repeats the last, and writes the same bits again.
+// operator's ways, and of writing. One past the end repeats the last, and writes the same bits again. In each
+// further round it takes the groups that lie one step on, which it need not find anew.
 #pragma once
 
 #include "pieces.cuh"
@@ -74,12 +75,9 @@ reduce_short_groups(const tm_pipelined_args &args, const tm_reduce_operands &ope
             add_short_runs<Op, LAST, 1>(states, args, operands, places, first, LAST > 1 ? length - first : 1);
     }
     typename WriterOf<Op>::Partial partials[GROUPS];
-    int64_t numbers[GROUPS];
-    for (int i = 0; i < GROUPS; i++) { // so few runs lose nothing that a bound could show
+    for (int i = 0; i < GROUPS; i++) // so few runs lose nothing that a bound could show
         partials[i] = BriefOf<Op>::settle_one_run(states[i]);
-        numbers[i] = first_number + places[i].number;
-    }
-    write_groups<WriterOf<Op>>(partials, args, operands, numbers);
+    write_groups<WriterOf<Op>>(partials, args, operands, numbers_of(places, first_number));
 }
 
 // reduce(places, first_number) takes a thread's groups. The offsets of its places are addresses.
@@ -102,10 +100,15 @@ __device__ __forceinline__ void read_short_groups(const tm_pipelined_args &args,
             for (int k = 0; k < Op::INPUTS; k++)
                 corner.offsets[k] = piece.origins[k];
             locate_groups(args, indices, places, corner);
-            for (auto &place : places)
-                for (int k = 0; k < Op::INPUTS; k++)
-                    place.offsets[k] = in_register(place.offsets[k]);
-            reduce(places, piece.first_number);
+#pragma unroll 1
+            for (int32_t left = TM_TAKES_ROUNDS(Op::FACTS) ? args.rounds : 1; left > 0; left--) {
+                for (auto &place : places)
+                    for (int k = 0; k < Op::INPUTS; k++)
+                        place.offsets[k] = in_register(place.offsets[k]);
+                reduce(places, piece.first_number);
+                for (auto &place : places)
+                    step_along(place, 1, args.round_step);
+            }
         }
         Signals::release(step);
     }

@@ -40,7 +40,7 @@ __device__ __forceinline__ void finish_groups(typename Op::Partial partial, cons
     if (operands.splits > 1)
         emit<Op>(partial, operands, number, split);
     else
-        write_groups<Op, 1>({partial}, args, operands, {number});
+        write_groups<Op, 1>({partial}, args, operands, {number, {0}});
 }
 
 // A thread keeps its seat from piece to piece, unless it takes lone groups. add(state, share) takes its

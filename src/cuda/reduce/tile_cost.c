@@ -186,7 +186,7 @@ int64_t tm_count_job_splits(const tm_reduce_problem *problem, int64_t kept_tiles
 /* Memory, the readers, the banks and the feeder work side by side, so the slowest counts most. All but memory
  * must also wait for the busiest block. */
 static double full_cost(const tm_tile_search *s, const tm_tile *tile, tm_tile_estimate e, int turns,
-                        tm_team_shape *team) {
+                        int crowded_inputs, tm_team_shape *team) {
     const tm_reduce_layout *layout = &s->problem->layout;
     const tm_tile_counts counts = tm_count_tile(tile, s->walked);
     const int64_t kept_tiles = tm_tile_count(tile, false), pieces = tm_tile_count(tile, true);
@@ -202,7 +202,7 @@ static double full_cost(const tm_tile_search *s, const tm_tile *tile, tm_tile_es
 
     const double writing = (double)counts.groups * cost_of_writing(s, tile, splits > 1) / job_steps;
     const double memory = all * (e.cost * (double)tile->volume + writing + PIECE_COST);
-    const double crowding = cost_of_turns(count_crowded_inputs(s, tile)) * (double)tile->volume;
+    const double crowding = cost_of_turns(crowded_inputs) * (double)tile->volume;
     const double reading = slots * tm_cost_of_reading(s, counts, job_steps, crowding, team);
     const double feeding = slots * cost_of_feeding(s, e.feeder_clocks);
     const double banks = slots * (double)tile->volume * cost_of_turns(turns);
@@ -211,7 +211,7 @@ static double full_cost(const tm_tile_search *s, const tm_tile *tile, tm_tile_es
 
 double tm_full_cost(const tm_tile_search *s, const tm_tile *tile, tm_team_shape *team) {
     return full_cost(s, tile, estimate_traffic(s, tile, tm_count_tile(tile, s->walked)), s->least_turns,
-                     team);
+                     count_crowded_inputs(s, tile), team);
 }
 
 double tm_laid_cost(const tm_tile_search *s, const tm_tile *tile, const tm_pipelined_args *args, int turns) {
@@ -220,5 +220,5 @@ double tm_laid_cost(const tm_tile_search *s, const tm_tile *tile, const tm_pipel
     for (int i = 0; i < s->problem->layout.input_count; i++)
         if (s->problem->layout.sizes[i] > 0)
             add_traffic(axes++, args->inputs[i].stage.run_count, args->inputs[i].stage.run_bytes, &traffic);
-    return full_cost(s, tile, traffic, turns, &(tm_team_shape){0});
+    return full_cost(s, tile, traffic, turns, 0, &(tm_team_shape){0});
 }

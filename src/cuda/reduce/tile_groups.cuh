@@ -21,17 +21,20 @@ struct GroupPlace {
     uint32_t number;
 };
 
+template <int INPUTS>
+__device__ __forceinline__ void step_along(GroupPlace<INPUTS> &place, uint32_t steps,
+                                           const tm_group_steps &step) {
+    for (int k = 0; k < INPUTS; k++)
+        place.offsets[k] += (int32_t)steps * step.offsets[k];
+    place.number += steps * step.number;
+}
+
 // Ranks 1 and 2 stay clear of the loop, whose indexed reads of the arguments are slow.
 template <int INPUTS, int COUNT>
 __device__ __forceinline__ void locate_groups(const tm_pipelined_args &args, uint32_t (&indices)[COUNT],
                                               GroupPlace<INPUTS> (&places)[COUNT],
                                               GroupPlace<INPUTS> first = {}) {
     const tm_group_axes &kept = args.kept;
-    const auto step_along = [&](GroupPlace<INPUTS> &place, uint32_t steps, const tm_group_steps &step) {
-        for (int k = 0; k < INPUTS; k++)
-            place.offsets[k] += (int32_t)steps * step.offsets[k];
-        place.number += steps * step.number;
-    };
     const auto jump = [&](int axis) {
         for (int i = 0; i < COUNT; i++)
             step_along(places[i], indices[i] = divide(indices[i], kept.laps[axis]).quotient,
@@ -83,58 +86,78 @@ constexpr bool CONCLUDES = false;
 template <typename Op>
 constexpr bool CONCLUDES<Op, std::void_t<typename Op::Results>> = true;
 
-// In one instruction, where the compiler would take five.
-__device__ __forceinline__ int64_t wide_product(int32_t a, int32_t b) {
-    int64_t product;
-    asm("mul.wide.s32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
-    return product;
+// The numbers of a few groups of one tile.
+template <int COUNT>
+struct GroupNumbers {
+    int64_t first;           // the tile's
+    uint32_t further[COUNT]; // from that
+
+    // Each in one product, where the compiler would take five instructions.
+    __device__ __forceinline__ void locate_flat(int32_t stride, Destination<COUNT> &to) const {
+        for (int i = 0; i < COUNT; i++)
+            asm("mul.wide.s32 %0, %1, %2;"
+                : "=l"(to.offsets[i])
+                : "r"((uint32_t)first + further[i]), "r"(stride));
+    }
+
+    __device__ __forceinline__ Destination<COUNT> in(const tm_output &output, bool is_flat) const {
+        Destination<COUNT> to = {output};
+        if (is_flat)
+            locate_flat((int32_t)output.axes.axis[0].destination, to);
+        else
+            for_each_index<COUNT>(
+                [&](int i) { to.offsets[i] = locate(output.axes, first + further[i]).destination; });
+        return to;
+    }
+};
+
+template <int INPUTS, int COUNT>
+__device__ __forceinline__ GroupNumbers<COUNT> numbers_of(const GroupPlace<INPUTS> (&places)[COUNT],
+                                                          int64_t first) {
+    GroupNumbers<COUNT> numbers = {first};
+    for (int i = 0; i < COUNT; i++)
+        numbers.further[i] = places[i].number;
+    return numbers;
 }
 
-// Flat outputs of a summary have code for each statistic, which takes a third of the instructions of a loop.
-// It has only those of MOST, as bits. One test passes over all but the mean and the variance.
+// Flat outputs have code for each statistic, which spares a loop its tests of what to write. It has only
+// those of MOST, as bits. One test passes over all but the mean and the variance.
 template <unsigned MOST, typename Results, int COUNT>
 __device__ __forceinline__ void
-write_flat_outputs(const Results (&results)[COUNT], const tm_pipelined_args &args,
-                   const tm_reduce_operands &operands, const int64_t (&numbers)[COUNT]) {
-    const auto write = [&](unsigned some) {
+write_statistics(const Results (&results)[COUNT], const tm_pipelined_args &args,
+                 const tm_reduce_operands &operands, const GroupNumbers<COUNT> &numbers) {
+    const auto write_flat = [&](unsigned some) {
         for_each_index<TM_MERGED_STATISTICS>([&](int statistic) {
             if (!((some & MOST & args.flat_statistics) >> statistic & 1))
                 return;
             const tm_flat_output &flat = args.outputs[statistic];
             const tm_output output = {flat.region, flat.dtype, (tm_statistic)statistic};
             Destination<COUNT> to = {output};
-            for (int i = 0; i < COUNT; i++)
-                to.offsets[i] = wide_product((int32_t)numbers[i], flat.stride);
+            numbers.locate_flat(flat.stride, to);
             Results::put(results, operands, to);
         });
     };
     constexpr unsigned USUAL = TM_WRITES(MEAN) | TM_WRITES(VARIANCE);
-    write(USUAL);
-    if (args.flat_statistics & ~USUAL)
-        write(~USUAL);
-}
-
-template <unsigned MOST, typename Results, int COUNT>
-__device__ __forceinline__ void
-write_statistics(const Results (&results)[COUNT], const tm_pipelined_args &args,
-                 const tm_reduce_operands &operands, const int64_t (&numbers)[COUNT]) {
-    if (args.flat_statistics)
-        return write_flat_outputs<MOST>(results, args, operands, numbers);
-#pragma unroll 1
-    for (int k = 0; k < operands.output_count; k++) {
-        Destination<COUNT> to = {operands.outputs[k]};
-        for_each_index<COUNT>([&](int i) { to.offsets[i] = locate(to.output.axes, numbers[i]).destination; });
-        Results::put(results, operands, to);
+    if (args.flat_statistics) {
+        write_flat(USUAL);
+        if (args.flat_statistics & ~USUAL)
+            write_flat(~USUAL);
+        return;
     }
+#pragma unroll 1
+    for (int k = 0; k < operands.output_count; k++)
+        Results::put(results, operands, numbers.in(operands.outputs[k], false));
 }
 
 template <typename Op, int COUNT>
 __device__ __forceinline__ void
 write_groups(const typename Op::Partial (&partials)[COUNT], const tm_pipelined_args &args,
-             const tm_reduce_operands &operands, const int64_t (&numbers)[COUNT]) {
+             const tm_reduce_operands &operands, const GroupNumbers<COUNT> &numbers) {
+    const Finisher<Op, COUNT> finish(partials, operands);
     if constexpr (CONCLUDES<Op>)
-        write_statistics<Op::FACTS.statistics>(Finisher<Op, COUNT>(partials, operands).results, args,
-                                               operands, numbers);
+        write_statistics<Op::FACTS.statistics>(finish.results, args, operands, numbers);
     else
-        write_outputs<Op>(partials, operands, numbers);
+#pragma unroll(Op::MOST_OUTPUTS > 2 ? 1 : 2)
+        for (int k = 0; k < Op::MOST_OUTPUTS && (k == 0 || k < operands.output_count); k++)
+            finish(numbers.in(operands.outputs[k], args.flat_statistics));
 }
