@@ -200,9 +200,9 @@ struct DraftSums {
         } else if constexpr (IS_INTEGER) {
             chains[0] = plus<WAY>(chains[0], x, scaled_weight_or_zero(is_present, weight));
         } else if constexpr (!IS_HALF) {
-            const bool needs_weight = !IS_EVEN || !(WAY & LEAN);
+            // An absent x is 0 by now. About a pivot of 0 it adds nothing, whatever its weight.
             chains[0] = plus<WAY>(chains[0], x,
-                                  IS_EVEN ? (is_present || !needs_weight ? (Real)weight : 0)
+                                  IS_EVEN ? (is_present || WAY & LEAN ? (Real)weight : 0)
                                           : float_or_zero(is_present, weight));
         } else if (is_present) {
             chains[chain] = plus<WAY>(chains[chain], x, weight);
