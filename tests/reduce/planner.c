@@ -290,11 +290,16 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_
         launch.shared_bytes = (uint32_t)TM_ARGS(plan, const tm_staged_args)->structs.start;
     }
     if (strategy == &tm_small_strategy && plan->step.variant == TM_CLUSTERED_SPLIT) {
-        REQUIRE(c, launch.threads <= TM_MOST_CLUSTERED_THREADS);
+        REQUIRE(c, launch.threads <= TM_MOST_CLUSTERED_THREADS(*op));
         launch.threads = (uint32_t)tm_min(launch.threads, TM_BLOCK_THREADS);
     }
     check_launch(c, launch);
     REQUIRE(c, op->dtypes >> c->dtype & 1 && splits == (launch.are_splits_clustered ? 1 : launch.splits));
+    if (launch.are_splits_clustered) {
+        const uint32_t warps = launch.splits * plan->step.launch.threads / TM_WARP_THREADS;
+        REQUIRE(c, device->has_clusters && launch.splits <= TM_CLUSTER_BLOCKS && launch.blocks == groups);
+        REQUIRE(c, launch.shared_bytes >= TM_CLUSTER_SIGNAL_BYTES + warps * (uint32_t)op->partial_bytes);
+    }
     if (splits > 1) {
         check_launch(c, plan->fold.launch);
         REQUIRE(c, splits * groups * op->partial_bytes <= TM_WORKSPACE_BYTES);
@@ -305,8 +310,6 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_
         REQUIRE(c, (int64_t)small->last_group * small->group_stride +
                            (int64_t)small->last_position * small->position_stride <=
                        INT32_MAX);
-        REQUIRE(c,
-                !launch.are_splits_clustered || (device->has_clusters && launch.splits <= TM_CLUSTER_BLOCKS));
         REQUIRE(c, length * TM_SMALL_BLOCK_GROUPS(shape) <=
                        (shape >= TM_ONE_SPLIT
                             ? (int64_t)launch.splits * plan->step.launch.threads * TM_RUN_LENGTH
@@ -318,7 +321,11 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_
         REQUIRE(
             c, plan->step.variant != TM_SHORT_ROWS ||
                    (rows->leftovers == 0 && rows->vectors <= (uint32_t)TM_FEW_ROW_LOADS << rows->team_shift));
-        REQUIRE(c, rows->vectors + (splits * TM_ROW_LOADS(*op, size) << rows->team_shift) <= INT32_MAX);
+        REQUIRE(c, rows->vectors + ((int64_t)launch.splits * TM_ROW_LOADS(*op, size) << rows->team_shift) <=
+                       INT32_MAX);
+        REQUIRE(c, (rows->split_order == TM_SPLITS_CLUSTERED) == launch.are_splits_clustered);
+        REQUIRE(c, !launch.are_splits_clustered || (TM_ROWS_MAY_CLUSTER(*op) && plan->step.variant == TM_ANY_ROWS &&
+                                                   launch.threads == 1U << rows->team_shift && launch.threads > TM_WARP_THREADS));
     } else if (strategy == &tm_columns_strategy) {
         check_columns(c, plan);
     } else if (strategy == &tm_staged_strategy) {

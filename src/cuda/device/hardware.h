@@ -14,4 +14,9 @@ enum {
 
 enum { TM_WARP_THREADS = 32, TM_BLOCK_SHIFT = 8, TM_BLOCK_THREADS = 1 << TM_BLOCK_SHIFT };
 
+enum {
+    TM_CLUSTER_BLOCKS = 8,        /* the most that every GPU with clusters allows */
+    TM_CLUSTER_SIGNAL_BYTES = 16, /* of shared memory, before the values that a cluster gathers */
+};
+
 enum { TM_MOST_GRID_ROWS = 65535 }; /* in a grid's second or third dimension */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "operator.cuh"
+#include "warp_sum.cuh"
 
 template <typename Op, int COUNT>
 __device__ __forceinline__ void put_mean_or_variance(const typename Op::Partial (&partials)[COUNT],
@@ -175,6 +176,18 @@ struct Moments : Accumulator<Moments<T, Real>> {
     TM_OPERATION Partial merge(const Partial &a, const Partial &b) {
         return merge_aligned(moved_to(b, a.count > 0 ? a.pivot : b.pivot), a);
     }
+
+#if TM_HAS_WARP_SUM
+    TM_OPERATION bool fold_warp(Partial &m) {
+        m = moved_to(m, __shfl_sync(~0U, m.pivot, 0));
+        m.count = warp_sum(m.count);
+        m.sum = warp_sum(m.sum);
+        m.squares = warp_sum(m.squares);
+        if constexpr (KEEPS_TOTAL)
+            m.total = warp_sum(m.total);
+        return true;
+    }
+#endif
 
     TM_OPERATION Partial tidy(const Partial &m) { return moved_to(m, m.count > 0 ? rough_mean(m) : m.pivot); }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "operator.cuh"
+#include "warp_sum.cuh"
 
 template <int COUNT, typename Sum>
 __device__ __forceinline__ void put_sum_or_mean(const tm_reduce_operands &operands,
@@ -48,19 +49,9 @@ struct FloatSum : Accumulator<FloatSum<Real>> {
     TM_OPERATION Partial settle_one_run(const State &state) { return state.sum; }
     TM_OPERATION Partial merge(Partial a, Partial b) { return a + b; }
 
-#if __CUDA_ARCH__ == 900
-    // Two products with a matrix of ones take less time than five rounds of shuffles. The first adds the
-    // lanes in fours, and gives each lane two of the eight sums. The second adds what four lanes then have.
+#if TM_HAS_WARP_SUM
     TM_OPERATION bool fold_warp(Partial &sum) {
-        const auto multiply = [](double left, double right) {
-            double2 products;
-            asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%4, %4};"
-                         : "=d"(products.x), "=d"(products.y)
-                         : "d"(left), "d"(right), "d"(0.0));
-            return products;
-        };
-        const double2 fours = multiply(1, sum);
-        sum = multiply(fours.x + fours.y, 1).x;
+        sum = warp_sum(sum);
         return true;
     }
 #endif

@@ -89,6 +89,8 @@ static void describe(const void *described, tm_text *text) {
     tm_append(text, "; %u blocks", plan->step.launch.blocks);
     if (plan->operands.splits > 1)
         tm_append(text, " x %d splits, then a %s", plan->operands.splits, plan->fold.kernels->name);
+    if (plan->step.launch.are_splits_clustered)
+        tm_append(text, " x %u splits, in clusters", plan->step.launch.splits);
 }
 
 void tm_key_outputs(tm_plan_key *key, const tm_reduction *reduction, int first_role) {

@@ -38,14 +38,11 @@ __device__ __forceinline__ typename Op::Partial fold_lanes(typename Op::Partial 
     return partial;
 }
 
-// Lane 0 gets the team's result, folded in a fixed order. Every thread of the block must call.
-template <typename Op, int MOST_THREADS = TM_BLOCK_THREADS>
-__device__ __forceinline__ typename Op::Partial fold_team(typename Op::Partial partial, int team_size) {
-    constexpr int WARPS = MOST_THREADS / TM_WARP_THREADS;
+// Folds the warps of a team that has several, once each has folded its lanes.
+template <typename Op>
+__device__ __forceinline__ typename Op::Partial fold_warps(typename Op::Partial partial, int team_size) {
+    constexpr int WARPS = TM_BLOCK_THREADS / TM_WARP_THREADS;
     __shared__ typename Op::Partial warp_partials[WARPS];
-    partial = fold_lanes<Op, TM_WARP_THREADS>(partial, team_size);
-    if (team_size <= TM_WARP_THREADS)
-        return partial;
     const int warp = my_warp(), team_warps = team_size / TM_WARP_THREADS;
     if (threadIdx.x % TM_WARP_THREADS == 0)
         warp_partials[warp] = Op::tidy(partial);
@@ -53,6 +50,13 @@ __device__ __forceinline__ typename Op::Partial fold_team(typename Op::Partial p
     if (warp & (team_warps - 1))
         return partial;
     return fold_lanes<Op, WARPS>(warp_partials[warp + (threadIdx.x & (team_warps - 1))], team_warps);
+}
+
+// Lane 0 gets the team's result, folded in a fixed order. Every thread of the block must call.
+template <typename Op>
+__device__ __forceinline__ typename Op::Partial fold_team(typename Op::Partial partial, int team_size) {
+    partial = fold_lanes<Op, TM_WARP_THREADS>(partial, team_size);
+    return team_size > TM_WARP_THREADS ? fold_warps<Op>(partial, team_size) : partial;
 }
 
 template <typename Op, int COUNT>

@@ -88,8 +88,8 @@ static int64_t count_splits(const tm_reduce_problem *problem, tm_walk walk) {
     return few == 1 || tm_has_few_waves(problem, walk) ? few : many;
 }
 
-/* Sets the teams and the grid. Returns the number of splits. */
-static int64_t share_out(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
+/* Sets the teams and the grid. */
+static void share_out(const tm_reduce_problem *problem, tm_reduce_plan *plan) {
     tm_rows_args *args = TM_ARGS(plan, tm_rows_args);
     const int64_t groups = problem->layout.groups, loads = loads_of(problem);
     const bool is_total = TM_IS_LIGHT_TOTAL(*problem->op);
@@ -108,10 +108,15 @@ static int64_t share_out(const tm_reduce_problem *problem, tm_reduce_plan *plan)
         tm_ceil_div(args->vectors, loads << way.team_shift), threads * loads * TM_VECTOR_BYTES,
         blocks_of(problem) * (int)(TM_BLOCK_THREADS / tm_max(threads, LEAST_BLOCK_THREADS))};
     const int64_t splits = is_total ? way.splits : count_splits(problem, walk);
-    tm_set_grid(problem, walk.blocks, splits, plan);
+    const bool may_cluster =
+        TM_ROWS_MAY_CLUSTER(*problem->op) && threads == 1 << way.team_shift && threads > TM_WARP_THREADS;
+    const int64_t clustered = may_cluster ? tm_count_clustered_splits(problem, walk, splits) : 0;
+    if (clustered > 1)
+        tm_set_clusters(problem, clustered, plan);
+    else
+        tm_set_grid(problem, walk.blocks, clustered == 1 ? 1 : splits, plan);
     if (walk.steps > SHORT_LIFE_STEPS)
         tm_keep_wave_even(tm_for_device(problem->planner, walk.wave_blocks), plan);
-    return splits;
 }
 
 /* Whether a group ends before the next begins. */
@@ -232,11 +237,14 @@ static bool plan_in_order(const tm_reduce_problem *problem, bool insists, tm_red
 
     args->vectors = (uint32_t)vectors;
     args->vectors_per_row = tm_make_divisor(row_vectors);
-    const int64_t splits = share_out(problem, plan), team = (int64_t)1 << args->team_shift;
+    share_out(problem, plan);
+    const int64_t splits = plan->operands.splits, team = (int64_t)1 << args->team_shift;
     if (TM_HAS_SHORT_ROWS(*problem->op) && vectors <= TM_FEW_ROW_LOADS * team && leftovers == 0)
         plan->step.variant = TM_SHORT_ROWS;
     args->splits = tm_make_divisor(splits);
-    args->splits_are_adjacent = splits > 1 && groups_lie_apart(layout);
+    args->split_order = plan->step.launch.are_splits_clustered   ? TM_SPLITS_CLUSTERED
+                        : splits > 1 && groups_lie_apart(layout) ? TM_SPLITS_ADJACENT
+                                                                 : TM_GROUPS_ADJACENT;
     args->reads_bursts =
         TM_ROWS_MAY_READ_BURSTS(*problem->op) &&
         tm_reduction_reads_bursts(problem, plan->operands.inputs, bytes_read_together(problem, plan, team));

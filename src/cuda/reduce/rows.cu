@@ -5,8 +5,9 @@
 // elements before and after a row's vectors are read singly, in the step where the row starts. Splits take
 // turns by steps too. Consecutive blocks take what is adjacent in memory: the next split, or the next groups.
 // Other inputs follow x's vectors. For totals, the last blocks may have wider teams than the usual ones.
+// With little data, the splits of a group run as a cluster and fold themselves.
+#include "cluster_fold.cuh"
 #include "cuda/operators/words.cuh"
-#include "reduce.cuh"
 #include "row_vectors.cuh"
 
 namespace {
@@ -159,8 +160,14 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, VARIANT == TM_SHORT_ROWS
     reduce_rows(TM_ARGUMENT(ArgsOf<Op>) given, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_rows_args &args = given.get();
     const tm_reduce_operands &operands = passed.get();
-    const Division block = args.splits_are_adjacent ? divide(blockIdx.y * gridDim.x + blockIdx.x, args.splits)
-                                                    : Division{blockIdx.x, blockIdx.y};
+    constexpr bool MAY_CLUSTER = VARIANT == TM_ANY_ROWS && TM_ROWS_MAY_CLUSTER(Op::FACTS);
+    Division block = {blockIdx.x, blockIdx.y};
+    if (args.split_order != TM_GROUPS_ADJACENT) {
+        if (MAY_CLUSTER && args.split_order == TM_SPLITS_CLUSTERED)
+            join_cluster<Op>();
+        else
+            block = divide(blockIdx.y * gridDim.x + blockIdx.x, args.splits);
+    }
     const uint32_t split = block.remainder;
     const auto [first_group, team_shift] = groups_of<Op>(args, block.quotient);
     const Team team = my_team(team_shift);
@@ -174,7 +181,13 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, VARIANT == TM_SHORT_ROWS
     take_turn(operands.starts_next_early);
     if (active)
         add_rows<Op, VARIANT>(state, args, operands, groups, team_shift, split);
-    typename Op::Partial partial = fold_team<Op>(Op::settle(state), team.size);
+    typename Op::Partial partial = fold_lanes<Op, TM_WARP_THREADS>(Op::settle(state), team.size);
+    if (team.size > TM_WARP_THREADS) {
+        if (!MAY_CLUSTER || args.split_order != TM_SPLITS_CLUSTERED)
+            partial = fold_warps<Op>(partial, team.size);
+        else if (!fold_cluster<Op>(partial, operands))
+            return;
+    }
     if (active && team.lane == 0)
         emit<Op>(partial, operands, (uint32_t)locate(args.inputs[0].kept, index).number, split);
 }

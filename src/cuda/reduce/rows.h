@@ -23,8 +23,14 @@ enum { TM_SHORT_ROW_BLOCKS = 6 };
 #define TM_HAS_SHORT_ROWS(op)                                                                                \
     (((op).traits & (TM_ONLY_ADDS | TM_READS_RUNS)) == TM_ONLY_ADDS && (op).strategies >> TM_STAGED & 1)
 
+/* Those that read runs have no registers to spare for it. */
+#define TM_ROWS_MAY_CLUSTER(op) (!((op).traits & TM_READS_RUNS))
+
 /* Totals have no registers for a second way to load. */
 #define TM_ROWS_MAY_READ_BURSTS(op) ((op).accumulation != TM_ACCUMULATE_REPRODUCIBLE)
+
+/* What consecutive blocks take. Clustered splits have a whole block each, of several warps. */
+typedef enum { TM_GROUPS_ADJACENT, TM_SPLITS_ADJACENT, TM_SPLITS_CLUSTERED } tm_split_order;
 
 typedef struct {
     int32_t stride;            /* along a row: 0, or an element, and then its vectors start where x's do */
@@ -40,7 +46,7 @@ typedef struct {
     uint32_t line_mask; /* of a cache line, or 0 if a row must be read in order */
     bool reads_bursts;
     bool rows_are_out_of_order; /* so an ordered operator's run must not leave its row */
-    bool splits_are_adjacent;   /* in the order of blocks; else groups are */
+    uint8_t split_order;        /* a tm_split_order */
     tm_divisor splits, vectors_per_row, leftovers_per_row;
     int64_t position_step; /* along a row */
     tm_rows_input inputs[TM_MAX_INPUTS];

@@ -21,7 +21,7 @@ bool tm_has_flat_outputs(const tm_reduce_operands *operands) {
 }
 
 tm_launch tm_small_launch(const tm_reduce_problem *problem, int threads, int groups) {
-    int partials = (int)tm_max(groups * threads / TM_WARP_THREADS, TM_CLUSTER_BLOCKS);
+    int partials = groups * threads / TM_WARP_THREADS;
     return (tm_launch){.splits = 1,
                        .threads = (uint32_t)threads,
                        .shared_bytes = (uint32_t)(partials * problem->op->partial_bytes)};
@@ -39,11 +39,10 @@ void tm_bind_small(const tm_reduce_operands *operands, const tm_region *source, 
 /* The smallest blocks of which one cluster holds a group, so that many multiprocessors share the work. 0 if
  * there are none, or too few multiprocessors. */
 static int count_clustered_threads(const tm_reduce_problem *problem) {
-    const tm_device_limits *device = &problem->planner->device;
-    const int64_t blocks = tm_min(device->has_clusters ? TM_CLUSTER_BLOCKS : 1,
-                                  device->multiprocessors / problem->layout.groups);
+    const int64_t wave = problem->planner->device.multiprocessors;
+    const int64_t blocks = tm_max(tm_most_clustered_splits(problem, wave), problem->layout.groups <= wave);
     const int64_t lanes = tm_ceil_div(problem->layout.length, TM_RUN_LENGTH);
-    if (lanes > blocks * TM_MOST_CLUSTERED_THREADS)
+    if (lanes > blocks * TM_MOST_CLUSTERED_THREADS(*problem->op))
         return 0;
     return 1 << tm_ceil_log2(tm_max(tm_ceil_div(lanes, blocks), LEAST_CLUSTERED_THREADS));
 }
@@ -105,9 +104,10 @@ static bool plan_small(const tm_reduce_problem *problem, bool insists, tm_reduce
         (uint32_t)layout->groups - 1, (uint32_t)length - 1, (uint32_t)tm_innermost(layout->kept).source,
         (uint32_t)position_stride, .thread_shift = (uint8_t)tm_floor_log2(threads)};
     plan->step.launch = tm_small_launch(problem, threads, groups);
-    tm_set_grid(problem, blocks, is_clustered ? 1 : splits, plan);
-    plan->step.launch.splits = (uint32_t)splits;
-    plan->step.launch.are_splits_clustered = is_clustered && splits > 1;
+    if (is_clustered)
+        tm_set_clusters(problem, splits, plan);
+    else
+        tm_set_grid(problem, blocks, splits, plan);
     return true;
 }
 
@@ -115,8 +115,6 @@ static void describe(const tm_reduce_plan *plan, tm_text *text) {
     tm_append(text, "single elements, %u threads a %s",
               plan->step.launch.threads / TM_SMALL_BLOCK_GROUPS(plan->step.variant),
               plan->step.launch.splits > 1 ? "split" : "group");
-    if (plan->step.launch.are_splits_clustered)
-        tm_append(text, ", in clusters of %u", plan->step.launch.splits);
 }
 
 static void bind(tm_reduce_plan *plan) {

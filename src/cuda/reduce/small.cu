@@ -5,9 +5,8 @@
 // elements of its group, and each warp folds its lanes. Then one thread for each output folds the warps, or
 // the blocks of a cluster. Splits that any kernel has left in the workspace are folded in the same way, if
 // their groups are few.
-#include "cuda/device/cluster.cuh"
+#include "cluster_fold.cuh"
 #include "cuda/device/prefetch.cuh"
-#include "reduce.cuh"
 #include "small.h"
 
 namespace {
@@ -84,23 +83,12 @@ __device__ __forceinline__ void fold_block(typename Op::Partial partial, bool wa
         use(merge_all<Op, WARPS>([&](int i) { return warp_partials[i * GROUPS]; }));
 }
 
-// The same for the one group of a cluster. Threads of the first warp may ask.
-template <typename Op, int MOST_THREADS, typename Use>
-__device__ __forceinline__ void fold_cluster(typename Op::Partial partial, const tm_reduce_operands &operands,
-                                             bool wants_total, Use use) {
-    typename Op::Partial *const block_partials = &shared_at<typename Op::Partial>(shared_start());
-    if (gather_in_cluster(block_partials, Op::tidy(fold_team<Op, MOST_THREADS>(partial, blockDim.x))) &&
-        wants_total)
-        use(merge_all<Op, TM_CLUSTER_BLOCKS>(
-            [&](uint32_t i) { return i < gridDim.y ? block_partials[i] : nothing<Op>(operands); }));
-}
-
 template <typename Op>
 constexpr int FEW_THREADS = TM_SMALL_THREADS(sizeof(typename Op::Partial));
 
 // A clustered block may have fewer.
 template <typename Op, tm_small_shape SHAPE>
-constexpr int SMALL_THREADS = SHAPE == TM_CLUSTERED_SPLIT ? TM_MOST_CLUSTERED_THREADS
+constexpr int SMALL_THREADS = SHAPE == TM_CLUSTERED_SPLIT ? TM_MOST_CLUSTERED_THREADS(Op::FACTS)
                               : SHAPE >= TM_ONE_SPLIT     ? TM_BLOCK_THREADS
                                                           : FEW_THREADS<Op>;
 
@@ -112,46 +100,62 @@ __global__ void __launch_bounds__(THREADS)
     constexpr bool IS_CLUSTERED = SHAPE == TM_CLUSTERED_SPLIT, MAY_SPLIT = SHAPE >= TM_ONE_SPLIT;
     constexpr int GROUPS = TM_SMALL_BLOCK_GROUPS(SHAPE);
     constexpr int LOADS = MAY_SPLIT ? TM_RUN_LENGTH : TM_SMALL_ELEMENTS / THREADS;
-    const uint32_t lanes = IS_CLUSTERED ? 1U << args.thread_shift : THREADS / GROUPS;
+    constexpr bool SPLITS_ROW = MAY_SPLIT && GROUPS == 1; // and then each warp takes a stretch of it
+    constexpr uint32_t APART = SPLITS_ROW ? TM_WARP_THREADS : THREADS / GROUPS;
     if (IS_CLUSTERED)
-        join_cluster();
+        join_cluster<Op>();
 
-    // Past the end, a thread repeats the last group and writes the same bits, or loads an element in vain.
     const uint32_t lane = threadIdx.x / GROUPS;
-    const uint32_t first = lane + (MAY_SPLIT ? blockIdx.y * LOADS * lanes : 0);
+    const uint32_t first =
+        SPLITS_ROW ? (blockIdx.y * blockDim.x + (lane & -APART)) * LOADS + lane % APART
+                   : lane + (MAY_SPLIT ? blockIdx.y * LOADS * APART : 0);
+    // Past the end, a thread repeats the last group and writes the same bits, or loads an element in vain.
     const uint32_t group =
         GROUPS == 1 ? blockIdx.x : min(blockIdx.x * GROUPS + threadIdx.x % GROUPS, args.last_group);
-    T elements[LOADS];
-    take_turn();
-    for (int i = 0; i < LOADS; i++)
-        elements[i] = load<T>(found_at(args.source, operands.inputs[0]),
-                              group * args.group_stride +
-                                  min(first + i * lanes, args.last_position) * args.position_stride);
-    const OutputSlot slot = find_output<Op>(args, operands, group, lane);
-
+    const tm_region source = found_at(args.source, operands.inputs[0]);
     typename Op::State state = Op::start(operands);
-    const auto add_elements = [&](int count) {
+    OutputSlot slot;
+    const auto add_elements = [&](int count, auto load_one) {
+        T elements[LOADS];
+        for (int i = 0; i < LOADS; i++)
+            elements[i] = load_one(i);
+        slot = find_output<Op>(args, operands, group, lane);
         Op::template add_run<LOADS>(
             state, count, [&](int i) { return Op::Map::term(elements[i]); },
-            [&](int i) { return first + i * lanes; });
+            [&](int i) { return first + i * APART; });
     };
-    if (MAY_SPLIT && first + (LOADS - 1) * lanes <= args.last_position)
-        add_elements(LOADS);
-    else // with no branch around it, or the loads are put off until then
-        add_elements((max(args.last_position, first) - first) / lanes + 1);
+    const uint32_t stride = SPLITS_ROW ? sizeof(T) : args.position_stride;
+    const bool is_plain = stride == args.position_stride && first + (LOADS - 1) * APART <= args.last_position;
+    take_turn();
+    if (MAY_SPLIT && __all_sync(~0U, is_plain)) {
+        const tm_region mine = moved(source, group * args.group_stride + first * stride);
+        add_elements(LOADS, [&](uint32_t i) { return load<T>(mine, (uint64_t)stride * (i * APART)); });
+    } else {
+        add_elements((max(args.last_position, first) - first) / APART + 1, [&](uint32_t i) {
+            return load<T>(source, group * args.group_stride +
+                                       min(first + i * APART, args.last_position) * args.position_stride);
+        });
+    }
     state = first <= args.last_position ? state : Op::start(operands);
 
-    const auto partial = Op::ready_to_fold(Op::settle_one_run(state));
+    auto partial = Op::ready_to_fold(Op::settle_one_run(state));
     const auto use = [&](const auto &total) {
         if (!MAY_SPLIT || IS_CLUSTERED || gridDim.y == 1)
             slot.write<Op>(total, operands);
         else if (lane == 0)
             store_record(operands.workspace, blockIdx.y * (args.last_group + 1) + group, Op::tidy(total));
     };
-    if constexpr (IS_CLUSTERED)
-        fold_cluster<Op, THREADS>(partial, operands, has_output<Op>(operands, lane), use);
-    else
+    if constexpr (!IS_CLUSTERED) {
         fold_block<Op, GROUPS, THREADS>(partial, has_output<Op>(operands, lane), use);
+    } else {
+        partial = fold_lanes<Op, TM_WARP_THREADS>(partial, TM_WARP_THREADS);
+        if (!fold_cluster<Op>(partial, operands))
+            return;
+        if (Op::MOST_OUTPUTS > 1)
+            partial = cub::ShuffleIndex<TM_WARP_THREADS>(partial, 0, ~0U);
+        if (has_output<Op>(operands, lane))
+            use(partial);
+    }
 }
 
 // A block takes each group.

@@ -13,12 +13,10 @@ typedef enum {
     TM_SPLIT_COLUMNS,   /* one split of a warp's worth of adjacent groups */
 } tm_small_shape;
 
-enum {
-    TM_SMALL_ELEMENTS = 1024,
-    TM_SMALL_GROUPS = 8,
-    TM_CLUSTER_BLOCKS = 8,           /* the most that every GPU with clusters allows */
-    TM_MOST_CLUSTERED_THREADS = 512, /* of a block: larger ones take longer than a second kernel */
-};
+enum { TM_SMALL_ELEMENTS = 1024, TM_SMALL_GROUPS = 8 };
+
+/* Of a block. A summary needs more registers than the largest would leave it. */
+#define TM_MOST_CLUSTERED_THREADS(op) ((op).most_outputs > 2 ? 512 : 1024)
 
 #define TM_SMALL_BLOCK_GROUPS(shape)                                                                         \
     ((shape) == TM_SIDE_BY_SIDE ? TM_SMALL_GROUPS : (shape) == TM_SPLIT_COLUMNS ? TM_WARP_THREADS : 1)

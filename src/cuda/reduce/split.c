@@ -10,6 +10,9 @@ enum {
     EARLY_FOLD_BYTES = 512 << 10, /* for a multiprocessor */
     EARLY_FOLD_GROUPS = 8,        /* their fold has too few blocks to crowd */
     SMALL_FOLD_BLOCKS = 2,        /* for a multiprocessor: it spends a block on each group */
+    CLUSTERED_PERCENT = 88,       /* of a wave, that clusters can fill: each must fit one part of the GPU */
+    MOST_CLUSTERED_STEPS = 6,     /* of a block: with more, the room that clusters leave costs more than a fold */
+    FOLD_STEPS = 2,               /* of a block, that take as long as a second kernel */
 };
 
 const tm_kernels tm_fold_kernels = {"general fold", TM_FINDER(tm_fold_kernel)};
@@ -45,6 +48,20 @@ int64_t tm_count_splits(const tm_reduce_problem *problem, tm_walk walk) {
     splits = tm_clamp(tm_min(splits, block_bytes / tm_threshold(problem->planner, LEAST_BLOCK_BYTES, 1)), 1,
                       tm_most_splits(problem));
     return tm_min(splits, walk.steps);
+}
+
+int64_t tm_most_clustered_splits(const tm_reduce_problem *problem, int64_t wave) {
+    const int64_t most = problem->planner->device.has_clusters ? TM_CLUSTER_BLOCKS : 1;
+    return tm_min(wave * CLUSTERED_PERCENT / 100 / problem->layout.groups, most);
+}
+
+int64_t tm_count_clustered_splits(const tm_reduce_problem *problem, tm_walk walk, int64_t splits) {
+    const int64_t wave = blocks_in_wave(problem, walk);
+    if (!problem->planner->device.has_clusters || splits == 1 || walk.blocks * splits > wave)
+        return 0;
+    const int64_t steps = tm_ceil_div(walk.steps, tm_max(tm_most_clustered_splits(problem, wave), 1));
+    const int64_t most_steps = tm_min(tm_ceil_div(walk.steps, splits) + FOLD_STEPS, MOST_CLUSTERED_STEPS);
+    return steps <= most_steps ? tm_ceil_div(walk.steps, steps) : 0;
 }
 
 /* It spends a block on each group. Tests get its variant for many splits wherever there is one group. */
@@ -89,6 +106,15 @@ void tm_set_grid(const tm_reduce_problem *problem, int64_t blocks, int64_t split
     plan->step.launch.splits = (uint32_t)splits;
     if (splits > 1)
         plan_fold(problem, splits, plan);
+}
+
+void tm_set_clusters(const tm_reduce_problem *problem, int64_t splits, tm_reduce_plan *plan) {
+    tm_launch *launch = &plan->step.launch;
+    tm_set_grid(problem, problem->layout.groups, 1, plan);
+    launch->splits = (uint32_t)splits;
+    launch->are_splits_clustered = splits > 1;
+    launch->shared_bytes = TM_CLUSTER_SIGNAL_BYTES + launch->splits * (launch->threads / TM_WARP_THREADS) *
+                                                         (uint32_t)problem->op->partial_bytes;
 }
 
 void tm_keep_wave_even(int64_t wave, tm_reduce_plan *plan) {
