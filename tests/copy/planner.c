@@ -1,6 +1,7 @@
 /* Simplifying and planning copies. */
 #include "cuda/copy/direct.h"
 #include "cuda/copy/packed.h"
+#include "cuda/copy/shifted.h"
 #include "cuda/copy/tiled.h"
 #include "lists.h"
 #include "plan/planned.h"
@@ -42,7 +43,9 @@ static void dense_axes_fuse(void **state) {
 }
 
 static const tm_copy_plan *plan_packed(const test_case *c) {
-    const tm_copy_plan *plan = plan_case(c, hopper_planner(132), NULL).plan;
+    tm_planner planner = hopper_planner(132);
+    planner.forced = &tm_packed_strategy.kernels;
+    const tm_copy_plan *plan = plan_case(c, planner, NULL).plan;
     assert_ptr_equal(plan->step.kernels, &tm_packed_strategy);
     return plan;
 }
@@ -102,6 +105,26 @@ static void tiles_that_share_sectors_run_together(void **state) {
     }
 }
 
+/* Only a large copy whose matrices fill their tiles is shifted. */
+static void large_odd_matrices_of_narrow_elements_are_shifted(void **state) {
+    static const struct {
+        test_case c;
+        const tm_copy_strategy *strategy;
+    } cases[] = {
+        {{TM_OP_TRANSPOSE, TM_U8, SHAPE(9001, 20011), AXES(1, 0)}, &tm_shifted_strategy},
+        {{TM_OP_TRANSPOSE, TM_F16, SHAPE(67, 29, 53, 37, 31), AXES(4, 3, 2, 0, 1)}, &tm_shifted_strategy},
+        {{TM_OP_TRANSPOSE, TM_U8, SHAPE(9216, 20480), AXES(1, 0)}, &tm_tiled_strategy},
+        {{TM_OP_TRANSPOSE, TM_F32, SHAPE(9001, 20011), AXES(1, 0)}, &tm_packed_strategy},
+        {{TM_OP_TRANSPOSE, TM_U8, SHAPE(901, 2011), AXES(1, 0)}, &tm_packed_strategy},
+        {{TM_OP_TRANSPOSE, TM_U8, SHAPE(4000037, 51), AXES(1, 0)}, &tm_packed_strategy},
+        {{TM_OP_TRANSPOSE, TM_U8, SHAPE(301, 700001), AXES(1, 0)}, &tm_packed_strategy},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        const tm_copy_plan *plan = plan_case(&cases[i].c, hopper_planner(132), NULL).plan;
+        assert_ptr_equal(plan->step.kernels, cases[i].strategy);
+    }
+}
+
 /* Each cut is one digit of a block's number. */
 static void check_digits(const test_case *c, const tm_packed_args *args, uint32_t blocks) {
     uint32_t inner = 1;
@@ -112,14 +135,36 @@ static void check_digits(const test_case *c, const tm_packed_args *args, uint32_
     REQUIRE(c, blocks % inner == 0);
 }
 
+/* Tiles cover the matrices, their columns lie within the words that are staged, and all fits the block. */
+static void check_shifted(const test_case *c, const tm_copy_plan *plan, int64_t count) {
+    const tm_shifted_args *args = TM_ARGS(plan, const tm_shifted_args);
+    const int64_t size = plan->step.stamp, rows = args->step + args->halo;
+    REQUIRE(c, map_count(&args->batch) * args->row_count * args->column_count == count);
+    REQUIRE(c, rows <= TM_SHIFTED_HEIGHT && args->step * size % TM_SECTOR_BYTES == 0);
+    REQUIRE(c, args->tiles_down * (int64_t)args->step + args->halo >= args->row_count);
+    REQUIRE(c, args->tiles_down == 1 || (args->tiles_down - 1LL) * args->step + args->halo < args->row_count);
+    REQUIRE(c, args->band_tiles.value * (int64_t)args->bands.value >= args->tiles_down);
+    REQUIRE(c, args->tiles_across.value * (int64_t)args->tile_columns >= args->column_count);
+    for (uint32_t first = 0; first < 100 && first + args->tile_columns <= args->column_count; first++) {
+        const int64_t last = tm_locate(&args->columns, first + args->tile_columns - 1).source;
+        REQUIRE(c, last + size - tm_locate(&args->columns, first).source <= args->words * 4LL);
+    }
+    REQUIRE(c, args->words * 4LL + TM_SECTOR_BYTES <= args->pitch && args->pitch <= TM_SHIFTED_PITCH);
+    REQUIRE(c, TM_SHIFTED_TILE_OFFSET + rows * args->pitch <= args->lines_offset);
+}
+
 static void check_plan(const test_case *c, const tm_copy_plan *plan, int block_shared_bytes) {
     const void *strategy = plan->step.kernels;
     const buffer_layout y = lay_out_case(c).outputs[0];
     int64_t count = y.count * y.element_size / plan->step.stamp;
     const tm_tiled_args *tiled = TM_ARGS(plan, const tm_tiled_args);
     const tm_packed_args *packed = TM_ARGS(plan, const tm_packed_args);
-    check_copy_launch(c, plan->step.launch,
-                      strategy == &tm_packed_strategy ? block_shared_bytes : TM_SHARED_BYTES);
+    tm_launch launch = plan->step.launch;
+    if (strategy == &tm_shifted_strategy) {
+        REQUIRE(c, (int)launch.shared_bytes <= block_shared_bytes);
+        launch.shared_bytes = 0;
+    }
+    check_copy_launch(c, launch, strategy == &tm_packed_strategy ? block_shared_bytes : TM_SHARED_BYTES);
     if (strategy == &tm_flat_strategy) {
         const tm_flat_args *flat = TM_ARGS(plan, const tm_flat_args);
         int64_t layers = plan->step.launch.further_layers + 1;
@@ -132,6 +177,8 @@ static void check_plan(const test_case *c, const tm_copy_plan *plan, int block_s
                        map_bits(&tiled->batch, 0, false) | map_bits(&tiled->batch, 0, true);
         REQUIRE(c,
                 bits % 16 == 0 && map_count(&tiled->batch) * tiled->row_count * tiled->column_count == count);
+    } else if (strategy == &tm_shifted_strategy) {
+        check_shifted(c, plan, count);
     } else if (strategy == &tm_packed_strategy) {
         check_stage(c, &packed->stage, packed->tile_bytes);
         check_digits(c, packed, plan->step.launch.blocks);
@@ -191,6 +238,7 @@ int copy_planner_suite(void) {
         cmocka_unit_test(bytes_are_spread_over_the_banks),
         cmocka_unit_test(tiles_that_share_sectors_run_together),
         cmocka_unit_test(short_lines_are_spread_over_the_banks),
+        cmocka_unit_test(large_odd_matrices_of_narrow_elements_are_shifted),
         cmocka_unit_test(plans_keep_their_limits_at_any_size),
         cmocka_unit_test(counts_near_the_limit_take_the_wide_kernel),
     };

@@ -1,6 +1,7 @@
 /* A short tour of every kernel, with several tiles and splits each: the run for compute-sanitizer. */
 #include "convert/cases.h"
 #include "cuda/copy/packed.h"
+#include "cuda/copy/shifted.h"
 #include "cuda/reduce/columns.h"
 #include "cuda/reduce/panel.h"
 #include "cuda/reduce/pipelined.h"
@@ -20,8 +21,9 @@
 /* X(strategy, what a plan's `step` and `args` must show for a path within its kernels to run) */
 /* clang-format off */
 #define PATHS(X) \
-    X(rows, args->splits_are_adjacent) \
-    X(rows, step->launch.splits > 1 && !args->splits_are_adjacent) \
+    X(rows, args->split_order == TM_SPLITS_ADJACENT) \
+    X(rows, args->split_order == TM_SPLITS_CLUSTERED && step->launch.splits * step->launch.threads > 1024) \
+    X(rows, step->launch.splits > 1 && args->split_order == TM_GROUPS_ADJACENT) \
     X(rows, args->leftovers > 0) \
     X(rows, args->usual_blocks > 0) \
     X(rows, args->rows_are_out_of_order) \
@@ -73,6 +75,11 @@
     X(pipelined, args->engine_runs > TM_FEEDERS) \
     X(pipelined, args->buffers.value == 2 && args->jobs * args->job_steps.value > 2 * args->blocks.value) \
     X(pipelined, args->buffers.value > 2 && args->jobs * args->job_steps.value > 4 * args->blocks.value) \
+    X(shifted, args->halo == 0 && args->tiles_down > 1) \
+    X(shifted, args->halo > 0 && args->tiles_down > 2 && args->column_count % args->tile_columns > 0) \
+    X(shifted, args->band_tiles.value * args->bands.value > args->tiles_down) \
+    X(shifted, args->corner.source < 0 && args->columns.rank > 1 && args->rows.rank > 1) \
+    X(shifted, args->pitch == TM_SHIFTED_PITCH && args->step + args->halo == TM_SHIFTED_HEIGHT) \
     X(packed, args->runs.step > 0) \
     X(packed, args->runs.step == 0) \
     X(packed, args->cut_distances[0].value > 1) \
@@ -122,9 +129,10 @@ static void insert(pointer_set *set, const void *pointer) {
 static void note_launch(const tm_queue *queue, const tm_step *step) {
     insert(&launched, tm_kernel_of(step));
     insert(step->launch.splits > 1 ? &split_strategies : &whole_strategies, step->kernels);
-    const void *given = step->kernels == &tm_packed_strategy.kernels
-                            ? ((const tm_copy_plan *)queue->last_plan)->args
-                            : ((const tm_reduce_plan *)queue->last_plan)->args;
+    const void *given =
+        step->kernels == &tm_packed_strategy.kernels || step->kernels == &tm_shifted_strategy.kernels
+            ? ((const tm_copy_plan *)queue->last_plan)->args
+            : ((const tm_reduce_plan *)queue->last_plan)->args;
     int path = 0;
 #define NOTE_PATH(strategy, condition)                                                                       \
     if (step->kernels == &tm_##strategy##_strategy.kernels) {                                                \
@@ -133,6 +141,23 @@ static void note_launch(const tm_queue *queue, const tm_step *step) {
     }                                                                                                        \
     path++;
     PATHS(NOTE_PATH)
+}
+
+/* Several tiles each way, with rows that run backwards or have gaps, and columns of every alignment. */
+static void matrices_of_narrow_elements_that_start_anywhere(void **state) {
+    static const test_case layouts[] = {
+        {SHAPE(701, 467), AXES(1, 0)},
+        {SHAPE(512, 448), AXES(1, 0), .x.offset = 31},
+        {SHAPE(257, 225), AXES(1, 0), .x = {true, {-231, -1}}, .y.offset = 1},
+        {SHAPE(2, 23, 21, 41, 7), AXES(0, 4, 3, 1, 2), .x = {true, {200000, 369, 8500, -9, 1}}},
+        {SHAPE(290, 130), AXES(1, 0), .x = {true, {263, 2}}, .y = {true, {301, 1}}},
+    };
+    for (int i = 0; i < 2 * COUNT_OF(layouts); i++) {
+        test_case c = layouts[i / 2];
+        c.op = TM_OP_TRANSPOSE;
+        c.dtype = i % 2 ? TM_U8 : TM_F16;
+        check_case(&c);
+    }
 }
 
 static void reductions_of_several_tiles(void **state) {
@@ -479,6 +504,7 @@ static void a_checked_build_stops_a_planted_access(void **state) {
 
 int strategies_suite(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(matrices_of_narrow_elements_that_start_anywhere),
         cmocka_unit_test(reductions_of_several_tiles),
         cmocka_unit_test(transposes_of_several_tiles),
         cmocka_unit_test(broadcasts_of_several_blocks),

@@ -227,7 +227,7 @@ static void check_pipelined(const test_case *c, const tm_reduce_plan *plan, cons
         REQUIRE(c, tm_ceil_div(args->strands, args->rows.count.value) * turns <= TM_MOST_DRAFT_DEPTH);
         REQUIRE(c, args->most_gain > 2);
     }
-    if (!drafts && plan->step.variant == TM_EVEN_WEIGHTS)
+    if (plan->step.variant == TM_EVEN_WEIGHTS)
         REQUIRE(c, args->inputs[1].step_bytes == 0);
     REQUIRE(c, (int64_t)args->kept_tiles.value * args->groups * args->rounds >= layout.groups);
     REQUIRE(c, args->jobs == args->kept_tiles.value * splits && plan->step.launch.blocks <= args->jobs);
@@ -324,8 +324,9 @@ static void check_plan(const test_case *c, const tm_reduce_plan *plan, const tm_
         REQUIRE(c, rows->vectors + ((int64_t)launch.splits * TM_ROW_LOADS(*op, size) << rows->team_shift) <=
                        INT32_MAX);
         REQUIRE(c, (rows->split_order == TM_SPLITS_CLUSTERED) == launch.are_splits_clustered);
-        REQUIRE(c, !launch.are_splits_clustered || (TM_ROWS_MAY_CLUSTER(*op) && plan->step.variant == TM_ANY_ROWS &&
-                                                   launch.threads == 1U << rows->team_shift && launch.threads > TM_WARP_THREADS));
+        REQUIRE(c, !launch.are_splits_clustered ||
+                       (TM_ROWS_MAY_CLUSTER(*op) && plan->step.variant == TM_ANY_ROWS &&
+                        launch.threads == 1U << rows->team_shift && launch.threads > TM_WARP_THREADS));
     } else if (strategy == &tm_columns_strategy) {
         check_columns(c, plan);
     } else if (strategy == &tm_staged_strategy) {
@@ -403,6 +404,28 @@ static void an_operator_that_is_not_stamped_is_refused(void **state) {
               refuse_a_missing_operator);
 }
 
+/* A second kernel costs more than a step or two, but less than the room that clusters leave in a long call.
+ */
+static void a_few_medium_groups_fold_in_clusters(void **state) {
+    static const struct {
+        test_case c;
+        const tm_reduce_strategy *strategy;
+        bool is_clustered;
+    } cases[] = {
+        {{TM_OP_MOMENTS, TM_F32, SHAPE(20, 80, 2500), AXES(0, 2)}, &tm_rows_strategy, true},
+        {{TM_OP_MOMENTS, TM_F32, SHAPE(200, 80, 2500), AXES(0, 2)}, &tm_rows_strategy, false},
+        {{TM_OP_MOMENTS, TM_F32, SHAPE(500, 3, 2500), AXES(0, 2)}, &tm_rows_strategy, false},
+        {{TM_OP_MAX, TM_F32, SHAPE(6, 100003), AXES(1)}, &tm_small_strategy, true},
+        {{TM_OP_MAX, TM_F32, SHAPE(6, 140003), AXES(1)}, &tm_small_strategy, false},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        const tm_reduce_plan *plan = plan_case(&cases[i].c, hopper_planner(132), NULL).plan;
+        assert_ptr_equal(plan->step.kernels, cases[i].strategy);
+        assert_int_equal(plan->step.launch.are_splits_clustered, cases[i].is_clustered);
+        assert_int_equal(plan->operands.splits == 1, cases[i].is_clustered);
+    }
+}
+
 int reduce_planner_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_simplified_reduction_pairs_the_same_elements),
@@ -411,6 +434,7 @@ int reduce_planner_suite(void) {
         cmocka_unit_test(bytes_are_spread_over_the_banks),
         cmocka_unit_test(many_outputs_are_written_in_longer_stretches),
         cmocka_unit_test(panels_fill_the_waves_of_a_smaller_card),
+        cmocka_unit_test(a_few_medium_groups_fold_in_clusters),
         cmocka_unit_test(odd_and_mixed_columns_stay_in_registers),
         cmocka_unit_test(high_bits_of_an_address_change_no_plan),
         cmocka_unit_test(plans_keep_their_limits_at_any_size),

@@ -7,7 +7,7 @@
 #include "matrices.h"
 
 /* X(name): the record is tm_name_strategy. The first that accepts a copy is taken. */
-#define TM_COPY_STRATEGIES(X) X(flat) X(direct) X(tiled) X(packed) X(direct_wide)
+#define TM_COPY_STRATEGIES(X) X(flat) X(direct) X(tiled) X(shifted) X(packed) X(direct_wide)
 
 typedef struct {
     const tm_planner *planner;

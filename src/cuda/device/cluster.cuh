@@ -72,12 +72,15 @@ struct ClusterMail {
         const uint32_t signal = in_first_block(shared_start());
         const auto halves = bits_as<Vector<uint64_t, sizeof(Bits) / sizeof(uint64_t)>>(bits);
         if constexpr (sizeof(Bits) == sizeof(uint64_t))
-            asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(to),
-                         "l"(halves.at[0]), "r"(signal)
-                         : "memory");
+            asm volatile(
+                "st.async.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(to),
+                "l"(halves.at[0]), "r"(signal)
+                : "memory");
         else
-            asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes.v2.b64 [%0], {%1, %2}, [%3];" ::"r"(to),
-                         "l"(halves.at[0]), "l"(halves.at[1]), "r"(signal)
-                         : "memory");
+            asm volatile(
+                "st.async.shared::cluster.mbarrier::complete_tx::bytes.v2.b64 [%0], {%1, %2}, [%3];" ::"r"(
+                    to),
+                "l"(halves.at[0]), "l"(halves.at[1]), "r"(signal)
+                : "memory");
     }
 };

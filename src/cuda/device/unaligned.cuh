@@ -11,6 +11,13 @@ __device__ __forceinline__ uint4 shifted_vector(const uint2 (&pieces)[3], uint32
     return {shifted(0), shifted(1), shifted(2), shifted(3)};
 }
 
+// The same from two aligned vectors, `address` % 16 into them.
+__device__ __forceinline__ uint4 shifted_vector(uint4 low, uint4 high, uint32_t address) {
+    const uint2 pieces[] = {{low.x, low.y}, {low.z, low.w}, {high.x, high.y}, {high.z, high.w}};
+    const auto piece = [&](int i) { return address & 8 ? pieces[i + 1] : pieces[i]; };
+    return shifted_vector({piece(0), piece(1), piece(2)}, address);
+}
+
 // In shared memory. Only its first 9 or more `bytes` need be there, and the others may be anything.
 __device__ __forceinline__ uint4 unaligned_vector(int32_t address, int32_t bytes = TM_VECTOR_BYTES) {
     const int32_t first = address & -8;

@@ -189,7 +189,9 @@ struct Moments : Accumulator<Moments<T, Real>> {
     }
 #endif
 
-    TM_OPERATION Partial tidy(const Partial &m) { return moved_to(m, m.count > 0 ? rough_mean(m) : m.pivot); }
+    TM_OPERATION Partial tidy(const Partial &m) {
+        return moved_to(m, m.count > 0 ? rough_mean(m) : m.pivot);
+    }
 
     // The moments of `count` values, some of which are infinite or NaN and give this sum.
     TM_OPERATION Partial non_finite(double count, double sum) {

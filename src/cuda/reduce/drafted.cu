@@ -38,9 +38,10 @@ const void *tm_drafted_kernel(int id, int variant) {
     return for_operator<TM_DRAFTED>(id, [variant](auto op) {
         using Op = decltype(op);
         if constexpr (TM_DRAFTS_HALVES_APART(Op::FACTS))
-            return pick(variant, reduce_drafted<OfOneHalf<Op, __half>, TM_ANY_GROUPS>,
-                        reduce_drafted<Op, TM_SHORT_GROUPS>,
-                        reduce_drafted<OfOneHalf<Op, __nv_bfloat16>, TM_ANY_GROUPS>);
+            return variant == TM_ANY_GROUPS_OF_BF16
+                       ? address_of(reduce_drafted<OfOneHalf<Op, __nv_bfloat16>, TM_ANY_GROUPS>)
+                       : pick(variant, reduce_drafted<OfOneHalf<Op, __half>, TM_ANY_GROUPS>,
+                              reduce_drafted<Op, TM_SHORT_GROUPS>);
         else
             return pick(variant, reduce_drafted<Op, TM_ANY_GROUPS>, reduce_drafted<Op, TM_SHORT_GROUPS>);
     });

@@ -11,7 +11,6 @@ typedef struct {
     char *source, *output; /* set at each call */
     int32_t output_stride;
     uint8_t output_dtype, statistic;
-    uint8_t thread_shift; /* of a block that is one of a cluster */
 } tm_small_args;
 
 typedef struct {

@@ -183,7 +183,7 @@ static bool plan_pipeline(const tm_reduce_problem *problem, bool drafts, tm_redu
     tm_set_grid(problem, args->blocks.value, splits, plan);
     const bool is_apart = drafts && block.variant == TM_ANY_GROUPS && TM_DRAFTS_HALVES_APART(*problem->op) &&
                           plan->operands.selection.dtypes[0] == TM_BF16;
-    plan->step.variant = is_apart ? TM_ANY_GROUPS_OF_BF16 : (int)block.variant;
+    plan->step.variant = (int)(is_apart ? TM_ANY_GROUPS_OF_BF16 : block.variant);
     plan->step.launch.threads = (uint32_t)block.readers + TM_FEEDERS;
     plan->step.launch.splits = 1; /* they are among the jobs */
     plan->step.launch.shared_bytes = (uint32_t)laid.bytes;
@@ -235,7 +235,7 @@ static void describe(const tm_reduce_plan *plan, tm_text *text) {
         tm_append(text, " strands of %u, %u x %u threads a group, ", args->strand_length,
                   args->rows.count.value, args->lanes.count.value);
     tm_describe_stage(&args->inputs[0].stage, text);
-    if (plan->step.kernels == &tm_pipelined_strategy.kernels && plan->step.variant == TM_EVEN_WEIGHTS)
+    if (plan->step.variant == TM_EVEN_WEIGHTS)
         tm_append(text, ", evenly weighted");
 }
 

@@ -10,8 +10,9 @@ enum { TM_PIECE_RECORDS = 32, TM_PIECE_RECORD_BYTES = 80 };
 
 typedef enum {
     TM_ANY_GROUPS,
-    TM_SHORT_GROUPS, /* whole, with a thread for each */
-    TM_EVEN_WEIGHTS, /* none, or the same along a strand; TM_ANY_GROUPS is then left with the others */
+    TM_SHORT_GROUPS,       /* whole, with a thread for each */
+    TM_EVEN_WEIGHTS,       /* none, or the same along a strand; TM_ANY_GROUPS is then left with the others */
+    TM_ANY_GROUPS_OF_BF16, /* see TM_DRAFTS_HALVES_APART */
 } tm_pipelined_variant;
 
 /* The longest short group. The rounding errors of a summary of 64-bit elements allow fewer. */
@@ -63,8 +64,7 @@ enum { TM_PIPELINED_TAIL = 4 };
  * two variants. */
 enum { TM_DRAFTING_WARPS = 12, TM_LONGEST_DRAFTED_GROUP = 32, TM_DRAFT_UNROLL = 4 };
 
-/* The loops for summaries of both 16-bit floats are more code than nvcc inlines, so BF16 has a third. */
-enum { TM_ANY_GROUPS_OF_BF16 = TM_SHORT_GROUPS + 1 };
+/* The loops for summaries of both 16-bit floats are more code than nvcc inlines, so BF16 has its own. */
 #define TM_DRAFTS_HALVES_APART(op) ((op).dtypes == TM_DTYPES_HALVES && (op).statistics & TM_WRITES(VARIANCE))
 
 /* The short groups that a thread takes at once: fewer where their sums need more registers. */

@@ -59,16 +59,24 @@ __device__ __forceinline__ typename Op::Partial fold_team(typename Op::Partial p
     return team_size > TM_WARP_THREADS ? fold_warps<Op>(partial, team_size) : partial;
 }
 
+// Calls use(output) for each that the call has.
+template <typename Op, typename Use>
+__device__ __forceinline__ void for_each_output(const tm_reduce_operands &operands, Use use) {
+#pragma unroll(Op::MOST_OUTPUTS > 2 ? 1 : 2)
+    for (int k = 0; k < Op::MOST_OUTPUTS; k++) {
+        if (k > 0 && k >= operands.output_count)
+            break;
+        use(operands.outputs[k]);
+    }
+}
+
 template <typename Op, int COUNT>
 __device__ __forceinline__ void write_outputs(const typename Op::Partial (&partials)[COUNT],
                                               const tm_reduce_operands &operands,
                                               const int64_t (&numbers)[COUNT]) {
     const Finisher<Op, COUNT> finish(partials, operands);
-#pragma unroll(Op::MOST_OUTPUTS > 2 ? 1 : 2)
-    for (int k = 0; k < Op::MOST_OUTPUTS; k++) {
-        if (k > 0 && k >= operands.output_count)
-            break;
-        Destination<COUNT> to = {operands.outputs[k]};
+    for_each_output<Op>(operands, [&](const tm_output &output) {
+        Destination<COUNT> to = {output};
         const int64_t stride = to.output.axes.axis[0].destination;
         for (int i = 0; i < COUNT; i++)
             to.offsets[i] = numbers[i] * (uint32_t)stride;
@@ -81,7 +89,7 @@ __device__ __forceinline__ void write_outputs(const typename Op::Partial (&parti
                 to.offsets[i] = locate(to.output.axes, numbers[i]).destination;
         }
         finish(to);
-    }
+    });
 }
 
 // Tells an operator that works about a centre whose terms come next. The centres are its first output.

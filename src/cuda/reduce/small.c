@@ -100,9 +100,9 @@ static bool plan_small(const tm_reduce_problem *problem, bool insists, tm_reduce
         return false;
 
     plan->step.variant = (int)shape;
-    *TM_ARGS(plan, tm_small_args) = (tm_small_args){
-        (uint32_t)layout->groups - 1, (uint32_t)length - 1, (uint32_t)tm_innermost(layout->kept).source,
-        (uint32_t)position_stride, .thread_shift = (uint8_t)tm_floor_log2(threads)};
+    *TM_ARGS(plan, tm_small_args) =
+        (tm_small_args){(uint32_t)layout->groups - 1, (uint32_t)length - 1,
+                        (uint32_t)tm_innermost(layout->kept).source, (uint32_t)position_stride};
     plan->step.launch = tm_small_launch(problem, threads, groups);
     if (is_clustered)
         tm_set_clusters(problem, splits, plan);

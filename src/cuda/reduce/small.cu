@@ -106,9 +106,8 @@ __global__ void __launch_bounds__(THREADS)
         join_cluster<Op>();
 
     const uint32_t lane = threadIdx.x / GROUPS;
-    const uint32_t first =
-        SPLITS_ROW ? (blockIdx.y * blockDim.x + (lane & -APART)) * LOADS + lane % APART
-                   : lane + (MAY_SPLIT ? blockIdx.y * LOADS * APART : 0);
+    const uint32_t first = SPLITS_ROW ? (blockIdx.y * blockDim.x + (lane & -APART)) * LOADS + lane % APART
+                                      : lane + (MAY_SPLIT ? blockIdx.y * LOADS * APART : 0);
     // Past the end, a thread repeats the last group and writes the same bits, or loads an element in vain.
     const uint32_t group =
         GROUPS == 1 ? blockIdx.x : min(blockIdx.x * GROUPS + threadIdx.x % GROUPS, args.last_group);

@@ -11,8 +11,8 @@ enum {
     EARLY_FOLD_GROUPS = 8,        /* their fold has too few blocks to crowd */
     SMALL_FOLD_BLOCKS = 2,        /* for a multiprocessor: it spends a block on each group */
     CLUSTERED_PERCENT = 88,       /* of a wave, that clusters can fill: each must fit one part of the GPU */
-    MOST_CLUSTERED_STEPS = 6,     /* of a block: with more, the room that clusters leave costs more than a fold */
-    FOLD_STEPS = 2,               /* of a block, that take as long as a second kernel */
+    MOST_CLUSTERED_STEPS = 6, /* of a block: with more, the room that clusters leave costs more than a fold */
+    FOLD_STEPS = 2,           /* of a block, that take as long as a second kernel */
 };
 
 const tm_kernels tm_fold_kernels = {"general fold", TM_FINDER(tm_fold_kernel)};

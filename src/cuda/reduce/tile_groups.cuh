@@ -157,7 +157,6 @@ write_groups(const typename Op::Partial (&partials)[COUNT], const tm_pipelined_a
     if constexpr (CONCLUDES<Op>)
         write_statistics<Op::FACTS.statistics>(finish.results, args, operands, numbers);
     else
-#pragma unroll(Op::MOST_OUTPUTS > 2 ? 1 : 2)
-        for (int k = 0; k < Op::MOST_OUTPUTS && (k == 0 || k < operands.output_count); k++)
-            finish(numbers.in(operands.outputs[k], args.flat_statistics));
+        for_each_output<Op>(
+            operands, [&](const tm_output &output) { finish(numbers.in(output, args.flat_statistics)); });
 }
