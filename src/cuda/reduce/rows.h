@@ -23,8 +23,8 @@ enum { TM_SHORT_ROW_BLOCKS = 6 };
 #define TM_HAS_SHORT_ROWS(op)                                                                                \
     (((op).traits & (TM_ONLY_ADDS | TM_READS_RUNS)) == TM_ONLY_ADDS && (op).strategies >> TM_STAGED & 1)
 
-/* Those that read runs have no registers to spare for it. */
-#define TM_ROWS_MAY_CLUSTER(op) (!((op).traits & TM_READS_RUNS))
+/* Totals share out their splits by a rule of their own: see rows_totals.h. */
+#define TM_ROWS_MAY_CLUSTER(op) ((op).accumulation != TM_ACCUMULATE_REPRODUCIBLE)
 
 /* Totals have no registers for a second way to load. */
 #define TM_ROWS_MAY_READ_BURSTS(op) ((op).accumulation != TM_ACCUMULATE_REPRODUCIBLE)
