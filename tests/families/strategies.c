@@ -455,7 +455,8 @@ static tm_status call_for(const tm_kernels *strategy, bool is_copy, char *x, con
     const int axis = strategy == &tm_rows_strategy.kernels;
     if (is_copy) {
         *name = "by tm_transpose;";
-        return tm_transpose(tested, input, NULL, TENSOR(y, TM_F32, SIDE, SIDE));
+        const tm_tensor *copied = strategy == &tm_shifted_strategy.kernels ? halves : input;
+        return tm_transpose(tested, copied, NULL, TENSOR(y, copied->dtype, SIDE, SIDE));
     }
     if (strategy == &tm_drafted_strategy.kernels) {
         *name = "by tm_covariance;";

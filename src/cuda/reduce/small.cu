@@ -130,7 +130,8 @@ __global__ void __launch_bounds__(THREADS)
         const tm_region mine = moved(source, group * args.group_stride + first * stride);
         add_elements(LOADS, [&](uint32_t i) { return load<T>(mine, (uint64_t)stride * (i * APART)); });
     } else {
-        add_elements((max(args.last_position, first) - first) / APART + 1, [&](uint32_t i) {
+        const uint32_t further = (max(args.last_position, first) - first) / APART;
+        add_elements(min(further + 1, LOADS), [&](uint32_t i) {
             return load<T>(source, group * args.group_stride +
                                        min(first + i * APART, args.last_position) * args.position_stride);
         });
