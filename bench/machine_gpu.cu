@@ -183,15 +183,29 @@ Function *driver_function(const char *name) {
 struct BareLaunches {
     static constexpr size_t MOST = 32;
     CUDA_KERNEL_NODE_PARAMS kernels[MOST];
+    CUlaunchAttribute clusters[MOST] = {};
     size_t count = MOST;
 };
+
+// Without its clusters, such a kernel would fault.
+void launch_clusters(const CUDA_KERNEL_NODE_PARAMS &k, CUlaunchAttribute clusters) {
+    static const auto launch = driver_function<decltype(cuLaunchKernelEx)>("cuLaunchKernelEx");
+    const CUlaunchConfig config = {k.gridDimX,  k.gridDimY,       k.gridDimZ,   k.blockDimX, k.blockDimY,
+                                   k.blockDimZ, k.sharedMemBytes, bench_stream, &clusters,   1};
+    CHECK((cudaError_t)launch(&config, k.func, k.kernelParams, nullptr));
+}
 
 void launch_bare(const void *state, int) {
     static const auto launch = driver_function<decltype(cuLaunchKernel)>("cuLaunchKernel");
     const BareLaunches *bare = (const BareLaunches *)state;
-    for (const auto *k = bare->kernels; k < bare->kernels + bare->count; k++)
-        CHECK((cudaError_t)launch(k->func, k->gridDimX, k->gridDimY, k->gridDimZ, k->blockDimX, k->blockDimY,
-                                  k->blockDimZ, k->sharedMemBytes, bench_stream, k->kernelParams, nullptr));
+    for (size_t i = 0; i < bare->count; i++) {
+        const CUDA_KERNEL_NODE_PARAMS &k = bare->kernels[i];
+        if (bare->clusters[i].value.clusterDim.y > 1)
+            launch_clusters(k, bare->clusters[i]);
+        else
+            CHECK((cudaError_t)launch(k.func, k.gridDimX, k.gridDimY, k.gridDimZ, k.blockDimX, k.blockDimY,
+                                      k.blockDimZ, k.sharedMemBytes, bench_stream, k.kernelParams, nullptr));
+    }
 }
 
 double host_time(series s, int index) {
@@ -220,12 +234,18 @@ double median_excess(series calls, series bare) {
 double host_overhead(series s) {
     static const auto read_node =
         driver_function<decltype(cuGraphKernelNodeGetParams)>("cuGraphKernelNodeGetParams_v2");
+    static const auto read_attribute =
+        driver_function<decltype(cuGraphKernelNodeGetAttribute)>("cuGraphKernelNodeGetAttribute");
     BareLaunches launches;
     cudaGraphNode_t nodes[BareLaunches::MOST];
     cudaGraph_t graph = capture(s, 1);
     CHECK(cudaGraphGetNodes(graph, nodes, &launches.count));
-    for (size_t i = 0; i < launches.count; i++)
+    for (size_t i = 0; i < launches.count; i++) {
+        CUlaunchAttribute &clusters = launches.clusters[i];
+        clusters.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
         CHECK((cudaError_t)read_node(nodes[i], &launches.kernels[i]));
+        CHECK((cudaError_t)read_attribute(nodes[i], clusters.id, &clusters.value));
+    }
     double excess = median_excess(s, {launch_bare, &launches});
     CHECK(cudaGraphDestroy(graph));
     return excess;
