@@ -426,6 +426,17 @@ static void a_few_medium_groups_fold_in_clusters(void **state) {
     }
 }
 
+/* Its blocks would crowd onto the multiprocessors that the fold before it leaves first. */
+static void half_a_wave_of_long_lived_blocks_does_not_start_early(void **state) {
+    test_case c = {TM_OP_SUM, TM_U8, SHAPE(900001, 256), AXES(0)};
+    const tm_reduce_plan *plan = plan_case(&c, hopper_planner(132), NULL).plan;
+    assert_int_equal(plan->step.launch.blocks * plan->step.launch.splits, 2 * 132);
+    assert_false(plan->step.may_start_early_in_graph);
+    c.shape[0] /= 16;
+    plan = plan_case(&c, hopper_planner(132), NULL).plan;
+    assert_true(plan->step.may_start_early_in_graph);
+}
+
 int reduce_planner_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_simplified_reduction_pairs_the_same_elements),
@@ -435,6 +446,7 @@ int reduce_planner_suite(void) {
         cmocka_unit_test(many_outputs_are_written_in_longer_stretches),
         cmocka_unit_test(panels_fill_the_waves_of_a_smaller_card),
         cmocka_unit_test(a_few_medium_groups_fold_in_clusters),
+        cmocka_unit_test(half_a_wave_of_long_lived_blocks_does_not_start_early),
         cmocka_unit_test(odd_and_mixed_columns_stay_in_registers),
         cmocka_unit_test(high_bits_of_an_address_change_no_plan),
         cmocka_unit_test(plans_keep_their_limits_at_any_size),

@@ -4,8 +4,11 @@ enum {
     LEAST_BLOCKS = 3,     /* on a multiprocessor, so that some load while others write */
     MOST_BAND_TILES = 64, /* that pass while the next tile across finds its sectors in the cache */
     LEAST_WAVES = 4,      /* of blocks: a smaller copy is sooner done in smaller tiles */
-    LEAST_ROWS =
-        192, /* of a tile; with fewer, or with fewer bytes across, packed tiles fit the shape better */
+};
+
+/* With less of any of these, packed tiles fit the shape better. */
+enum {
+    LEAST_ROWS = 192, /* of a tile */
     LEAST_ROW_BYTES = 120,
     LEAST_RAGGED_TILES = 3, /* down a matrix whose columns end inside sectors */
 };

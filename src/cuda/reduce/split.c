@@ -121,4 +121,9 @@ void tm_keep_wave_even(int64_t wave, tm_reduce_plan *plan) {
     const int64_t blocks = plan->step.launch.blocks;
     if (plan->operands.splits == 1 && 2 * blocks > wave && blocks < 2 * wave)
         plan->operands.starts_next_early = false;
+    /* The small fold of the call before may be this one's, and its many blocks leave uneven room. */
+    const bool is_long_and_split = plan->operands.splits > 1 && !plan->operands.starts_next_early;
+    if (is_long_and_split && plan->fold.kernels == &tm_small_fold_kernels &&
+        4 * blocks * plan->operands.splits < 3 * wave)
+        plan->step.may_start_early_in_graph = false;
 }

@@ -40,5 +40,6 @@ void tm_set_grid(const tm_reduce_problem *problem, int64_t blocks, int64_t split
 void tm_set_clusters(const tm_reduce_problem *problem, int64_t splits, tm_reduce_plan *plan);
 
 /* A kernel that starts early takes the room that is free, and the rest of its blocks crowd onto whatever
- * frees next. That costs up to 20 points if it has one wave of long-lived blocks, so this then forbids it. */
+ * frees next. That costs up to 20 points if it has one wave of long-lived blocks or less, so this then
+ * forbids it. */
 void tm_keep_wave_even(int64_t wave, tm_reduce_plan *plan);
