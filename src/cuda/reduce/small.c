@@ -42,7 +42,7 @@ static int count_clustered_threads(const tm_reduce_problem *problem) {
     const int64_t wave = problem->planner->device.multiprocessors;
     const int64_t blocks = tm_max(tm_most_clustered_splits(problem, wave), problem->layout.groups <= wave);
     const int64_t lanes = tm_ceil_div(problem->layout.length, TM_RUN_LENGTH);
-    if (lanes > blocks * TM_MOST_CLUSTERED_THREADS(*problem->op))
+    if (blocks == 0 || lanes > blocks * TM_MOST_CLUSTERED_THREADS(*problem->op))
         return 0;
     return 1 << tm_ceil_log2(tm_max(tm_ceil_div(lanes, blocks), LEAST_CLUSTERED_THREADS));
 }
