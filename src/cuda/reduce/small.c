@@ -51,7 +51,7 @@ static bool has_columns(const tm_reduce_layout *layout) {
     return layout->groups >= LEAST_COLUMNS && tm_innermost(layout->kept).source == layout->sizes[0];
 }
 
-static tm_small_shape choose_shape(const tm_reduce_problem *problem) {
+static tm_small_shape choose_unclustered_shape(const tm_reduce_problem *problem) {
     const tm_reduce_layout *layout = &problem->layout;
     const bool has_few_groups =
         layout->groups <= tm_for_device(problem->planner, problem->planner->wave_blocks);
@@ -59,10 +59,7 @@ static tm_small_shape choose_shape(const tm_reduce_problem *problem) {
         return TM_SIDE_BY_SIDE;
     if (layout->length <= TM_SMALL_ELEMENTS && (has_few_groups || !has_columns(layout)))
         return TM_ONE_GROUP;
-    if (has_columns(layout))
-        return TM_SPLIT_COLUMNS;
-    const bool must_split = layout->length > (int64_t)TM_BLOCK_THREADS * TM_RUN_LENGTH;
-    return must_split && count_clustered_threads(problem) > 0 ? TM_CLUSTERED_SPLIT : TM_ONE_SPLIT;
+    return has_columns(layout) ? TM_SPLIT_COLUMNS : TM_ONE_SPLIT;
 }
 
 /* With no loop, a second wave of blocks would wait for memory all over again. So they must run at once. */
@@ -88,10 +85,13 @@ static bool plan_small(const tm_reduce_problem *problem, bool insists, tm_reduce
         !tm_has_flat_outputs(&plan->operands))
         return false;
 
-    const tm_small_shape shape = choose_shape(problem);
-    const bool is_clustered = shape == TM_CLUSTERED_SPLIT;
+    const tm_small_shape unclustered = choose_unclustered_shape(problem);
+    const bool must_split = unclustered == TM_ONE_SPLIT && length > (int64_t)TM_BLOCK_THREADS * TM_RUN_LENGTH;
+    const int clustered_threads = must_split ? count_clustered_threads(problem) : 0;
+    const bool is_clustered = clustered_threads > 0;
+    const tm_small_shape shape = is_clustered ? TM_CLUSTERED_SPLIT : unclustered;
     const int groups = TM_SMALL_BLOCK_GROUPS(shape);
-    const int threads = is_clustered           ? count_clustered_threads(problem)
+    const int threads = is_clustered           ? clustered_threads
                         : shape < TM_ONE_SPLIT ? TM_SMALL_THREADS(problem->op->partial_bytes)
                                                : TM_BLOCK_THREADS;
     const int64_t blocks = tm_ceil_div(layout->groups, groups);
