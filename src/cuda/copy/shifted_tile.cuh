@@ -3,7 +3,7 @@
 
 #include "cuda/device/index_map.cuh"
 #include "cuda/device/kernels.cuh"
-#include "cuda/device/memory.cuh"
+#include "cuda/tile/stage.cuh"
 #include "shifted.h"
 
 struct ShiftedTile {
@@ -79,15 +79,6 @@ __device__ __forceinline__ void copy_batch(const tm_shifted_args &args, const tm
                 copy(to + (done + i * TEAMS) * args.pitch, moved(mine, starts[i] - lead));
         }
     }
-}
-
-// A vector may reach past an end of the tensor.
-__device__ __forceinline__ void copy_what_exists(int32_t to, const tm_region &from) {
-    if (from.low <= 0 && from.high >= TM_VECTOR_BYTES)
-        return copy_vector_async<false>(to, from);
-#pragma unroll 1
-    for (int64_t i = max(from.low, int64_t(0)); i < min(from.high, int64_t(TM_VECTOR_BYTES)); i++)
-        shared_at<uint8_t>(to + (int32_t)i) = load<uint8_t>(from, i);
 }
 
 // A square of elements, with a word for each row.
@@ -167,7 +158,7 @@ struct WarpRows {
 #pragma unroll 1
         for (uint32_t top = first; top < end; top += BATCH) {
             if (!is_inside)
-                copy_batch<1>(args, input, top, copy_what_exists);
+                copy_batch<1>(args, input, top, copy_vector_near_edge);
             else if (args.reads_bursts)
                 copy_batch<BATCH / 2>(args, input, top, copy_vector_async<true>);
             else
