@@ -42,9 +42,7 @@ static void dense_axes_fuse(void **state) {
     assert_true(layout.element_size == 16 && layout.axes.rank == 2 && layout.count == 30);
 }
 
-static const tm_copy_plan *plan_packed(const test_case *c) {
-    tm_planner planner = hopper_planner(132);
-    planner.forced = &tm_packed_strategy.kernels;
+static const tm_copy_plan *plan_packed(const test_case *c, tm_planner planner) {
     const tm_copy_plan *plan = plan_case(c, planner, NULL).plan;
     assert_ptr_equal(plan->step.kernels, &tm_packed_strategy);
     return plan;
@@ -52,7 +50,7 @@ static const tm_copy_plan *plan_packed(const test_case *c) {
 
 /* For the warp whose teams gather the starts of a packed tile's first lines. */
 static int turns_along_a_line(const test_case *c) {
-    const tm_copy_plan *plan = plan_packed(c);
+    const tm_copy_plan *plan = plan_packed(c, hopper_planner(132));
     const tm_packed_args *packed = TM_ARGS(plan, const tm_packed_args);
     assert_false(packed->writes_singly);
     int width = TM_PACKED_STORE_BYTES(plan->step.stamp) / plan->step.stamp;
@@ -94,8 +92,10 @@ static void tiles_that_share_sectors_run_together(void **state) {
     static const test_case cases[] = {{TM_OP_TRANSPOSE, TM_U8, SHAPE(520, 5, 809, 125), AXES(3, 2, 1, 0),
                                        .x = {true, {1096195, 219239, 271, 1}}, .y.offset = 10},
                                       {TM_OP_TRANSPOSE, TM_U8, SHAPE(1001, 5, 49193), AXES(2, 1, 0)}};
+    tm_planner planner = hopper_planner(132);
+    planner.forced = &tm_packed_strategy.kernels; /* or these would be shifted */
     for (const test_case *c = cases; c < cases + COUNT_OF(cases); c++) {
-        const tm_packed_args *args = TM_ARGS(plan_packed(c), const tm_packed_args);
+        const tm_packed_args *args = TM_ARGS(plan_packed(c, planner), const tm_packed_args);
         const tm_map_axis *first = &args->tiles.cuts[0].tiles, *other = &args->tiles.cuts[1].tiles;
         assert_in_range(first->destination, 2, c->shape[0] - 1);
         assert_int_equal(args->cut_distances[0].value, 1);
