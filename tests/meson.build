@@ -121,6 +121,7 @@ test_libraries = []
 if has_cuda
   suites += {'crowding': ['gpu'], 'devices': ['cpu'], 'execution': ['gpu'], 'guest': ['gpu'], 'kernels': ['gpu'], 'strategies': ['gpu']}
   test_sources += files(
+    'families/planted.c',
     'families/strategies.c',
     'harness/capture.c',
     'harness/late_work.cu',
