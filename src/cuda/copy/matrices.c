@@ -2,8 +2,6 @@
 
 #include "cuda/device/hardware.h"
 
-enum { MOST_GAP_BYTES = 2 * TM_SECTOR_BYTES }; /* within a loose row: longer ones are worth skipping */
-
 static bool has_room_for(const tm_chain *c, const tm_axis *axis) {
     return tm_saturating_product(axis->size, c->length) <= INT32_MAX / 2;
 }
@@ -38,8 +36,8 @@ static void extend_loosely(tm_matrices *m, const tm_copy_layout *layout, unsigne
         if (tm_abs(axis->source) >= span && (!next || tm_abs(axis->source) < tm_abs(next->source)))
             next = axis;
     }
-    m->across.is_complete = !next || tm_abs(next->source) - span > tm_min(span, MOST_GAP_BYTES) ||
-                            !has_room_for(&m->across, next);
+    m->across.is_complete =
+        !next || tm_abs(next->source) - span > tm_min(span, TM_GAP_BYTES) || !has_room_for(&m->across, next);
     if (m->across.is_complete)
         return;
     *left ^= 1U << (next - layout->axes.axis);

@@ -60,7 +60,7 @@ typedef struct {
 } stretch;
 
 static stretch find_stretch(const tm_tile *tile, tm_stride_set side, const tm_region *region, int size) {
-    int64_t least_gap = side == TM_BY_SOURCE ? 2 * TM_SECTOR_BYTES : TM_SECTOR_BYTES;
+    int64_t least_gap = side == TM_BY_SOURCE ? TM_GAP_BYTES : TM_SECTOR_BYTES;
     stretch found = {size, (intptr_t)region->data};
     bool goes_on = true;
     for (int i = 0; i < tile->rank; i++) {

@@ -3,7 +3,8 @@
 
 enum {
     TM_VECTOR_BYTES = 16,
-    TM_SECTOR_BYTES = 32, /* a write of less makes the L2 cache read the rest from memory */
+    TM_SECTOR_BYTES = 32,               /* a write of less makes the L2 cache read the rest from memory */
+    TM_GAP_BYTES = 2 * TM_SECTOR_BYTES, /* memory reads a shorter gap anyway */
     TM_CACHE_LINE_BYTES = 128,
     TM_BURST_BYTES = 256, /* memory delivers these sooner at once than piece by piece */
     TM_BANK_BYTES = 4,

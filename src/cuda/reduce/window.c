@@ -6,7 +6,6 @@
 #include <math.h>
 
 enum {
-    MOST_GAP_BYTES = 2 * TM_SECTOR_BYTES, /* memory reads shorter ones anyway */
     LEAST_CUT_BYTES = TM_CACHE_LINE_BYTES,
     MOST_SPARE_THREADS = 2, /* that a window needs for its alignment and an uneven axis */
 };
@@ -190,7 +189,7 @@ static void try_variant(search *s, int variant) {
          i++) {
         tm_window_axis *axis = &window.axis[i];
         const int64_t step = tm_abs(axis->whole.source);
-        if (step < inside || step - inside > MOST_GAP_BYTES ||
+        if (step < inside || step - inside > TM_GAP_BYTES ||
             (axis->reduced && op->traits & TM_FINDS_POSITIONS))
             break;
         window.inner_rank = i + 1;

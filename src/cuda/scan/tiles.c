@@ -92,7 +92,7 @@ static void number_strips(const tm_scan_shape *shape, const tm_tile *tile, tm_gr
 /* Whether the slabs of a tile would all start on a few banks, and a warp would need several. */
 static bool has_crowded_slabs(int64_t along_stride, int64_t extent, int64_t next_stride) {
     return tm_abs(along_stride) < TM_BANK_ROW_BYTES && next_stride % TM_SECTOR_BYTES == 0 &&
-           tm_abs(next_stride) < tm_abs(along_stride) * extent + 2 * TM_SECTOR_BYTES;
+           tm_abs(next_stride) < tm_abs(along_stride) * extent + TM_GAP_BYTES;
 }
 
 /* The axis of an input's tile at which padding would start a new run, or -1. */

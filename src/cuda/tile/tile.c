@@ -94,7 +94,7 @@ static int gather_run(tm_tile *tile, int padded_axis, int64_t *run_bytes) {
     for (*run_bytes = tile->element_size; i < tile->rank && i != padded_axis; i++) {
         tm_tile_axis *axis = &tile->axis[i];
         int64_t stride = tm_abs(axis->whole.source);
-        if (axis->extent > 1 && stride >= *run_bytes + 2 * TM_SECTOR_BYTES)
+        if (axis->extent > 1 && stride >= *run_bytes + TM_GAP_BYTES)
             break;
         axis->shared = axis->extent > 1 ? stride : 0;
         *run_bytes += (axis->extent - 1) * axis->shared;
