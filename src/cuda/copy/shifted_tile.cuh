@@ -3,6 +3,7 @@
 
 #include "cuda/device/index_map.cuh"
 #include "cuda/device/kernels.cuh"
+#include "cuda/device/squares.cuh"
 #include "cuda/tile/stage.cuh"
 #include "shifted.h"
 
@@ -78,27 +79,6 @@ __device__ __forceinline__ void copy_batch(const tm_shifted_args &args, const tm
             if (along - lead > -TM_VECTOR_BYTES && along - lead < bytes)
                 copy(to + (done + i * TEAMS) * args.pitch, moved(mine, starts[i] - lead));
         }
-    }
-}
-
-// A square of elements, with a word for each row.
-__device__ __forceinline__ void transpose(uint32_t (&words)[2]) {
-    const uint32_t first = words[0];
-    words[0] = __byte_perm(first, words[1], 0x5410);
-    words[1] = __byte_perm(first, words[1], 0x7632);
-}
-
-__device__ __forceinline__ void transpose(uint32_t (&words)[4]) {
-    for (int i = 0; i < 4; i += 2) {
-        const uint32_t first = words[i];
-        words[i] = __byte_perm(first, words[i + 1], 0x6240);
-        words[i + 1] = __byte_perm(first, words[i + 1], 0x7351);
-    }
-    for (int i = 0; i < 2; i++) {
-        uint32_t pair[] = {words[i], words[i + 2]};
-        transpose(pair);
-        words[i] = pair[0];
-        words[i + 2] = pair[1];
     }
 }
 

@@ -11,6 +11,7 @@
 // accumulator's own state. Single elements must come after those, or moments would lack a good pivot.
 #pragma once
 
+#include "cuda/device/squares.cuh"
 #include "cuda/reduce/operator.h"
 #include "moments.cuh"
 #include "range.cuh"
@@ -65,12 +66,10 @@ struct ByteSums {
         const auto row = [&](int i) { return i < MOST && (i == 0 || i < count) ? words[i % MOST] : 0; };
 #pragma unroll
         for (int i = 0; i < MOST; i += 4) {
-            for (int half = 0; half < 2; half++) {
-                const uint32_t upper = __byte_perm(row(i), row(i + 1), half ? 0x7362 : 0x5140);
-                const uint32_t lower = __byte_perm(row(i + 2), row(i + 3), half ? 0x7362 : 0x5140);
-                columns[2 * half].add(__byte_perm(upper, lower, 0x5410));
-                columns[2 * half + 1].add(__byte_perm(upper, lower, 0x7632));
-            }
+            uint32_t square[] = {row(i), row(i + 1), row(i + 2), row(i + 3)};
+            transpose(square);
+            for (int k = 0; k < 4; k++)
+                columns[k].add(square[k]);
         }
     }
 
