@@ -27,6 +27,14 @@ static void lanes_take_turns_at_a_bank(void **state) {
     }
 }
 
+/* Each half of the warp has a bank of its own, but the halves do not read together. */
+static void wide_elements_are_read_by_half_a_warp_at_a_time(void **state) {
+    tm_lanes addresses;
+    for (int lane = 0; lane < TM_WARP_THREADS; lane++)
+        addresses.at[lane] = (uint16_t)(lane * 128 + lane / 16 * 8);
+    assert_int_equal(tm_count_turns(8, &addresses, (tm_swizzle){0}), 32);
+}
+
 static void a_smaller_card_gets_tiles_that_it_holds(void **state) {
     static const tm_device_limits cards[] = {{75, 40, 1024, 64 << 10, 62 << 10, 4 << 20},
                                              {86, 84, 1536, 100 << 10, 97 << 10, 6 << 20}};
@@ -42,6 +50,7 @@ int planner_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(division_by_multiplying_is_exact),
         cmocka_unit_test(lanes_take_turns_at_a_bank),
+        cmocka_unit_test(wide_elements_are_read_by_half_a_warp_at_a_time),
         cmocka_unit_test(a_smaller_card_gets_tiles_that_it_holds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

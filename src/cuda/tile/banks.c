@@ -29,6 +29,8 @@ int tm_count_turns(int element_size, const tm_lanes *addresses, tm_swizzle swizz
         uint16_t swizzled = (uint16_t)(address ^ (key & swizzle.mask));
         words.at[lane] = (uint16_t)(swizzled >> word_shift | 0x8000); /* never 0 */
     }
+    if (element_size > TM_BANK_BYTES)
+        return tm_count_wide_turns(element_size, &words);
     uint8_t turns[TM_WARP_THREADS] = {0}, most = 0;
     for (int lane = 0; lane < TM_WARP_THREADS; lane++) {
         unsigned bank = words.at[lane] & (TM_BANK_ROW_BYTES - 1U) >> word_shift;

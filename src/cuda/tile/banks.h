@@ -24,10 +24,11 @@ static inline int tm_short_shift(int shift) {
 /* Moves each lane's address on by the source offset of its index. Indices past the axes' end start over. */
 void tm_step_lanes(const tm_axes *axes, tm_lanes indices, tm_lanes *addresses);
 
-/* The turns that a warp's read takes: the most words that it needs from one bank. */
+/* The turns that a warp's read takes: the most words that it needs from one bank. Wider elements are read by
+ * a part of the warp at a time, and those turns add up. */
 int tm_count_turns(int element_size, const tm_lanes *addresses, tm_swizzle swizzle);
 
-/* The same for those entries of a table, which are wider than a bank. Lanes read a row of banks at a time. */
+/* The same for wider elements, by their numbers in a table. */
 int tm_count_wide_turns(int entry_bytes, const tm_lanes *entries);
 
 /* As many as pass while memory delivers what the warp reads. */
