@@ -4,10 +4,11 @@
 #include "cuda/tile/order.h"
 
 enum {
-    WEIGHED_LENGTH = 64,                      /* longer groups give the output's stretch no less weight */
-    LEAST_PADDED_BYTES = 2 * TM_SECTOR_BYTES, /* between runs that padding makes, as for those that gaps do */
+    WEIGHED_LENGTH = 64,               /* longer groups give the output's stretch no less weight */
+    LEAST_PADDED_BYTES = TM_GAP_BYTES, /* between runs that padding makes, as for those that gaps do */
     LEAST_REORDERED_BYTES = 2 * TM_SECTOR_BYTES, /* of a group */
     MOST_PADDED_BYTES = UINT16_MAX,              /* of a tile whose turns can be counted */
+    MOST_WARP_STRETCHES = 4,
     MOST_RAGGED_LENGTH = 8, /* of groups whose outputs, if rows of those end inside sectors, */
     RAGGED_WEIGHT = 4,      /* weigh so many times more */
 };
@@ -45,6 +46,7 @@ bool tm_take_whole_groups(const tm_reduce_problem *problem, tm_tile *tile, int64
 typedef struct {
     int padded_axis;      /* or -1 */
     bool follows_padding; /* so that lanes which do not share a word take different runs */
+    bool follows_input;   /* even if that scatters the outputs */
 } arrangement;
 
 /* The axes within a tile that has been laid out, in the order in which threads number them. */
@@ -60,7 +62,7 @@ static void list_axes(const tm_reduce_problem *problem, const tm_tile *tile, arr
                 tm_push_axis(axis->reduced ? &threads->reduced : &threads->kept, tm_inner_axis(axis));
         }
     }
-    if (tm_scatters_outputs(problem) && !way.follows_padding)
+    if (tm_scatters_outputs(problem) && !way.follows_padding && !way.follows_input)
         tm_sort_axes(&threads->kept, 1, TM_BY_DESTINATION);
     tm_fuse_axes(&threads->kept, 1);
     tm_fuse_axes(&threads->reduced, 1);
@@ -110,8 +112,25 @@ static void arrange(const tm_reduce_problem *problem, const tm_region *input, tm
     lay_out_threads(tile, has_teams, threads);
 }
 
-/* If lanes meet on a bank too often, padding is tried at one axis after another. It may outgrow the block's
- * memory, as a smaller tile costs less than the turns do. Vectors have a cheaper cure. */
+/* Whether a warp that takes the tile's groups in the input's order writes only a few stretches of output, and
+ * none is tiny. */
+static bool keeps_outputs_together(const tm_reduce_problem *problem, const tm_tile *tile) {
+    int64_t stretches = 1;
+    for (int i = 0; tile->kept_rank > 0 && i < tile->by_destination[0]; i++)
+        stretches *= tile->axis[i].reduced ? 1 : tile->axis[i].extent;
+    return stretches > 1 && stretches <= MOST_WARP_STRETCHES &&
+           TM_WARP_THREADS / stretches * problem->output_bytes >= TM_SECTOR_BYTES / 2 &&
+           stretches * tile->axis[tile->by_destination[0]].extent >= TM_WARP_THREADS;
+}
+
+/* Wide elements can be padded to far fewer turns than they could just afford. */
+bool tm_is_crowded(const tm_tile *tile, int turns) {
+    return turns > tm_affordable_turns(tile->element_size) - (tile->element_size >= TM_BANK_BYTES);
+}
+
+/* If lanes meet on a bank too often, padding is tried at one axis after another, and then the input's order
+ * of groups. Padding may outgrow the block's memory, as a smaller tile costs less than the turns do. Vectors
+ * have a cheaper cure. */
 void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile,
                      tm_group_readers readers, tm_stage *stage, tm_thread_layout *threads) {
     const bool has_teams = readers != TM_ONE_THREAD;
@@ -123,24 +142,25 @@ void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, t
     if (readers == TM_TEAMS_OF_VECTORS)
         return;
 
-    /* Wide elements can be padded to far fewer turns than they could just afford. */
-    const int enough = tm_affordable_turns(tile->element_size) - (tile->element_size >= TM_BANK_BYTES);
     /* Another order of groups scatters a warp's outputs, which only long groups can afford. */
     const bool may_reorder =
         has_teams && problem->layout.length >= LEAST_REORDERED_BYTES / tile->element_size;
     int fewest = threads->turns;
     arrangement best = {-1}, tried = best;
-    for (int i = 0; i < (1 + may_reorder) * tile->rank && fewest > enough; i++) {
-        if (!tm_may_pad(&tile->axis[i % tile->rank]))
+    const int paddings = (1 + may_reorder) * tile->rank;
+    for (int i = 0; i <= paddings && tm_is_crowded(tile, fewest); i++) {
+        if (i < paddings ? !tm_may_pad(&tile->axis[i % tile->rank]) : !keeps_outputs_together(problem, tile))
             continue;
-        tried = (arrangement){i % tile->rank, i >= tile->rank};
+        tried =
+            i < paddings ? (arrangement){i % tile->rank, i >= tile->rank} : (arrangement){-1, false, true};
         arrange(problem, input, tile, has_teams, tried, stage, threads);
         if (threads->tile_bytes <= MOST_PADDED_BYTES && threads->turns < fewest) {
             fewest = threads->turns;
             best = tried;
         }
     }
-    if (best.padded_axis != tried.padded_axis || best.follows_padding != tried.follows_padding)
+    if (best.padded_axis != tried.padded_axis || best.follows_padding != tried.follows_padding ||
+        best.follows_input != tried.follows_input)
         arrange(problem, input, tile, has_teams, best, stage, threads);
 }
 

@@ -29,6 +29,9 @@ void tm_stage_groups(const tm_reduce_problem *problem, const tm_region *input, t
 int tm_turns_to_read(const tm_thread_layout *threads, int element_size, const tm_lanes *groups,
                      const tm_lanes *positions);
 
+/* Whether a read that takes that many turns would hold up the tile. */
+bool tm_is_crowded(const tm_tile *tile, int turns);
+
 /* Whether runs that start at the axis would be long enough. */
 bool tm_may_pad(const tm_tile_axis *axis);
 

@@ -9,6 +9,7 @@ enum {
     RUN_BYTES = 4 * TM_BURST_BYTES, /* of a piece, before it grows along its groups */
     LIGHT_PIECE_BYTES = 16 << 10,   /* a light operator can afford more steps */
     MOVED_CUT_PERCENT = 3,          /* of the reading, that cutting another axis must save */
+    LEAST_PAIRED_LENGTH = 2 * TM_RUN_LENGTH,
     TABLE_POSITIONS = 1024,
     TABLE_GROUPS = 16, /* with this many in a tile, any table pays */
 };
@@ -122,11 +123,31 @@ bool tm_panel_takes_whole_groups(const tm_reduce_problem *problem, tm_tile *tile
            tm_take_whole_groups(problem, tile, budget);
 }
 
+/* Groups with a thread each may all start on a few banks. In a smaller tile two threads share each, and so
+ * read from twice as many. */
+static void pair_threads(const tm_reduce_problem *problem, const tm_region *input, tm_tile *tile,
+                         tm_stage *stage, tm_thread_layout *threads) {
+    const int64_t length = problem->layout.length;
+    tm_tile smaller;
+    tm_stage its_stage;
+    tm_thread_layout its_threads;
+    if (threads->team_shift > 0 || !tm_is_crowded(tile, threads->turns) || length < LEAST_PAIRED_LENGTH ||
+        !tm_take_whole_groups(problem, &smaller, length * TM_BLOCK_THREADS / 2))
+        return;
+    tm_stage_groups(problem, input, &smaller, TM_TEAMS, &its_stage, &its_threads);
+    if (its_threads.tile_bytes < threads->tile_bytes && 2 * its_threads.turns <= threads->turns) {
+        *tile = smaller;
+        *stage = its_stage;
+        *threads = its_threads;
+    }
+}
+
 /* Chooses a tile of about `budget` elements, or less if a block must hold two. Returns the shared memory
  * needed. */
 static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm_tile *tile,
                            tm_reduce_plan *plan) {
-    if (!tm_panel_takes_whole_groups(problem, tile, *budget)) {
+    const bool has_whole_groups = tm_panel_takes_whole_groups(problem, tile, *budget);
+    if (!has_whole_groups) {
         int piece_bytes = problem->planner->piece_bytes;
         piece_bytes = problem->is_light ? (int)tm_min(piece_bytes, LIGHT_PIECE_BYTES) : piece_bytes;
         *budget = tm_min(*budget, piece_bytes / problem->layout.sizes[0]);
@@ -138,8 +159,11 @@ static int64_t choose_tile(const tm_reduce_problem *problem, int64_t *budget, tm
     tm_thread_layout threads;
     tm_stage_groups(problem, plan->operands.inputs, tile, has_vectors ? TM_TEAMS_OF_VECTORS : TM_TEAMS,
                     &args->x.stage, &threads);
-    return threads.tile_bytes > TM_SHARED_BYTES ? threads.tile_bytes
-                                                : map_threads(problem, tile, &threads, args);
+    if (threads.tile_bytes > TM_SHARED_BYTES)
+        return threads.tile_bytes;
+    if (has_whole_groups && !has_vectors)
+        pair_threads(problem, plan->operands.inputs, tile, &args->x.stage, &threads);
+    return map_threads(problem, tile, &threads, args);
 }
 
 /* Long walks are split to fill whole waves. More blocks on a multiprocessor than planned would leave the last
