@@ -4,7 +4,6 @@
 #include "shared_tile.h"
 
 enum {
-    TM_LEAST_BUFFERS = 2,
     TM_MOST_BUFFER_BYTES = 60 << 10, /* the table's offsets have 16 bits */
     TM_RECORDS_END = TM_FEED_BYTES + TM_PIECE_RECORDS * TM_PIECE_RECORD_BYTES,
 };

@@ -4,7 +4,6 @@
 #include "reader_cost.h"
 
 enum {
-    MOST_ROUNDS = 16,
     LEAST_STRETCH = 4 * TM_WARP_THREADS, /* of a round's adjacent groups, so that warps write whole sectors */
 };
 
@@ -20,15 +19,16 @@ static int64_t size_of_part(const tm_axes *kept, parting p) {
 static parting choose_parting(const tm_tile_search *s, const tm_axes *kept) {
     const int64_t groups = tm_count_from(kept, 0);
     parting best = {0, 1, 0};
-    double least = tm_cost_of_rounds(s, groups, kept->rank, 1);
+    double least = tm_short_instructions(s, (tm_rounds){groups, kept->rank, 1}, TM_LEAST_BUFFERS);
     for (int64_t i = 0, inner = 1; i < kept->rank; inner *= kept->axis[i++].size) {
         const int64_t size = kept->axis[i].size;
-        for (int64_t count = 2; count <= tm_min(size, MOST_ROUNDS); count++) {
+        for (int64_t count = 2; count <= tm_min(size, TM_MOST_ROUNDS); count++) {
             const parting p = {(int)i, count, size / count};
             const int64_t part = size_of_part(kept, p);
             if (i < kept->rank - 1 && inner * part < tm_threshold(s->problem->planner, LEAST_STRETCH, 1))
                 break;
-            const double cost = tm_cost_of_rounds(s, groups / size * part, kept->rank - (part == 1), count);
+            const tm_rounds rounds = {groups / size * part, kept->rank - (part == 1), count};
+            const double cost = tm_short_instructions(s, rounds, TM_LEAST_BUFFERS);
             best = cost < least ? p : best;
             least = cost < least ? cost : least;
         }

@@ -13,7 +13,7 @@ enum {
         1 << 10, /* of shared memory, that CUDA keeps for each block; the kernel has no static use */
     LEAST_BUFFER_BYTES = TM_BLOCK_THREADS * TM_VECTOR_BYTES,
     LEAST_STEPS = 2,  /* for a block, before its pieces grow larger than that */
-    TILE_CHOICES = 4, /* for each way to read the groups, as the cheapest may crowd the banks */
+    TILE_CHOICES = 8, /* for each way to read the groups, as the cheapest may crowd the banks */
     MOST_CHOICES = (TM_MAX_RANK + 1) * TILE_CHOICES,
 };
 
@@ -51,24 +51,6 @@ static bool has_even_weights(const tm_reduce_problem *problem, int axis) {
     return TM_HAS_EVEN_WEIGHTS(*problem->op) && problem->layout.reduced[1].axis[axis].source == 0;
 }
 
-static int count_inputs_along(const tm_reduce_problem *problem, int walked) {
-    int count = 0;
-    for (int i = 0; i < problem->layout.input_count; i++)
-        count += tm_is_read_throughout(problem, walked, i);
-    return count;
-}
-
-/* Whether another axis is sure to be better: it gives a lane longer strands, with no more inputs to read. */
-static bool is_poor_walk(const tm_reduce_problem *problem, int axis) {
-    const tm_axes *reduced = problem->layout.reduced;
-    for (int other = 0; other < reduced->rank; other++)
-        if (reduced->axis[axis].size < TM_RUN_LENGTH &&
-            2 * reduced->axis[axis].size < reduced->axis[other].size &&
-            count_inputs_along(problem, other) <= count_inputs_along(problem, axis))
-            return true;
-    return false;
-}
-
 /* Plans blocks for each way to read the groups. Returns where they end. */
 static tm_block_plan *list_choices(const tm_reduce_problem *problem, const tm_reduce_operands *operands,
                                    bool drafts, tm_block_plan *blocks) {
@@ -86,8 +68,7 @@ static tm_block_plan *list_choices(const tm_reduce_problem *problem, const tm_re
         return end;
     for (int axis = 0; axis < layout->reduced->rank; axis++) {
         const bool is_even = !drafts && has_even_weights(problem, axis);
-        if (!is_poor_walk(problem, axis))
-            end = plan_blocks(problem, inputs, drafts, is_even ? TM_EVEN_WEIGHTS : TM_ANY_GROUPS, axis, end);
+        end = plan_blocks(problem, inputs, drafts, is_even ? TM_EVEN_WEIGHTS : TM_ANY_GROUPS, axis, end);
     }
     return end;
 }
@@ -110,8 +91,8 @@ static bool fit_block(const tm_reduce_problem *problem, const tm_region *inputs,
     }
 }
 
-/* Returns the choice that is cheapest with its layout, and leaves that in the arguments. A layout only adds
- * to a cost, so most choices need none. The cost is infinite if no choice fits. */
+/* Returns the choice that is cheapest with its layout, and leaves that in the arguments. A layout seldom
+ * lowers a cost, so most choices need none. The cost is infinite if no choice fits. */
 static tm_block_plan choose_block(const tm_reduce_problem *problem, const tm_region *inputs,
                                   tm_block_plan *blocks, const tm_block_plan *end, tm_pipelined_args *args,
                                   tm_block_layout *laid) {
@@ -132,7 +113,7 @@ static tm_block_plan choose_block(const tm_reduce_problem *problem, const tm_reg
             if (!fit_block(problem, inputs, &block, args, laid, &rules))
                 continue;
             const tm_tile_search search = tm_start_search(problem, inputs, &block, &block.tile);
-            block.cost = tm_laid_cost(&search, &block.tile, args, laid->turns);
+            block.cost = tm_laid_cost(&search, &block, args, laid->turns);
             is_laid_out = block.cost < best.cost;
             best = is_laid_out ? block : best;
         }

@@ -1,5 +1,6 @@
 /* The tile grows along one axis at a time: the one that saves most for the room that it takes. Then its
- * extents are fitted to the threads and their runs, and traded for one another. */
+ * extents are fitted to the threads and their runs, and traded for one another. If the result is poor, the
+ * tile grows anew from other starts. */
 #include "shared_tile.h"
 
 #include "split.h"
@@ -13,6 +14,9 @@ enum {
     MOST_STRANDS = 1024,
     FEW_SPLITS = 6,
     FEW_WAVES = 6,
+    MOST_TRADES = 3,
+    HEAD_START = 4,            /* times its extent in the first tile */
+    POOR_PERCENT = 160,        /* of the time that memory alone needs, from which a longer search pays */
     FITTED_ELEMENTS = 1 << 22, /* a smaller call would take longer to plan than to run */
 };
 
@@ -235,6 +239,35 @@ static void trade_extents(const tm_tile_search *s, const tm_tile *tile, shortlis
     }
 }
 
+static void trade_while_it_pays(const tm_tile_search *s, const tm_tile *grown, shortlist best) {
+    for (int trades = 0; trades < MOST_TRADES; trades++) {
+        const double before = best.blocks->cost;
+        tm_tile tile = isinf(before) ? *grown : best.blocks->tile;
+        trade_extents(s, &tile, best);
+        if (best.blocks->cost == before)
+            return;
+        tile = best.blocks->tile;
+        fit_threads(s, &tile, best);
+    }
+}
+
+/* Each axis in turn gets a head start. */
+static void grow_anew(const tm_tile_search *s, const tm_tile *start, const tm_tile *grown, shortlist best) {
+    for (int i = 0; i < start->rank; i++) {
+        tm_tile tile = *start;
+        tm_tile_axis *axis = &tile.axis[i];
+        const int64_t extent = tm_min(axis->whole.size, HEAD_START * grown->axis[i].extent);
+        if (extent == grown->axis[i].extent || extent > most_extent(s, &tile, axis))
+            continue;
+        tm_set_extent(&tile, axis, extent);
+        if (!fits_block(s, &tile))
+            continue;
+        grow(s, &tile, NULL);
+        fit_threads(s, &tile, best);
+        fit_runs(s, &tile, NULL, best);
+    }
+}
+
 void tm_choose_shared_tiles(const tm_reduce_problem *problem, const tm_region *inputs, tm_block_plan *blocks,
                             int count) {
     const tm_reduce_layout *layout = &problem->layout;
@@ -244,6 +277,7 @@ void tm_choose_shared_tiles(const tm_reduce_problem *problem, const tm_region *i
     for (tm_tile_axis *axis = grown.axis; axis < grown.axis + grown.rank; axis++)
         if (axis->reduced && s.variant == TM_SHORT_GROUPS)
             tm_set_extent(&grown, axis, axis->whole.size);
+    const tm_tile start = grown;
     grow(&s, &grown, NULL);
     blocks->cost = INFINITY;
     for (int i = 1; i < count; i++)
@@ -254,12 +288,9 @@ void tm_choose_shared_tiles(const tm_reduce_problem *problem, const tm_region *i
     if (layout->groups * layout->length < tm_threshold(problem->planner, FITTED_ELEMENTS, 0))
         return;
     fit_threads(&s, &grown, best);
-    const double fitted = blocks->cost;
-    tile = isinf(fitted) ? grown : blocks->tile;
-    trade_extents(&s, &tile, best);
-    tile = blocks->tile;
-    if (blocks->cost < fitted)
-        fit_threads(&s, &tile, best);
+    if (100 * blocks->cost > POOR_PERCENT * s.least_cost)
+        grow_anew(&s, &start, &grown, best);
+    trade_while_it_pays(&s, &grown, best);
     tile = blocks->tile;
     if (!isinf(blocks->cost))
         fit_waves(&s, &tile, best);

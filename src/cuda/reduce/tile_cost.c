@@ -5,18 +5,20 @@
 
 #include <math.h>
 
-/* These figures are fitted to the times of 29,000 plans on an H200. */
+/* These figures are fitted so that they choose well among 59,000 plans that were timed on an H200. */
 enum {
-    RUN_COST = 32,      /* the sectors at its ends */
-    STRETCH_COST = 128, /* of adjacent results in one output, whose end sectors memory must read too */
-    PIECE_COST = 900,   /* its signals, and the wait for memory behind a small one */
-    SPLIT_COST = 4,     /* for a byte of a partial that goes through the workspace */
-    CACHED_PERCENT = 7, /* of the cost of a byte from memory, for one from the L2 cache */
-    GAP_BYTES = 2 * TM_SECTOR_BYTES, /* from which a tile leaves a gap out */
-    TURN_PERCENT = 62,               /* of a clock, for a turn at the banks */
-    ENGINE_CLOCKS = 43,              /* for a run */
-    VECTOR_CLOCKS = 55,              /* for a listed vector in every lane */
-    CLOCK_BYTES = 17,                /* that memory delivers to a multiprocessor */
+    LISTED_RUN_COST = 34, /* the sectors at its ends */
+    ENGINE_RUN_COST = 8,
+    STRETCH_COST = 44,         /* of adjacent results in one output */
+    RAGGED_STRETCH_COST = 140, /* if memory must read its end sectors too */
+    PIECE_COST = 720,          /* its signals, and the wait for memory behind a small one */
+    SPLIT_COST = 6,            /* for a byte of a partial that goes through the workspace */
+    CACHED_PERCENT = 11,       /* of the cost of a byte from memory, for one from the L2 cache */
+    TURN_PERCENT = 122,        /* of a clock, for a turn at the banks */
+    ENGINE_INSTRUCTIONS = 18,  /* of a feeder, for a run */
+    VECTOR_INSTRUCTIONS = 24,  /* for a listed vector in every lane */
+    FOLD_KERNEL_CLOCKS = 12000,
+    CLOCK_BYTES = 17, /* that memory delivers to a multiprocessor */
 };
 
 enum {
@@ -46,15 +48,24 @@ static tm_input_axes list_input(const tm_reduce_problem *problem, const tm_tile 
     return input;
 }
 
+/* Instructions in a clock, as fitted for 16 and 24 warps of readers on a multiprocessor. */
+static double issue_rate(int64_t warps) {
+    return 2.2 + (3.1 - 2.2) * (double)(warps - 16) / (24 - 16);
+}
+
 tm_tile_search tm_start_search(const tm_reduce_problem *problem, const tm_region *inputs,
                                const tm_block_plan *block, const tm_tile *tile) {
     const tm_reduce_layout *layout = &problem->layout;
     tm_tile_search s = {problem,     block->drafts, block->variant, block->walked,
                         block->room, block->blocks, block->readers, block->groups_each};
+    s.instruction_cost = CLOCK_BYTES / issue_rate(s.blocks * s.readers / TM_WARP_THREADS);
     tm_price_readers(&s);
+    s.least_cost = problem->output_count * problem->output_bytes / (double)layout->length;
     for (int i = 0; i < layout->input_count; i++) {
         if (layout->sizes[i] > 0)
             s.inputs[s.input_count++] = list_input(problem, tile, i, &inputs[i]);
+        s.least_cost += fmin(layout->sizes[i], (double)(inputs[i].high - inputs[i].low) /
+                                                   (double)layout->groups / (double)layout->length);
         if (tm_is_read_throughout(problem, s.walked, i))
             s.least_turns += 1 + (layout->sizes[i] > TM_BANK_BYTES);
     }
@@ -71,18 +82,20 @@ tm_tile_counts tm_count_tile(const tm_tile *tile, int walked) {
 }
 
 static void add_traffic(const tm_input_axes *input, int64_t runs, int64_t run, tm_tile_estimate *total) {
-    total->cost += (double)runs * (input->price * (double)run + RUN_COST) / (double)total->volume;
+    const bool is_listed = tm_lists_runs(run, runs);
+    const int ends = is_listed ? LISTED_RUN_COST : ENGINE_RUN_COST;
+    total->cost += (double)runs * (input->price * (double)run + ends) / (double)total->volume;
     total->bytes += runs * (run + TM_SECTOR_BYTES);
-    total->feeder_clocks += tm_lists_runs(run, runs) ? runs * VECTOR_CLOCKS * (run + TM_VECTOR_BYTES) /
-                                                           (TM_WARP_THREADS * TM_VECTOR_BYTES)
-                                                     : runs * ENGINE_CLOCKS;
+    total->feeder_instructions += is_listed ? (double)(runs * VECTOR_INSTRUCTIONS * (run + TM_VECTOR_BYTES)) /
+                                                  (TM_WARP_THREADS * TM_VECTOR_BYTES)
+                                            : (double)(runs * ENGINE_INSTRUCTIONS);
 }
 
 static void add_input(const tm_tile *tile, const tm_input_axes *input, tm_tile_estimate *total) {
     int64_t run = input->size, runs = 1;
     for (int i = 0; i < tile->rank; i++) {
         int64_t extent = tile->axis[input->order[i]].extent;
-        if (runs == 1 && input->strides[i] < run + GAP_BYTES)
+        if (runs == 1 && input->strides[i] < run + TM_GAP_BYTES)
             run += (extent - 1) * input->strides[i];
         else
             runs *= extent;
@@ -93,21 +106,16 @@ static void add_input(const tm_tile *tile, const tm_input_axes *input, tm_tile_e
 /* For one group, in one job: writing its outputs, or its partial if it is split. */
 static double cost_of_writing(const tm_tile_search *s, const tm_tile *tile, bool is_split) {
     const tm_reduce_problem *problem = s->problem;
-    int64_t stretch = 1;
-    for (int i = 0; i < tile->kept_rank; i++) {
+    int64_t stretch = 1, row = 1;
+    for (int i = 0; i < tile->kept_rank && stretch == row; i++) {
         const tm_tile_axis *axis = &tile->axis[tile->by_destination[i]];
         stretch *= axis->extent;
-        if (!tm_is_whole(axis))
-            break;
+        row *= axis->whole.size;
     }
-    const double ends = STRETCH_COST / (double)stretch;
+    const bool fills_sectors = (stretch | row) * problem->output_bytes % TM_SECTOR_BYTES == 0;
+    const double ends = (fills_sectors ? STRETCH_COST : RAGGED_STRETCH_COST) / (double)stretch;
     return is_split ? ends + SPLIT_COST * problem->op->partial_bytes
                     : (ends + problem->output_bytes) * problem->output_count;
-}
-
-/* For a piece. */
-static double cost_of_feeding(const tm_tile_search *s, int64_t clocks) {
-    return (double)(clocks * CLOCK_BYTES * TM_WARP_THREADS) / (double)(s->blocks * TM_FEEDERS);
 }
 
 /* Of the inputs alone. */
@@ -128,11 +136,12 @@ tm_tile_estimate tm_estimate_tile(const tm_tile_search *s, const tm_tile *tile) 
     const double groups = (double)counts.groups;
     const double splits =
         fmax((double)tm_for_device(s->problem->planner, s->blocks) * groups / (double)layout->groups, 1);
-    const double folding = tm_cost_of_folding(s) * fmax(1 / groups - 1 / (double)s->readers, 0);
+    const double folding = tm_fold_instructions(s) * s->instruction_cost / TM_WARP_THREADS *
+                           fmax((double)s->readers / groups - 1, 0);
     const double writing = cost_of_writing(s, tile, false) + (splits - 1) * cost_of_writing(s, tile, true);
-    /* The feeder works beside memory, so half of its time counts. */
+    /* The feeders work beside memory, so half of their time counts. */
     total.cost += (writing + splits * folding) / (double)layout->length +
-                  cost_of_feeding(s, total.feeder_clocks) / 2 / (double)tile->volume;
+                  total.feeder_instructions * s->instruction_cost / 2 / (double)tile->volume;
     for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++) {
         if (tm_is_cut(axis)) { /* the last tile repeats part of the one before */
             int64_t tiles = tm_ceil_div(axis->whole.size, axis->extent);
@@ -140,7 +149,7 @@ tm_tile_estimate tm_estimate_tile(const tm_tile_search *s, const tm_tile *tile) 
         }
     }
     const int64_t most_each = tm_max(s->room / s->readers / tile->element_size, 1);
-    total.cost += (s->strand_instructions + s->run_instructions) / s->instruction_rate /
+    total.cost += (s->strand_instructions + s->run_instructions) * s->instruction_cost / TM_WARP_THREADS /
                   (double)tm_min(counts.length, most_each);
     return total;
 }
@@ -164,10 +173,6 @@ static int count_crowded_inputs(const tm_tile_search *s, const tm_tile *tile) {
     return count;
 }
 
-static double cost_of_turns(double turns) {
-    return turns * CLOCK_BYTES * TURN_PERCENT / 100 / TM_WARP_THREADS;
-}
-
 int64_t tm_count_job_splits(const tm_reduce_problem *problem, int64_t kept_tiles, int64_t pieces,
                             int64_t wave, bool has_teams) {
     int64_t best = 1, least = INT64_MAX, most = tm_min(pieces, tm_most_splits(problem));
@@ -183,12 +188,17 @@ int64_t tm_count_job_splits(const tm_reduce_problem *problem, int64_t kept_tiles
     return best;
 }
 
-/* Memory, the readers, the banks and the feeder work side by side, so the slowest counts most. All but memory
- * must also wait for the busiest block. */
-static double full_cost(const tm_tile_search *s, const tm_tile *tile, tm_tile_estimate e, int turns,
-                        int crowded_inputs, tm_team_shape *team) {
+/* What follows from a tile, whatever its team. All but the last are for one element. */
+typedef struct {
+    double memory, fold_kernel;
+    double pieces; /* if all blocks had as many as the busiest */
+    double job_steps;
+} schedule;
+
+/* Where tiles overlap, the L2 cache serves the second. */
+static schedule make_schedule(const tm_tile_search *s, const tm_tile *tile, tm_tile_counts counts,
+                              double traffic) {
     const tm_reduce_layout *layout = &s->problem->layout;
-    const tm_tile_counts counts = tm_count_tile(tile, s->walked);
     const int64_t kept_tiles = tm_tile_count(tile, false), pieces = tm_tile_count(tile, true);
     const int64_t wave = tm_for_device(s->problem->planner, s->blocks);
     const double all = (double)kept_tiles * (double)pieces,
@@ -199,26 +209,70 @@ static double full_cost(const tm_tile_search *s, const tm_tile *tile, tm_tile_es
                                                              2 * counts.groups <= s->readers);
     const double job_steps = (double)tm_ceil_div(pieces, splits);
     const double slots = fills_waves ? all : (double)tm_round_up(kept_tiles * splits, wave) * job_steps;
-
     const double writing = (double)counts.groups * cost_of_writing(s, tile, splits > 1) / job_steps;
-    const double memory = all * (e.cost * (double)tile->volume + writing + PIECE_COST);
-    const double crowding = cost_of_turns(crowded_inputs) * (double)tile->volume;
-    const double reading = slots * tm_cost_of_reading(s, counts, job_steps, crowding, team);
-    const double feeding = slots * cost_of_feeding(s, e.feeder_clocks);
-    const double banks = slots * (double)tile->volume * cost_of_turns(turns);
-    return sqrt(memory * memory + reading * reading + banks * banks + feeding * feeding) / elements;
+    const double folding = (double)tm_for_device(s->problem->planner, FOLD_KERNEL_CLOCKS * CLOCK_BYTES);
+    return (schedule){traffic + all * (writing + PIECE_COST) / elements, splits > 1 ? folding / elements : 0,
+                      slots / elements, job_steps};
 }
 
-double tm_full_cost(const tm_tile_search *s, const tm_tile *tile, tm_team_shape *team) {
-    return full_cost(s, tile, estimate_traffic(s, tile, tm_count_tile(tile, s->walked)), s->least_turns,
-                     count_crowded_inputs(s, tile), team);
+/* Memory, the instructions and the banks work side by side, so the slowest counts most. */
+static double combine(const tm_tile_search *s, schedule times, tm_tile_estimate e, double instructions,
+                      int64_t turns) {
+    const double issuing = times.pieces * (instructions + e.feeder_instructions) * s->instruction_cost;
+    const double banks =
+        times.pieces * (double)(e.volume * turns * CLOCK_BYTES * TURN_PERCENT) / 100 / TM_WARP_THREADS;
+    const double squares[] = {times.memory * times.memory, issuing * issuing, banks * banks};
+    return sqrt(sqrt(squares[0] * squares[0] + squares[1] * squares[1] + squares[2] * squares[2])) +
+           times.fold_kernel;
 }
 
-double tm_laid_cost(const tm_tile_search *s, const tm_tile *tile, const tm_pipelined_args *args, int turns) {
-    tm_tile_estimate traffic = {.volume = tile->volume};
+/* As many as would give each thread one turn. */
+static tm_rounds guess_rounds(const tm_tile_search *s, const tm_tile *tile, int64_t groups) {
+    int rank = 0;
+    for (const tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
+        rank += !axis->reduced && axis->extent > 1;
+    const int64_t count = TM_TAKES_ROUNDS(*s->problem->op)
+                              ? tm_clamp(groups / (s->readers * s->groups_each), 1, TM_MOST_ROUNDS)
+                              : 1;
+    return (tm_rounds){tm_ceil_div(groups, count), rank, count};
+}
+
+double tm_full_cost(const tm_tile_search *s, const tm_tile *tile, tm_team_shape *best) {
+    const tm_tile_counts counts = tm_count_tile(tile, s->walked);
+    const tm_tile_estimate e = estimate_traffic(s, tile, counts);
+    const schedule times = make_schedule(s, tile, counts, e.cost);
+    const int64_t buffers = tm_clamp(TM_LEAST_BUFFERS * s->room / e.bytes, TM_LEAST_BUFFERS, TM_MOST_BUFFERS);
+    *best = (tm_team_shape){1, 1};
+    if (s->variant == TM_SHORT_GROUPS)
+        return combine(s, times, e, tm_short_instructions(s, guess_rounds(s, tile, counts.groups), buffers),
+                       s->least_turns);
+    const int crowded_inputs = count_crowded_inputs(s, tile);
+    tm_team_shape teams[TM_MOST_TEAMS];
+    double least = INFINITY;
+    for (int i = 0, count = tm_list_teams(s, counts, teams); i < count; i++) {
+        const int64_t further_turns = (TM_VECTOR_BYTES / TM_BANK_BYTES - 1) / teams[i].lanes;
+        const double cost =
+            combine(s, times, e, tm_team_instructions(s, counts, teams[i], times.job_steps, buffers),
+                    s->least_turns + crowded_inputs * further_turns);
+        *best = cost < least ? teams[i] : *best;
+        least = fmin(cost, least);
+    }
+    return least;
+}
+
+double tm_laid_cost(const tm_tile_search *s, const tm_block_plan *block, const tm_pipelined_args *args,
+                    int turns) {
+    const tm_tile_counts counts = tm_count_tile(&block->tile, s->walked);
+    tm_tile_estimate e = {.volume = block->tile.volume};
     const tm_input_axes *axes = s->inputs;
     for (int i = 0; i < s->problem->layout.input_count; i++)
         if (s->problem->layout.sizes[i] > 0)
-            add_traffic(axes++, args->inputs[i].stage.run_count, args->inputs[i].stage.run_bytes, &traffic);
-    return full_cost(s, tile, traffic, turns, 0, &(tm_team_shape){0});
+            add_traffic(axes++, args->inputs[i].stage.run_count, args->inputs[i].stage.run_bytes, &e);
+    const schedule times = make_schedule(s, &block->tile, counts, e.cost);
+    const tm_rounds rounds = {args->groups, args->kept.jump_count + 1, args->rounds};
+    const double instructions =
+        s->variant == TM_SHORT_GROUPS
+            ? tm_short_instructions(s, rounds, args->buffers.value)
+            : tm_team_instructions(s, counts, block->team, times.job_steps, args->buffers.value);
+    return combine(s, times, e, instructions, turns);
 }

@@ -5,6 +5,7 @@
 
 enum {
     TM_FEEDERS = 2 * TM_WARP_THREADS, /* that a block has beyond its readers */
+    TM_LEAST_BUFFERS = 2,
     TM_MOST_BUFFERS = 4,
     TM_SIGNAL_BYTES = 2 * TM_MOST_BUFFERS * sizeof(uint64_t),
     TM_ORDER_BYTES = 16, /* of what a feeder lane asks of the copy engine */
