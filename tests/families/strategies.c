@@ -55,7 +55,8 @@
     X(drafted, args->flat_statistics == 0 && step->variant == TM_SHORT_GROUPS) \
     X(drafted, args->flat_statistics == 0 && step->variant == TM_ANY_GROUPS && args->jobs == args->kept_tiles.value) \
     X(drafted, args->weighs_strands && args->inputs[1].step_bytes == 0 && args->strands > args->rows.count.value) \
-    X(drafted, args->strands > 16 && step->variant == TM_SHORT_GROUPS) \
+    X(drafted, args->strands > 16 && args->trial_length == 0 && step->variant == TM_SHORT_GROUPS) \
+    X(drafted, args->strands > 32 && args->trial_length > 0 && step->variant == TM_SHORT_GROUPS) \
     X(drafted, args->lanes.count.value > 1 && args->strand_length % args->lanes.count.value > 0) \
     X(drafted, args->overlaps[0].steps + args->overlaps[1].steps > 0) \
     X(drafted, args->overlaps[0].strands + args->overlaps[1].strands > 0) \
@@ -207,8 +208,12 @@ static void reductions_of_several_tiles(void **state) {
     for (int i = 0; i < 5; i++) /* in the output's order, groups would meet on banks */
         check_case(&(test_case){reductions[i], TM_U8, SHAPE(9, 144, 4, 79), AXES(1),
                                 .x = {true, {576, 4, 1, 5184}}});
+    for (int i = 0; i < 5; i++) { /* they would too, unless taken in the input's order, or by two threads */
+        check_case(&(test_case){reductions[i], TM_F16, SHAPE(2, 30011, 8), AXES(2), .x = {true, {1, 16, 2}}});
+        check_case(&(test_case){reductions[i], TM_U8, SHAPE(6, 3001, 16, 2), AXES(0, 2)});
+    }
     for (int i = 0; i < 2 * COUNT_OF(narrow); i++) /* drafts, whose outputs have no one stride */
-        check_case(&(test_case){OP_WHOLE_SUMMARY, narrow[i / 2], SHAPE(i % 2 ? 40 : 27, 9, 50), AXES(0),
+        check_case(&(test_case){OP_WHOLE_SUMMARY, narrow[i / 2], SHAPE(i % 2 ? 70 : 27, 9, 50), AXES(0),
                                 .y = {true, {53, 1}}, .has_mask = true});
     for (int i = 0; i < 2 * COUNT_OF(cases); i++) { /* with several inputs */
         test_case c = cases[i / 2];

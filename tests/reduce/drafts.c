@@ -20,11 +20,13 @@ static const struct {
 /* Sums, a spread, and a spread with the range. */
 static const int ops[] = {OP_SUM_AND_MEAN, TM_OP_MOMENTS, TM_OP_SUMMARIZE};
 
-/* Short groups, the longest such, groups that one thread takes, and groups that teams take in several pieces.
+/* Short groups, some that need a trial, the longest such, groups that one thread takes, and groups that teams
+ * take in several pieces.
  */
 static const test_case layouts[] = {{SHAPE(7, 3, 70), AXES(0)},
                                     {SHAPE(4, 8, 150), AXES(0, 1)},
-                                    {SHAPE(23, 2, 150), AXES(0, 1)},
+                                    {SHAPE(8, 8, 70), AXES(0, 1)},
+                                    {SHAPE(37, 2, 150), AXES(0, 1)},
                                     {SHAPE(2, 31, 701), AXES(1, 2)}};
 
 typedef enum { ABSENT, EVEN, VARYING, PRESENCES } presence;
@@ -69,7 +71,7 @@ static void every_selection(void **state) {
         }
 }
 
-/* A thread's first draft has a pivot of its own, so lean ones need a group of several pieces. */
+/* A thread's first draft may have a pivot of its own, so lean ones need a group of several pieces. */
 static test_case long_and_drafted(test_case c, int kind, presence weights, presence mask) {
     c = drafted(c, kind, weights, mask);
     take_layout(&c, &(test_case){SHAPE(1, 37, 3001), AXES(1, 2)});

@@ -105,11 +105,28 @@ static void check_spread_over_banks(const test_case *c) {
     assert_in_range(tm_count_turns(1, &addresses, (tm_swizzle){0}), 1, 2);
 }
 
-/* The groups lie near a multiple of the banks' width apart: in memory, and then in the output's order. */
+/* The groups lie near a multiple of the banks' width apart: in memory, and then in the output's order. The
+ * last are too close for padding. */
 static void bytes_are_spread_over_the_banks(void **state) {
     check_spread_over_banks(&(test_case){TM_OP_MOMENTS, TM_U8, SHAPE(17, 33234, 513), AXES(0, 2)});
     check_spread_over_banks(
         &(test_case){TM_OP_MIN, TM_U8, SHAPE(7105, 144, 4, 79), AXES(1), .x = {true, {576, 4, 1, 4092480}}});
+    check_spread_over_banks(&(test_case){TM_OP_MAX, TM_U8, SHAPE(6, 900001, 16, 2), AXES(0, 2)});
+}
+
+/* From the output of a staged tile's first group to that of the next lane's. */
+static int64_t step_between_lanes(tm_dtype dtype, int64_t interleaved, int64_t length) {
+    const test_case c = {TM_OP_MAX, dtype, SHAPE(interleaved, 1 << 22, length), AXES(2),
+                         .x = {true, {1, interleaved * length, interleaved}}};
+    const tm_reduce_plan *plan = plan_case(&c, hopper_planner(132), NULL).plan;
+    assert_ptr_equal(plan->step.kernels, &tm_staged_strategy);
+    return TM_ARGS(plan, const tm_staged_args)->kept.number;
+}
+
+static void crowded_lanes_follow_the_input_unless_that_leaves_tiny_stretches(void **state) {
+    assert_int_equal(step_between_lanes(TM_F16, 2, 8), 1 << 22);
+    assert_int_equal(step_between_lanes(TM_F16, 2, 3), 1);
+    assert_int_equal(step_between_lanes(TM_U8, 4, 4), 1);
 }
 
 /* Of a tile's first groups, whose results are adjacent. */
@@ -226,6 +243,8 @@ static void check_pipelined(const test_case *c, const tm_reduce_plan *plan, cons
         const int64_t turns = tm_ceil_div(args->strand_length, lanes) - steps * TM_DRAFT_UNROLL / 2;
         REQUIRE(c, tm_ceil_div(args->strands, args->rows.count.value) * turns <= TM_MOST_DRAFT_DEPTH);
         REQUIRE(c, args->most_gain > 2);
+        REQUIRE(c, plan->step.variant != TM_SHORT_GROUPS ||
+                       (args->trial_length % 2 == 0 && 4 * args->trial_length <= layout.length));
     }
     if (plan->step.variant == TM_EVEN_WEIGHTS)
         REQUIRE(c, args->inputs[1].step_bytes == 0);
@@ -235,7 +254,7 @@ static void check_pipelined(const test_case *c, const tm_reduce_plan *plan, cons
     REQUIRE(c, args->takes_lone_groups ? args->pieces == 1 && args->team == 1
                                        : args->groups * args->team <= readers);
     const int64_t warps =
-        drafts ? TM_DRAFTING_WARPS : tm_reading_warps(tm_operators[plan->step.stamp], plan->step.variant);
+        (drafts ? tm_drafting_warps : tm_reading_warps)(tm_operators[plan->step.stamp], plan->step.variant);
     REQUIRE(c, readers == warps * TM_WARP_THREADS);
     REQUIRE(c, (int)plan->step.launch.shared_bytes <= device->block_shared_bytes);
 }
@@ -443,6 +462,7 @@ int reduce_planner_suite(void) {
         cmocka_unit_test(axes_fuse_where_every_input_allows),
         cmocka_unit_test(a_flipped_kept_axis_leaves_the_output_flat),
         cmocka_unit_test(bytes_are_spread_over_the_banks),
+        cmocka_unit_test(crowded_lanes_follow_the_input_unless_that_leaves_tiny_stretches),
         cmocka_unit_test(many_outputs_are_written_in_longer_stretches),
         cmocka_unit_test(panels_fill_the_waves_of_a_smaller_card),
         cmocka_unit_test(a_few_medium_groups_fold_in_clusters),

@@ -103,7 +103,7 @@ struct CovarianceDraft {
     }
 
     template <typename Input>
-    TM_OPERATION void lead(State &state, Input few, const tm_reduce_operands &) {
+    TM_OPERATION void lead(State &state, Input few, const tm_reduce_operands &, float) {
         const auto mean_of = [](const auto &place) {
             const auto batch = place.template get<T>();
             float sum = -0.0F;
@@ -156,13 +156,14 @@ struct CovarianceDraft {
         pivot = read(0, first);
     }
 
-    __device__ __forceinline__ void reopen(Verdict verdict, const tm_reduce_operands &operands) {
-        const float inverse = (float)operands.inverse_length;
+    __device__ __forceinline__ void reopen(Verdict verdict, const tm_reduce_operands &) {
+        const float inverse = quick_inverse(count);
         const Pair mean =
             nearest_pair(fmaf(chains[0].x, inverse, pivot.x), fmaf(chains[0].z, inverse, pivot.z));
         if (verdict == OFF_CENTRE)
             pivot = {(float)mean.x, (float)mean.z};
         chains[0] = {};
+        count = 0;
     }
 
     __device__ __forceinline__ Verdict conclude(Results &results, const tm_reduce_operands &operands,

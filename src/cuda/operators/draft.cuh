@@ -24,7 +24,7 @@
 // For groups of any length:
 //
 //   State, start(operands), settle(state)  as for an accumulator; the state holds the drafts that were kept
-//   lead(state, few, operands)             sets the first pivot from a few elements
+//   lead(state, few, operands, most_gain)  sets the first pivot from a few elements
 //   weighs_strands(number)                 whether it must also close them wherever their weight changes
 //   has_lean_way(number)                   whether a lean draft would be quicker
 //   is_about_zero(state)                   whether the state's pivot allows one
@@ -56,9 +56,10 @@ __device__ __forceinline__ bool is_pivot_too_far(double weight, double sum, doub
 }
 
 // Whether 0 would be a pivot with room to spare, so that it is likely to stay one.
-__device__ __forceinline__ bool is_zero_near(double weight, double sum, double squares, double pivot,
+template <typename Real>
+__device__ __forceinline__ bool is_zero_near(Real weight, Real sum, Real squares, Real pivot,
                                              float most_gain) {
-    const double total = fma(weight, pivot, sum);
+    const Real total = fma(weight, pivot, sum);
     return 3 * total * total < fma(-sum, sum, weight * squares) * (most_gain - 1);
 }
 

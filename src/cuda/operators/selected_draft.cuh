@@ -63,9 +63,10 @@ struct SelectedDraft : DraftSums<First, Second, Real, WEIGHS, SPREADS> {
 
     TM_OPERATION State start(const tm_reduce_operands &operands) { return {{}, 0, Ends::start(operands), 0}; }
 
-    // The plain mean of those that count, or else any of them.
+    // The plain mean of those that count, or else any of them. A double has so many digits to spare that
+    // these few can also show 0 to be near enough.
     template <typename Input>
-    TM_OPERATION void lead(State &state, Input few, const tm_reduce_operands &operands) {
+    TM_OPERATION void lead(State &state, Input few, const tm_reduce_operands &operands, float most_gain) {
         constexpr int COUNT = decltype(few(Constant<0>()))::COUNT;
         const tm_dtype *dtypes = operands.selection.dtypes;
         Batch<Value, COUNT> x;
@@ -83,12 +84,16 @@ struct SelectedDraft : DraftSums<First, Second, Real, WEIGHS, SPREADS> {
         if (dtypes[2])
             drop(few(Constant<2>()).template get<uint8_t>());
         Value sum = 0, count = 0;
+        float squares = 0;
         for (const Value value : x.at) {
             const bool counts = Sums::template counts_by_value<SKIPS_NAN>(value, missing);
             add_if(counts, sum, value);
             add_if(counts, count, (Value)1);
+            add_product_if(counts, squares, value, value);
         }
-        state.moments.pivot = nearest_element<First>(count > 0 ? sum * quick_inverse(count) : any, dtypes[0]);
+        const float mean = count > 0 ? sum * quick_inverse(count) : any;
+        const bool takes_zero = !Sums::IS_HALF && is_zero_near<float>(count, sum, squares, 0, most_gain);
+        state.moments.pivot = takes_zero ? 0 : nearest_element<First>(mean, dtypes[0]);
     }
 
     TM_OPERATION bool is_about_zero(const State &state) { return !SPREADS || state.moments.pivot == 0; }

@@ -8,7 +8,8 @@
 namespace {
 
 template <typename Op, int VARIANT>
-__global__ void __launch_bounds__(TM_DRAFTING_WARPS *TM_WARP_THREADS + TM_FEEDERS, TM_PIPELINED_BLOCKS)
+__global__ void __launch_bounds__(tm_drafting_warps(Op::FACTS, VARIANT) * TM_WARP_THREADS + TM_FEEDERS,
+                                  TM_PIPELINED_BLOCKS)
     reduce_drafted(TM_ARGUMENT(PipelinedArgsOf<Op>) given, TM_ARGUMENT(OperandsOf<Op>) passed) {
     const tm_pipelined_args &args = given.get();
     const tm_reduce_operands &operands = passed.get();

@@ -6,9 +6,9 @@
 #include "short_groups.cuh"
 
 template <typename Draft, typename Way, int INPUTS, int GROUPS>
-__device__ __forceinline__ void draft_positions(Draft (&drafts)[GROUPS], Way way,
-                                                const tm_pipelined_args &args,
-                                                const GroupPlace<INPUTS> (&places)[GROUPS], bool seeks) {
+__device__ __forceinline__ void
+draft_positions(Draft (&drafts)[GROUPS], Way way, const tm_pipelined_args &args,
+                const GroupPlace<INPUTS> (&places)[GROUPS], int length, bool seeks) {
     constexpr int STEP = TM_DRAFT_UNROLL / GROUPS;
     static_assert(STEP <= 2, "no group is shorter");
     const auto add = [&](int position) {
@@ -18,13 +18,13 @@ __device__ __forceinline__ void draft_positions(Draft (&drafts)[GROUPS], Way way
             [&](int i) { terms[i] = drafts[i].read(way, elements_at(places[i].offsets, offset_in)); });
         for_each_index<GROUPS>([&](int i) { drafts[i].add(way, 0, terms[i], true, seeks); });
     };
-    for_each_index<GROUPS>([&](int i) { drafts[i].expect(way, true, args.strands); });
+    for_each_index<GROUPS>([&](int i) { drafts[i].expect(way, true, length); });
     int position = 0;
 #pragma unroll 1
     do
         for_each_index<STEP>([&](int) { add(position++); });
-    while (position + STEP <= (int)args.strands);
-    if (STEP > 1 && position < (int)args.strands)
+    while (position + STEP <= length);
+    if (STEP > 1 && position < length)
         add(position);
     for_each_index<GROUPS>([&](int i) { drafts[i].close_strands(way); });
 }
@@ -62,6 +62,9 @@ __device__ __noinline__ void finish_carefully(Batch<DraftedGroup<Op>, GROUPS> gr
     }
 }
 
+// A trial takes only the first few positions, and their mean becomes the pivot.
+enum { TRIAL, FIRST_TRY, SECOND_TRY };
+
 template <typename Op, int GROUPS>
 __device__ __forceinline__ void
 draft_short_groups(const tm_pipelined_args &args, const tm_reduce_operands &operands, unsigned way,
@@ -74,18 +77,24 @@ draft_short_groups(const tm_pipelined_args &args, const tm_reduce_operands &oper
                              operands);
     Verdict verdicts[GROUPS];
     bool are_kept;
+    const int first_try = Draft::REOPENS && args.trial_length > 0 ? TRIAL : FIRST_TRY;
 #pragma unroll 1
-    for (int tries = 0;; tries++) {
+    for (int turn = first_try;; turn++) {
+        const int length = turn == TRIAL ? args.trial_length : args.strands;
         Draft::template choose_way<false>(
-            way, [&](auto way) { draft_positions(drafts, way, args, places, tries == 0); });
-        are_kept = true;
-        for_each_index<GROUPS>([&](int i) {
-            verdicts[i] = drafts[i].conclude(results[i], operands, args.most_gain);
-            are_kept &= verdicts[i] == KEPT;
-        });
-        are_kept = !Draft::IS_FALLIBLE || __all_sync(~0U, are_kept);
-        if (are_kept || tries == Draft::REOPENS)
-            break;
+            way, [&](auto way) { draft_positions(drafts, way, args, places, length, turn == first_try); });
+        if (turn == TRIAL) {
+            for_each_index<GROUPS>([&](int i) { verdicts[i] = OFF_CENTRE; });
+        } else {
+            are_kept = true;
+            for_each_index<GROUPS>([&](int i) {
+                verdicts[i] = drafts[i].conclude(results[i], operands, args.most_gain);
+                are_kept &= verdicts[i] == KEPT;
+            });
+            are_kept = !Draft::IS_FALLIBLE || __all_sync(~0U, are_kept);
+            if (are_kept || turn == (Draft::REOPENS ? SECOND_TRY : FIRST_TRY))
+                break;
+        }
         for_each_index<GROUPS>([&](int i) { drafts[i].reopen(verdicts[i], operands); });
     }
     if (Draft::IS_FALLIBLE && !are_kept) {

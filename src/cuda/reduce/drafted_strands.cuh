@@ -136,7 +136,7 @@ __device__ __forceinline__ void find_first_pivot(typename Draft::State &state, c
         return StrandRun<TM_PIPELINED_TAIL, false>{
             {}, input.offsets, in_register(starts[k.value] + (strands.turns - 1) * input.turn_bytes)};
     };
-    Draft::lead(state, few, operands);
+    Draft::lead(state, few, operands, args.most_gain);
 }
 
 // By the operator's own steps. Single elements need the fewest registers.

@@ -4,6 +4,8 @@ enum {
     SPARE_ROUNDINGS = 1 << 10, /* of a float, in the 2^-14 that a variance of 16-bit floats may be off */
     TERM_ROUNDINGS = 4,        /* before and after a term's way through a sum */
     DOUBLE_GAIN = 1 << 10,     /* that a double has room for, by the bounds for F32 and integers */
+    SAFE_DISTANCE = 3,         /* from the mean, in deviations, that few elements exceed */
+    SAFE_MEAN_DISTANCE = 5,    /* the same for the mean of a few, of which some are absent or light */
 };
 
 /* Two chains take turns along each strand. But the first takes all that a lane has after its last full step.
@@ -29,7 +31,7 @@ bool tm_drafts_short_groups(const tm_reduce_operands *operands, int64_t length) 
     for (const tm_output *y = operands->outputs; y < operands->outputs + operands->output_count; y++)
         if (y->dtype == TM_F64 && is_added_in_float(&operands->selection))
             return false;
-    return length > 1 && length <= TM_LONGEST_DRAFTED_GROUP;
+    return length > 1;
 }
 
 /* A variance is Q - D^2 / W, from sums about a pivot of squares, deviations and weights. If each of those has
@@ -39,4 +41,12 @@ float tm_most_gain(const tm_selection *selection, const tm_block_plan *block) {
         return DOUBLE_GAIN;
     const int64_t depth = tm_draft_depth(tm_count_tile(&block->tile, block->walked), block->team);
     return (SPARE_ROUNDINGS / (float)(depth + TERM_ROUNDINGS) - 1) / 4;
+}
+
+/* A pivot may lie sqrt(most_gain - 1) deviations from the mean, and one that is further off costs its whole
+ * warp a second draft. */
+int32_t tm_trial_length(float most_gain) {
+    if (most_gain - 1 >= SAFE_DISTANCE * SAFE_DISTANCE)
+        return 0;
+    return 2 * (int32_t)(SAFE_MEAN_DISTANCE * SAFE_MEAN_DISTANCE / (most_gain - 1) / 2 + 0.5F);
 }

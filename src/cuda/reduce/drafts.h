@@ -9,8 +9,11 @@ int64_t tm_draft_depth(tm_tile_counts counts, tm_team_shape team);
 
 bool tm_has_drafted_types(const tm_operator *op, const tm_selection *selection);
 
-/* Whether groups of that length are added a few at once, and finished from their drafts. */
+/* Whether short groups of that length are added a few at once, and finished from their drafts. */
 bool tm_drafts_short_groups(const tm_reduce_operands *operands, int64_t length);
 
 /* See operators/draft.cuh. */
 float tm_most_gain(const tm_selection *selection, const tm_block_plan *block);
+
+/* How many positions of a short group are drafted first, only to find a pivot. 0 if one element will do. */
+int32_t tm_trial_length(float most_gain);

@@ -28,7 +28,7 @@ static tm_block_plan *plan_blocks(const tm_reduce_problem *problem, const tm_reg
     block->walked = walked;
     block->padding = TM_PADS_WITHIN_BUFFER;
     block->blocks = tm_min(planner->wave_blocks, TM_PIPELINED_BLOCKS);
-    const int64_t warps = drafts ? TM_DRAFTING_WARPS : tm_reading_warps(*problem->op, (int)variant);
+    const int64_t warps = (drafts ? tm_drafting_warps : tm_reading_warps)(*problem->op, (int)variant);
     block->readers = warps * TM_WARP_THREADS;
     block->groups_each = variant != TM_SHORT_GROUPS ? 1
                          : drafts                   ? TM_DRAFTED_GROUPS(*problem->op)
@@ -56,9 +56,9 @@ static tm_block_plan *list_choices(const tm_reduce_problem *problem, const tm_re
                                    bool drafts, tm_block_plan *blocks) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_region *inputs = operands->inputs;
-    const bool is_short =
-        drafts ? tm_drafts_short_groups(operands, layout->length)
-               : TM_HAS_SHORT_GROUPS(*problem->op) && layout->length <= TM_LONGEST_SHORT_GROUP(*problem->op);
+    const bool is_short = TM_HAS_SHORT_GROUPS(*problem->op) &&
+                          layout->length <= TM_LONGEST_SHORT_GROUP(*problem->op) &&
+                          (!drafts || tm_drafts_short_groups(operands, layout->length));
     tm_block_plan *end = blocks;
     if (is_short)
         end = plan_blocks(problem, inputs, drafts, TM_SHORT_GROUPS, -1, end);
@@ -154,8 +154,10 @@ static bool plan_pipeline(const tm_reduce_problem *problem, bool drafts, tm_redu
     const int64_t wave = tm_for_device(problem->planner, block.blocks);
     int64_t splits = tm_count_job_splits(problem, kept_tiles, pieces, wave, args->team > 1),
             jobs = kept_tiles * splits;
-    if (drafts)
+    if (drafts) {
         args->most_gain = tm_most_gain(&plan->operands.selection, &block);
+        args->trial_length = tm_trial_length(args->most_gain);
+    }
     args->pieces = (uint32_t)pieces;
     args->jobs = (uint32_t)jobs;
     args->kept_tiles = tm_make_divisor(kept_tiles);

@@ -62,15 +62,18 @@ enum { TM_PIPELINED_TAIL = 4 };
 
 /* The drafted strategy differs only in how readers add their elements. Most of its operators have the first
  * two variants. */
-enum { TM_DRAFTING_WARPS = 12, TM_LONGEST_DRAFTED_GROUP = 32, TM_DRAFT_UNROLL = 4 };
+enum { TM_DRAFT_UNROLL = 4 };
 
 /* The loops for summaries of both 16-bit floats are more code than nvcc inlines, so BF16 has its own. */
 #define TM_DRAFTS_HALVES_APART(op) ((op).dtypes == TM_DTYPES_HALVES && (op).statistics & TM_WRITES(VARIANCE))
 
-/* The short groups that a thread takes at once: fewer where their sums need more registers. */
-#define TM_DRAFTED_GROUPS(op)                                                                                \
-    ((op).traits & TM_WEIGHS && ((op).statistics & TM_WRITES(VARIANCE) || (op).dtypes & TM_DTYPES_I16) ? 2   \
-                                                                                                       : 4)
+/* The short groups that a thread takes at once: fewer if it weighs them in double. */
+#define TM_DRAFTED_GROUPS(op) ((op).traits & TM_WEIGHS && (op).dtypes != TM_DTYPES_HALVES ? 2 : 4)
+
+/* Four summaries need more registers than twelve warps leave, and ten would load the schedulers unevenly. */
+TM_RULE int tm_drafting_warps(tm_operator op, int variant) {
+    return variant == TM_SHORT_GROUPS && TM_DRAFTS_HALVES_APART(op) ? 8 : 12;
+}
 
 /* Whether a thread has the registers to keep its short groups' places for a further round. */
 #define TM_TAKES_ROUNDS(op) (!((op).traits & (TM_BULKY | TM_HEAVY)))
@@ -139,6 +142,7 @@ typedef struct {
     bool has_lists;
     bool weighs_strands;  /* one thread's strands may differ in their weights */
     float most_gain;      /* see operators/draft.cuh */
+    int32_t trial_length; /* see tm_trial_length */
     int32_t engine_runs;  /* of all inputs that have no list */
     int32_t table_offset; /* in shared memory, after the signals, records and lists */
     int32_t buffers_offset, buffer_bytes;
