@@ -119,7 +119,7 @@ test_sources = files(
 )
 test_libraries = []
 if has_cuda
-  suites += {'crowding': ['gpu'], 'devices': ['cpu'], 'execution': ['gpu'], 'guest': ['gpu'], 'kernels': ['gpu'], 'strategies': ['gpu']}
+  suites += {'crowding': ['gpu'], 'devices': ['cpu'], 'execution': ['gpu'], 'guest': ['gpu'], 'kernels': ['gpu'], 'strategies': ['cpu', 'gpu']}
   test_sources += files(
     'families/planted.c',
     'families/strategies.c',

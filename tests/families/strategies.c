@@ -1,4 +1,5 @@
-/* A short tour of every kernel, with several tiles and splits each: the run for compute-sanitizer. */
+/* A short tour of every kernel, with several tiles and splits each: the run for compute-sanitizer. Without a
+ * GPU it only plans, which shows whether it still takes every path. */
 #include "convert/cases.h"
 #include "cuda/copy/packed.h"
 #include "cuda/copy/shifted.h"
@@ -205,6 +206,7 @@ static void reductions_of_several_tiles(void **state) {
         c.dtype = narrow[i / COUNT_OF(narrow_rows) / 3];
         check_case(&c);
     }
+    check_case(&(test_case){TM_OP_SUM, TM_U8, SHAPE(3001, 12), AXES(1)}); /* groups of several words */
     for (int i = 0; i < 5; i++) /* in the output's order, groups would meet on banks */
         check_case(&(test_case){reductions[i], TM_U8, SHAPE(9, 144, 4, 79), AXES(1),
                                 .x = {true, {576, 4, 1, 5184}}});
@@ -249,6 +251,7 @@ static void reductions_of_several_tiles(void **state) {
     for (int i = 0; i < 4 * COUNT_OF(in_rounds); i++) /* tiles of so many groups that threads take rounds */
         check_case(&(test_case){in_rounds[i / 4], reducible_dtypes[i % 4], SHAPE(41, 2 + i % 2, 1013),
                                 AXES(1), .norm = TM_NORM_RMS, .y = {i % 3 == 0, {1019, 1}}});
+    check_case(&(test_case){OP_DOT, TM_F16, SHAPE(1201, 2, 67), AXES(1)}); /* of several rows each */
     for (int length = 2; length <= TM_SHORT_LENGTH + 1; length++)
         check_case(&(test_case){length % 3 ? OP_SUM_AND_MEAN : OP_WHOLE_SUMMARY, length % 2 ? TM_F32 : TM_F16,
                                 SHAPE(7, length, 333), AXES(1), .has_mask = true,
@@ -425,23 +428,36 @@ static tm_status report_if_idle(const tm_step *step, void *idle) {
     return TM_OK;
 }
 
-static void every_kernel_and_path_has_run(void **state) {
+/* With those, as on a GPU with little shared memory, the cases above miss a few kernels and paths. */
+static bool has_smaller_tiles(void) {
+    return queue_of(tested)->planner.tile_bytes < hopper_planner(1).tile_bytes;
+}
+
+static void every_kernel_has_run(void **state) {
 #define CHECK_WHOLE_AND_SPLIT(NAME, name)                                                                    \
     assert_true(contains(&whole_strategies, &tm_##name##_strategy));                                         \
     assert_true(contains(&split_strategies, &tm_##name##_strategy) || TM_##NAME == TM_STAGED ||              \
                 TM_##NAME == TM_DRAFTED || TM_##NAME == TM_PIPELINED);
     TM_REDUCE_STRATEGIES(CHECK_WHOLE_AND_SPLIT)
-    /* A GPU with little shared memory has smaller tiles, with which the cases above miss a few. */
-    if (queue_of(tested)->planner.tile_bytes < hopper_planner(1).tile_bytes)
+    if (has_smaller_tiles())
         skip();
     int idle = 0;
     assert_ok(tm_for_each_kernel(report_if_idle, &idle));
     print_message("%d of %d kernels ran\n", known.count - idle, known.count);
     assert_int_equal(idle, 0);
     assert_int_equal(launched.count, known.count);
-    for (int i = 0; i < COUNT_OF(paths); i++)
+}
+
+static void every_path_has_run(void **state) {
+    if (has_smaller_tiles())
+        skip();
+    int missed = 0;
+    for (int i = 0; i < COUNT_OF(paths); i++) {
         if (!paths[i].has_run)
-            FAIL("no plan had %s", paths[i].name);
+            print_error("no plan had %s\n", paths[i].name);
+        missed += !paths[i].has_run;
+    }
+    assert_int_equal(missed, 0);
 }
 
 int strategies_suite(void) {
@@ -454,12 +470,20 @@ int strategies_suite(void) {
         cmocka_unit_test(scans_of_several_tiles),
         cmocka_unit_test(segments_of_several_tiles),
         cmocka_unit_test(reproducible_sums_of_several_tiles),
+        cmocka_unit_test(every_path_has_run),
+    };
+    const struct CMUnitTest gpu_tests[] = {
         cmocka_unit_test(the_remaining_kernels),
         cmocka_unit_test(merges_of_counts_and_of_ends),
         cmocka_unit_test(a_merge_of_totals),
-        cmocka_unit_test(every_kernel_and_path_has_run),
+        cmocka_unit_test(every_kernel_has_run),
         cmocka_unit_test(a_checked_build_stops_a_planted_access),
     };
     watch_launch = note_launch;
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    if (!on_gpu) {
+        tm_context_destroy(tested);
+        tested = open_planning_context(132);
+    }
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    return failures + (on_gpu ? cmocka_run_group_tests(gpu_tests, NULL, NULL) : 0);
 }

@@ -33,7 +33,8 @@ extern tm_step first_step;
 /* Makes a context tell kernels that their output ends a vector early. Returns the backend to put back. */
 const tm_backend *shorten_outputs(tm_context *context);
 
-/* If set, check_case calls this for each step that it really launches. */
+/* If set, check_case calls this for each step that it really launches. Without a GPU it then only plans, so
+ * `tested` must be a planning context. */
 extern void (*watch_launch)(const tm_queue *queue, const tm_step *step);
 
 /* A loop in which *each is the kernels of every strategy in turn. */

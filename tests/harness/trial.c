@@ -116,7 +116,7 @@ static bool forced_strategy_accepts(const trial *t, tm_queue *queue) {
     return first_step.kernels == queue->planner.forced;
 }
 
-static void run_every_way(trial *t) {
+static void run_every_way(trial *t, void (*run)(trial *)) {
     static tm_planner usual; /* kept, as a case that fails leaves the queue as it was then */
     tm_queue *queue = queue_of(tested);
     if (!real_launch) {
@@ -125,15 +125,15 @@ static void run_every_way(trial *t) {
     }
     queue->planner = usual;
     queue->launch = launch_watched;
-    for (int run = 0; run < (t->c->period ? 1 : 2); run++) /* the second finds its plan in the cache */
-        run_once(t);
+    for (int i = 0; i < (t->c->period ? 1 : 2); i++) /* the second finds its plan in the cache */
+        run(t);
     int variants = t->c->period ? 1 : PLANNER_VARIANTS; /* a periodic case is large itself */
     for (int variant = 0; variant < variants; variant++) {
         queue->planner = vary_planner(usual, variant);
         FOR_ALL_KERNELS (kernels) {
             queue->planner.forced = *kernels;
             if (forced_strategy_accepts(t, queue))
-                run_once(t);
+                run(t);
         }
     }
     queue->planner = usual;
@@ -198,15 +198,25 @@ static void release(trial *t) {
     free(t->result);
 }
 
+static void plan_once(trial *t) {
+    assert_ok(call_case(tested, t->c, &t->layout, t->inputs, t->outputs));
+}
+
 void check_case(const test_case *c) {
     trial t = {.c = c, .layout = lay_out_case(c)};
+    if (watch_launch && !on_gpu) {
+        make_up_addresses(t.inputs, t.outputs);
+        tested->accumulation = c->accumulation;
+        run_every_way(&t, plan_once);
+        return;
+    }
     make_outputs(&t);
     upload_inputs(&t);
     check_answers(&t);
     assert_ok(tm_context_set_accumulation(tested, c->accumulation));
     assert_ok(tm_context_set_index_base(tested, c->index_base));
     if (on_gpu)
-        run_every_way(&t);
+        run_every_way(&t, run_once);
     else
         run_once(&t);
     assert_ok(tm_context_set_accumulation(tested, TM_ACCUMULATE_WIDE));
