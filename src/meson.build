@@ -86,6 +86,7 @@ if has_cuda
     'cuda/merge/merge.cu',
     'cuda/reduce/columns.cu',
     'cuda/reduce/drafted.cu',
+    'cuda/reduce/drafted_groups.cu',
     'cuda/reduce/fold.cu',
     'cuda/reduce/pipelined.cu',
     'cuda/reduce/rows.cu',

@@ -160,3 +160,4 @@ bool tm_pipeline_beats_rows(const tm_reduce_problem *problem);
 
 TM_DECLARE_FINDER(tm_pipelined_kernel);
 TM_DECLARE_FINDER(tm_drafted_kernel);
+TM_DECLARE_FINDER(tm_drafted_groups_kernel);

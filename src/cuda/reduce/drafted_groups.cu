@@ -1,9 +1,12 @@
-// How the drafted kernel adds short groups: a thread takes a few at once, position by position, and works out
+// The drafted kernel for short groups.
+//
+// A thread takes a few at once, as in short_groups.cuh. It adds them position by position, and works out
 // their results from the drafts.
-#pragma once
-
 #include "drafted_strands.cuh"
 #include "short_groups.cuh"
+#include "teams.cuh"
+
+namespace {
 
 template <typename Draft, typename Way, int INPUTS, int GROUPS>
 __device__ __forceinline__ void
@@ -104,4 +107,30 @@ draft_short_groups(const tm_pipelined_args &args, const tm_reduce_operands &oper
         return finish_carefully(groups, first_number, args, operands);
     }
     write_results<Op>(results, args, operands, numbers_of(places, first_number));
+}
+
+template <typename Op>
+__global__ void __launch_bounds__(tm_drafting_warps(Op::FACTS, TM_SHORT_GROUPS) * TM_WARP_THREADS +
+                                      TM_FEEDERS,
+                                  TM_PIPELINED_BLOCKS)
+    reduce_drafted_groups(TM_ARGUMENT(PipelinedArgsOf<Op>) given, TM_ARGUMENT(OperandsOf<Op>) passed) {
+    const tm_pipelined_args &args = given.get();
+    const tm_reduce_operands &operands = passed.get();
+    const int steps = count_steps(args);
+    const unsigned way =
+        DraftOf<Op>::way_of(operands, [&](int k) { return operands.selection.dtypes[k] != 0; });
+    if (is_feeder())
+        feed_pieces<Op::INPUTS>(args, operands, steps);
+    else
+        read_short_groups<Op, TM_DRAFTED_GROUPS(Op::FACTS)>(
+            args, operands, steps, [&](const auto &places, int64_t first_number) {
+                draft_short_groups<Op>(args, operands, way, places, first_number);
+            });
+}
+
+} // namespace
+
+const void *tm_drafted_groups_kernel(int id, int) {
+    return for_operator<TM_DRAFTED>(id,
+                                    [](auto op) { return address_of(reduce_drafted_groups<decltype(op)>); });
 }
