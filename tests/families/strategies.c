@@ -215,9 +215,12 @@ static void reductions_of_several_tiles(void **state) {
         check_case(&(test_case){reductions[i], TM_U8, SHAPE(6, 3001, 16, 2), AXES(0, 2)});
     }
     /* Drafts whose outputs have no one stride. For F64 results, 16-bit floats are read in strands. */
-    for (int i = 0; i < 2 * COUNT_OF(narrow); i++)
+    for (int i = 0; i < 2 * COUNT_OF(narrow); i++) {
+        check_case(&(test_case){OP_WHOLE_SUMMARY, narrow[i / 2], SHAPE(i % 2 ? 40 : 27, 9, 50), AXES(0),
+                                .y = {true, {53, 1}}, .has_mask = true});
         check_case(&(test_case){TM_OP_SUMMARIZE, narrow[i / 2], i % 2 ? TM_F64 : 0, SHAPE(27, 9, 50), AXES(0),
                                 .y = {true, {53, 1}}, .has_mask = true});
+    }
     for (int i = 0; i < 2 * COUNT_OF(cases); i++) { /* with several inputs */
         test_case c = cases[i / 2];
         c.op = i % 2 ? OP_WHOLE_SUMMARY : OP_COVARIANCE;

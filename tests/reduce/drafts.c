@@ -23,11 +23,9 @@ static const int ops[] = {OP_SUM_AND_MEAN, TM_OP_MOMENTS, TM_OP_SUMMARIZE};
 /* Short groups, some that need a trial, the longest such, groups that one thread takes, and groups that teams
  * take in several pieces.
  */
-static const test_case layouts[] = {{SHAPE(7, 3, 70), AXES(0)},
-                                    {SHAPE(4, 8, 150), AXES(0, 1)},
-                                    {SHAPE(8, 8, 70), AXES(0, 1)},
-                                    {SHAPE(37, 2, 150), AXES(0, 1)},
-                                    {SHAPE(2, 31, 701), AXES(1, 2)}};
+static const test_case layouts[] = {{SHAPE(7, 3, 70), AXES(0)},      {SHAPE(4, 8, 150), AXES(0, 1)},
+                                    {SHAPE(23, 2, 150), AXES(0, 1)}, {SHAPE(8, 8, 70), AXES(0, 1)},
+                                    {SHAPE(37, 2, 150), AXES(0, 1)}, {SHAPE(2, 31, 701), AXES(1, 2)}};
 
 typedef enum { ABSENT, EVEN, VARYING, PRESENCES } presence;
 
