@@ -33,7 +33,7 @@ int tm_count_turns(int element_size, const tm_lanes *addresses, tm_swizzle swizz
         return tm_count_wide_turns(element_size, &words);
     uint8_t turns[TM_WARP_THREADS] = {0}, most = 0;
     for (int lane = 0; lane < TM_WARP_THREADS; lane++) {
-        unsigned bank = words.at[lane] & (TM_BANK_ROW_BYTES - 1U) >> word_shift;
+        unsigned bank = words.at[lane] % (TM_BANK_ROW_BYTES / TM_BANK_BYTES);
         turns[bank] = (uint8_t)(turns[bank] + (last_word.at[bank] != words.at[lane]));
         last_word.at[bank] = words.at[lane];
     }
