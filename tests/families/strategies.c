@@ -17,6 +17,7 @@
 #include "scan/cases.h"
 #include "segments/cases.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* X(strategy, what a plan's `step` and `args` must show for a path within its kernels to run) */
@@ -58,6 +59,7 @@
     X(drafted, args->weighs_strands && args->inputs[1].step_bytes == 0 && args->strands > args->rows.count.value) \
     X(drafted, args->strands > 16 && args->trial_length == 0 && step->variant == TM_SHORT_GROUPS) \
     X(drafted, args->strands > 32 && args->trial_length > 0 && step->variant == TM_SHORT_GROUPS) \
+    X(drafted, isinf(args->most_gain)) \
     X(drafted, args->lanes.count.value > 1 && args->strand_length % args->lanes.count.value > 0) \
     X(drafted, args->overlaps[0].steps + args->overlaps[1].steps > 0) \
     X(drafted, args->overlaps[0].strands + args->overlaps[1].strands > 0) \
@@ -249,6 +251,12 @@ static void reductions_of_several_tiles(void **state) {
         check_case(&(test_case){OP_WHOLE_SUMMARY, TM_F16, SHAPE(101, 37, 53), AXES(0, 1, 2), .has_mask = true,
                                 .mask.repeats = repeats, .weights_dtype = TM_F32, .z.repeats = 7 - repeats});
         check_case(&(test_case){OP_COVARIANCE, TM_F64, SHAPE(3001, 3, 7), AXES(1, 2), .z.repeats = repeats});
+    }
+    for (int i = 0; i < 4; i++) { /* drafts of covariances that need no check, and of F64 with its weights */
+        check_case(&(test_case){OP_COVARIANCE, i % 2 ? TM_F16 : TM_BF16, SHAPE(41, 2 + i, 301), AXES(1),
+                                .y = {i / 2, {307, 1}}, .z.repeats = (unsigned)i, .omits_correlation = true});
+        check_case(&(test_case){TM_OP_SUMMARIZE, TM_F64, SHAPE(101, 37, 13), AXES(0, 2), .has_mask = i % 2,
+                                .weights_dtype = TM_F64, .z.repeats = (unsigned)i});
     }
     static const int in_rounds[] = {OP_NORM, OP_DOT, OP_PRODUCT, OP_LOGSUMEXP};
     for (int i = 0; i < 4 * COUNT_OF(in_rounds); i++) /* tiles of so many groups that threads take rounds */

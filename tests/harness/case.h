@@ -94,7 +94,7 @@ typedef struct {
     tm_dtype index_dtype;   /* 0 for I64 */
     tm_dtype weights_dtype; /* 0 for no weights */
     bool has_floating_ends; /* min and max have the floating output type, not x's */
-    bool skips_nan, has_mask, nan_if_empty;
+    bool skips_nan, has_mask, nan_if_empty, omits_correlation;
     bool has_missing; /* a fifth of x is then `missing`, unless it is listed */
     double missing;
     tm_accumulation accumulation;

@@ -22,7 +22,7 @@
     X(data, data_kind, 1) X(seed, uint64_t, 1) X(level, double, 1) X(where, double, 1) X(period, int64_t, 1) \
     X(weights_data, data_kind, 1) X(weights_level, double, 1) X(has_floating_ends, bool, 1) \
     X(center_dtype, tm_dtype, 1) X(spread_dtype, tm_dtype, 1) X(scale, double, 1) X(offset, double, 1) \
-    X(replacement, double, 1) X(has_reference_bits, bool, 1) \
+    X(replacement, double, 1) X(has_reference_bits, bool, 1) X(omits_correlation, bool, 1) \
     X(scan_flags, unsigned, 1) X(has_every_prefix, bool, 1) X(is_in_place, bool, 1) X(start_dtype, tm_dtype, 1) \
     X(indexing.lengths, segment_lengths, 1) X(indexing.segments, int64_t, 1) X(indexing.has_order, bool, 1) \
     X(indexing.entries, int64_t, 1) X(indexing.has_bad_indices, bool, 1)

@@ -44,7 +44,8 @@ static output_list outputs_of(const test_case *c) {
     case OP_DOT: return (output_list){1, {TM_STAT_DOT}};
     case OP_NORM:
     case OP_DISTANCE: return (output_list){1, {TM_STAT_NORM}};
-    case OP_COVARIANCE: return (output_list){2, {TM_STAT_COVARIANCE, TM_STAT_CORRELATION}};
+    case OP_COVARIANCE:
+        return (output_list){2 - c->omits_correlation, {TM_STAT_COVARIANCE, TM_STAT_CORRELATION}};
     case OP_PRODUCT: return (output_list){1, {TM_STAT_PRODUCT}};
     case OP_LOGSUMEXP: return (output_list){1, {TM_STAT_LOGSUMEXP}};
     case OP_ANY: return (output_list){1, {TM_STAT_ANY}};
@@ -263,7 +264,8 @@ static tm_status call(tm_context *context, const test_case *c, const tm_tensor *
     case OP_NORM: return tm_reduce_norm(context, x, c->axis_count, c->axes, c->norm, y);
     case OP_DISTANCE: return tm_reduce_distance(context, x, &x[1], c->axis_count, c->axes, c->norm, y);
     case OP_COVARIANCE:
-        return tm_covariance(context, x, &x[1], c->axis_count, c->axes, c->correction, y, &y[1]);
+        return tm_covariance(context, x, &x[1], c->axis_count, c->axes, c->correction, y,
+                             c->omits_correlation ? NULL : &y[1]);
     case OP_PRODUCT: return tm_reduce_product(context, x, c->axis_count, c->axes, y);
     case OP_LOGSUMEXP: return tm_reduce_logsumexp(context, x, c->axis_count, c->axes, y);
     case OP_ANY: return tm_reduce_any(context, x, c->axis_count, c->axes, y);

@@ -11,11 +11,8 @@
 static const struct {
     tm_dtype dtype;
     double far, huge;
-} types[] = {{TM_F16, 1000, 6e4},
-             {TM_BF16, 200, 1e15},
-             {TM_F32, 1e7, 3e38},
-             {TM_I16, -32000, 32767},
-             {TM_U16, 65000, 65535}};
+} types[] = {{TM_F16, 1000, 6e4},     {TM_BF16, 200, 1e15},   {TM_F32, 1e7, 3e38},
+             {TM_I16, -32000, 32767}, {TM_U16, 65000, 65535}, {TM_F64, 1e15, 1e140}};
 
 /* Sums, a spread, and a spread with the range. */
 static const int ops[] = {OP_SUM_AND_MEAN, TM_OP_MOMENTS, TM_OP_SUMMARIZE};
@@ -41,13 +38,13 @@ static int type_of(int kind) {
     return kind / COUNT_OF(ops) % COUNT_OF(types);
 }
 
-/* Results are F32, as short groups of 16-bit floats are drafted only for such. */
+/* Results are F32 but for F64, as short groups of 16-bit floats are drafted only for such. */
 static test_case drafted(test_case c, int kind, presence weights, presence mask) {
     take_layout(&c, &layouts[kind / COUNT_OF(ops) / COUNT_OF(types)]);
     c.op = ops[kind % COUNT_OF(ops)];
     c.dtype = types[type_of(kind)].dtype;
-    c.out_dtype = TM_F32;
-    c.weights_dtype = weights ? TM_F32 : 0;
+    c.out_dtype = c.dtype == TM_F64 ? TM_F64 : TM_F32;
+    c.weights_dtype = weights ? c.out_dtype : 0;
     c.z.repeats = repeats_for(&c, weights);
     c.has_mask = mask;
     c.mask.repeats = repeats_for(&c, mask);
@@ -175,14 +172,14 @@ static void check_hard(test_case hard, bool is_huge) {
     for (int i = 0; i < KINDS; i++)
         for (presence weights = hard.weights_data ? EVEN : ABSENT; weights < PRESENCES; weights++) {
             const int type = type_of(i);
-            if (isinf(hard.level) && types[type].dtype > TM_F32)
+            if (isinf(hard.level) && types[type].dtype > TM_F64)
                 continue;
             test_case c = drafted(hard, i, weights, VARYING);
             c.level *= is_huge ? types[type].huge : types[type].far;
             c.seed = (uint64_t)i;
             check_case(&c);
             c.out_dtype = TM_F64; /* F32's own rounding would hide the errors of a draft in double */
-            if (c.dtype > TM_BF16)
+            if (c.dtype > TM_BF16 && c.dtype != TM_F64)
                 check_case(&c);
         }
 }
@@ -238,18 +235,60 @@ static void weights_that_are_negative_or_near_the_ends_of_their_range(void **sta
         true);
 }
 
+/* Summaries of F64, in every layout. */
+static void check_doubles(test_case data) {
+    for (int kind = 0; kind < KINDS; kind++)
+        for (presence weights = data.weights_data ? EVEN : ABSENT; weights < PRESENCES; weights++)
+            if (types[type_of(kind)].dtype == TM_F64 && ops[kind % COUNT_OF(ops)] == TM_OP_SUMMARIZE) {
+                const test_case c = drafted(data, kind, weights, VARYING);
+                check_case(&c);
+            }
+}
+
+static void zeros_of_either_sign_as_the_ends_of_doubles(void **state) {
+    check_doubles((test_case){VALUES(0.0)});
+    check_doubles((test_case){VALUES(-0.0)});
+    check_doubles((test_case){VALUES(0.0, -0.0)});
+    check_doubles((test_case){VALUES(-0.0, 0.0, 3)});
+    check_doubles((test_case){VALUES(-0.0, 0.0, -3)});
+}
+
+/* At either end, the products that show a pivot to be too far off would leave the range. */
+static void doubles_near_the_ends_of_their_range(void **state) {
+    static const long double scales[] = {1e-200L, 1e-145L, 1e-65L, 1e-55L, 1e50L, 1e140L};
+    for (const long double *scale = scales; scale < scales + COUNT_OF(scales); scale++)
+        for (int decades = -130; decades <= 10; decades += 70) {
+            const long double far = 1e9L * *scale, near = (1e9L + 1) * *scale;
+            check_doubles((test_case){VALUES(far, near, far, far, near), .weights_data = DATA_CONSTANT,
+                                      .weights_level = *scale < 1e-100 ? 1e-3 : pow(10, decades)});
+        }
+}
+
+/* On one multiprocessor a thread joins hundreds of drafts, and their rounding errors all go one way. */
+static void long_sums_of_doubles(void **state) {
+    for (int i = 0; i < 4; i++)
+        check_case(&(test_case){TM_OP_SUMMARIZE, TM_F64, SHAPE(1000003), AXES(0), .weights_dtype = TM_F64,
+                                .data = i % 2 ? DATA_SORTED : DATA_STEP, .level = 0.3,
+                                .weights_data = i / 2 ? DATA_CONSTANT : DATA_POWERS, .weights_level = 0.1});
+}
+
 static void covariances_in_groups_of_every_short_length(void **state) {
     for (int type = 0; types[type].dtype <= TM_BF16; type++) {
         const test_case kinds[] = {{.data = DATA_OFFSET, .level = types[type].far},
                                    {.data = DATA_STEP, .level = types[type].huge},
                                    {.data = DATA_CONSTANT, .level = types[type].far},
                                    {.data = DATA_OUTLIER, .level = types[type].huge},
-                                   {.data = DATA_OUTLIER, .level = INFINITY, .where = 0.5}};
+                                   {.data = DATA_OUTLIER, .level = INFINITY, .where = 0.5},
+                                   {.data = DATA_OUTLIER, .level = INFINITY},
+                                   {.data = DATA_BINADES, .level = 8}};
         for (int length = 2; length <= 33; length++)
-            for (int i = 0; i < COUNT_OF(kinds); i++)
+            for (int i = 0; i < 2 * COUNT_OF(kinds); i++) {
+                const test_case *kind = &kinds[i / 2];
                 check_case(&(test_case){OP_COVARIANCE, types[type].dtype, TM_F32, SHAPE(length, 70), AXES(0),
-                                        .correction = length % 2, .data = kinds[i].data,
-                                        .level = kinds[i].level, .where = kinds[i].where});
+                                        .correction = length % 2, .omits_correlation = i % 2,
+                                        .seed = (uint64_t)length, .data = kind->data, .level = kind->level,
+                                        .where = kind->where});
+            }
     }
 }
 
@@ -264,6 +303,9 @@ int drafts_suite(void) {
         cmocka_unit_test(uneven_weights),
         cmocka_unit_test(a_spike_that_weighs_little_or_much),
         cmocka_unit_test(weights_that_are_negative_or_near_the_ends_of_their_range),
+        cmocka_unit_test(zeros_of_either_sign_as_the_ends_of_doubles),
+        cmocka_unit_test(doubles_near_the_ends_of_their_range),
+        cmocka_unit_test(long_sums_of_doubles),
         cmocka_unit_test(covariances_in_groups_of_every_short_length),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -87,5 +87,6 @@ test_case random_reduction(uint64_t seed, int64_t most_elements) {
                 c.keeps_axes ? with_ones : dropped, false, false);
     choose_repeating_view(&state, &c, &c.z, round);
     choose_repeating_view(&state, &c, &c.mask, round);
+    c.omits_correlation = one_in(&state, 2);
     return c;
 }

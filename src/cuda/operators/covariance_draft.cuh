@@ -37,7 +37,9 @@ struct CovarianceDraft {
         float x = 0, z = 0, xx = 0, zz = 0, xz = 0;
     };
 
-    PairOf<float> pivot;
+    using Pivot = PairOf<float>;
+
+    Pivot pivot;
     Sums chains[2];
     int32_t count = 0;
 
@@ -151,28 +153,38 @@ struct CovarianceDraft {
 
     TM_OPERATION State settle(const State &state) { return state; }
 
-    template <typename Input>
-    __device__ __forceinline__ void open_group(Input first, const tm_reduce_operands &) {
-        pivot = read(0, first);
+    __device__ __forceinline__ void open_group(Pivot given, const tm_reduce_operands &) { pivot = given; }
+
+    template <typename Way>
+    __device__ __forceinline__ void add_pivot(Way, Term pair, bool seeks) {
+        pivot = seeks ? pair : pivot;
     }
 
-    __device__ __forceinline__ void reopen(Verdict verdict, const tm_reduce_operands &) {
+    __device__ __forceinline__ Pivot better_pivot(const tm_reduce_operands &) const {
         const float inverse = quick_inverse(count);
         const Pair mean =
             nearest_pair(fmaf(chains[0].x, inverse, pivot.x), fmaf(chains[0].z, inverse, pivot.z));
-        if (verdict == OFF_CENTRE)
-            pivot = {(float)mean.x, (float)mean.z};
-        chains[0] = {};
-        count = 0;
+        return {(float)mean.x, (float)mean.z};
     }
 
-    __device__ __forceinline__ Verdict conclude(Results &results, const tm_reduce_operands &operands,
-                                                float most_gain) const {
-        const Sums &s = chains[0];
-        const float n = (float)operands.length, inverse = (float)operands.inverse_length;
-        const float x = finite_quotient(s.x, n, inverse), z = finite_quotient(s.z, n, inverse);
-        results = {fmaf(-s.x, x, s.xx), fmaf(-s.z, z, s.zz), fmaf(-s.x, z, s.xz)};
-        const bool is_off_centre = (results.xx * most_gain < s.xx) | (results.zz * most_gain < s.zz);
-        return !is_sound(s) ? UNSOUND : is_off_centre ? OFF_CENTRE : KEPT;
+    // With no limit to the gain, the call needs no squares: see tm_most_gain.
+    template <int COUNT>
+    TM_OPERATION void conclude(const CovarianceDraft (&drafts)[COUNT], Results (&results)[COUNT],
+                               bool (&are_kept)[COUNT], const tm_reduce_operands &operands, float most_gain) {
+        const auto mean_of = [n = (float)operands.length, inverse = (float)operands.inverse_length](
+                                 float sum) { return finite_quotient(sum, n, inverse); };
+        for (int i = 0; i < COUNT; i++) {
+            const Sums &s = drafts[i].chains[0];
+            results[i] = {s.xx, s.zz, fmaf(-s.x, mean_of(s.z), s.xz)};
+            are_kept[i] = isfinite(results[i].xz);
+        }
+        if (most_gain == INFINITY)
+            return;
+        for (int i = 0; i < COUNT; i++) {
+            const Sums &s = drafts[i].chains[0];
+            Results &r = results[i];
+            r = {fmaf(-s.x, mean_of(s.x), s.xx), fmaf(-s.z, mean_of(s.z), s.zz), r.xz};
+            are_kept[i] = drafts[i].is_sound(s) & !(r.xx * most_gain < s.xx) & !(r.zz * most_gain < s.zz);
+        }
     }
 };

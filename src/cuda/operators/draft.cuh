@@ -35,10 +35,12 @@
 //
 // For a short group, which is one strand:
 //
-//   open_group(first, operands)            starts a draft about the first element that counts
-//   conclude(results, operands, most_gain) works out what is to be written, which will do if it is KEPT
+//   Pivot, open_group(pivot, operands)     starts a draft about that
+//   add_pivot(way, term, seeks)            comes first. With `seeks` it adds the term, and makes it the pivot
+//   conclude(drafts, results, are_kept, operands, most_gain)
+//                                          works out what is to be written for a few, and whether it will do
 //   REOPENS                                whether it is off centre often enough to pay for a second try
-//   reopen(verdict, operands)              starts anew: about the mean if off centre, or else just as before
+//   better_pivot(operands)                 the one nearest the draft's mean
 #pragma once
 
 #include "operator.cuh"
@@ -61,6 +63,13 @@ __device__ __forceinline__ bool is_zero_near(Real weight, Real sum, Real squares
                                              float most_gain) {
     const Real total = fma(weight, pivot, sum);
     return 3 * total * total < fma(-sum, sum, weight * squares) * (most_gain - 1);
+}
+
+// A sum about the pivot may have lost the digits of a mean that is small beside the spread. Such a mean is
+// taken from the total instead.
+template <typename Moments>
+__device__ __forceinline__ void mend_small_mean(Moments &m, double total) {
+    m.sum = m.pivot * m.pivot * m.count < m.squares ? fma(-m.count, m.pivot, total) : m.sum;
 }
 
 // The nearest value of x's type, which is no further from a mean than any element is. 0 if there is none.
@@ -94,6 +103,15 @@ TM_STEP_IF(lower_if, int32_t, "r", "min.s32")
 TM_STEP_IF(raise_if, float, "f", "max.f32")
 TM_STEP_IF(raise_if, int32_t, "r", "max.s32")
 #undef TM_STEP_IF
+
+// These miss the sign of a zero, as min.f64 and max.f64 would take three times the instructions.
+__device__ __forceinline__ void lower_if(bool condition, double &value, double term) {
+    value = condition & (term < value) ? term : value;
+}
+
+__device__ __forceinline__ void raise_if(bool condition, double &value, double term) {
+    value = condition & (term > value) ? term : value;
+}
 
 __device__ __forceinline__ void add_product_if(bool condition, float &sum, float a, float b) {
     asm("{ .reg .pred p; setp.ne.b32 p, %1, 0; @p fma.rn.f32 %0, %2, %3, %0; }"

@@ -1,9 +1,9 @@
-// What a draft of some elements adds up, element by element. 16-bit floats are added in float, and F32 in
-// double. 16-bit integers are added as integers, or in double where each has a weight of its own.
+// What a draft of some elements adds up, element by element. 16-bit floats are added in float, and F32 and
+// F64 in double. 16-bit integers are added as integers, or in double where each has a weight of its own.
 #pragma once
 
 #include "draft.cuh"
-#include "presence.cuh"
+#include "selection.cuh"
 
 #include <float.h>
 
@@ -16,7 +16,8 @@ enum {
     SKIPS_NAN = 8,
     SKIPS_ONLY_FILL = 16,
     WANTS_RANGE = 32,
-    LEAN = 64
+    LEAN = 64,
+    AT_PIVOT = 128 /* for one element */
 };
 
 // Weighted sums of 1, of the values, of their deviations from the pivot, and of the squares of those.
@@ -29,6 +30,10 @@ struct PivotSums {
 // The choice is cheaper before the float becomes a double.
 __device__ __forceinline__ float float_or_zero(bool is_kept, float value) {
     return __int_as_float(in_register(is_kept ? __float_as_int(value) : 0));
+}
+
+__device__ __forceinline__ double float_or_zero(bool is_kept, double value) {
+    return is_kept ? value : 0;
 }
 
 // A weight's bits, moved to where a double has them, are the weight over WEIGHT_SCALE. So one product of
@@ -48,7 +53,8 @@ __device__ __forceinline__ double scaled_weight_or_zero(bool is_kept, float weig
 template <typename First, typename Second, typename Real, bool WEIGHS, bool SPREADS>
 struct DraftSums {
     static constexpr bool IS_INTEGER = std::is_integral_v<First>, IS_HALF = sizeof(Real) == 4;
-    using Value = std::conditional_t<IS_INTEGER, int32_t, float>;
+    using Weight = std::conditional_t<sizeof(First) == 8, double, float>;
+    using Value = std::conditional_t<IS_INTEGER, int32_t, Weight>;
     static constexpr unsigned POSSIBLE_WAYS =
         (std::is_same_v<First, Second> ? 0 : HAS_SECOND_TYPE) | (WEIGHS ? READS_WEIGHTS : 0) | READS_MASK |
         (IS_INTEGER ? 0 : SKIPS_NAN) | SKIPS_ONLY_FILL | (SPREADS ? WANTS_RANGE : 0);
@@ -60,9 +66,10 @@ struct DraftSums {
     // Where whole strands have the `common` weight, these leave it out until they are closed.
     PivotSums<Real> chains[2] = {{}, NOTHING};
     PivotSums<int32_t, int64_t> even; // of integers, about 0; of floats, only the count
-    float common = 1;
-    int32_t lightest = OrderedKey<float>::HIGHEST; // as bits, to compare three at once
+    Weight common = 1;
+    int32_t lightest = OrderedKey<float>::HIGHEST; // as a high word, to compare three at once
     int32_t count = 0;
+    int32_t least_word = 0, most_word = -1; // of F64 values, for the signs of zeros
 
     template <typename Reads>
     TM_OPERATION unsigned way_of(const tm_reduce_operands &operands, Reads reads) {
@@ -111,10 +118,10 @@ struct DraftSums {
         if (!(WAY & READS_MASK) && dtypes[2])
             counts &= element_in<uint8_t, 2>(first) != 0;
         if (WEIGHS && !(WAY & READS_WEIGHTS) && dtypes[1]) {
-            const float weight = element_in<float, 1>(first);
+            const Weight weight = element_in<Weight, 1>(first);
             counts &= weight != 0;
             common = counts ? weight : common;
-            lower_if(counts, lightest, __float_as_int(weight));
+            lower_if(counts, lightest, high_word(weight));
         }
         return counts;
     }
@@ -145,6 +152,8 @@ struct DraftSums {
         const tm_selection &selection = operands.selection;
         if constexpr (IS_INTEGER)
             return selection.has_missing ? (int32_t)selection.missing.bits : INT32_MAX;
+        else if constexpr (sizeof(Value) == 8)
+            return selection.has_missing ? selection.missing.f64 : NAN;
         else
             return selection.has_missing ? selection.missing.f32 : IS_HALF ? FLT_MAX : NAN;
     }
@@ -159,9 +168,23 @@ struct DraftSums {
             return (x != missing) & (x == x);
     }
 
+    // Makes `missing` of those among a few elements that the mask or the weights leave out.
+    template <typename Input, int COUNT>
+    TM_OPERATION void drop_unselected(Batch<Value, COUNT> &x, Input few, Value missing,
+                                      const tm_dtype *dtypes) {
+        const auto drop = [&](auto selectors) {
+            for (int i = 0; i < COUNT; i++)
+                x.at[i] = selectors[i] != 0 ? x[i] : missing;
+        };
+        if (dtypes[1])
+            drop(few(Constant<1>()).template get<Weight>());
+        if (dtypes[2])
+            drop(few(Constant<2>()).template get<uint8_t>());
+    }
+
     struct Term {
         Value x;
-        float weight;
+        Weight weight;
         int32_t mask;
     };
 
@@ -169,13 +192,15 @@ struct DraftSums {
     __device__ __forceinline__ Term read(Constant<WAY>, Input element) const {
         using T = std::conditional_t<(WAY & HAS_SECOND_TYPE) != 0, Second, First>;
         return {widen<Value>(element_in<T, 0>(element)),
-                WAY & READS_WEIGHTS ? element_in<float, 1>(element) : 1,
+                WAY & READS_WEIGHTS ? element_in<Weight, 1>(element) : 1,
                 WAY & READS_MASK ? element_in<uint8_t, 2>(element) : 1};
     }
 
     // About 0, the sum and the total have the same bits.
     template <int WAY>
     __device__ __forceinline__ PivotSums<Real> plus(const PivotSums<Real> &chain, Real x, Real weight) const {
+        if (WAY & AT_PIVOT)
+            return {WAY & READS_WEIGHTS ? weight : 0, weight * x};
         const Real deviation = WAY & LEAN ? x : x - (Real)pivot, weighted = weight * deviation;
         return {WAY & READS_WEIGHTS ? chain.weight + weight : chain.weight, fma(weight, x, chain.total),
                 fma(weight, deviation, chain.sum), fma(weighted, deviation, chain.squares)};
@@ -209,14 +234,30 @@ struct DraftSums {
         }
         if (TESTS_ELEMENTS<WAY>)
             count_if<WAY>(is_present, 1);
+        if (WAY & AT_PIVOT) { // nothing came before
+            lightest = !IS_EVEN && is_present ? high_word(weight) : lightest;
+            low = WAY & WANTS_RANGE && is_present ? x : low;
+            high = WAY & WANTS_RANGE && is_present ? x : high;
+            return;
+        }
         if (TESTS_WEIGHTS<WAY>)
-            lower_if(is_present, lightest, __float_as_int(weight));
+            lower_if(is_present, lightest, high_word(weight));
         else if (!IS_EVEN)
-            lightest = min(lightest, __float_as_int(weight));
+            lightest = min(lightest, high_word(weight));
         if (WAY & WANTS_RANGE) {
             lower_if(is_present, low, x);
             raise_if(is_present, high, x);
+            if constexpr (sizeof(Value) == 8) {
+                lower_if(is_present, least_word, high_word(x));
+                raise_if(is_present, most_word, high_word(x));
+            }
         }
+    }
+
+    template <int WAY>
+    __device__ __forceinline__ void add_pivot(Constant<WAY>, Term term, bool seeks) {
+        pivot = SPREADS & seeks ? term.x : pivot;
+        add(Constant<WAY | AT_PIVOT>(), 0, term, seeks, false);
     }
 
     template <int WAY>

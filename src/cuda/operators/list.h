@@ -182,7 +182,7 @@
 #define TM_WEIGHTED_STAMPS(X) \
     X(WEIGHTED, HALVES, WIDE, DRAFTS, 48, 0, 16, WeightedSummaryOf<Halves>) \
     X(WEIGHTED, F32, WIDE, DRAFTS, 48, 0, 16, WeightedSummaryOf<Floats<float>>) \
-    X(WEIGHTED, F64, WIDE, PIPELINE, 64, 0, 8, WeightedSummaryOf<Floats<double>>) \
+    X(WEIGHTED, F64, WIDE, DRAFTS, 64, 0, 8, WeightedSummaryOf<Floats<double>>) \
     X(WEIGHTED, SHORT, WIDE, DRAFTS, 64, 0, 16, WeightedSummaryOf<ShortIntegers>) \
     X(WEIGHTED, LONG, WIDE, PIPELINE, 80, 0, 8, WeightedSummaryOf<LongIntegers>)
 

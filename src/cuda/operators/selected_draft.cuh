@@ -1,7 +1,4 @@
 // The draft for sums and summaries of some elements.
-//
-// A sum about the pivot may lose the digits of a mean that is small beside the spread. Such a mean is taken
-// from the total instead.
 #pragma once
 
 #include "draft_sums.cuh"
@@ -38,18 +35,16 @@ struct SelectedDraft : DraftSums<First, Second, Real, WEIGHS, SPREADS> {
         int64_t count;
     };
 
-    template <typename Input>
-    __device__ __forceinline__ void open_group(Input, const tm_reduce_operands &operands) {
+    using Pivot = Value;
+
+    __device__ __forceinline__ void open_group(Pivot given, const tm_reduce_operands &operands) {
         this->missing = Sums::missing_value(operands);
+        pivot = given;
     }
 
-    __device__ __forceinline__ void reopen(Verdict verdict, const tm_reduce_operands &operands) {
-        const Value kept = pivot, missing = this->missing;
+    __device__ __forceinline__ Pivot better_pivot(const tm_reduce_operands &operands) const {
         const float mean = pivot + (float)Divisor(sums.weight)(sums.sum);
-        *this = SelectedDraft();
-        this->missing = missing;
-        pivot =
-            verdict == OFF_CENTRE ? (Value)nearest_element<First>(mean, operands.selection.dtypes[0]) : kept;
+        return (Value)nearest_element<First>(mean, operands.selection.dtypes[0]);
     }
 
     __device__ __forceinline__ void open_share(const State &state, const tm_reduce_operands &operands) {
@@ -75,14 +70,7 @@ struct SelectedDraft : DraftSums<First, Second, Real, WEIGHS, SPREADS> {
         else
             read_as<Second>(few(Constant<0>()), x);
         const Value any = x[0], missing = Sums::missing_value(operands);
-        const auto drop = [&](auto selectors) {
-            for (int i = 0; i < COUNT; i++)
-                x.at[i] = selectors[i] != 0 ? x[i] : missing;
-        };
-        if (dtypes[1])
-            drop(few(Constant<1>()).template get<float>());
-        if (dtypes[2])
-            drop(few(Constant<2>()).template get<uint8_t>());
+        Sums::drop_unselected(x, few, missing, dtypes);
         Value sum = 0, count = 0;
         float squares = 0;
         for (const Value value : x.at) {
@@ -142,8 +130,8 @@ struct SelectedDraft : DraftSums<First, Second, Real, WEIGHS, SPREADS> {
     TM_OPERATION Partial settle(const State &state) {
         if constexpr (SPREADS) {
             Partial partial;
-            auto &m = partial.moments = Spread::tidy(state.moments);
-            m.sum = m.pivot * m.pivot * m.count < m.squares ? fma(-m.count, m.pivot, state.total) : m.sum;
+            partial.moments = Spread::tidy(state.moments);
+            mend_small_mean(partial.moments, state.total);
             partial.range = state.range;
             partial.count = state.count;
             if constexpr (IS_INTEGER)
@@ -172,22 +160,37 @@ struct SelectedDraft : DraftSums<First, Second, Real, WEIGHS, SPREADS> {
         }
     };
 
-    __device__ __forceinline__ Verdict conclude(Results &results, const tm_reduce_operands &operands,
-                                                float most_gain) const {
+    // Leaves the sum of squares about the mean in `squares`.
+    __device__ __forceinline__ bool conclude_one(Results &results, Real &squares, tm_dtype dtype,
+                                                 float most_gain) const {
         const Divisor divide(sums.weight);
         results = {(uint32_t)this->count, {this->low, this->high}, sums.weight, sums.total};
         if constexpr (IS_INTEGER)
             results.exact = Results::Exact::settle((int32_t)sums.total);
-        bool is_centred = true;
         results.mean = divide(sums.total);
-        if constexpr (SPREADS) {
-            const Real offset = divide(sums.sum), squares = fma(-sums.sum, offset, sums.squares);
-            is_centred = !(squares * most_gain < sums.squares);
-            results.mean = results.mean * sums.total < squares ? results.mean : pivot + offset;
-            results.variance = divide(squares);
-            if (operands.correction != 0)
-                results.variance = WeightDivisor(fmax(sums.weight - operands.correction, 0.0))(squares);
+        if constexpr (!SPREADS)
+            return this->is_sound(dtype);
+        const Real offset = divide(sums.sum);
+        squares = fma(-sums.sum, offset, sums.squares);
+        results.mean = results.mean * sums.total < squares ? results.mean : pivot + offset;
+        results.variance = divide(squares);
+        return this->is_sound(dtype) & !(squares * most_gain < sums.squares);
+    }
+
+    // The one branch comes last, so that the groups' steps can overlap.
+    template <int COUNT>
+    TM_OPERATION void conclude(const SelectedDraft (&drafts)[COUNT], Results (&results)[COUNT],
+                               bool (&are_kept)[COUNT], const tm_reduce_operands &operands, float most_gain) {
+        Real squares[COUNT];
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            are_kept[i] =
+                drafts[i].conclude_one(results[i], squares[i], operands.selection.dtypes[0], most_gain);
+        if (SPREADS && operands.correction != 0) {
+#pragma unroll
+            for (int i = 0; i < COUNT; i++)
+                results[i].variance =
+                    WeightDivisor(fmax(results[i].weight - operands.correction, 0.0))(squares[i]);
         }
-        return !this->is_sound(operands.selection.dtypes[0]) ? UNSOUND : is_centred ? KEPT : OFF_CENTRE;
     }
 };

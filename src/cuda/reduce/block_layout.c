@@ -136,7 +136,7 @@ static void choose_seating(seating *s) {
 }
 
 /* The inputs' kept axes fuse only together, so that one set of divisions finds a group in all. False if the
- * numbers of a tile's groups lie too far apart. */
+ * numbers of a tile's groups are too many, or lie too far apart. */
 static bool map_groups(const seating *s, tm_pipelined_args *args) {
     const int count = s->problem->layout.input_count;
     tm_axes kept[TM_MAX_INPUTS];
@@ -156,11 +156,13 @@ static bool map_groups(const seating *s, tm_pipelined_args *args) {
         for (int axis = 0; axis <= map.jump_count; axis++) {
             groups->steps[axis].offsets[i] = (int32_t)(axis ? map.jumps[axis - 1].source : map.source);
             groups->steps[axis].number = (uint32_t)(axis ? map.jumps[axis - 1].number : map.number);
-            if (axis > 0)
-                groups->laps[axis - 1] = map.jumps[axis - 1].size;
+        }
+        for (int axis = 0; axis < map.jump_count; axis++) {
+            const uint32_t size = map.jumps[axis].size.value;
+            groups->laps[axis] = (tm_small_divisor){size, UINT32_MAX / size + 1};
         }
     }
-    return last <= UINT32_MAX;
+    return last <= UINT32_MAX && args->groups <= TM_MOST_TILE_GROUPS;
 }
 
 static void map_input(const seating *s, const placed_input *placed, const tm_tile_order *order, int32_t reach,

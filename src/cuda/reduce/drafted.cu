@@ -1,4 +1,4 @@
-// The pipelined kernel for 16-bit elements and F32, which leave its readers few instructions.
+// The pipelined kernel for operators whose own steps take more instructions than its readers have time for.
 //
 // Work maps to threads as in pipelined.cu. But a thread adds its whole share of a piece as one draft (see
 // operators/draft.cuh), in a loop that is compiled for what the call has, and so tests for nothing else.

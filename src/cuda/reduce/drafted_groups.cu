@@ -13,22 +13,28 @@ __device__ __forceinline__ void
 draft_positions(Draft (&drafts)[GROUPS], Way way, const tm_pipelined_args &args,
                 const GroupPlace<INPUTS> (&places)[GROUPS], int length, bool seeks) {
     constexpr int STEP = TM_DRAFT_UNROLL / GROUPS;
-    static_assert(STEP <= 2, "no group is shorter");
-    const auto add = [&](int position) {
+    static_assert(STEP <= 2, "one position may be left over");
+    int position = 0;
+    const auto take_position = [&](auto add) {
         const auto offset_in = [&](int k) { return args.inputs[k].offsets[position]; };
         typename Draft::Term terms[GROUPS];
         for_each_index<GROUPS>(
             [&](int i) { terms[i] = drafts[i].read(way, elements_at(places[i].offsets, offset_in)); });
-        for_each_index<GROUPS>([&](int i) { drafts[i].add(way, 0, terms[i], true, seeks); });
+        for_each_index<GROUPS>([&](int i) { add(drafts[i], terms[i]); });
+        position++;
     };
+    const auto add = [&](Draft &draft, auto term) { draft.add(way, 0, term, true, seeks); };
     for_each_index<GROUPS>([&](int i) { drafts[i].expect(way, true, length); });
-    int position = 0;
+    take_position([&](Draft &draft, auto term) { draft.add_pivot(way, term, seeks); });
+    position = seeks;
+    if (STEP == 1 || position + STEP <= length) { // a group has two elements or more
 #pragma unroll 1
-    do
-        for_each_index<STEP>([&](int) { add(position++); });
-    while (position + STEP <= length);
+        do
+            for_each_index<STEP>([&](int) { take_position(add); });
+        while (position + STEP <= length);
+    }
     if (STEP > 1 && position < length)
-        add(position);
+        take_position(add);
     for_each_index<GROUPS>([&](int i) { drafts[i].close_strands(way); });
 }
 
@@ -38,6 +44,8 @@ __device__ __forceinline__ void write_results(const Results (&results)[COUNT], c
                                               const GroupNumbers<COUNT> &numbers) {
     if constexpr (Op::FACTS.traits & TM_SELECTS)
         write_statistics<Op::FACTS.statistics>(results, args, operands, numbers);
+    else if (args.flat_statistics == TM_WRITES(COVARIANCE)) // the usual call is spared all tests
+        Results::finish(results, operands, numbers.in(operands.outputs[0], true));
     else
         write_groups<Results>(results, args, operands, numbers);
 }
@@ -73,37 +81,34 @@ __device__ __forceinline__ void
 draft_short_groups(const tm_pipelined_args &args, const tm_reduce_operands &operands, unsigned way,
                    const GroupPlace<Op::INPUTS> (&places)[GROUPS], int64_t first_number) {
     using Draft = DraftOf<Op>;
-    Draft drafts[GROUPS];
+    typename Draft::Pivot pivots[GROUPS] = {};
     typename Draft::Results results[GROUPS];
-    for (int i = 0; i < GROUPS; i++)
-        drafts[i].open_group(elements_at(places[i].offsets, [&](int k) { return args.inputs[k].offsets[0]; }),
-                             operands);
-    Verdict verdicts[GROUPS];
-    bool are_kept;
+    bool are_kept[GROUPS], are_all_kept;
     const int first_try = Draft::REOPENS && args.trial_length > 0 ? TRIAL : FIRST_TRY;
 #pragma unroll 1
     for (int turn = first_try;; turn++) {
+        Draft drafts[GROUPS];
+        for_each_index<GROUPS>([&](int i) { drafts[i].open_group(pivots[i], operands); });
         const int length = turn == TRIAL ? args.trial_length : args.strands;
         Draft::template choose_way<false>(
             way, [&](auto way) { draft_positions(drafts, way, args, places, length, turn == first_try); });
         if (turn == TRIAL) {
-            for_each_index<GROUPS>([&](int i) { verdicts[i] = OFF_CENTRE; });
+            for_each_index<GROUPS>([&](int i) { are_kept[i] = false; });
         } else {
-            are_kept = true;
-            for_each_index<GROUPS>([&](int i) {
-                verdicts[i] = drafts[i].conclude(results[i], operands, args.most_gain);
-                are_kept &= verdicts[i] == KEPT;
-            });
-            are_kept = !Draft::IS_FALLIBLE || __all_sync(~0U, are_kept);
-            if (are_kept || turn == (Draft::REOPENS ? SECOND_TRY : FIRST_TRY))
+            Draft::conclude(drafts, results, are_kept, operands, args.most_gain);
+            are_all_kept = true;
+            for_each_index<GROUPS>([&](int i) { are_all_kept &= are_kept[i]; });
+            are_all_kept = !Draft::IS_FALLIBLE || __all_sync(~0U, are_all_kept);
+            if (are_all_kept || turn == (Draft::REOPENS ? SECOND_TRY : FIRST_TRY))
                 break;
         }
-        for_each_index<GROUPS>([&](int i) { drafts[i].reopen(verdicts[i], operands); });
+        for_each_index<GROUPS>(
+            [&](int i) { pivots[i] = are_kept[i] ? drafts[i].pivot : drafts[i].better_pivot(operands); });
     }
-    if (Draft::IS_FALLIBLE && !are_kept) {
+    if (Draft::IS_FALLIBLE && !are_all_kept) {
         Batch<DraftedGroup<Op>, GROUPS> groups;
         for (int i = 0; i < GROUPS; i++)
-            groups.at[i] = {results[i], verdicts[i] == KEPT, places[i]};
+            groups.at[i] = {results[i], are_kept[i], places[i]};
         return finish_carefully(groups, first_number, args, operands);
     }
     write_results<Op>(results, args, operands, numbers_of(places, first_number));
@@ -131,6 +136,11 @@ __global__ void __launch_bounds__(tm_drafting_warps(Op::FACTS, TM_SHORT_GROUPS) 
 } // namespace
 
 const void *tm_drafted_groups_kernel(int id, int) {
-    return for_operator<TM_DRAFTED>(id,
-                                    [](auto op) { return address_of(reduce_drafted_groups<decltype(op)>); });
+    return for_operator<TM_DRAFTED>(id, [](auto op) -> const void * {
+        using Op = decltype(op);
+        if constexpr (TM_DRAFTS_SHORT_GROUPS(Op::FACTS))
+            return address_of(reduce_drafted_groups<Op>);
+        else
+            return nullptr;
+    });
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/operators/covariance_draft.cuh"
+#include "cuda/operators/double_draft.cuh"
 #include "cuda/operators/selected_draft.cuh"
 #include "strands.cuh"
 
@@ -20,6 +21,7 @@ template <typename Value, typename Real, typename First, typename Second = First
 using SummaryDraft = SelectedDraft<WeightedSummary<Value, Real>, First, Second, Real, true, true>;
 SummaryDraft<float, float, __half, __nv_bfloat16> draft_for(const WeightedSummary<float, float> &);
 SummaryDraft<float, double, float> draft_for(const WeightedSummary<float, double> &);
+DoubleDraft draft_for(const WeightedSummary<double> &);
 SummaryDraft<int32_t, double, int16_t, uint16_t> draft_for(const WeightedSummary<int32_t, double> &);
 
 // A summary of one of the two 16-bit floats.
@@ -51,6 +53,17 @@ struct AddressedElement : BatchShape<1, 1> {
 
     template <typename T>
     __device__ __forceinline__ Batch<T, 1> get() const {
+        if constexpr (sizeof(T) == 8) {
+            T value;
+            asm volatile("ld.shared.f64 %0, [%1];" : "=d"(value) : "r"(address));
+            return {{value}};
+        } else {
+            return {{get_word<T>()}};
+        }
+    }
+
+    template <typename T>
+    __device__ __forceinline__ T get_word() const {
         int32_t word;
         if constexpr (sizeof(T) == 4)
             asm volatile("ld.shared.b32 %0, [%1];" : "=r"(word) : "r"(address));
@@ -62,7 +75,7 @@ struct AddressedElement : BatchShape<1, 1> {
             asm volatile("ld.shared.u8 %0, [%1];" : "=r"(word) : "r"(address));
         using Bits = std::conditional_t<std::is_integral_v<T>, T, Word<sizeof(T)>>;
         __builtin_assume(sizeof(T) == 4 || word == (Bits)word);
-        return {{bits_as<T>((Bits)word)}};
+        return bits_as<T>((Bits)word);
     }
 };
 

@@ -56,9 +56,10 @@ static tm_block_plan *list_choices(const tm_reduce_problem *problem, const tm_re
                                    bool drafts, tm_block_plan *blocks) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_region *inputs = operands->inputs;
-    const bool is_short = TM_HAS_SHORT_GROUPS(*problem->op) &&
-                          layout->length <= TM_LONGEST_SHORT_GROUP(*problem->op) &&
-                          (!drafts || tm_drafts_short_groups(operands, layout->length));
+    const bool is_short =
+        TM_HAS_SHORT_GROUPS(*problem->op) && layout->length <= TM_LONGEST_SHORT_GROUP(*problem->op) &&
+        (!drafts ||
+         (TM_DRAFTS_SHORT_GROUPS(*problem->op) && tm_drafts_short_groups(operands, layout->length)));
     tm_block_plan *end = blocks;
     if (is_short)
         end = plan_blocks(problem, inputs, drafts, TM_SHORT_GROUPS, -1, end);
@@ -155,7 +156,7 @@ static bool plan_pipeline(const tm_reduce_problem *problem, bool drafts, tm_redu
     int64_t splits = tm_count_job_splits(problem, kept_tiles, pieces, wave, args->team > 1),
             jobs = kept_tiles * splits;
     if (drafts) {
-        args->most_gain = tm_most_gain(&plan->operands.selection, &block);
+        args->most_gain = tm_most_gain(problem, &plan->operands, &block);
         args->trial_length = tm_trial_length(args->most_gain);
     }
     args->pieces = (uint32_t)pieces;
@@ -178,11 +179,15 @@ static bool plan_pipelined(const tm_reduce_problem *problem, bool insists, tm_re
 }
 
 static bool plan_drafted(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
-    if (!tm_has_drafted_types(problem->op, &plan->operands.selection) || !plan_pipeline(problem, true, plan))
+    const tm_operator *op = problem->op;
+    const bool needs_short_kernel =
+        !TM_DRAFTS_SHORT_GROUPS(*op) && problem->layout.length <= TM_LONGEST_SHORT_GROUP(*op);
+    if (!tm_has_drafted_types(op, &plan->operands.selection) || (needs_short_kernel && !insists) ||
+        !plan_pipeline(problem, true, plan))
         return false;
     /* The operator's own steps are as quick for F32, if they take whole runs of one weight. */
     const tm_pipelined_args *args = TM_ARGS(plan, const tm_pipelined_args);
-    return insists || problem->layout.sizes[0] == 2 || plan->step.variant == TM_SHORT_GROUPS ||
+    return insists || problem->layout.sizes[0] != 4 || plan->step.variant == TM_SHORT_GROUPS ||
            args->inputs[1].step_bytes != 0 || args->reach < TM_RUN_LENGTH;
 }
 

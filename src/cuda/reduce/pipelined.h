@@ -67,12 +67,15 @@ enum { TM_DRAFT_UNROLL = 4 };
 /* The loops for summaries of both 16-bit floats are more code than nvcc inlines, so BF16 has its own. */
 #define TM_DRAFTS_HALVES_APART(op) ((op).dtypes == TM_DTYPES_HALVES && (op).statistics & TM_WRITES(VARIANCE))
 
+#define TM_DRAFTS_SHORT_GROUPS(op) ((op).dtypes != TM_DTYPES_F64)
+
 /* The short groups that a thread takes at once: fewer if it weighs them in double. */
 #define TM_DRAFTED_GROUPS(op) ((op).traits & TM_WEIGHS && (op).dtypes != TM_DTYPES_HALVES ? 2 : 4)
 
-/* Four summaries need more registers than twelve warps leave, and ten would load the schedulers unevenly. */
+/* Four summaries, or one of F64, need more registers than twelve warps leave. Ten would load the schedulers
+ * unevenly. */
 TM_RULE int tm_drafting_warps(tm_operator op, int variant) {
-    return variant == TM_SHORT_GROUPS && TM_DRAFTS_HALVES_APART(op) ? 8 : 12;
+    return (variant == TM_SHORT_GROUPS && TM_DRAFTS_HALVES_APART(op)) || op.dtypes == TM_DTYPES_F64 ? 8 : 12;
 }
 
 /* Whether a thread has the registers to keep its short groups' places for a further round. */
@@ -101,9 +104,15 @@ typedef struct {
     uint32_t number;
 } tm_group_steps;
 
+/* n / value is the high word of n * inverse, for n and a value from 2 to TM_MOST_TILE_GROUPS. */
+enum { TM_MOST_TILE_GROUPS = 1 << 16 };
+typedef struct {
+    uint32_t value, inverse;
+} tm_small_divisor;
+
 typedef struct {
     int jump_count;
-    tm_divisor laps[TM_MAX_RANK - 1];
+    tm_small_divisor laps[TM_MAX_RANK - 1];
     tm_group_steps steps[TM_MAX_RANK]; /* for each index, and then for each lap of an axis */
 } tm_group_axes;
 

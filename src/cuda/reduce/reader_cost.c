@@ -162,7 +162,8 @@ int tm_list_teams(const tm_tile_search *s, tm_tile_counts counts, tm_team_shape 
              grain = tm_max(2 * grain, TM_PIPELINED_TAIL)) {
             const tm_team_shape team = {
                 rows, grain == 1 ? most_lanes : tm_ceil_div(counts.length, tm_round_up(each, grain))};
-            if (team.lanes == last_lanes || (s->drafts && tm_draft_depth(counts, team) > TM_MOST_DRAFT_DEPTH))
+            if (team.lanes == last_lanes ||
+                (s->drafts && tm_draft_depth(s->problem->op, counts, team) > TM_MOST_DRAFT_DEPTH))
                 continue;
             last_lanes = team.lanes;
             teams[count++] = team;

@@ -91,7 +91,7 @@ __device__ __forceinline__ void read_short_groups(const tm_pipelined_args &args,
     for (int step = 0; step < steps; step++) {
         const Piece &piece = await_piece<Op::INPUTS>(args, operands, step, steps);
 #pragma unroll 1
-        for (; !turns.leaves_tile(args); turns.next()) {
+        for (; !turns.leaves_tile(args); turns.next(args)) {
             uint32_t indices[GROUPS];
             GroupPlace<Op::INPUTS> places[GROUPS];
             for (int i = 0; i < GROUPS; i++)

@@ -80,7 +80,7 @@ __device__ __forceinline__ void read_pieces(const tm_pipelined_args &args, const
                 break;
             }
             const uint32_t group = turns.my_group();
-            is_done = !args.takes_lone_groups || turns.next().leaves_tile(args);
+            is_done = !args.takes_lone_groups || turns.next(args).leaves_tile(args);
             finish_groups<Op>(Op::settle(state), args, operands, piece, group, place.number,
                               is_done ? step : -1);
             state = Op::start(operands);

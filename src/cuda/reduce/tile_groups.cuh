@@ -37,7 +37,7 @@ __device__ __forceinline__ void locate_groups(const tm_pipelined_args &args, uin
     const tm_group_axes &kept = args.kept;
     const auto jump = [&](int axis) {
         for (int i = 0; i < COUNT; i++)
-            step_along(places[i], indices[i] = divide(indices[i], kept.laps[axis]).quotient,
+            step_along(places[i], indices[i] = __umulhi(indices[i], kept.laps[axis].inverse),
                        kept.steps[axis + 1]);
     };
     for (int i = 0; i < COUNT; i++)
@@ -67,8 +67,8 @@ struct WarpTurns {
 
     __device__ __forceinline__ uint32_t my_group() const { return first + threadIdx.x % TM_WARP_THREADS; }
 
-    __device__ __forceinline__ WarpTurns &next() {
-        first += reader_count() * EACH;
+    __device__ __forceinline__ WarpTurns &next(const tm_pipelined_args &args) {
+        first += args.readers * EACH;
         return *this;
     }
 
