@@ -60,6 +60,7 @@
     X(drafted, args->strands > 16 && args->trial_length == 0 && step->variant == TM_SHORT_GROUPS) \
     X(drafted, args->strands > 32 && args->trial_length > 0 && step->variant == TM_SHORT_GROUPS) \
     X(drafted, isinf(args->most_gain)) \
+    X(drafted, tm_operators[step->stamp].traits & TM_TAKES_Z && args->weighs_strands && args->inputs[1].step_bytes == 0 && step->variant == TM_ANY_GROUPS) \
     X(drafted, args->lanes.count.value > 1 && args->strand_length % args->lanes.count.value > 0) \
     X(drafted, args->overlaps[0].steps + args->overlaps[1].steps > 0) \
     X(drafted, args->overlaps[0].strands + args->overlaps[1].strands > 0) \
@@ -252,9 +253,11 @@ static void reductions_of_several_tiles(void **state) {
                                 .mask.repeats = repeats, .weights_dtype = TM_F32, .z.repeats = 7 - repeats});
         check_case(&(test_case){OP_COVARIANCE, TM_F64, SHAPE(3001, 3, 7), AXES(1, 2), .z.repeats = repeats});
     }
-    for (int i = 0; i < 4; i++) { /* drafts of covariances that need no check, and of F64 with its weights */
+    for (int i = 0; i < 4; i++) { /* drafts of covariances, short or with a z that repeats, and of F64 */
         check_case(&(test_case){OP_COVARIANCE, i % 2 ? TM_F16 : TM_BF16, SHAPE(41, 2 + i, 301), AXES(1),
                                 .y = {i / 2, {307, 1}}, .z.repeats = (unsigned)i, .omits_correlation = true});
+        check_case(&(test_case){OP_COVARIANCE, i % 2 ? TM_F16 : TM_BF16, SHAPE(101, 7, 53), AXES(0, 2),
+                                .z.repeats = i / 2 ? 1 : 4});
         check_case(&(test_case){TM_OP_SUMMARIZE, TM_F64, SHAPE(101, 37, 13), AXES(0, 2), .has_mask = i % 2,
                                 .weights_dtype = TM_F64, .z.repeats = (unsigned)i});
     }

@@ -292,6 +292,30 @@ static void covariances_in_groups_of_every_short_length(void **state) {
     }
 }
 
+/* Along a strand z is then read once. It may differ from strand to strand, or be the same for a whole group.
+ */
+static void covariances_with_a_z_that_repeats(void **state) {
+    for (int type = 0; types[type].dtype <= TM_BF16; type++) {
+        const test_case kinds[] = {{.data = DATA_OFFSET},
+                                   {.data = DATA_OFFSET, .level = types[type].far},
+                                   {.data = DATA_STEP, .level = types[type].huge},
+                                   {.data = DATA_OUTLIER, .level = INFINITY, .where = 0.5},
+                                   {.data = DATA_BINADES, .level = 8}};
+        for (int i = 0; i < 4 * COUNT_OF(kinds); i++) {
+            const test_case *kind = &kinds[i / 4];
+            test_case c = {OP_COVARIANCE,       types[type].dtype,  TM_F64,
+                           SHAPE(2, 37, 1501),  AXES(1, 2),         .z.repeats = i % 2 ? 4 : 6,
+                           .seed = (uint64_t)i, .data = kind->data, .level = kind->level,
+                           .where = kind->where};
+            if (i / 2 % 2) {
+                take_layout(&c, &(test_case){SHAPE(23, 5, 150), AXES(0, 1)});
+                c.z.repeats = i % 2 ? 1 : 3;
+            }
+            check_case(&c);
+        }
+    }
+}
+
 int drafts_suite(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_selection),
@@ -307,6 +331,7 @@ int drafts_suite(void) {
         cmocka_unit_test(doubles_near_the_ends_of_their_range),
         cmocka_unit_test(long_sums_of_doubles),
         cmocka_unit_test(covariances_in_groups_of_every_short_length),
+        cmocka_unit_test(covariances_with_a_z_that_repeats),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,52 +43,84 @@ struct CovarianceDraft {
     Sums chains[2];
     int32_t count = 0;
 
+    // The bits of a way. A z that stays the same along a strand is not read with its elements.
+    enum { READS_Z = 1, LEAN = 2 };
+
+    // Strands that share their z leave it out until they are closed.
+    struct {
+        float dz = 0, x[2] = {}, xx[2] = {};
+        int32_t count = 0;
+    } open;
+
     __device__ __forceinline__ void open_share(const State &state, const tm_reduce_operands &) {
         pivot = {(float)state.pivot.x, (float)state.pivot.z};
     }
 
     template <typename Reads>
-    TM_OPERATION unsigned way_of(const tm_reduce_operands &, Reads) {
-        return 0;
+    TM_OPERATION unsigned way_of(const tm_reduce_operands &, Reads reads) {
+        return reads(1) ? READS_Z : 0;
     }
 
     template <bool IS_LEAN, typename Use>
-    TM_OPERATION void choose_way(unsigned, Use use) {
-        use(Constant<IS_LEAN>());
+    TM_OPERATION void choose_way(unsigned way, Use use) {
+        constexpr int KNOWN = IS_LEAN ? LEAN : 0;
+        if (way & READS_Z)
+            use(Constant<KNOWN | READS_Z>());
+        else
+            use(Constant<KNOWN>());
     }
 
-    template <typename Way, typename Input>
-    TM_OPERATION Term read(Way, Input element) {
-        return {widen<float>(element_in<T, 0>(element)), widen<float>(element_in<T, 1>(element))};
+    template <int WAY, typename Input>
+    TM_OPERATION Term read(Constant<WAY>, Input element) {
+        return {widen<float>(element_in<T, 0>(element)),
+                WAY & READS_Z ? widen<float>(element_in<T, 1>(element)) : 0};
     }
 
-    TM_OPERATION bool weighs_strands(unsigned) { return false; }
+    TM_OPERATION bool weighs_strands(unsigned way) { return !(way & READS_Z); }
     TM_OPERATION bool has_lean_way(unsigned) { return true; }
 
-    template <typename Way, typename Input>
-    TM_OPERATION bool open_strand(Way, Input, bool exists, const tm_reduce_operands &) {
+    template <int WAY, typename Input>
+    __device__ __forceinline__ bool open_strand(Constant<WAY>, Input first, bool exists,
+                                                const tm_reduce_operands &) {
+        if (!(WAY & READS_Z)) {
+            const float dz = widen<float>(element_in<T, 1>(first)) - pivot.z;
+            open.dz = exists ? dz : open.dz;
+        }
         return exists;
     }
 
-    template <typename Way>
-    __device__ __forceinline__ void expect(Way, bool counts, int32_t length) {
-        add_if(counts, count, length);
+    template <int WAY>
+    __device__ __forceinline__ void expect(Constant<WAY>, bool counts, int32_t length) {
+        add_if(counts, WAY & READS_Z ? count : open.count, length);
     }
 
-    template <typename Way>
-    __device__ __forceinline__ void add(Way, int chain, Term pair, bool counts, bool) {
-        constexpr bool IS_LEAN = Way::value;
-        const float dx = IS_LEAN ? pair.x : pair.x - pivot.x, dz = IS_LEAN ? pair.z : pair.z - pivot.z;
-        Sums &s = chains[chain];
-        add_if(counts, s.x, dx);
-        add_if(counts, s.z, dz);
-        add_product_if(counts, s.xx, dx, dx);
-        add_product_if(counts, s.zz, dz, dz);
-        add_product_if(counts, s.xz, dx, dz);
+    template <int WAY>
+    __device__ __forceinline__ void add(Constant<WAY>, int chain, Term pair, bool counts, bool) {
+        const float dx = WAY & LEAN ? pair.x : pair.x - pivot.x, dz = WAY & LEAN ? pair.z : pair.z - pivot.z;
+        if constexpr (WAY & READS_Z) {
+            Sums &s = chains[chain];
+            add_if(counts, s.x, dx);
+            add_if(counts, s.z, dz);
+            add_product_if(counts, s.xx, dx, dx);
+            add_product_if(counts, s.zz, dz, dz);
+            add_product_if(counts, s.xz, dx, dz);
+        } else {
+            add_if(counts, open.x[chain], dx);
+            add_product_if(counts, open.xx[chain], dx, dx);
+        }
     }
 
-    template <typename Way>
-    __device__ __forceinline__ void close_strands(Way) {}
+    template <int WAY>
+    __device__ __forceinline__ void close_strands(Constant<WAY>) {
+        if (WAY & READS_Z)
+            return;
+        const float x = open.x[0] + open.x[1], z = open.dz * (float)open.count;
+        const Sums &s = chains[0];
+        chains[0] = {s.x + x, s.z + z, s.xx + (open.xx[0] + open.xx[1]), fmaf(z, open.dz, s.zz),
+                     fmaf(x, open.dz, s.xz)};
+        count += open.count;
+        open = {};
+    }
 
     // What underflows does not show beside `earlier` squares either.
     __device__ __forceinline__ bool is_sound(const Sums &s, PairOf<float> earlier = {-0.0F, -0.0F}) const {

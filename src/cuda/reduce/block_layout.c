@@ -102,7 +102,8 @@ static bool seat_threads(seating *s, const int *order) {
         tm_copy_tile(&s->block->tile, (int)tm_max(layout->sizes[i], 1), &layout->kept[i], &layout->reduced[i],
                      &input->tile);
         place_with_padding(s, &s->regions[i], input);
-        s->turns += tm_is_read_throughout(s->problem, s->block->walked, i) ? input->turns : 0;
+        s->turns +=
+            tm_is_read_throughout(s->problem, s->block->drafts, s->block->walked, i) ? input->turns : 0;
         suffices &= input->turns <= enough_turns(s, input) && input->stage.run_count <= TM_FEEDERS;
     }
     return suffices;

@@ -122,8 +122,8 @@ __global__ void __launch_bounds__(tm_drafting_warps(Op::FACTS, TM_SHORT_GROUPS) 
     const tm_pipelined_args &args = given.get();
     const tm_reduce_operands &operands = passed.get();
     const int steps = count_steps(args);
-    const unsigned way =
-        DraftOf<Op>::way_of(operands, [&](int k) { return operands.selection.dtypes[k] != 0; });
+    const unsigned way = DraftOf<Op>::way_of(
+        operands, [&](int k) { return Op::FACTS.traits & TM_TAKES_Z || operands.selection.dtypes[k] != 0; });
     if (is_feeder())
         feed_pieces<Op::INPUTS>(args, operands, steps);
     else

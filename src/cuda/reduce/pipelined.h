@@ -149,7 +149,7 @@ typedef struct {
     tm_divisor kept_tiles, job_steps, blocks, buffers;
     uint32_t jobs;
     bool has_lists;
-    bool weighs_strands;  /* one thread's strands may differ in their weights */
+    bool weighs_strands;  /* one thread's strands may differ in their weights, or their z */
     float most_gain;      /* see operators/draft.cuh */
     int32_t trial_length; /* see tm_trial_length */
     int32_t engine_runs;  /* of all inputs that have no list */

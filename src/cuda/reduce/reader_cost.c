@@ -9,7 +9,7 @@ enum {
     DRAFTED_PASS_INSTRUCTIONS = 234,
     STRAND_INSTRUCTIONS = 22, /* twice as many for an operator that selects */
     DRAFTED_STRAND_INSTRUCTIONS = 31,
-    WEIGHING_INSTRUCTIONS = 22, /* for a drafted strand that has one weight */
+    WEIGHING_INSTRUCTIONS = 22, /* for a drafted strand that has one weight, or one z */
     RUN_INSTRUCTIONS = 30,      /* twice as many for a heavy operator */
     SINGLE_INSTRUCTIONS = 5,    /* more, for an element after a draft's last full step */
     OUTPUT_INSTRUCTIONS = 56,   /* a quarter as many for a short group */
@@ -47,12 +47,14 @@ static int instructions_for_element(const tm_tile_search *s) {
     const tm_operator *op = s->problem->op;
     const int size = s->problem->layout.sizes[0];
     const bool selects = op->traits & TM_SELECTS;
-    const bool reads_weights = selects && tm_is_read_throughout(s->problem, s->walked, 1),
-               reads_mask = selects && tm_is_read_throughout(s->problem, s->walked, 2);
+    const bool reads_second =
+                   (selects || s->drafts) && tm_is_read_throughout(s->problem, s->drafts, s->walked, 1),
+               reads_weights = selects && reads_second,
+               reads_mask = selects && tm_is_read_throughout(s->problem, s->drafts, s->walked, 2);
     if (s->drafts) {
         const bool spreads = !selects || op->statistics & TM_WRITES(VARIANCE);
         const bool takes_doubles = size > 2 || (reads_weights && op->dtypes & TM_DTYPES_I16);
-        return DRAFTED_INSTRUCTIONS * (1 + !selects + reads_mask + 2 * reads_weights) +
+        return DRAFTED_INSTRUCTIONS * (1 + reads_second + reads_weights + reads_mask) +
                SPREAD_INSTRUCTIONS * spreads + DOUBLE_INSTRUCTIONS * takes_doubles;
     }
     const bool is_laboured = op->accumulation == TM_ACCUMULATE_REPRODUCIBLE ||
@@ -64,8 +66,8 @@ static int instructions_for_element(const tm_tile_search *s) {
 void tm_price_readers(tm_tile_search *s) {
     const tm_operator *op = s->problem->op;
     const bool selects = op->traits & TM_SELECTS, is_heavy = op->traits & TM_HEAVY;
-    const bool weighs_strands =
-        selects && s->problem->layout.sizes[1] > 0 && !tm_is_read_throughout(s->problem, s->walked, 1);
+    const bool weighs_strands = s->drafts && s->problem->layout.sizes[1] > 0 &&
+                                !tm_is_read_throughout(s->problem, s->drafts, s->walked, 1);
     s->run_length = s->drafts ? TM_DRAFT_UNROLL : TM_PIPELINED_RUN(*op);
     s->strand_instructions = s->drafts ? DRAFTED_STRAND_INSTRUCTIONS + WEIGHING_INSTRUCTIONS * weighs_strands
                                        : STRAND_INSTRUCTIONS << selects;

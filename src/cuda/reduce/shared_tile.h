@@ -40,11 +40,12 @@ static inline bool tm_is_cut(const tm_tile_axis *axis) {
 }
 
 /* Whether readers take an input with every element, and not once for a strand or never. */
-static inline bool tm_is_read_throughout(const tm_reduce_problem *problem, int walked, int input) {
+static inline bool tm_is_read_throughout(const tm_reduce_problem *problem, bool drafts, int walked,
+                                         int input) {
     const tm_reduce_layout *layout = &problem->layout;
-    const bool is_selector = problem->op->traits & TM_SELECTS && input > 0;
+    const bool may_be_spared = (drafts || problem->op->traits & TM_SELECTS) && input > 0;
     return layout->sizes[input] > 0 &&
-           (!is_selector || walked < 0 || layout->reduced[input].axis[walked].source != 0);
+           (!may_be_spared || walked < 0 || layout->reduced[input].axis[walked].source != 0);
 }
 
 /* Makes `count` copies of the first block, and fills in their last three fields with the best tiles, the

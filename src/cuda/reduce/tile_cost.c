@@ -66,7 +66,7 @@ tm_tile_search tm_start_search(const tm_reduce_problem *problem, const tm_region
             s.inputs[s.input_count++] = list_input(problem, tile, i, &inputs[i]);
         s.least_cost += fmin(layout->sizes[i], (double)(inputs[i].high - inputs[i].low) /
                                                    (double)layout->groups / (double)layout->length);
-        if (tm_is_read_throughout(problem, s.walked, i))
+        if (tm_is_read_throughout(problem, s.drafts, s.walked, i))
             s.least_turns += 1 + (layout->sizes[i] > TM_BANK_BYTES);
     }
     return s;
