@@ -188,12 +188,16 @@ struct DraftSums {
         int32_t mask;
     };
 
+    // Weights that are not tested are compared here, where no branch keeps one instruction from taking two.
     template <int WAY, typename Input>
-    __device__ __forceinline__ Term read(Constant<WAY>, Input element) const {
+    __device__ __forceinline__ Term read(Constant<WAY>, Input element) {
         using T = std::conditional_t<(WAY & HAS_SECOND_TYPE) != 0, Second, First>;
-        return {widen<Value>(element_in<T, 0>(element)),
-                WAY & READS_WEIGHTS ? element_in<Weight, 1>(element) : 1,
-                WAY & READS_MASK ? element_in<uint8_t, 2>(element) : 1};
+        const Term term = {widen<Value>(element_in<T, 0>(element)),
+                           WAY & READS_WEIGHTS ? element_in<Weight, 1>(element) : 1,
+                           WAY & READS_MASK ? element_in<uint8_t, 2>(element) : 1};
+        if (WAY & READS_WEIGHTS && !TESTS_WEIGHTS<WAY>)
+            lightest = min(lightest, high_word(term.weight));
+        return term;
     }
 
     // About 0, the sum and the total have the same bits.
@@ -242,8 +246,6 @@ struct DraftSums {
         }
         if (TESTS_WEIGHTS<WAY>)
             lower_if(is_present, lightest, high_word(weight));
-        else if (!IS_EVEN)
-            lightest = min(lightest, high_word(weight));
         if (WAY & WANTS_RANGE) {
             lower_if(is_present, low, x);
             raise_if(is_present, high, x);
