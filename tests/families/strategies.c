@@ -56,11 +56,11 @@
     X(drafted, args->takes_lone_groups && step->variant == TM_ANY_GROUPS) \
     X(drafted, args->flat_statistics == 0 && step->variant == TM_SHORT_GROUPS) \
     X(drafted, args->flat_statistics == 0 && step->variant == TM_ANY_GROUPS && args->jobs == args->kept_tiles.value) \
-    X(drafted, args->weighs_strands && args->inputs[1].step_bytes == 0 && args->strands > args->rows.count.value) \
+    X(drafted, args->scales_strands && args->inputs[1].step_bytes == 0 && args->strands > args->rows.count.value) \
     X(drafted, args->strands > 16 && args->trial_length == 0 && step->variant == TM_SHORT_GROUPS) \
     X(drafted, args->strands > 32 && args->trial_length > 0 && step->variant == TM_SHORT_GROUPS) \
     X(drafted, isinf(args->most_gain)) \
-    X(drafted, tm_operators[step->stamp].traits & TM_TAKES_Z && args->weighs_strands && args->inputs[1].step_bytes == 0 && step->variant == TM_ANY_GROUPS) \
+    X(drafted, tm_operators[step->stamp].traits & TM_TAKES_Z && args->scales_strands && args->inputs[1].step_bytes == 0 && step->variant == TM_ANY_GROUPS) \
     X(drafted, args->lanes.count.value > 1 && args->strand_length % args->lanes.count.value > 0) \
     X(drafted, args->overlaps[0].steps + args->overlaps[1].steps > 0) \
     X(drafted, args->overlaps[0].strands + args->overlaps[1].strands > 0) \

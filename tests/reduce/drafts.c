@@ -167,6 +167,44 @@ static void a_group_has_the_same_bits_in_any_company(void **state) {
     }
 }
 
+enum { SHORT_LENGTH = 16 };
+
+/* Of every four groups the first is all -0, and the next two are noise. The last starts with `outlier`. Sums
+ * and variances go to `results`. */
+static void summarize_short_groups_in_company(double outlier, float *results) {
+    uint16_t elements[SHORT_LENGTH * COMPANY_GROUPS];
+    for (int i = 0; i < COUNT_OF(elements); i++) {
+        const double noise =
+            (double)(scramble((uint64_t)i) % 1001) / 1000 + (i / COMPANY_GROUPS % 2 ? 9 : -9);
+        tm_write_element(TM_F16, &elements[i],
+                         i % 4 == 0                         ? -0.0
+                         : i % 4 == 3 && i < COMPANY_GROUPS ? outlier
+                                                            : noise);
+    }
+    void *x = upload_new(elements, sizeof elements);
+    float *y = (float *)upload_new(results, COMPANY_RESULTS * sizeof *results);
+    assert_ok(tm_summarize(tested, TENSOR(x, TM_F16, SHORT_LENGTH, COMPANY_GROUPS), 1, (int[]){0},
+                           TM_SUMMARY(.missing = &(double){77}, .sum = TENSOR(y, TM_F32, COMPANY_GROUPS),
+                                      .variance = TENSOR(y + COMPANY_GROUPS, TM_F32, COMPANY_GROUPS))));
+    assert_ok(tm_download(tested, results, y, COMPANY_RESULTS * sizeof *results));
+    assert_ok(tm_free(tested, x));
+    assert_ok(tm_free(tested, y));
+}
+
+/* One group that is off centre makes its whole warp draft again. */
+static void a_short_group_has_the_same_bits_in_any_company(void **state) {
+    if (!on_gpu)
+        skip();
+    float once[COMPANY_RESULTS] = {0}, twice[COMPANY_RESULTS] = {0};
+    queue_of(tested)->planner.forced = &tm_drafted_strategy.kernels;
+    summarize_short_groups_in_company(-9, once);
+    summarize_short_groups_in_company(3000, twice);
+    queue_of(tested)->planner.forced = NULL;
+    assert_true(once[COMPANY_GROUPS + 1] > 70 && twice[3] > 3000);
+    for (int result = 0; result < COMPANY_RESULTS; result += 4)
+        assert_memory_equal(&once[result], &twice[result], 3 * sizeof *once);
+}
+
 /* `level` is a multiple of the type's far or huge level. */
 static void check_hard(test_case hard, bool is_huge) {
     for (int i = 0; i < KINDS; i++)
@@ -322,6 +360,7 @@ int drafts_suite(void) {
         cmocka_unit_test(every_selection_of_data_about_zero),
         cmocka_unit_test(what_ends_a_run_of_lean_drafts),
         cmocka_unit_test(a_group_has_the_same_bits_in_any_company),
+        cmocka_unit_test(a_short_group_has_the_same_bits_in_any_company),
         cmocka_unit_test(a_pivot_that_is_far_from_the_mean),
         cmocka_unit_test(values_that_leave_no_sound_sum),
         cmocka_unit_test(uneven_weights),

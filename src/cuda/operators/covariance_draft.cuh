@@ -33,18 +33,17 @@ struct CovarianceDraft {
     using State = CovarianceSums;
     using Results = CovarianceResults;
     using Term = PairOf<float>;
+    using Pivot = PairOf<float>;
     struct Sums {
         float x = 0, z = 0, xx = 0, zz = 0, xz = 0;
     };
 
-    using Pivot = PairOf<float>;
+    // The bits of a way. A z that stays the same along a strand is not read with its elements.
+    enum { READS_Z = 1, LEAN = 2 };
 
     Pivot pivot;
     Sums chains[2];
     int32_t count = 0;
-
-    // The bits of a way. A z that stays the same along a strand is not read with its elements.
-    enum { READS_Z = 1, LEAN = 2 };
 
     // Strands that share their z leave it out until they are closed.
     struct {
@@ -76,7 +75,7 @@ struct CovarianceDraft {
                 WAY & READS_Z ? widen<float>(element_in<T, 1>(element)) : 0};
     }
 
-    TM_OPERATION bool weighs_strands(unsigned way) { return !(way & READS_Z); }
+    TM_OPERATION bool scales_strands(unsigned way) { return !(way & READS_Z); }
     TM_OPERATION bool has_lean_way(unsigned) { return true; }
 
     template <int WAY, typename Input>

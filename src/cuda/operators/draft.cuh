@@ -25,12 +25,13 @@
 //
 //   State, start(operands), settle(state)  as for an accumulator; the state holds the drafts that were kept
 //   lead(state, few, operands, most_gain)  sets the first pivot from a few elements
-//   weighs_strands(number)                 whether it must also close them wherever their weight, or z,
-//   changes has_lean_way(number)                   whether a lean draft would be quicker is_about_zero(state)
-//   whether the state's pivot allows one try_zero(state, most_gain)             moves the pivot to 0, if that
-//   lies well within reach of the mean open_share(state, operands)            starts a draft about the
-//   state's pivot join(state, operands, most_gain)       keeps the draft in the state, or moves the state's
-//   pivot absorb(state, partial, operands)       joins what the operator's own steps have added
+//   scales_strands(number)                 whether it must also close them wherever their weight or z changes
+//   has_lean_way(number)                   whether a lean draft would be quicker
+//   is_about_zero(state)                   whether the state's pivot allows one
+//   try_zero(state, most_gain)             moves the pivot to 0, if that lies well within reach of the mean
+//   open_share(state, operands)            starts a draft about the state's pivot
+//   join(state, operands, most_gain)       keeps the draft in the state, or moves the state's pivot
+//   absorb(state, partial, operands)       joins what the operator's own steps have added
 //
 // For a short group, which is one strand:
 //

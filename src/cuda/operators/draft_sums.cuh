@@ -107,7 +107,7 @@ struct DraftSums {
             test_bits<LEAN | LEAN_NEEDS, POSSIBLE_WAYS & ~LEAN_NEEDS>(way, use);
     }
 
-    TM_OPERATION bool weighs_strands(unsigned way) { return WEIGHS && !(way & READS_WEIGHTS); }
+    TM_OPERATION bool scales_strands(unsigned way) { return WEIGHS && !(way & READS_WEIGHTS); }
 
     __device__ __forceinline__ bool has_normal_weights() const { return lightest >= __float_as_int(FLT_MIN); }
 
@@ -203,8 +203,8 @@ struct DraftSums {
     // About 0, the sum and the total have the same bits.
     template <int WAY>
     __device__ __forceinline__ PivotSums<Real> plus(const PivotSums<Real> &chain, Real x, Real weight) const {
-        if (WAY & AT_PIVOT)
-            return {WAY & READS_WEIGHTS ? weight : 0, weight * x};
+        if (WAY & AT_PIVOT) // a bare product would keep a -0, which a second try loses
+            return {WAY & READS_WEIGHTS ? weight : 0, fma(weight, x, chain.total)};
         const Real deviation = WAY & LEAN ? x : x - (Real)pivot, weighted = weight * deviation;
         return {WAY & READS_WEIGHTS ? chain.weight + weight : chain.weight, fma(weight, x, chain.total),
                 fma(weight, deviation, chain.sum), fma(weighted, deviation, chain.squares)};

@@ -286,7 +286,7 @@ tm_block_layout tm_lay_out_block(const tm_reduce_problem *problem, const tm_regi
         return (tm_block_layout){INT64_MAX};
     place_threads(&s, counts, args);
     list_overlaps(block, args);
-    args->weighs_strands =
+    args->scales_strands =
         layout->input_count > 1 && tm_stride_bits(&s.inputs[1].axes[ROW], 0, TM_BY_SOURCE) != 0;
     return (tm_block_layout){share_memory(&s, args), s.turns, other_rules};
 }

@@ -130,10 +130,10 @@ __device__ __forceinline__ void draft_strands(Draft &draft, Way way, const tm_pi
             add(Constant<1>());
         strands.next(args);
         goes_on = __any_sync(~0U, strands.exists());
-        if (Draft::weighs_strands(Way::value) && (args.weighs_strands || !goes_on))
+        if (Draft::scales_strands(Way::value) && (args.scales_strands || !goes_on))
             draft.close_strands(way);
     }
-    if (!Draft::weighs_strands(Way::value))
+    if (!Draft::scales_strands(Way::value))
         draft.close_strands(way);
 }
 

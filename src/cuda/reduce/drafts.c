@@ -3,8 +3,7 @@
 #include <math.h>
 
 enum {
-    SPARE_ROUNDINGS = 1 << 10, /* of a float, in the 2^-14 that a variance of 16-bit floats may be off. F64
-                                  has room for more */
+    SPARE_ROUNDINGS = 1 << 10, /* of a float, in the 2^-14 that a variance of 16-bit floats may be off */
     TERM_ROUNDINGS = 4,        /* before and after a term's way through a sum */
     DOUBLE_GAIN = 1 << 10,     /* that a double has room for, by the bounds for F32 and integers */
     SAFE_DISTANCE = 3,         /* from the mean, in deviations, that few elements exceed */
@@ -22,9 +21,9 @@ int64_t tm_draft_depth(const tm_operator *op, tm_tile_counts counts, tm_team_sha
 bool tm_has_drafted_types(const tm_operator *op, const tm_selection *selection) {
     const bool takes_z = op->traits & TM_TAKES_Z;
     const tm_dtype x = selection->dtypes[0], second = selection->dtypes[1];
-    const bool is_alike = takes_z || x == TM_F64;
+    const tm_dtype drafted_second = takes_z || x == TM_F64 ? x : TM_F32;
     return (selection->x_bytes == 2 || x == TM_F32 || x == TM_F64) &&
-           (second == 0 || second == (is_alike ? x : TM_F32));
+           (second == 0 || second == drafted_second);
 }
 
 static bool is_added_in_float(const tm_selection *selection) {
@@ -32,15 +31,16 @@ static bool is_added_in_float(const tm_selection *selection) {
 }
 
 /* 16-bit floats are then finished in float, which would waste the digits of an F64 output. */
-bool tm_drafts_short_groups(const tm_reduce_operands *operands, int64_t length) {
+bool tm_drafts_short_groups(const tm_reduce_problem *problem, const tm_reduce_operands *operands) {
     for (const tm_output *y = operands->outputs; y < operands->outputs + operands->output_count; y++)
         if (y->dtype == TM_F64 && is_added_in_float(&operands->selection))
             return false;
-    return length > 1;
+    return TM_DRAFTS_SHORT_GROUPS(*problem->op) && problem->layout.length > 1;
 }
 
 /* A variance is Q - D^2 / W, from sums about a pivot of squares, deviations and weights. If each of those has
- * the relative error e, and Q is `gain` times the result, that has the error (4 gain + 1) e. */
+ * the relative error e, and Q is `gain` times the result, that has the error (4 gain + 1) e. F64 has room for
+ * more roundings in a variance, but for only twice as many as a float in a mean, so it gets the same gain. */
 float tm_most_gain(const tm_reduce_problem *problem, const tm_reduce_operands *operands,
                    const tm_block_plan *block) {
     if (!is_added_in_float(&operands->selection) && operands->selection.dtypes[0] != TM_F64)

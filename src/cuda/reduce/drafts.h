@@ -9,8 +9,8 @@ int64_t tm_draft_depth(const tm_operator *op, tm_tile_counts counts, tm_team_sha
 
 bool tm_has_drafted_types(const tm_operator *op, const tm_selection *selection);
 
-/* Whether short groups of that length are added a few at once, and finished from their drafts. */
-bool tm_drafts_short_groups(const tm_reduce_operands *operands, int64_t length);
+/* Whether short groups are added a few at once, and finished from their drafts. */
+bool tm_drafts_short_groups(const tm_reduce_problem *problem, const tm_reduce_operands *operands);
 
 /* See operators/draft.cuh. It is infinite if no draft can be off centre, and no output needs the squares. */
 float tm_most_gain(const tm_reduce_problem *problem, const tm_reduce_operands *operands,

@@ -56,10 +56,9 @@ static tm_block_plan *list_choices(const tm_reduce_problem *problem, const tm_re
                                    bool drafts, tm_block_plan *blocks) {
     const tm_reduce_layout *layout = &problem->layout;
     const tm_region *inputs = operands->inputs;
-    const bool is_short =
-        TM_HAS_SHORT_GROUPS(*problem->op) && layout->length <= TM_LONGEST_SHORT_GROUP(*problem->op) &&
-        (!drafts ||
-         (TM_DRAFTS_SHORT_GROUPS(*problem->op) && tm_drafts_short_groups(operands, layout->length)));
+    const bool is_short = TM_HAS_SHORT_GROUPS(*problem->op) &&
+                          layout->length <= TM_LONGEST_SHORT_GROUP(*problem->op) &&
+                          (!drafts || tm_drafts_short_groups(problem, operands));
     tm_block_plan *end = blocks;
     if (is_short)
         end = plan_blocks(problem, inputs, drafts, TM_SHORT_GROUPS, -1, end);
@@ -180,9 +179,9 @@ static bool plan_pipelined(const tm_reduce_problem *problem, bool insists, tm_re
 
 static bool plan_drafted(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_operator *op = problem->op;
-    const bool needs_short_kernel =
+    const bool lacks_short_kernel =
         !TM_DRAFTS_SHORT_GROUPS(*op) && problem->layout.length <= TM_LONGEST_SHORT_GROUP(*op);
-    if (!tm_has_drafted_types(op, &plan->operands.selection) || (needs_short_kernel && !insists) ||
+    if (!tm_has_drafted_types(op, &plan->operands.selection) || (lacks_short_kernel && !insists) ||
         !plan_pipeline(problem, true, plan))
         return false;
     /* The operator's own steps are as quick for F32, if they take whole runs of one weight. */

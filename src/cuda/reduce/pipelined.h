@@ -67,6 +67,7 @@ enum { TM_DRAFT_UNROLL = 4 };
 /* The loops for summaries of both 16-bit floats are more code than nvcc inlines, so BF16 has its own. */
 #define TM_DRAFTS_HALVES_APART(op) ((op).dtypes == TM_DTYPES_HALVES && (op).statistics & TM_WRITES(VARIANCE))
 
+/* See operators/double_draft.cuh. */
 #define TM_DRAFTS_SHORT_GROUPS(op) ((op).dtypes != TM_DTYPES_F64)
 
 /* The short groups that a thread takes at once: fewer if it weighs them in double. */
@@ -149,7 +150,7 @@ typedef struct {
     tm_divisor kept_tiles, job_steps, blocks, buffers;
     uint32_t jobs;
     bool has_lists;
-    bool weighs_strands;  /* one thread's strands may differ in their weights, or their z */
+    bool scales_strands;  /* one thread's strands may differ in their weights, or their z */
     float most_gain;      /* see operators/draft.cuh */
     int32_t trial_length; /* see tm_trial_length */
     int32_t engine_runs;  /* of all inputs that have no list */

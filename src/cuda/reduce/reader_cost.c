@@ -48,8 +48,8 @@ static int instructions_for_element(const tm_tile_search *s) {
     const int size = s->problem->layout.sizes[0];
     const bool selects = op->traits & TM_SELECTS;
     const bool reads_second =
-                   (selects || s->drafts) && tm_is_read_throughout(s->problem, s->drafts, s->walked, 1),
-               reads_weights = selects && reads_second,
+        tm_input_count(op) > 1 && tm_is_read_throughout(s->problem, s->drafts, s->walked, 1);
+    const bool reads_weights = selects && reads_second,
                reads_mask = selects && tm_is_read_throughout(s->problem, s->drafts, s->walked, 2);
     if (s->drafts) {
         const bool spreads = !selects || op->statistics & TM_WRITES(VARIANCE);
@@ -66,10 +66,10 @@ static int instructions_for_element(const tm_tile_search *s) {
 void tm_price_readers(tm_tile_search *s) {
     const tm_operator *op = s->problem->op;
     const bool selects = op->traits & TM_SELECTS, is_heavy = op->traits & TM_HEAVY;
-    const bool weighs_strands = s->drafts && s->problem->layout.sizes[1] > 0 &&
+    const bool scales_strands = s->drafts && s->problem->layout.sizes[1] > 0 &&
                                 !tm_is_read_throughout(s->problem, s->drafts, s->walked, 1);
     s->run_length = s->drafts ? TM_DRAFT_UNROLL : TM_PIPELINED_RUN(*op);
-    s->strand_instructions = s->drafts ? DRAFTED_STRAND_INSTRUCTIONS + WEIGHING_INSTRUCTIONS * weighs_strands
+    s->strand_instructions = s->drafts ? DRAFTED_STRAND_INSTRUCTIONS + WEIGHING_INSTRUCTIONS * scales_strands
                                        : STRAND_INSTRUCTIONS << selects;
     s->run_instructions = s->drafts ? 0 : RUN_INSTRUCTIONS << is_heavy;
     s->element_instructions = instructions_for_element(s);
