@@ -121,6 +121,7 @@ test_libraries = []
 if has_cuda
   suites += {'crowding': ['gpu'], 'devices': ['cpu'], 'execution': ['gpu'], 'guest': ['gpu'], 'kernels': ['gpu'], 'strategies': ['cpu', 'gpu']}
   test_sources += files(
+    'families/paths.c',
     'families/planted.c',
     'families/strategies.c',
     'harness/capture.c',
