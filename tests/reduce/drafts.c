@@ -276,11 +276,11 @@ static void weights_that_are_negative_or_near_the_ends_of_their_range(void **sta
 /* Summaries of F64, in every layout. */
 static void check_doubles(test_case data) {
     for (int kind = 0; kind < KINDS; kind++)
-        for (presence weights = data.weights_data ? EVEN : ABSENT; weights < PRESENCES; weights++)
-            if (types[type_of(kind)].dtype == TM_F64 && ops[kind % COUNT_OF(ops)] == TM_OP_SUMMARIZE) {
-                const test_case c = drafted(data, kind, weights, VARYING);
+        for (presence weights = data.weights_data ? EVEN : ABSENT; weights < PRESENCES; weights++) {
+            const test_case c = drafted(data, kind, weights, VARYING);
+            if (c.dtype == TM_F64 && c.op == TM_OP_SUMMARIZE)
                 check_case(&c);
-            }
+        }
 }
 
 static void zeros_of_either_sign_as_the_ends_of_doubles(void **state) {
@@ -291,15 +291,20 @@ static void zeros_of_either_sign_as_the_ends_of_doubles(void **state) {
     check_doubles((test_case){VALUES(-0.0, 0.0, -3)});
 }
 
+static void check_scaled_doubles(long double scale, double weight) {
+    const long double low = 1e9L * scale, high = (1e9L + 1) * scale;
+    check_doubles((test_case){VALUES(low, high, low, low, high), .weights_data = DATA_CONSTANT,
+                              .weights_level = weight});
+}
+
 /* At either end, the products that show a pivot to be too far off would leave the range. */
 static void doubles_near_the_ends_of_their_range(void **state) {
-    static const long double scales[] = {1e-200L, 1e-145L, 1e-65L, 1e-55L, 1e50L, 1e140L};
+    static const long double scales[] = {1e-65L, 1e-55L, 1e50L, 1e140L};
     for (const long double *scale = scales; scale < scales + COUNT_OF(scales); scale++)
-        for (int decades = -130; decades <= 10; decades += 70) {
-            const long double far = 1e9L * *scale, near = (1e9L + 1) * *scale;
-            check_doubles((test_case){VALUES(far, near, far, far, near), .weights_data = DATA_CONSTANT,
-                                      .weights_level = *scale < 1e-100 ? 1e-3 : pow(10, decades)});
-        }
+        for (int decades = -130; decades <= 10; decades += 70)
+            check_scaled_doubles(*scale, pow(10, decades));
+    check_scaled_doubles(1e-145L, 1e-3);
+    check_scaled_doubles(1e-200L, 1e-3);
 }
 
 /* On one multiprocessor a thread joins hundreds of drafts, and their rounding errors all go one way. */
