@@ -136,7 +136,13 @@ static uint32_t count_adjacent_results(const test_case *c) {
                 plan->step.kernels == &tm_drafted_strategy.kernels);
     const tm_pipelined_args *args = TM_ARGS(plan, const tm_pipelined_args);
     assert_int_equal(args->kept.steps[0].number, 1);
-    return args->kept.jump_count > 0 ? args->kept.laps[0].value : args->groups;
+    uint32_t count = 1;
+    for (int axis = 0; axis < args->kept.jump_count; axis++) {
+        count *= args->kept.laps[axis].value;
+        if (args->kept.steps[axis + 1].number != 0)
+            return count;
+    }
+    return args->groups;
 }
 
 /* Each output pays for the ends of its stretches. */
@@ -147,6 +153,14 @@ static void many_outputs_are_written_in_longer_stretches(void **state) {
     const uint32_t for_two = count_adjacent_results(&c);
     c.op = OP_WHOLE_SUMMARY;
     assert_true(count_adjacent_results(&c) > for_two);
+}
+
+/* In x's order a warp would write three short rows of each output. */
+static void short_rows_of_many_outputs_are_written_in_their_own_order(void **state) {
+    const test_case c = {
+        OP_WHOLE_SUMMARY,   TM_F32, SHAPE(2, 31, 50000, 9), AXES(0), .x = {true, {9, 18, 558, 1}},
+        .has_missing = true};
+    assert_in_range(count_adjacent_results(&c), TM_WARP_THREADS, UINT32_MAX);
 }
 
 /* Splits fill whole waves, so they must be counted from the blocks that the card really holds. */
@@ -464,6 +478,7 @@ int reduce_planner_suite(void) {
         cmocka_unit_test(bytes_are_spread_over_the_banks),
         cmocka_unit_test(crowded_lanes_follow_the_input_unless_that_leaves_tiny_stretches),
         cmocka_unit_test(many_outputs_are_written_in_longer_stretches),
+        cmocka_unit_test(short_rows_of_many_outputs_are_written_in_their_own_order),
         cmocka_unit_test(panels_fill_the_waves_of_a_smaller_card),
         cmocka_unit_test(a_few_medium_groups_fold_in_clusters),
         cmocka_unit_test(half_a_wave_of_long_lived_blocks_does_not_start_early),

@@ -31,7 +31,11 @@ bool tm_scatters_outputs(const tm_reduce_problem *problem) {
     int64_t adjacent = 1; /* outputs, of groups that come one after another */
     for (int i = 0; i < kept->rank && kept->axis[i].number == adjacent; i++)
         adjacent *= kept->axis[i].size;
-    return adjacent < TM_SECTOR_BYTES / problem->output_bytes;
+    if (adjacent < TM_SECTOR_BYTES / problem->output_bytes)
+        return true;
+    /* Each stretch of each output wastes about a sector at its ends, which may outweigh the groups. */
+    return adjacent < layout->groups &&
+           adjacent < problem->output_count * TM_SECTOR_BYTES / tm_max(layout->length * layout->sizes[0], 1);
 }
 
 bool tm_reduction_reads_bursts(const tm_reduce_problem *problem, const tm_region *input,
