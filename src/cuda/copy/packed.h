@@ -15,16 +15,6 @@ enum {
 /* Where an entry lies in a table that has so many spare ones after every 2^shift. */
 #define TM_SKEWED(entry, shift, spares) ((entry) + ((entry) >> (shift)) * (spares))
 
-/* For numbers within a tile, which are below 2^16: n / value = the high word of (n + 1) * inverse. */
-typedef struct {
-    uint32_t value, inverse;
-} tm_short_divisor;
-
-static inline tm_short_divisor tm_make_short_divisor(int64_t value) {
-    tm_short_divisor divisor = {(uint32_t)value, UINT32_MAX / (uint32_t)value};
-    return divisor;
-}
-
 /* Short runs are listed in shared memory. A thread then takes the same vector of every `step`-th run. */
 typedef struct {
     int32_t start;

@@ -5,11 +5,6 @@
 #include "cuda/tile/stage.cuh"
 #include "packed.h"
 
-__device__ __forceinline__ Division divide(uint32_t n, const tm_short_divisor &divisor) {
-    const uint32_t quotient = __umulhi(n + 1, divisor.inverse);
-    return {quotient, n - quotient * divisor.value};
-}
-
 __device__ __forceinline__ int32_t swizzled(int32_t address, tm_swizzle swizzle) {
     return address ^ (address >> swizzle.shift & swizzle.mask);
 }

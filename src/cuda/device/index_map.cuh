@@ -16,6 +16,11 @@ __device__ __forceinline__ Division divide(uint32_t n, const tm_divisor &divisor
     return {quotient, n - quotient * divisor.value};
 }
 
+__device__ __forceinline__ Division divide(uint32_t n, const tm_short_divisor &divisor) {
+    const uint32_t quotient = __umulhi(n + 1, divisor.inverse);
+    return {quotient, n - quotient * divisor.value};
+}
+
 template <typename Axis, typename Index>
 __device__ __forceinline__ void step_along(const Axis &axis, Index steps, Place &place) {
     place.source += (int64_t)steps * axis.source;

@@ -8,6 +8,16 @@ typedef struct {
     uint32_t value, magic, shift;
 } tm_divisor;
 
+/* For numbers within a tile, which are below 2^16: n / value = the high word of (n + 1) * inverse. */
+typedef struct {
+    uint32_t value, inverse;
+} tm_short_divisor;
+
+static inline tm_short_divisor tm_make_short_divisor(int64_t value) {
+    tm_short_divisor divisor = {(uint32_t)value, UINT32_MAX / (uint32_t)value};
+    return divisor;
+}
+
 typedef struct {
     tm_divisor size;
     TM_STRIDES;

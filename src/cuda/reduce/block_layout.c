@@ -158,10 +158,8 @@ static bool map_groups(const seating *s, tm_pipelined_args *args) {
             groups->steps[axis].offsets[i] = (int32_t)(axis ? map.jumps[axis - 1].source : map.source);
             groups->steps[axis].number = (uint32_t)(axis ? map.jumps[axis - 1].number : map.number);
         }
-        for (int axis = 0; axis < map.jump_count; axis++) {
-            const uint32_t size = map.jumps[axis].size.value;
-            groups->laps[axis] = (tm_small_divisor){size, UINT32_MAX / size + 1};
-        }
+        for (int axis = 0; axis < map.jump_count; axis++)
+            groups->laps[axis] = tm_make_short_divisor(map.jumps[axis].size.value);
     }
     return last <= UINT32_MAX && args->groups <= TM_MOST_TILE_GROUPS;
 }

@@ -105,15 +105,11 @@ typedef struct {
     uint32_t number;
 } tm_group_steps;
 
-/* n / value is the high word of n * inverse, for n and a value from 2 to TM_MOST_TILE_GROUPS. */
-enum { TM_MOST_TILE_GROUPS = 1 << 16 };
-typedef struct {
-    uint32_t value, inverse;
-} tm_small_divisor;
+enum { TM_MOST_TILE_GROUPS = 1 << 16 }; /* for a tm_short_divisor */
 
 typedef struct {
     int jump_count;
-    tm_small_divisor laps[TM_MAX_RANK - 1];
+    tm_short_divisor laps[TM_MAX_RANK - 1];
     tm_group_steps steps[TM_MAX_RANK]; /* for each index, and then for each lap of an axis */
 } tm_group_axes;
 

@@ -37,7 +37,7 @@ __device__ __forceinline__ void locate_groups(const tm_pipelined_args &args, uin
     const tm_group_axes &kept = args.kept;
     const auto jump = [&](int axis) {
         for (int i = 0; i < COUNT; i++)
-            step_along(places[i], indices[i] = __umulhi(indices[i], kept.laps[axis].inverse),
+            step_along(places[i], indices[i] = divide(indices[i], kept.laps[axis]).quotient,
                        kept.steps[axis + 1]);
     };
     for (int i = 0; i < COUNT; i++)
