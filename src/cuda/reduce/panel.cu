@@ -160,7 +160,7 @@ __device__ __forceinline__ void finish_pass(const typename Op::State &state, con
         if (share.exists)
             partials.leave(partial, share.group, share.lane);
         __syncthreads();
-        is_mine = partials.fold(partial, args.fold_shift);
+        is_mine = partials.fold(partial, args.fold_shift, threadIdx.x);
     }
     if (is_mine)
         emit<Op>(partial, operands, first_number + locate(args.x.kept, group).number);

@@ -16,8 +16,8 @@ struct Team {
     uint32_t index; // within the block
 };
 
-__device__ __forceinline__ Team my_team(int shift) {
-    return {1 << shift, (int)threadIdx.x & ((1 << shift) - 1), threadIdx.x >> shift};
+__device__ __forceinline__ Team my_team(int shift, uint32_t thread = threadIdx.x) {
+    return {1 << shift, (int)thread & ((1 << shift) - 1), thread >> shift};
 }
 
 // Folds teams of `width` lanes, APART lanes apart, within a warp. This uses CUB's shuffles directly, as its

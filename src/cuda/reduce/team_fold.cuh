@@ -23,17 +23,17 @@ struct TeamPartials {
             word_at(group, member, i) = bits_as<Words>(partial)[i];
     }
 
-    // After a barrier. Gives the partial of group threadIdx.x >> fold_shift to one thread; others return
-    // false.
-    __device__ __forceinline__ bool fold(Partial &partial, int fold_shift) const {
-        const Team team = my_team(fold_shift);
+    // After a barrier. The warps may be numbered in any order, and `thread` follows that. Gives the partial
+    // of group thread >> fold_shift to one thread; others return false.
+    __device__ __forceinline__ bool fold(Partial &partial, int fold_shift, uint32_t thread) const {
+        const Team team = my_team(fold_shift, thread);
         const auto partial_of = [&](uint32_t member) {
             Words words;
             for (int i = 0; i < WORDS; i++)
                 words.at[i] = word_at(min(team.index, groups - 1), member, i);
             return bits_as<Partial>(words);
         };
-        if (my_warp() * TM_WARP_THREADS >> fold_shift >= groups)
+        if (in_warp_register(team.index) >= groups)
             return false;
         partial = partial_of(team.lane);
 #pragma unroll 1

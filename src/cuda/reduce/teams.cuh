@@ -5,6 +5,12 @@
 #include "team_fold.cuh"
 #include "tile_groups.cuh"
 
+// Folding starts from the last warp. Those may have no seats, and then the others go on to the next piece
+// while they finish the groups.
+__device__ __forceinline__ uint32_t my_folding_number() {
+    return reader_count() - 1 - (threadIdx.x ^ (TM_WARP_THREADS - 1));
+}
+
 // The partials pass through `buffer`.
 template <typename Op>
 __device__ __forceinline__ bool fold_teams(typename Op::Partial &partial, const tm_pipelined_args &args,
@@ -16,7 +22,7 @@ __device__ __forceinline__ bool fold_teams(typename Op::Partial &partial, const 
         partials.leave(partial, seat.group, seat.row * args.lanes.count.value + seat.lane);
     Signals::fence();
     sync_readers();
-    return partials.fold(partial, args.fold_shift);
+    return partials.fold(partial, args.fold_shift, my_folding_number());
 }
 
 // Ends a job for the groups that the warp has read. The group and the number are this thread's, unless teams
@@ -28,7 +34,7 @@ __device__ __forceinline__ void finish_groups(typename Op::Partial partial, cons
     bool is_mine = group < args.groups;
     if (args.team > 1) {
         is_mine = fold_teams<Op>(partial, args, piece.buffer);
-        group = my_team(args.fold_shift).index;
+        group = my_folding_number() >> args.fold_shift;
     }
     const uint32_t split = piece.finished_split;
     int64_t number = piece.first_number;
