@@ -28,7 +28,7 @@ struct CovarianceResults {
 
 template <typename T>
 struct CovarianceDraft {
-    static constexpr bool HAS_PIVOT = true, IS_FALLIBLE = true, REOPENS = true;
+    static constexpr bool HAS_PIVOT = true, HAS_LEAN_WAYS = true, IS_FALLIBLE = true, REOPENS = true;
     using Full = Covariance<T>;
     using State = CovarianceSums;
     using Results = CovarianceResults;

@@ -8,21 +8,11 @@
 #include "weighted_summary.cuh"
 
 struct DoubleDraft : DraftSums<double, double, double, true, true> {
-    static constexpr bool HAS_PIVOT = true, IS_FALLIBLE = true;
+    static constexpr bool HAS_PIVOT = true, IS_FALLIBLE = true, HAS_LEAN_WAYS = false;
     using Full = WeightedSummary<double>;
     using Spread = Full::Spread;
     using Ends = Full::Ends;
     using State = Full::State;
-
-    TM_OPERATION bool has_lean_way(unsigned) { return false; }
-    TM_OPERATION bool is_about_zero(const State &) { return false; }
-    TM_OPERATION void try_zero(State &, float) {}
-
-    template <bool IS_LEAN, typename Use>
-    TM_OPERATION void choose_way(unsigned way, Use use) {
-        if constexpr (!IS_LEAN)
-            DraftSums::choose_way<false>(way, use);
-    }
 
     TM_OPERATION State start(const tm_reduce_operands &operands) { return Full::start(operands); }
 

@@ -26,6 +26,7 @@
 //   State, start(operands), settle(state)  as for an accumulator; the state holds the drafts that were kept
 //   lead(state, few, operands, most_gain)  sets the first pivot from a few elements
 //   scales_strands(number)                 whether it must also close them wherever their weight or z changes
+//   HAS_LEAN_WAYS                          whether it has the next three
 //   has_lean_way(number)                   whether a lean draft would be quicker
 //   is_about_zero(state)                   whether the state's pivot allows one
 //   try_zero(state, most_gain)             moves the pivot to 0, if that lies well within reach of the mean

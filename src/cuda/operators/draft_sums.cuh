@@ -97,14 +97,12 @@ struct DraftSums {
     // What a lean way must have. Of unweighted elements, only floats for a spread subtract a pivot.
     static constexpr unsigned LEAN_NEEDS = SPREADS && !IS_INTEGER ? 0 : READS_WEIGHTS;
 
-    TM_OPERATION bool has_lean_way(unsigned way) { return (way & POSSIBLE_WAYS & LEAN_NEEDS) == LEAN_NEEDS; }
+    TM_OPERATION bool has_lean_way(unsigned way) { return (way & LEAN_NEEDS) == LEAN_NEEDS; }
 
     template <bool IS_LEAN, typename Use>
     TM_OPERATION void choose_way(unsigned way, Use use) {
-        if constexpr (!IS_LEAN)
-            test_bits<0, POSSIBLE_WAYS>(way, use);
-        else if constexpr (WEIGHS)
-            test_bits<LEAN | LEAN_NEEDS, POSSIBLE_WAYS & ~LEAN_NEEDS>(way, use);
+        constexpr unsigned KNOWN = IS_LEAN ? LEAN | LEAN_NEEDS : 0;
+        test_bits<KNOWN, POSSIBLE_WAYS & ~KNOWN>(way, use);
     }
 
     TM_OPERATION bool scales_strands(unsigned way) { return WEIGHS && !(way & READS_WEIGHTS); }

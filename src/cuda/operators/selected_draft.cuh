@@ -22,7 +22,8 @@ struct SelectedDraft : DraftSums<First, Second, Real, WEIGHS, SPREADS> {
     using Sums = DraftSums<First, Second, Real, WEIGHS, SPREADS>;
     using Value = typename Sums::Value;
     using Sums::IS_INTEGER, Sums::pivot, Sums::sums;
-    static constexpr bool HAS_PIVOT = SPREADS, IS_FALLIBLE = WEIGHS, REOPENS = SPREADS && Sums::IS_HALF;
+    static constexpr bool HAS_PIVOT = SPREADS, IS_FALLIBLE = WEIGHS, HAS_LEAN_WAYS = WEIGHS,
+                          REOPENS = SPREADS && Sums::IS_HALF;
     using Partial = typename Accumulator::Partial;
     using Results = SummaryResults<Value, Real, PlainRange<Value>>;
     using Spread = Moments<Value, double>;

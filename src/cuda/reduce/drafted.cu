@@ -15,7 +15,9 @@ __global__ void __launch_bounds__(tm_drafting_warps(Op::FACTS, TM_ANY_GROUPS) * 
     const tm_reduce_operands &operands = passed.get();
     const int steps = count_steps(args);
     const unsigned way = DraftOf<Op>::way_of(operands, [&](int k) { return args.inputs[k].step_bytes != 0; });
-    bool may_be_lean = DraftOf<Op>::has_lean_way(way);
+    bool may_be_lean = false;
+    if constexpr (DraftOf<Op>::HAS_LEAN_WAYS)
+        may_be_lean = DraftOf<Op>::has_lean_way(way);
     if (is_feeder())
         feed_pieces<Op::INPUTS>(args, operands, steps);
     else

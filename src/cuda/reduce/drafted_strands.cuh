@@ -191,7 +191,9 @@ draft_share(typename Drafting<Op>::State &state, const tm_pipelined_args &args,
             state.has_pivot = 1;
         }
     }
-    bool is_lean = may_be_lean && __all_sync(~0U, !is_due || Draft::is_about_zero(state.kept));
+    bool is_lean = false;
+    if constexpr (Draft::HAS_LEAN_WAYS)
+        is_lean = may_be_lean && __all_sync(~0U, !is_due || Draft::is_about_zero(state.kept));
     Verdict verdict = KEPT;
 #pragma unroll 1
     for (int tries = 0;; is_lean = false) {
@@ -205,7 +207,7 @@ draft_share(typename Drafting<Op>::State &state, const tm_pipelined_args &args,
             });
         };
         if (is_lean)
-            add(Constant<true>());
+            add(Constant<Draft::HAS_LEAN_WAYS>());
         else
             add(Constant<false>());
         if (is_due)
@@ -219,6 +221,7 @@ draft_share(typename Drafting<Op>::State &state, const tm_pipelined_args &args,
     if constexpr (Draft::IS_FALLIBLE)
         if (verdict != KEPT)
             Draft::absorb(state.kept, add_carefully<Op>(args, operands, share.strands()), operands);
-    if (!Draft::is_about_zero(state.kept) && share.piece.finished_split < 0)
-        Draft::try_zero(state.kept, args.most_gain);
+    if constexpr (Draft::HAS_LEAN_WAYS)
+        if (!Draft::is_about_zero(state.kept) && share.piece.finished_split < 0)
+            Draft::try_zero(state.kept, args.most_gain);
 }
