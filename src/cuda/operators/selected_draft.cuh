@@ -59,8 +59,29 @@ struct SelectedDraft : DraftSums<First, Second, Real, WEIGHS, SPREADS> {
 
     TM_OPERATION State start(const tm_reduce_operands &operands) { return {{}, 0, Ends::start(operands), 0}; }
 
-    // The plain mean of those that count, or else any of them. A double has so many digits to spare that
-    // these few can also show 0 to be near enough.
+    // Plain sums of a few elements, about 0.
+    struct Sample {
+        Value sum = 0, count = 0;
+        float squares = 0;
+
+        template <int COUNT>
+        __device__ __forceinline__ Sample(const Batch<Value, COUNT> &x, Value missing) {
+            for (const Value value : x.at) {
+                const bool counts = Sums::template counts_by_value<SKIPS_NAN>(value, missing);
+                add_if(counts, sum, value);
+                add_if(counts, count, (Value)1);
+                add_product_if(counts, squares, value, value);
+            }
+        }
+
+        // A double has so many digits to spare that so few can show it.
+        __device__ __forceinline__ bool lies_about_zero(float most_gain) const {
+            return !Sums::IS_HALF && is_zero_near<float>(count, sum, squares, 0, most_gain);
+        }
+    };
+
+    // The plain mean of those that count, or else any of them, unless 0 will do. If too few count to show
+    // that, those that the mask or the weights leave out are asked as well.
     template <typename Input>
     TM_OPERATION void lead(State &state, Input few, const tm_reduce_operands &operands, float most_gain) {
         constexpr int COUNT = decltype(few(Constant<0>()))::COUNT;
@@ -71,17 +92,11 @@ struct SelectedDraft : DraftSums<First, Second, Real, WEIGHS, SPREADS> {
         else
             read_as<Second>(few(Constant<0>()), x);
         const Value any = x[0], missing = Sums::missing_value(operands);
+        const Sample all(x, missing);
         Sums::drop_unselected(x, few, missing, dtypes);
-        Value sum = 0, count = 0;
-        float squares = 0;
-        for (const Value value : x.at) {
-            const bool counts = Sums::template counts_by_value<SKIPS_NAN>(value, missing);
-            add_if(counts, sum, value);
-            add_if(counts, count, (Value)1);
-            add_product_if(counts, squares, value, value);
-        }
-        const float mean = count > 0 ? sum * quick_inverse(count) : any;
-        const bool takes_zero = !Sums::IS_HALF && is_zero_near<float>(count, sum, squares, 0, most_gain);
+        const Sample counted(x, missing);
+        const float mean = counted.count > 0 ? counted.sum * quick_inverse(counted.count) : any;
+        const bool takes_zero = (counted.count < COUNT - 1 ? all : counted).lies_about_zero(most_gain);
         state.moments.pivot = takes_zero ? 0 : nearest_element<First>(mean, dtypes[0]);
     }
 
