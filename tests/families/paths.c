@@ -44,6 +44,9 @@
     X(panel, args->rows.wholes.count == 0 && args->rows.ends.count > 0) \
     X(panel, args->rows.skip_mask > 0) \
     X(panel, args->rows.wholes.per_step > 0 && args->rows.ends.per_step > 0 && args->tile.pieces > 1) \
+    X(panel, args->unread_step_bytes % TM_VECTOR_BYTES > 0 && args->x.reduced_tiles.cuts[0].overlap > 0 && args->tile.pieces > 2) \
+    X(panel, args->tile.pieces > (TM_WARP_THREADS + 1) * step->launch.splits) \
+    X(panel, args->tile.pieces > (TM_WARP_THREADS + 1) * step->launch.splits && tm_operators[step->stamp].traits & TM_FINDS_POSITIONS) \
     X(drafted, args->takes_lone_groups && step->variant == TM_ANY_GROUPS) \
     X(drafted, args->flat_statistics == 0 && step->variant == TM_SHORT_GROUPS) \
     X(drafted, args->flat_statistics == 0 && step->variant == TM_ANY_GROUPS && args->jobs == args->kept_tiles.value) \

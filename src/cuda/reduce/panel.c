@@ -9,6 +9,7 @@ enum {
     RUN_BYTES = 4 * TM_BURST_BYTES, /* of a piece, before it grows along its groups */
     LIGHT_PIECE_BYTES = 16 << 10,   /* a light operator can afford more steps */
     MOVED_CUT_PERCENT = 3,          /* of the reading, that cutting another axis must save */
+    SPARED_SPLITS = 8,              /* one in so many may go, to even out the work of the others */
     LEAST_PAIRED_LENGTH = 2 * TM_RUN_LENGTH,
     TABLE_POSITIONS = 1024,
     TABLE_GROUPS = 16, /* with this many in a tile, any table pays */
@@ -47,6 +48,12 @@ static int64_t most_positions(const tm_reduce_problem *problem) {
 static double coverage(const tm_tile_axis *axis, int64_t most) {
     return (double)tm_round_up(axis->whole.size, tm_ceil_div(axis->whole.size, most)) /
            (double)axis->whole.size;
+}
+
+/* Whether a piece is one stretch of memory, whose start its kernel can leave unread. */
+static bool is_stretch_of_steps(const tm_tile *tile) {
+    const tm_tile_axis *cut = tm_first_cut(tile, TM_BY_SOURCE);
+    return cut && cut->reduced && cut->whole.source > 0 && tm_input_stretch(tile) == tile->volume;
 }
 
 /* The last piece of a short axis may repeat much of the one before. If runs are long without that axis, or
@@ -93,7 +100,7 @@ static void take_pieces_of_groups(const tm_reduce_problem *problem, tm_tile *til
     fill_axes(tile, true, most_positions(problem), budget);
     fill_axes(tile, false, TM_BLOCK_THREADS, budget);
     fill_axes(tile, true, INT32_MAX, budget);
-    if (!(problem->op->traits & TM_ORDERED))
+    if (!(problem->op->traits & TM_ORDERED) && !is_stretch_of_steps(tile))
         move_cut(tile);
     for (tm_tile_axis *axis = tile->axis; axis < tile->axis + tile->rank; axis++)
         if (axis->extent > 1 && !tm_is_whole(axis))
@@ -113,6 +120,8 @@ static int64_t map_threads(const tm_reduce_problem *problem, const tm_tile *tile
     args->groups_per_pass = tm_make_divisor(tm_min(args->tile.groups, TM_BLOCK_THREADS / team));
     int64_t bytes = (tm_tile_count(tile, true) > 1 ? 2 : 1) * threads->tile_bytes;
     tm_map_input(tile, &threads->kept, &threads->reduced, &args->x);
+    args->unread_step_bytes =
+        is_stretch_of_steps(tile) && args->x.stage.run_count == 1 ? args->x.step_bytes : 0;
     bytes = tm_place_table(&args->x, args->tile.positions, team, bytes);
     return tm_max(bytes, tm_team_fold_bytes(args->tile.groups, team, problem->op->partial_bytes));
 }
@@ -174,6 +183,22 @@ static int64_t bytes_that_keep_waves(const tm_reduce_problem *problem, tm_walk w
     return tm_min(problem->planner->device.shared_bytes / (walk.wave_blocks + 1), TM_SHARED_BYTES);
 }
 
+static bool are_coprime(int64_t a, int64_t b) {
+    return b == 0 ? a == 1 : are_coprime(b, a % b);
+}
+
+/* Splits take turns along the pieces. If their number shares a factor with that of the cut axis's pieces,
+ * some get all the short ones, and end early. */
+static int64_t share_short_pieces(const tm_panel_args *args, int64_t splits) {
+    const tm_cut *cut = &args->x.reduced_tiles.cuts[0];
+    if (args->unread_step_bytes == 0 || cut->overlap == 0)
+        return splits;
+    for (int64_t fewer = splits; fewer >= splits - splits / SPARED_SPLITS; fewer--)
+        if (are_coprime(fewer, cut->tiles.size.value))
+            return fewer;
+    return splits;
+}
+
 static bool plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce_plan *plan) {
     const tm_reduce_layout *layout = &problem->layout;
     if (layout->length == 0)
@@ -199,7 +224,7 @@ static bool plan_panel(const tm_reduce_problem *problem, bool insists, tm_reduce
         return false;
     tm_panel_args *args = TM_ARGS(plan, tm_panel_args);
     plan->step.variant = walk.steps > 1 ? TM_PANEL_OF_PIECES : TM_PANEL_OF_GROUPS;
-    tm_set_grid(problem, walk.blocks, tm_count_splits(problem, walk), plan);
+    tm_set_grid(problem, walk.blocks, share_short_pieces(args, tm_count_splits(problem, walk)), plan);
     plan->step.launch.shared_bytes = (uint32_t)tm_max(bytes, bytes_that_keep_waves(problem, walk));
     return insists || args->x.stage.run_bytes > size;
 }

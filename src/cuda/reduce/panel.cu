@@ -3,7 +3,8 @@
 // A block copies a tile of groups x positions to shared memory, where single elements are cheap to reach.
 // A team of threads takes each group, its lanes taking turns along the positions, or along the vectors of
 // narrow rows. If the tile holds whole groups, the block may pass over more groups than it has teams; if not,
-// it walks from tile to tile, and copies the next while it reduces the last.
+// it walks from tile to tile, and copies the next while it reduces the last. The lanes of each warp then find
+// the next 32 tiles together.
 #include "cuda/tile/stage.cuh"
 #include "narrow_rows.cuh"
 #include "panel.h"
@@ -130,12 +131,34 @@ __device__ __forceinline__ void add_whole_group(typename Op::State &state, const
     add_piece<Op>(state, args, {origin, 0, {length, 0}}, group, lane);
 }
 
-__device__ __forceinline__ Piece stage_piece(const tm_panel_args &args, const tm_region &input, int64_t block,
-                                             uint32_t tile, int32_t buffer) {
-    const TilePlace at = locate_tile<1>(args.x.reduced_tiles, tile);
-    const int32_t overlap = overlap_of(args.x, at);
-    return {stage_tile(args.x.stage, input, block + at.place.source, buffer) + overlap * args.x.step_bytes,
-            overlap, positions_of(args.tile, at, overlap)};
+// Where a piece lies in x, and the steps along the cut axis that it shares with the piece before.
+struct PiecePlace {
+    int64_t source, position;
+    int32_t overlap;
+};
+
+// Each lane finds one of the next few pieces of its block.
+__device__ __forceinline__ PiecePlace find_pieces(const tm_grid &grid, int64_t block, uint32_t next) {
+    const TilePlace at = locate_tile<1>(grid, next + threadIdx.x % TM_WARP_THREADS * gridDim.y);
+    return {block + at.place.source, at.place.position, at.is_last[0] ? grid.cuts[0].overlap : 0};
+}
+
+template <typename Op>
+__device__ __forceinline__ PiecePlace piece_of_lane(const PiecePlace &mine, int lane) {
+    return {__shfl_sync(~0U, mine.source, lane),
+            Op::FACTS.traits & TM_FINDS_POSITIONS ? __shfl_sync(~0U, mine.position, lane) : 0,
+            __shfl_sync(~0U, mine.overlap, lane)};
+}
+
+__device__ __forceinline__ Piece stage_piece(const tm_panel_args &args, const tm_region &input,
+                                             const PiecePlace &at, int32_t buffer) {
+    const tm_tile_shape &tile = args.tile;
+    const int32_t origin =
+        stage_tile(args.x.stage, input, at.source, buffer, at.overlap * args.unread_step_bytes);
+    return {origin + at.overlap * args.x.step_bytes,
+            at.overlap,
+            {(int32_t)tile.positions - at.overlap * tile.positions_per_step,
+             at.position + at.overlap * tile.step_position}};
 }
 
 __device__ __forceinline__ Share my_share(const tm_panel_args &args) {
@@ -194,19 +217,23 @@ __global__ void __launch_bounds__(TM_BLOCK_THREADS, Op::BLOCKS)
     take_turn(operands.starts_next_early);
     const Place block = locate_tile(args.x.kept_tiles, blockIdx.x).place;
     const int32_t buffers = shared_start();
-    Piece next = stage_piece(args, operands.inputs[0], block.source, blockIdx.y, buffers);
+    PiecePlace found = find_pieces(args.x.reduced_tiles, block.source, blockIdx.y);
+    Piece next = stage_piece(args, operands.inputs[0], piece_of_lane<Op>(found, 0), buffers);
     const Share share = my_share(args);
     const int32_t group = (int32_t)locate(args.x.kept, share.group).source;
     build_table(args.x, args.tile.positions, args.team_shift);
 
     typename Op::State state = Op::start(operands);
     int32_t spare = args.tile_bytes;
-    for (uint32_t tile = blockIdx.y; tile < args.tile.pieces;
-         tile += gridDim.y, spare = args.tile_bytes - spare) {
+    for (uint32_t tile = blockIdx.y + gridDim.y, step = 1; tile - gridDim.y < args.tile.pieces;
+         tile += gridDim.y, step++, spare = args.tile_bytes - spare) {
+        if (step % TM_WARP_THREADS == 0)
+            found = find_pieces(args.x.reduced_tiles, block.source, tile);
+        const PiecePlace coming = piece_of_lane<Op>(found, step);
         await_copies();
         const Piece piece = next;
-        if (tile + gridDim.y < args.tile.pieces)
-            next = stage_piece(args, operands.inputs[0], block.source, tile + gridDim.y, buffers + spare);
+        if (tile < args.tile.pieces)
+            next = stage_piece(args, operands.inputs[0], coming, buffers + spare);
         if (share.exists)
             add_piece<Op>(state, args, piece, {group, {0}}, share.lane);
     }

@@ -10,6 +10,7 @@ typedef struct {
     bool team_is_adjacent; /* else adjacent threads take adjacent groups */
     tm_divisor groups_per_pass;
     int32_t tile_bytes;
+    int32_t unread_step_bytes; /* of a step along the cut axis, if a piece is one run of such steps; else 0 */
     tm_tile_shape tile;
     tm_tiled_input x;
     tm_narrow_rows rows; /* the tile's positions are only what these leave */

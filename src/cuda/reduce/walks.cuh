@@ -14,22 +14,11 @@ struct Share {
     bool exists;
 };
 
-// Steps along the cut axis that a piece shares with the one before.
-__device__ __forceinline__ int32_t overlap_of(const tm_tiled_input &input, const TilePlace &piece) {
-    return piece.is_last[0] ? input.reduced_tiles.cuts[0].overlap : 0;
-}
-
 // Those of a piece that the one before does not have.
 struct Positions {
     int32_t count;
     int64_t first;
 };
-
-__device__ __forceinline__ Positions positions_of(const tm_tile_shape &tile, const TilePlace &piece,
-                                                  int32_t overlap) {
-    return {(int32_t)tile.positions - overlap * tile.positions_per_step,
-            piece.place.position + overlap * tile.step_position};
-}
 
 // Lists the offset of each position, ordered so that one load gives a lane its next four. Entries count from
 // the tile's corner, so none is negative.

@@ -100,17 +100,18 @@ __device__ __forceinline__ void copy_vector_near_edge(int32_t to, const tm_regio
         shared_at<uint8_t>(to + (int32_t)i) = load<uint8_t>(from, i);
 }
 
-// Starts the copy to `buffer`. Returns where the tile's first element will be after await_copies.
+// Starts the copy to `buffer`. Returns where the tile's first element will be after await_copies. A tile of
+// one run may leave out its first `unread` bytes.
 __device__ __forceinline__ int32_t stage_tile(const tm_stage &stage, const tm_region &tensor, int64_t first,
-                                              int32_t buffer) {
+                                              int32_t buffer, int32_t unread = 0) {
     const tm_region input = moved(tensor, first + stage.corner);
     const int32_t corner = buffer + (address_bits(input, 0) & (TM_SECTOR_BYTES - 1));
     if (input.low > -TM_VECTOR_BYTES || input.high < stage.span + TM_VECTOR_BYTES) {
         copy_runs<1>(stage, input, corner, copy_vector_near_edge);
     } else if (stage.run_count == 1) { // the same in far fewer instructions
-        const int32_t lead = address_bits(input, 0) & (TM_CACHE_LINE_BYTES - 1);
+        const int32_t lead = address_bits(input, unread) & (TM_CACHE_LINE_BYTES - 1);
         const int32_t along = threadIdx.x * TM_VECTOR_BYTES - lead;
-        copy_along<6>(corner + along, moved(input, along), along, stage.run_bytes,
+        copy_along<6>(corner + unread + along, moved(input, unread + along), along, stage.run_bytes - unread,
                       TM_BLOCK_THREADS * TM_VECTOR_BYTES, copy_vector_async<false>);
     } else if (stage.has_many_runs) {
         copy_many_runs(stage, input, corner, [&](int32_t to, const tm_region &from) {
